@@ -1,0 +1,5 @@
+#!/bin/sh
+# Generates ./configure. Needs autoconf, automake, libtool and pkg-config.
+set -eu
+cd "$(dirname "$0")"
+exec autoreconf --install

@@ -1,0 +1,1 @@
+dnl The files that other builds use to find Weft.

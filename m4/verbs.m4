@@ -1,0 +1,1 @@
+dnl The verbs module, built when rdma-core is installed.

@@ -1,0 +1,1 @@
+dnl The Windows build.

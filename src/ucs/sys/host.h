@@ -1,0 +1,40 @@
+/* Facts about this host and process, and the meaning of system errors. */
+#ifndef UCS_SYS_HOST_H
+#define UCS_SYS_HOST_H
+
+#include <ucs/type/status.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+BEGIN_C_DECLS
+
+#define UCS_CACHE_LINE 64
+
+/* Equal in all processes that run on one kernel, whatever their namespaces. */
+uint64_t ucs_host_id(void);
+const char *ucs_host_name(void);
+uint32_t ucs_process_id(void);
+size_t ucs_page_size(void);
+
+/* Unpredictable and never zero, so fit for ids and tokens. */
+ucs_status_t ucs_random_id(uint64_t *id_p);
+
+/* The NUMA node that the caller is running on, or -1 where that has no meaning. */
+int ucs_numa_current_node(void);
+/* Asks that the untouched pages of a page-aligned range come from `node`. Ignores -1. */
+void ucs_numa_prefer(void *address, size_t length, int node);
+
+/* Returns NULL when out of memory. */
+void *ucs_aligned_alloc(size_t alignment, size_t size);
+void ucs_aligned_free(void *memory);
+
+/*
+ * Logs "cannot <what>: <the calling thread's last system error>" as an error, adding the limit to
+ * raise if one was hit, and returns the nearest status.
+ */
+ucs_status_t ucs_sys_error(const char *what, ...) UCS_F_PRINTF(1, 2);
+
+END_C_DECLS
+
+#endif

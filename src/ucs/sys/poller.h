@@ -1,0 +1,53 @@
+/* Waiting for descriptors: sets of them, a descriptor to signal by hand, and a timer. */
+#ifndef UCS_SYS_POLLER_H
+#define UCS_SYS_POLLER_H
+
+#include <ucs/type/status.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+BEGIN_C_DECLS
+
+/* A socket, notifier, timer or poller. All are close-on-exec and non-blocking. */
+typedef int ucs_fd_t;
+#define UCS_FD_NONE (-1)
+
+/* Does nothing for UCS_FD_NONE. Take a descriptor out of its pollers first. */
+void ucs_fd_close(ucs_fd_t fd);
+
+enum {
+    UCS_POLL_READ = 1,
+    UCS_POLL_WRITE = 2,
+    UCS_POLL_ERROR = 4, /* An error or a hang-up; reported without being asked for. */
+    UCS_POLL_EDGE = 8,  /* Report changes only. */
+    UCS_POLL_ONCE = 16  /* Report once, then nothing until ucs_poller_modify. */
+};
+
+typedef struct ucs_poll_event {
+    void *data;
+    unsigned events;
+} ucs_poll_event_t;
+
+/* A poller is readable while a member is ready, so it can be a member of another. */
+ucs_status_t ucs_poller_open(ucs_fd_t *poller_p);
+ucs_status_t ucs_poller_add(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data);
+ucs_status_t ucs_poller_modify(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data);
+void ucs_poller_remove(ucs_fd_t poller, ucs_fd_t fd);
+
+/* Returns how many events it stored: none on a timeout or a signal. -1 ms waits for ever. */
+unsigned ucs_poller_wait(ucs_fd_t poller, ucs_poll_event_t *events, unsigned max, int timeout_ms);
+
+/* A notifier is readable from a signal, which any thread may send, until it is drained. */
+ucs_status_t ucs_notifier_open(ucs_fd_t *notifier_p);
+void ucs_notifier_signal(ucs_fd_t notifier);
+/* Returns whether it had been signalled. */
+bool ucs_notifier_drain(ucs_fd_t notifier);
+
+/* A timer is readable from `delay_ns` after it is set until it is set again. Zero stops it. */
+ucs_status_t ucs_timer_open(ucs_fd_t *timer_p);
+void ucs_timer_set(ucs_fd_t timer, uint64_t delay_ns);
+
+END_C_DECLS
+
+#endif

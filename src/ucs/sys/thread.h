@@ -1,0 +1,43 @@
+/* Threads and locks. */
+#ifndef UCS_SYS_THREAD_H
+#define UCS_SYS_THREAD_H
+
+#include <ucs/type/status.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+BEGIN_C_DECLS
+
+/* A sleeping lock, not recursive. All zeros is an unlocked one, and it needs no clean-up. */
+typedef struct ucs_mutex {
+    uintptr_t state;
+} ucs_mutex_t;
+
+void ucs_mutex_lock(ucs_mutex_t *mutex);
+bool ucs_mutex_trylock(ucs_mutex_t *mutex);
+void ucs_mutex_unlock(ucs_mutex_t *mutex);
+
+typedef struct ucs_thread ucs_thread_t;
+
+/* Starts a thread with every signal blocked. */
+ucs_status_t ucs_thread_start(void (*run)(void *arg), void *arg, ucs_thread_t **thread_p);
+void ucs_thread_join(ucs_thread_t *thread);
+
+/* Never zero, and different in each live thread of the process. */
+uintptr_t ucs_thread_id(void);
+void ucs_thread_yield(void);
+
+/* Tells the processor that the caller is spinning. */
+static inline void ucs_cpu_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+END_C_DECLS
+
+#endif
