@@ -1,4 +1,4 @@
-libucp_la_LDFLAGS = $(LIBRARY_LDFLAGS)
+libucp_la_LDFLAGS = $(LINK_LIBRARY)
 libucp_la_LIBADD  = libuct.la libucs.la
 libucp_la_SOURCES =
 

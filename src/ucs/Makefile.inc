@@ -1,4 +1,4 @@
-libucs_la_LDFLAGS = $(LIBRARY_LDFLAGS)
+libucs_la_LDFLAGS = $(LINK_LIBRARY)
 libucs_la_LIBADD  = $(SYSTEM_LIBS)
 libucs_la_SOURCES =
 

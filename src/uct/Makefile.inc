@@ -1,4 +1,4 @@
-libuct_la_LDFLAGS = $(LIBRARY_LDFLAGS)
+libuct_la_LDFLAGS = $(LINK_LIBRARY)
 libuct_la_LIBADD  = libucs.la
 libuct_la_SOURCES =
 
