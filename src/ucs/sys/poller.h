@@ -16,6 +16,12 @@ typedef int ucs_fd_t;
 /* Does nothing for UCS_FD_NONE. Take a descriptor out of its pollers first. */
 void ucs_fd_close(ucs_fd_t fd);
 
+/*
+ * Marks a connected or listening socket, so that a forked child does not keep it open and hide this
+ * process's death from peers. Close it only with ucs_fd_close, which unmarks it.
+ */
+void ucs_fd_close_on_fork(ucs_fd_t fd);
+
 enum {
     UCS_POLL_READ = 1,
     UCS_POLL_WRITE = 2,
