@@ -1,0 +1,99 @@
+/*
+ * Makes a transport of a back end. A module links libuct_rdma.la and registers
+ *
+ *   static uct_tl_t tl = {UCT_RDMA_OPERATIONS, .name = ..., .list_devices = ..., .md_open = ...};
+ *
+ * where `md_open` calls uct_rdma_md_open. A point-to-point back end adds `conn_address` and
+ * `conn_join`, and one whose adapters may have atomics adds `conn.atomic`.
+ */
+#ifndef UCT_RDMA_ENGINE_H
+#define UCT_RDMA_ENGINE_H
+
+#include <uct/rdma/backend.h>
+
+typedef enum uct_rdma_fence {
+    UCT_RDMA_FENCE_NONE,
+    UCT_RDMA_FENCE_WEAK,
+    UCT_RDMA_FENCE_AUTO
+} uct_rdma_fence_t;
+
+/* The first member of a module's settings. */
+typedef struct uct_rdma_config {
+    size_t seg_size;
+    size_t max_inline;
+    size_t max_transfer;
+    unsigned long credits;
+    unsigned tx_queue_len;
+    unsigned tx_buffers;
+    unsigned rx_queue_len;
+    int srq;
+    uct_rdma_fence_t fence;
+    double linger;
+    ucs_ternary_auto_value_t cache;
+    unsigned long cache_regions;
+    size_t cache_size;
+} uct_rdma_config_t;
+
+/* A module's table includes it: {"", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(uct_rdma_config_table)} */
+extern ucs_config_field_t uct_rdma_config_table[];
+
+ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *backend,
+                              const void *config, const uct_device_t *devices, unsigned count,
+                              uct_md_h *md_p);
+void uct_rdma_md_close(uct_md_h md);
+ucs_status_t uct_rdma_mem_reg(uct_md_h md, void *address, size_t length, unsigned flags,
+                              uct_mem_h *memh_p);
+void uct_rdma_mem_dereg(uct_md_h md, uct_mem_h memh);
+void uct_rdma_key_pack(uct_md_h md, uct_mem_h memh, void *buffer);
+ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *key_p);
+void uct_rdma_key_release(uct_rkey_t key);
+
+ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p);
+void uct_rdma_port_close(uct_port_t *port);
+void uct_rdma_port_address(uct_port_t *port, void *address);
+bool uct_rdma_reaches(uct_port_t *port, const void *address, size_t length, bool same_host);
+unsigned uct_rdma_progress(uct_port_t *port);
+ucs_status_t uct_rdma_arm(uct_port_t *port);
+
+ucs_status_t uct_rdma_connect(uct_port_t *port, const void *address, size_t length,
+                              uct_conn_t **conn_p);
+void uct_rdma_conn_close(uct_conn_t *conn);
+size_t uct_rdma_conn_address(uct_conn_t *conn, void *address);
+ucs_status_t uct_rdma_conn_join(uct_conn_t *conn, const void *address, size_t length);
+
+ucs_status_t uct_rdma_listen(uct_port_t *port, const ucs_sock_addr_t *address,
+                             uct_acceptor_t **acceptor_p);
+void uct_rdma_acceptor_close(uct_acceptor_t *acceptor);
+ucs_status_t uct_rdma_dial(uct_port_t *port, const ucs_sock_addr_t *remote,
+                           const ucs_sock_addr_t *local_or_null, uct_conn_t **conn_p);
+ucs_status_t uct_rdma_conn_sockaddrs(uct_conn_t *conn, struct sockaddr_storage *local,
+                                     struct sockaddr_storage *remote);
+
+ucs_status_t uct_rdma_reserve(uct_conn_t *conn, size_t length, void **buffer_p);
+ucs_status_t uct_rdma_commit(uct_conn_t *conn, unsigned id, size_t length);
+ucs_status_t uct_rdma_send_short(uct_conn_t *conn, unsigned id, uint64_t header,
+                                 const void *payload, size_t length);
+ucs_status_t uct_rdma_send_zcopy(uct_conn_t *conn, unsigned id, const void *header,
+                                 size_t header_length, const uct_iov_t *iov, size_t count);
+ucs_status_t uct_rdma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
+                          uct_rkey_t key, uct_completion_t *comp);
+ucs_status_t uct_rdma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
+                          uct_rkey_t key, uct_completion_t *comp);
+ucs_status_t uct_rdma_atomic(uct_conn_t *conn, uct_atomic_op_t op, uint64_t value, uint64_t compare,
+                             uint64_t *result, uint64_t address, uct_rkey_t key,
+                             uct_completion_t *comp);
+
+#define UCT_RDMA_OPERATIONS                                                                        \
+    .abi = UCT_TL_ABI, .flags = UCT_TL_NETWORK, .md_close = uct_rdma_md_close,                     \
+    .mem_reg = uct_rdma_mem_reg, .mem_dereg = uct_rdma_mem_dereg, .key_pack = uct_rdma_key_pack,   \
+    .key_unpack = uct_rdma_key_unpack, .key_release = uct_rdma_key_release,                        \
+    .port_open = uct_rdma_port_open, .port_close = uct_rdma_port_close,                            \
+    .port_address = uct_rdma_port_address, .reaches = uct_rdma_reaches,                            \
+    .progress = uct_rdma_progress, .arm = uct_rdma_arm, .connect = uct_rdma_connect,               \
+    .conn_close = uct_rdma_conn_close, .listen = uct_rdma_listen,                                  \
+    .acceptor_close = uct_rdma_acceptor_close, .dial = uct_rdma_dial,                              \
+    .conn_sockaddrs = uct_rdma_conn_sockaddrs, .conn.reserve = uct_rdma_reserve,                   \
+    .conn.commit = uct_rdma_commit, .conn.send_short = uct_rdma_send_short,                        \
+    .conn.send_zcopy = uct_rdma_send_zcopy, .conn.put = uct_rdma_put, .conn.get = uct_rdma_get
+
+#endif
