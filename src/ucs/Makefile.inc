@@ -34,3 +34,4 @@ PUBLIC_API += \
     src/ucs/type/thread_mode.h
 
 include src/ucs/sys/windows/Makefile.inc
+include src/ucs/sys/socket.inc
