@@ -295,6 +295,7 @@ struct uct_tl {
 /*
  * Adds a transport to the registry. `list_devices`, `md_open`, `md_close` and `conn.send_short`
  * have defaults: one device named "memory", a bare domain, and a send by reserve and commit.
+ * Whoever calls `md_open` then sets the domain's `tl`.
  */
 void uct_tl_register(uct_tl_t *tl);
 
