@@ -167,6 +167,8 @@ struct uct_conn {
     uct_conn_ops_t ops; /* A copy of the registration's, to save a load on each send. */
     uct_port_t *port;
     void *owner; /* NULL until the owner sets it. */
+    /* A hint, set around a send that need not go before the next send or `progress`. */
+    bool more;
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read
