@@ -1,0 +1,12 @@
+libuct_la_SOURCES += \
+    src/uct/tcp/accept.c \
+    src/uct/tcp/conn.c \
+    src/uct/tcp/device.c \
+    src/uct/tcp/dial.c \
+    src/uct/tcp/linger.c \
+    src/uct/tcp/port.c \
+    src/uct/tcp/receive.c \
+    src/uct/tcp/send.c \
+    src/uct/tcp/setup.c \
+    src/uct/tcp/tcp.h \
+    src/uct/tcp/wire.h

@@ -1,0 +1,298 @@
+/* The life of a connection as its owner sees it: made, opened, served, failed and closed. */
+#include <uct/tcp/tcp.h>
+
+enum {
+    NEWS_PER_CALL = 64
+};
+
+/* For the report of a connection whose interface is unknown or was not selected. */
+static const char any_device[] = "any";
+
+static void begin(uct_tcp_conn_t *conn, uint64_t peer_id)
+{
+    uct_conn_init(&conn->super, &conn->port->super, peer_id);
+    conn->super.device = any_device;
+    conn->state = UCT_TCP_DIALLING;
+    conn->port->dial_count++;
+    conn->port->polls_left = UCT_TCP_IDLE_POLLS;
+}
+
+static void open_gate(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
+{
+    const uct_tcp_local_t *local = uct_tcp_md_find(conn->port->md, address);
+
+    if (local != NULL && local->name != NULL) {
+        conn->super.device = local->name;
+    }
+    conn->port->dial_count--;
+    conn->port->open_count++;
+    conn->state = UCT_TCP_OPEN;
+    conn->gate = UCS_OK;
+}
+
+/* Ends a call that made a connection with the lock held. */
+static ucs_status_t finish_start(uct_tcp_port_t *port, uct_tcp_conn_t *conn, ucs_status_t status,
+                                 uint64_t peer_id, uct_conn_t **conn_p)
+{
+    if (status == UCS_OK) {
+        begin(conn, peer_id);
+        *conn_p = &conn->super;
+    } else if (conn != NULL) {
+        uct_tcp_link_close(conn, false);
+        free(conn);
+    }
+    ucs_mutex_unlock(&port->setup.lock);
+    return status;
+}
+
+ucs_status_t uct_tcp_connect(uct_port_t *tl_port, const void *packed, size_t length,
+                             uct_conn_t **conn_p)
+{
+    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+    uct_tcp_address_t address;
+
+    if (!uct_tcp_address_unpack(port, packed, length, &address)) {
+        return UCS_ERR_UNREACHABLE;
+    }
+    *conn_p = uct_port_find(tl_port, address.id);
+    if (*conn_p != NULL) {
+        return UCS_OK;
+    }
+
+    ucs_mutex_lock(&port->setup.lock);
+    uct_tcp_conn_t *conn = uct_tcp_link_find(port, address.id);
+    if (conn != NULL) {
+        return finish_start(port, conn, UCS_OK, address.id, conn_p);
+    }
+    conn = uct_tcp_link_new(port, address.id);
+    if (conn == NULL || address.id != tl_port->id) {
+        ucs_status_t status =
+            conn == NULL ? UCS_ERR_NO_MEMORY : uct_tcp_trial_start(conn, &address);
+        return finish_start(port, conn, status, address.id, conn_p);
+    }
+
+    ucs_sockaddr_t own = uct_tcp_path_unpack(&port->address.paths[0]);
+    finish_start(port, conn, UCS_OK, address.id, conn_p);
+    conn->is_self = true;
+    open_gate(conn, &own);
+    return UCS_OK;
+}
+
+ucs_status_t uct_tcp_dial(uct_port_t *tl_port, const ucs_sock_addr_t *remote,
+                          const ucs_sock_addr_t *local_or_null, uct_conn_t **conn_p)
+{
+    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+    ucs_sockaddr_t to, from;
+
+    if (!ucs_sockaddr_import(&to, remote->addr, remote->addrlen) ||
+        (local_or_null != NULL &&
+         !ucs_sockaddr_import(&from, local_or_null->addr, local_or_null->addrlen))) {
+        return UCS_ERR_NO_DEVICE;
+    }
+    ucs_mutex_lock(&port->setup.lock);
+    uct_tcp_conn_t *conn = uct_tcp_link_new(port, 0);
+    ucs_status_t status =
+        conn == NULL ? UCS_ERR_NO_MEMORY
+                     : uct_tcp_trial_start_client(conn, &to, local_or_null == NULL ? NULL : &from);
+    return finish_start(port, conn, status, 0, conn_p);
+}
+
+ucs_status_t uct_tcp_conn_sockaddrs(uct_conn_t *tl_conn, struct sockaddr_storage *local,
+                                    struct sockaddr_storage *remote)
+{
+    uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
+
+    memset(local, 0, sizeof(*local));
+    memset(remote, 0, sizeof(*remote));
+    ucs_mutex_lock(&conn->port->setup.lock);
+    memcpy(local, &conn->shared.local, sizeof(conn->shared.local));
+    memcpy(remote, &conn->shared.remote, sizeof(conn->shared.remote));
+    ucs_mutex_unlock(&conn->port->setup.lock);
+    return local->ss_family == AF_UNSPEC ? UCS_ERR_NOT_CONNECTED : UCS_OK;
+}
+
+static ucs_status_t watch_rail(uct_tcp_conn_t *conn, unsigned rail, unsigned events)
+{
+    ucs_fd_t poller = conn->port->poller, fd = conn->rails[rail].fd;
+    unsigned old = conn->rails[rail].events;
+    ucs_status_t status = UCS_OK;
+
+    if (events == old || fd == UCS_FD_NONE) {
+        return UCS_OK;
+    }
+    /* A hang-up is reported unasked, so a socket that is not waited for must leave the poller. */
+    if (events == 0) {
+        ucs_poller_remove(poller, fd);
+    } else {
+        status = (old == 0 ? ucs_poller_add : ucs_poller_modify)(poller, fd, events, conn);
+    }
+    conn->rails[rail].events = status == UCS_OK ? events : old;
+    return status;
+}
+
+void uct_tcp_conn_watch(uct_tcp_conn_t *conn)
+{
+    for (unsigned rail = 0; rail < conn->port->max_rails && conn->state == UCT_TCP_OPEN; rail++) {
+        bool is_blocked = conn->tx.is_blocked && conn->tx.blocked_rail == rail;
+        unsigned events =
+            (conn->rx.rail == rail ? UCS_POLL_READ : 0) | (is_blocked ? UCS_POLL_WRITE : 0);
+        ucs_status_t status = watch_rail(conn, rail, events);
+        if (status != UCS_OK) {
+            uct_tcp_conn_fail(conn, status);
+        }
+    }
+}
+
+/* Lets go of everything but the connection's memory. May be repeated. */
+static void release(uct_tcp_conn_t *conn, bool is_clean)
+{
+    uct_tcp_port_t *port = conn->port;
+
+    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
+        watch_rail(conn, rail, 0);
+        conn->rails[rail].fd = UCS_FD_NONE;
+    }
+    ucs_mutex_lock(&port->setup.lock);
+    uct_tcp_link_close(conn, is_clean);
+    ucs_mutex_unlock(&port->setup.lock);
+
+    uct_tcp_queue_drop(conn);
+    if (conn->rx.block != NULL) {
+        uct_tcp_block_put(port, conn->rx.block);
+        conn->rx.block = NULL;
+    }
+    if (conn->is_pending) {
+        ucs_list_del(&conn->pending);
+        conn->is_pending = false;
+    }
+    if (port->hot == conn) {
+        port->hot = NULL;
+    }
+    port->dial_count -= conn->state == UCT_TCP_DIALLING;
+    port->open_count -= conn->state == UCT_TCP_OPEN;
+    conn->state = UCT_TCP_FAILED;
+}
+
+void uct_tcp_conn_close(uct_conn_t *tl_conn)
+{
+    uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
+
+    conn->gate = UCS_ERR_CANCELED;
+    release(conn, true);
+    uct_conn_cleanup(tl_conn);
+    free(conn);
+}
+
+void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status)
+{
+    conn->gate = status;
+    release(conn, false);
+    uct_conn_sent(&conn->super, conn->tx.written);
+    uct_conn_fail(&conn->super, status);
+}
+
+void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status)
+{
+    if (conn->gate == UCS_OK) {
+        conn->gate = status;
+        uct_tcp_queue_drop(conn);
+        uct_tcp_conn_schedule(conn);
+    }
+}
+
+void uct_tcp_conn_want_rails(uct_tcp_conn_t *conn)
+{
+    conn->may_add_rails = false;
+    ucs_mutex_lock(&conn->port->setup.lock);
+    uct_tcp_trial_add_rails(conn->shared.trial);
+    ucs_mutex_unlock(&conn->port->setup.lock);
+}
+
+unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn)
+{
+    uint64_t written = conn->tx.written;
+    unsigned count = 0;
+
+    conn->tx.is_bursting = false;
+    if (conn->tx.unsaid_rails != 0) {
+        uct_tcp_say_rails(conn);
+    }
+    uct_tcp_flush(conn);
+    if (conn->is_self || conn->gate != UCS_OK) {
+        count += uct_tcp_receive(conn);
+    }
+    uct_tcp_conn_watch(conn);
+    if (conn->state != UCT_TCP_OPEN) {
+        return count + 1;
+    }
+    if (conn->super.first_waiter != NULL) {
+        count += uct_conn_sent(&conn->super, conn->tx.written);
+    }
+    if (conn->tx.owes_writable && conn->gate == UCS_OK && !conn->tx.is_blocked) {
+        conn->tx.owes_writable = false;
+        conn->super.port->upcalls->writable(&conn->super);
+        count++;
+    }
+    if (conn->is_self
+            ? conn->tx.written != conn->super.posted
+            : conn->tx.unsaid_rails != 0 && conn->gate == UCS_OK && !conn->tx.is_blocked) {
+        uct_tcp_conn_schedule(conn);
+    }
+    return count + (conn->tx.written != written);
+}
+
+/* Acts on a copy of the shared part, so that no upcall is made with the lock held. */
+static void act_on_news(uct_tcp_conn_t *conn, const uct_tcp_link_t *link)
+{
+    bool is_accepted = conn->state == UCT_TCP_UNSEEN;
+
+    if (is_accepted) {
+        begin(conn, link->peer.key);
+    }
+    if (link->fds[0] == UCS_FD_NONE) {
+        uct_tcp_conn_fail(conn, link->status);
+        return;
+    }
+    if (conn->state == UCT_TCP_DIALLING) {
+        open_gate(conn, &link->local);
+        conn->may_add_rails = link->trial != NULL;
+    }
+    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
+        if (conn->rails[rail].fd != link->fds[rail]) {
+            conn->rails[rail].fd = link->fds[rail];
+            conn->tx.unsaid_rails |= (1u << rail) & ~1u;
+        }
+    }
+    if (is_accepted) {
+        conn->super.acceptor = link->acceptor;
+        conn->super.port->upcalls->accepted(&conn->super);
+        conn->super.acceptor = NULL;
+    }
+    if (link->status != UCS_OK) {
+        uct_tcp_conn_break(conn, link->status);
+    }
+    uct_tcp_conn_schedule(conn);
+}
+
+unsigned uct_tcp_take_news(uct_tcp_port_t *port)
+{
+    for (unsigned count = 0; count < NEWS_PER_CALL; count++) {
+        ucs_mutex_lock(&port->setup.lock);
+        if (ucs_list_is_empty(&port->setup.news)) {
+            atomic_store(&port->has_news, false);
+            if (port->notifier != UCS_FD_NONE) {
+                ucs_notifier_drain(port->notifier);
+            }
+            ucs_mutex_unlock(&port->setup.lock);
+            return count;
+        }
+        uct_tcp_conn_t *conn =
+            ucs_list_extract_head(&port->setup.news, uct_tcp_conn_t, shared.news);
+        ucs_list_head_init(&conn->shared.news);
+        uct_tcp_link_t link = conn->shared;
+        conn->shared.acceptor = NULL;
+        ucs_mutex_unlock(&port->setup.lock);
+        act_on_news(conn, &link);
+    }
+    return NEWS_PER_CALL;
+}

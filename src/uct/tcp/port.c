@@ -1,0 +1,274 @@
+/* The tcp transport's registration, and a port: opening, progress and sleeping. */
+#include <uct/tcp/tcp.h>
+
+enum {
+    EVENTS_PER_CALL = 32,
+    /* The system counts in whole seconds, and a silence needs two probes to prove it. */
+    KEEPALIVE_MIN_S = 3,
+    KEEPALIVE_MAX_S = 86400
+};
+
+static void port_close(uct_port_t *tl_port)
+{
+    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+
+    if (port->watch != NULL) {
+        ucs_watch_stop(port->watch);
+    }
+    uct_tcp_setup_close(port);
+    if (port->notifier != UCS_FD_NONE) {
+        ucs_poller_remove(port->poller, port->notifier);
+    }
+    ucs_fd_close(port->notifier);
+    ucs_fd_close(port->poller);
+    while (port->spare_count > 0) {
+        free(port->spares[--port->spare_count]);
+    }
+    uct_port_cleanup(tl_port);
+    free(port);
+}
+
+static ucs_status_t open_poller(uct_tcp_port_t *port, bool may_sleep)
+{
+    ucs_status_t status = ucs_poller_open(&port->poller);
+
+    if (status == UCS_OK && may_sleep) {
+        status = ucs_notifier_open(&port->notifier);
+    }
+    if (status == UCS_OK && may_sleep) {
+        status = ucs_poller_add(port->poller, port->notifier, UCS_POLL_READ, NULL);
+    }
+    return status;
+}
+
+static unsigned keepalive_seconds(uint64_t keepalive_ns)
+{
+    uint64_t seconds = ucs_min(keepalive_ns / UCS_NS_PER_SEC, (uint64_t)KEEPALIVE_MAX_S);
+    return keepalive_ns == 0 ? 0 : ucs_max((unsigned)seconds, (unsigned)KEEPALIVE_MIN_S);
+}
+
+/* The fastest interface that leads to other hosts, or a fair figure for loopback. */
+static double bandwidth(const uct_tcp_address_t *address)
+{
+    uint32_t speed = 0;
+
+    for (unsigned i = 0; i < address->count; i++) {
+        if (address->paths[i].speed != UINT32_MAX) {
+            speed = ucs_max(speed, address->paths[i].speed);
+        }
+    }
+    return speed == 0 ? 5e9 : speed * 1e6 / 8;
+}
+
+static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p)
+{
+    uct_tcp_port_t *port = calloc(1, sizeof(*port));
+
+    if (port == NULL) {
+        return ucs_sys_error("allocate a tcp port");
+    }
+    ucs_status_t status = uct_port_init(&port->super, md, params);
+    if (status != UCS_OK) {
+        free(port);
+        return status;
+    }
+    port->md = (const uct_tcp_md_t *)md;
+    port->epoch = 1;
+    port->poller = port->notifier = UCS_FD_NONE;
+    port->max_rails = params->max_rails == 0 ? 1 : params->max_rails;
+    port->max_rails = ucs_min(port->max_rails, (unsigned)UCT_TCP_RAILS_MAX);
+    port->keepalive_s = keepalive_seconds(params->keepalive_ns);
+    port->process = ucs_host_id() ^ ucs_process_id();
+    port->address.id = port->super.id;
+    port->address.token = port->super.token;
+    port->address.host = ucs_host_id();
+    ucs_list_head_init(&port->pending);
+    uct_tcp_setup_init(port);
+
+    status = open_poller(port, params->may_sleep);
+    if (status == UCS_OK) {
+        status = uct_tcp_setup_open(port);
+    }
+    if (status != UCS_OK) {
+        port_close(&port->super);
+        return status;
+    }
+    port->super.event_fd = port->poller;
+    port->super.address_length =
+        offsetof(uct_tcp_address_t, paths) + port->address.count * sizeof(uct_tcp_path_t);
+    port->super.caps = (uct_caps_t){.flags = port->super.caps.flags,
+                                    .max_short = UCT_MESSAGE_MIN - sizeof(uint64_t),
+                                    .max_bcopy = UCT_TCP_BCOPY_MAX,
+                                    .max_zcopy = UCT_TCP_ZCOPY_MAX,
+                                    .max_iov = UCT_TCP_IOV_MAX,
+                                    .piece = UCT_TCP_BCOPY_MAX,
+                                    .latency = 1e-5,
+                                    .bandwidth = bandwidth(&port->address),
+                                    .zcopy_overhead = 1.6e-6};
+    *port_p = &port->super;
+    return UCS_OK;
+}
+
+static void port_address(uct_port_t *port, void *address)
+{
+    memcpy(address, &uct_tcp_port(port)->address, port->address_length);
+}
+
+static bool reaches(uct_port_t *port, const void *packed, size_t length,
+                    UCS_V_UNUSED bool same_host)
+{
+    uct_tcp_address_t address;
+    return uct_tcp_address_unpack(uct_tcp_port(port), packed, length, &address);
+}
+
+/* Serves each at most once, though an upcall may schedule it again. */
+static unsigned serve_pending(uct_tcp_port_t *port)
+{
+    ucs_list_link_t batch;
+    unsigned count = 0;
+
+    if (ucs_list_is_empty(&port->pending)) {
+        return 0;
+    }
+    ucs_list_head_init(&batch);
+    ucs_list_splice_tail(&batch, &port->pending);
+    ucs_list_head_init(&port->pending);
+    while (!ucs_list_is_empty(&batch)) {
+        uct_tcp_conn_t *conn = ucs_list_extract_head(&batch, uct_tcp_conn_t, pending);
+        conn->is_pending = false;
+        count += uct_tcp_conn_serve(conn);
+    }
+    return count;
+}
+
+static unsigned poll_sockets(uct_tcp_port_t *port)
+{
+    ucs_poll_event_t events[EVENTS_PER_CALL];
+    unsigned ready = ucs_poller_wait(port->poller, events, EVENTS_PER_CALL, 0), count = 0;
+
+    for (unsigned i = 0; i < ready; i++) {
+        uct_tcp_conn_t *conn = events[i].data;
+        if (conn == NULL || conn->state != UCT_TCP_OPEN) {
+            continue;
+        }
+        if (conn->tx.is_blocked && (events[i].events & (UCS_POLL_WRITE | UCS_POLL_ERROR))) {
+            uct_tcp_conn_schedule(conn);
+        }
+        if (events[i].events & (UCS_POLL_READ | UCS_POLL_ERROR)) {
+            port->hot = conn;
+            count += uct_tcp_receive(conn);
+        }
+    }
+    return count;
+}
+
+static bool on_events(void *arg)
+{
+    atomic_store(&((uct_tcp_port_t *)arg)->has_events, true);
+    return false;
+}
+
+/* Leaves the sockets to the service thread, so that progress calls cost no system call. */
+static void doze(uct_tcp_port_t *port)
+{
+    if (port->open_count == 0) {
+        return;
+    }
+    if (port->watch == NULL) {
+        if (ucs_watch_start(port->poller, on_events, port, &port->watch) != UCS_OK) {
+            port->polls_left = UCT_TCP_IDLE_POLLS;
+        }
+    } else if (atomic_exchange(&port->has_events, false)) {
+        ucs_watch_resume(port->watch);
+    }
+}
+
+static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
+{
+    unsigned count = 0;
+
+    port->epoch++;
+    /* The service thread would do it too, but may have to wait for this thread's processor. */
+    if (port->dial_count > 0) {
+        uct_tcp_setup_step(port);
+    }
+    if (atomic_load_explicit(&port->has_news, memory_order_relaxed)) {
+        count += uct_tcp_take_news(port);
+    }
+    count += serve_pending(port);
+
+    if (port->hot != NULL) {
+        count += uct_tcp_receive(port->hot);
+    }
+    if (port->hot == NULL ? port->open_count > 0
+                          : port->open_count > 1 || port->hot->tx.is_blocked) {
+        count += poll_sockets(port);
+    }
+    count += serve_pending(port);
+    port->epoch++;
+
+    if (count != 0 || port->polls_left == 0 || !ucs_list_is_empty(&port->pending)) {
+        port->polls_left = UCT_TCP_IDLE_POLLS;
+    } else if (--port->polls_left == 0 || port->open_count + port->dial_count == 0) {
+        port->polls_left = 0;
+        doze(port);
+    }
+    return count;
+}
+
+static unsigned progress(uct_port_t *tl_port)
+{
+    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+
+    if (port->polls_left == 0 && !atomic_load_explicit(&port->has_news, memory_order_relaxed) &&
+        !(port->open_count > 0 && atomic_load_explicit(&port->has_events, memory_order_relaxed))) {
+        return 0;
+    }
+    return progress_awake(port);
+}
+
+static ucs_status_t arm(uct_port_t *tl_port)
+{
+    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+    ucs_poll_event_t event;
+
+    if (!ucs_list_is_empty(&port->pending) || atomic_load(&port->has_news)) {
+        return UCS_ERR_BUSY;
+    }
+    if (port->open_count == 0) {
+        return UCS_OK;
+    }
+    /* The first progress call after the sleep must look for itself. */
+    port->polls_left = ucs_max(port->polls_left, 2u);
+    return ucs_poller_wait(port->poller, &event, 1, 0) == 0 ? UCS_OK : UCS_ERR_BUSY;
+}
+
+static uct_tl_t uct_tcp_tl = {
+    .abi = UCT_TL_ABI,
+    .name = "tcp",
+    /* A connection manager in UCX: it chooses tcp, but excluding it does not. */
+    .variants = "sockcm,tcp",
+    .flags = UCT_TL_NETWORK | UCT_TL_BOOTSTRAP,
+    .config = &uct_tcp_config_entry,
+    .list_devices = uct_tcp_list_devices,
+    .md_open = uct_tcp_md_open,
+    .md_close = uct_tcp_md_close,
+    .port_open = port_open,
+    .port_close = port_close,
+    .port_address = port_address,
+    .reaches = reaches,
+    .progress = progress,
+    .arm = arm,
+    .connect = uct_tcp_connect,
+    .conn_close = uct_tcp_conn_close,
+    .listen = uct_tcp_listen,
+    .acceptor_close = uct_tcp_acceptor_close,
+    .dial = uct_tcp_dial,
+    .conn_sockaddrs = uct_tcp_conn_sockaddrs,
+    .conn = {.reserve = uct_tcp_reserve,
+             .commit = uct_tcp_commit,
+             .send_short = uct_tcp_send_short,
+             .send_zcopy = uct_tcp_send_zcopy,
+             .detach = uct_tcp_detach}};
+
+UCT_TL_REGISTER(uct_tcp_tl)

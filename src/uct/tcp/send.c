@@ -1,0 +1,322 @@
+/*
+ * Sending. Every frame joins its connection's queue, which is written at once for a lone message,
+ * and otherwise when enough has gathered or at the next progress call.
+ */
+#include <uct/tcp/tcp.h>
+
+enum {
+    /* What a burst gathers before it is worth a system call. */
+    BATCH_BYTES = 60 * 1024,
+    /* Bounds what `detach` may have to copy. */
+    HELD_BYTES_MAX = 4 * 1024 * 1024,
+    ALIGNMENT = 8
+};
+
+/* A send that comes later than this after the last write starts no burst. */
+#define BURST_NS (100 * UCS_NS_PER_US)
+
+/*
+ * Lives in a block, and starts afresh once it is empty. All rails share it: the peer reads them in
+ * this order, and it is their sockets' buffers that keep them busy side by side.
+ */
+struct uct_tcp_queue {
+    unsigned first, count; /* Of `iov`. */
+    size_t used;           /* Of `data`. Aligned. */
+    void *copy;            /* What `detach` allocated. */
+    uint8_t rails[UCS_IOVEC_MAX];
+    ucs_iovec_t iov[UCS_IOVEC_MAX];
+    char data[];
+};
+
+UCS_STATIC_ASSERT(offsetof(uct_tcp_queue_t, data) % ALIGNMENT == 0);
+
+void uct_tcp_queue_drop(uct_tcp_conn_t *conn)
+{
+    uct_tcp_queue_t *queue = conn->tx.queue;
+
+    if (queue != NULL) {
+        if (queue->copy != NULL) {
+            free(queue->copy);
+        }
+        uct_tcp_block_put(conn->port, queue);
+        conn->tx.queue = NULL;
+    }
+    conn->tx.is_blocked = false;
+}
+
+static inline void queue_add(uct_tcp_conn_t *conn, unsigned rail, void *base, size_t length)
+{
+    uct_tcp_queue_t *queue = conn->tx.queue;
+    unsigned last = queue->count - 1;
+
+    if (queue->count > 0 && queue->rails[last] == rail &&
+        (char *)queue->iov[last].base + queue->iov[last].length == base) {
+        queue->iov[last].length += length;
+    } else {
+        queue->rails[queue->count] = (uint8_t)rail;
+        queue->iov[queue->count++] = (ucs_iovec_t){base, length};
+    }
+    conn->super.posted += length;
+}
+
+static void queue_advance(uct_tcp_conn_t *conn, size_t length)
+{
+    uct_tcp_queue_t *queue = conn->tx.queue;
+
+    conn->tx.written += length;
+    while (queue->first < queue->count && length >= queue->iov[queue->first].length) {
+        length -= queue->iov[queue->first++].length;
+    }
+    if (queue->first == queue->count) {
+        uct_tcp_queue_drop(conn);
+    } else {
+        queue->iov[queue->first].base = (char *)queue->iov[queue->first].base + length;
+        queue->iov[queue->first].length -= length;
+    }
+}
+
+size_t uct_tcp_queue_read(uct_tcp_conn_t *conn, ucs_iovec_t to)
+{
+    size_t total = 0;
+
+    while (total < to.length && conn->tx.queue != NULL && conn->tx.queue->count > 0) {
+        const ucs_iovec_t *from = &conn->tx.queue->iov[conn->tx.queue->first];
+        size_t length = ucs_min(from->length, to.length - total);
+        memcpy((char *)to.base + total, from->base, length);
+        total += length;
+        queue_advance(conn, length);
+    }
+    return total;
+}
+
+void uct_tcp_flush(uct_tcp_conn_t *conn)
+{
+    uct_tcp_queue_t *queue;
+
+    while ((queue = conn->tx.queue) != NULL && queue->count > 0) {
+        unsigned rail = queue->rails[queue->first], end = queue->first + 1;
+        size_t sent = 0;
+
+        while (end < queue->count && queue->rails[end] == rail) {
+            end++;
+        }
+        ucs_status_t status = conn->is_self
+                                  ? UCS_OK
+                                  : ucs_sock_send(conn->rails[rail].fd, &queue->iov[queue->first],
+                                                  end - queue->first, &sent);
+        if (status != UCS_OK) {
+            uct_tcp_conn_break(conn, status);
+            return;
+        }
+        queue_advance(conn, sent);
+        conn->tx.is_blocked = conn->tx.queue != NULL && queue->first < end;
+        if (conn->tx.is_blocked) {
+            conn->tx.blocked_rail = (uint8_t)rail;
+            return;
+        }
+    }
+}
+
+static inline bool has_room(const uct_tcp_conn_t *conn, size_t length, size_t entries)
+{
+    const uct_tcp_queue_t *queue = conn->tx.queue;
+
+    return queue != NULL && queue->count + entries <= UCS_IOVEC_MAX &&
+           sizeof(*queue) + queue->used + sizeof(uct_tcp_frame_t) + length + ALIGNMENT <=
+               UCT_TCP_BLOCK &&
+           conn->super.posted - conn->tx.written < HELD_BYTES_MAX;
+}
+
+/* Gives the connection an empty queue, if it can be rid of the one that it has. */
+static ucs_status_t renew_queue(uct_tcp_conn_t *conn)
+{
+    if (conn->tx.queue != NULL && !conn->tx.is_blocked) {
+        uct_tcp_flush(conn);
+        uct_tcp_conn_schedule(conn);
+    }
+    if (conn->gate != UCS_OK || conn->tx.queue != NULL) {
+        conn->tx.owes_writable = true;
+        return conn->gate != UCS_OK ? conn->gate : UCS_ERR_NO_RESOURCE;
+    }
+    uct_tcp_queue_t *queue = conn->tx.queue = uct_tcp_block_get(conn->port);
+    if (queue == NULL) {
+        uct_tcp_conn_break(conn, ucs_sys_error("allocate a tcp send buffer"));
+        return conn->gate;
+    }
+    queue->first = queue->count = 0;
+    queue->used = 0;
+    queue->copy = NULL;
+    return UCS_OK;
+}
+
+/* A connection that refuses sends has no queue, so this checks the gate too. */
+static inline ucs_status_t make_room(uct_tcp_conn_t *conn, size_t length, size_t entries)
+{
+    return ucs_likely(has_room(conn, length, entries)) ? UCS_OK : renew_queue(conn);
+}
+
+static inline char *next_payload(const uct_tcp_conn_t *conn)
+{
+    return conn->tx.queue->data + conn->tx.queue->used + sizeof(uct_tcp_frame_t);
+}
+
+/* Queues a header, and the `copied` bytes that stand at next_payload. */
+static inline void queue_frame(uct_tcp_conn_t *conn, uct_tcp_frame_t frame, size_t copied)
+{
+    uct_tcp_queue_t *queue = conn->tx.queue;
+    char *start = queue->data + queue->used;
+
+    memcpy(start, &frame, sizeof(frame));
+    queue->used += ucs_align_up(sizeof(frame) + copied, ALIGNMENT);
+    queue_add(conn, 0, start, sizeof(frame) + copied);
+}
+
+static ucs_status_t write_now(uct_tcp_conn_t *conn)
+{
+    uct_tcp_flush(conn);
+    conn->tx.epoch = conn->port->epoch;
+    conn->tx.written_ns = ucs_clock_ns();
+    conn->port->polls_left = UCT_TCP_IDLE_POLLS;
+    if (conn->tx.queue != NULL) {
+        uct_tcp_conn_schedule(conn);
+        return UCS_INPROGRESS;
+    }
+    return conn->gate;
+}
+
+/* Writes or holds the queue after a send. */
+static inline ucs_status_t dispatch(uct_tcp_conn_t *conn)
+{
+    if (!conn->tx.is_blocked && !conn->super.more) {
+        if (conn->super.posted - conn->tx.written >= BATCH_BYTES) {
+            return write_now(conn);
+        }
+        if (!conn->tx.is_bursting && (conn->tx.epoch != conn->port->epoch ||
+                                      ucs_clock_ns() - conn->tx.written_ns > BURST_NS)) {
+            return write_now(conn);
+        }
+        conn->tx.is_bursting = true;
+    }
+    if (!conn->tx.is_blocked) {
+        uct_tcp_conn_schedule(conn);
+    }
+    return UCS_INPROGRESS;
+}
+
+static inline ucs_status_t commit(uct_tcp_conn_t *conn, unsigned id, size_t length)
+{
+    uint16_t padding = -length % ALIGNMENT;
+
+    memset(next_payload(conn) + length, 0, ALIGNMENT);
+    queue_frame(
+        conn, (uct_tcp_frame_t){.length = (uint32_t)length, .id = (uint8_t)id, .padding = padding},
+        length + padding);
+    return dispatch(conn);
+}
+
+ucs_status_t uct_tcp_reserve(uct_conn_t *tl_conn, size_t length, void **buffer_p)
+{
+    uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
+    ucs_status_t status = make_room(conn, length, 1);
+
+    if (status == UCS_OK) {
+        *buffer_p = next_payload(conn);
+    }
+    return status;
+}
+
+ucs_status_t uct_tcp_commit(uct_conn_t *conn, unsigned id, size_t length)
+{
+    return commit(uct_tcp_conn(conn), id, length);
+}
+
+ucs_status_t uct_tcp_send_short(uct_conn_t *tl_conn, unsigned id, uint64_t header,
+                                const void *payload, size_t length)
+{
+    uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
+    ucs_status_t status = make_room(conn, sizeof(header) + length, 1);
+
+    if (status != UCS_OK) {
+        return status;
+    }
+    memcpy(next_payload(conn), &header, sizeof(header));
+    if (length != 0) {
+        memcpy(next_payload(conn) + sizeof(header), payload, length);
+    }
+    return commit(conn, id, sizeof(header) + length);
+}
+
+/* Takes in turn the rails that both ends have. */
+static uint8_t next_rail(uct_tcp_conn_t *conn)
+{
+    unsigned rail = conn->tx.last_rail;
+
+    if (conn->may_add_rails) {
+        uct_tcp_conn_want_rails(conn);
+    }
+    do {
+        rail = (rail + 1) % UCT_TCP_RAILS_MAX;
+    } while (rail != 0 &&
+             (!UCS_BIT_GET(conn->tx.peer_rails, rail) || conn->rails[rail].fd == UCS_FD_NONE));
+    return conn->tx.last_rail = (uint8_t)rail;
+}
+
+ucs_status_t uct_tcp_send_zcopy(uct_conn_t *tl_conn, unsigned id, const void *header,
+                                size_t header_length, const uct_iov_t *iov, size_t count)
+{
+    uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
+    uct_tcp_frame_t frame = {.length = (uint32_t)header_length, .id = (uint8_t)id};
+    ucs_status_t status = make_room(conn, header_length, 1 + count);
+
+    if (status != UCS_OK) {
+        return status;
+    }
+    for (size_t i = 0; i < count; i++) {
+        frame.length += (uint32_t)iov[i].length;
+    }
+    if (header_length != 0) {
+        memcpy(next_payload(conn), header, header_length);
+    } else if (id == UCT_ID_BULK && frame.length >= UCT_TCP_LARGE) {
+        frame.rail = next_rail(conn);
+    }
+    queue_frame(conn, frame, header_length);
+    for (size_t i = 0; i < count; i++) {
+        if (iov[i].length != 0) {
+            queue_add(conn, frame.rail, iov[i].buffer, iov[i].length);
+        }
+    }
+    return dispatch(conn);
+}
+
+ucs_status_t uct_tcp_detach(uct_conn_t *tl_conn)
+{
+    uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
+    uct_tcp_queue_t *queue = conn->tx.queue;
+
+    if (queue == NULL || queue->count == 0) {
+        return UCS_OK;
+    }
+    char *copy = malloc(tl_conn->posted - conn->tx.written), *next = copy;
+    if (copy == NULL) {
+        /* Dropping the queue frees the buffers too. */
+        uct_tcp_conn_break(conn, ucs_sys_error("copy the rest of a tcp send"));
+        return conn->gate;
+    }
+    for (ucs_iovec_t *iov = &queue->iov[queue->first]; iov < &queue->iov[queue->count]; iov++) {
+        iov->base = memcpy(next, iov->base, iov->length);
+        next += iov->length;
+    }
+    free(queue->copy);
+    queue->copy = copy;
+    return UCS_OK;
+}
+
+void uct_tcp_say_rails(uct_tcp_conn_t *conn)
+{
+    for (uint8_t rail = 1; rail < UCT_TCP_RAILS_MAX; rail++) {
+        if (UCS_BIT_GET(conn->tx.unsaid_rails, rail) && make_room(conn, 0, 1) == UCS_OK) {
+            queue_frame(conn, (uct_tcp_frame_t){.id = UCT_TCP_ID_RAIL, .rail = rail}, 0);
+            conn->tx.unsaid_rails &= ~(1u << rail);
+        }
+    }
+}

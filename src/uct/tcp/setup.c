@@ -1,0 +1,329 @@
+/*
+ * What dialling and accepting have in common: the poller and timer that drive them, the hello, and
+ * handing sockets to the owner. It also watches established connections for silence.
+ */
+#include <uct/tcp/tcp.h>
+
+enum {
+    EVENTS_PER_STEP = 64
+};
+
+#define SWEEP_NS (100 * UCS_NS_PER_MS)
+
+static unsigned probe_interval_s(const uct_tcp_port_t *port)
+{
+    return ucs_div_round_up(port->keepalive_s, 4);
+}
+
+static void check_silence(uct_tcp_conn_t *conn)
+{
+    uct_tcp_link_t *link = &conn->shared;
+    char name[UCS_SOCKADDR_STRING_LEN];
+
+    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX && link->status == UCS_OK; rail++) {
+        if (link->fds[rail] != UCS_FD_NONE &&
+            ucs_sock_is_silent(link->fds[rail], conn->port->keepalive_s)) {
+            ucs_warn_limited("tcp: %s has not answered for %u s: check the network, or raise "
+                             "UCX_KEEPALIVE_INTERVAL",
+                             ucs_sockaddr_str(&link->remote.any, name, sizeof(name)),
+                             conn->port->keepalive_s);
+            uct_tcp_link_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT);
+        }
+    }
+}
+
+static void schedule_check(uct_tcp_port_t *port)
+{
+    if (port->setup.check_due_ns == UCT_TCP_NEVER) {
+        port->setup.check_due_ns = ucs_clock_ns() + probe_interval_s(port) * UCS_NS_PER_SEC / 2;
+    }
+    uct_tcp_setup_wake_at(port, port->setup.check_due_ns);
+}
+
+/* Each part does what is due, and asks again for whatever it is still waiting for. */
+static void tick(uct_tcp_port_t *port)
+{
+    uct_tcp_setup_t *setup = &port->setup;
+    uint64_t now = ucs_clock_ns();
+    uct_tcp_conn_t *conn;
+
+    setup->due_ns = UCT_TCP_NEVER;
+    ucs_timer_set(setup->timer, 0);
+    uct_tcp_accept_tick(port, now);
+    uct_tcp_trial_tick(port, now);
+    if (uct_tcp_linger_sweep() != 0) {
+        uct_tcp_setup_wake_at(port, now + SWEEP_NS);
+    }
+    if (now < setup->check_due_ns) {
+        uct_tcp_setup_wake_at(port, setup->check_due_ns);
+        return;
+    }
+    setup->check_due_ns = UCT_TCP_NEVER;
+    ucs_list_for_each (conn, &setup->conns, shared.link) {
+        if (conn->shared.fds[0] != UCS_FD_NONE && !conn->shared.is_local) {
+            check_silence(conn);
+            schedule_check(port);
+        }
+    }
+}
+
+/* One event at a time, since handling one may free what another points to. */
+void uct_tcp_setup_step(uct_tcp_port_t *port)
+{
+    ucs_poll_event_t event;
+
+    ucs_mutex_lock(&port->setup.lock);
+    for (unsigned i = 0; i < EVENTS_PER_STEP && ucs_poller_wait(port->setup.poller, &event, 1, 0);
+         i++) {
+        uct_tcp_waiting_t *waiting = event.data;
+        if (waiting == NULL) {
+            tick(port);
+        } else {
+            waiting->ready(port, waiting);
+        }
+    }
+    ucs_mutex_unlock(&port->setup.lock);
+}
+
+static bool on_setup_event(void *port)
+{
+    uct_tcp_setup_step(port);
+    return true;
+}
+
+void uct_tcp_setup_wake_at(uct_tcp_port_t *port, uint64_t time_ns)
+{
+    if (time_ns < port->setup.due_ns) {
+        uint64_t now = ucs_clock_ns();
+        port->setup.due_ns = time_ns;
+        ucs_timer_set(port->setup.timer, time_ns > now ? time_ns - now : 1);
+    }
+}
+
+void uct_tcp_setup_init(uct_tcp_port_t *port)
+{
+    uct_tcp_setup_t *setup = &port->setup;
+
+    *setup = (uct_tcp_setup_t){.poller = UCS_FD_NONE,
+                               .timer = UCS_FD_NONE,
+                               .due_ns = UCT_TCP_NEVER,
+                               .check_due_ns = UCT_TCP_NEVER};
+    ucs_list_head_init(&setup->listeners);
+    ucs_list_head_init(&setup->callers);
+    ucs_list_head_init(&setup->trials);
+    ucs_list_head_init(&setup->conns);
+    ucs_list_head_init(&setup->news);
+}
+
+ucs_status_t uct_tcp_setup_open(uct_tcp_port_t *port)
+{
+    uct_tcp_setup_t *setup = &port->setup;
+    ucs_status_t status = ucs_poller_open(&setup->poller);
+
+    if (status == UCS_OK) {
+        status = ucs_timer_open(&setup->timer);
+    }
+    if (status == UCS_OK) {
+        status = ucs_poller_add(setup->poller, setup->timer, UCS_POLL_READ, NULL);
+    }
+    if (status == UCS_OK) {
+        status = uct_tcp_accept_open(port);
+    }
+    return status == UCS_OK ? ucs_watch_start(setup->poller, on_setup_event, port, &setup->watch)
+                            : status;
+}
+
+/* Also after a failed open. The connections that are left are those that the owner never saw. */
+void uct_tcp_setup_close(uct_tcp_port_t *port)
+{
+    uct_tcp_setup_t *setup = &port->setup;
+    uct_tcp_conn_t *conn, *next;
+
+    if (setup->watch != NULL) {
+        ucs_watch_stop(setup->watch);
+    }
+    uct_tcp_accept_close(port);
+    ucs_list_for_each_safe (conn, next, &setup->conns, shared.link) {
+        uct_tcp_link_close(conn, false);
+        free(conn);
+    }
+    ucs_hash_cleanup(&setup->by_peer);
+    if (setup->timer != UCS_FD_NONE) {
+        ucs_poller_remove(setup->poller, setup->timer);
+    }
+
+    /* The poller is empty now, so waiting on it sleeps. */
+    while (setup->poller != UCS_FD_NONE && uct_tcp_linger_sweep() > ucs_clock_ns()) {
+        ucs_poll_event_t event;
+        ucs_poller_wait(setup->poller, &event, 1, 1);
+    }
+    ucs_fd_close(setup->timer);
+    ucs_fd_close(setup->poller);
+}
+
+void uct_tcp_waiting_close(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
+{
+    if (waiting->fd != UCS_FD_NONE) {
+        ucs_poller_remove(port->setup.poller, waiting->fd);
+        ucs_fd_close(waiting->fd);
+        waiting->fd = UCS_FD_NONE;
+    }
+    waiting->received = 0;
+}
+
+ucs_status_t uct_tcp_hello_send(const uct_tcp_port_t *port, ucs_fd_t fd, uct_tcp_hello_t hello)
+{
+    ucs_iovec_t iov = {&hello, sizeof(hello)};
+    size_t sent;
+
+    hello.magic = UCT_TCP_MAGIC;
+    hello.version = UCT_TCP_VERSION;
+    hello.process = port->process;
+
+    /* A socket with nothing unanswered in it lacks room only when the host is out of memory. */
+    ucs_status_t status = ucs_sock_send(fd, &iov, 1, &sent);
+    return status == UCS_OK && sent != sizeof(hello) ? UCS_ERR_CONNECTION_RESET : status;
+}
+
+ucs_status_t uct_tcp_hello_receive(uct_tcp_waiting_t *waiting, const ucs_sockaddr_t *peer)
+{
+    static const uint32_t magic = UCT_TCP_MAGIC;
+    uct_tcp_hello_t *hello = &waiting->hello;
+    ucs_iovec_t iov = {(char *)hello + waiting->received, sizeof(*hello) - waiting->received};
+    char name[UCS_SOCKADDR_STRING_LEN];
+    size_t length;
+
+    ucs_status_t status = ucs_sock_recv(waiting->fd, &iov, 1, &length);
+    if (status != UCS_OK) {
+        return status;
+    }
+    waiting->received += length;
+
+    if (memcmp(hello, &magic, ucs_min(sizeof(magic), (size_t)waiting->received)) != 0) {
+        ucs_warn_limited("tcp: closed the connection with %s, which does not speak Weft's "
+                         "protocol: both ends must run Weft",
+                         ucs_sockaddr_str(&peer->any, name, sizeof(name)));
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (waiting->received >= offsetof(uct_tcp_hello_t, word) && hello->version != UCT_TCP_VERSION) {
+        ucs_warn_limited("tcp: closed the connection with %s, which speaks version %u of the "
+                         "protocol, not %u: run the same release of Weft at both ends",
+                         ucs_sockaddr_str(&peer->any, name, sizeof(name)), hello->version,
+                         UCT_TCP_VERSION);
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (waiting->received < sizeof(*hello)) {
+        return UCS_INPROGRESS;
+    }
+    waiting->received = 0;
+    return UCS_OK;
+}
+
+uct_tcp_conn_t *uct_tcp_link_new(uct_tcp_port_t *port, uint64_t peer_id)
+{
+    uct_tcp_conn_t *conn = calloc(1, sizeof(*conn));
+
+    if (conn == NULL) {
+        ucs_sys_error("allocate a tcp connection");
+        return NULL;
+    }
+    conn->port = port;
+    conn->gate = UCS_ERR_NO_RESOURCE;
+    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
+        conn->rails[rail].fd = conn->shared.fds[rail] = UCS_FD_NONE;
+    }
+    ucs_list_head_init(&conn->shared.news);
+    ucs_list_add_tail(&port->setup.conns, &conn->shared.link);
+    if (peer_id != 0) {
+        ucs_hash_insert(&port->setup.by_peer, &conn->shared.peer, peer_id);
+    }
+    return conn;
+}
+
+uct_tcp_conn_t *uct_tcp_link_find(uct_tcp_port_t *port, uint64_t peer_id)
+{
+    ucs_hash_entry_t *entry = ucs_hash_find(&port->setup.by_peer, peer_id);
+    return entry == NULL ? NULL : ucs_container_of(entry, uct_tcp_conn_t, shared.peer);
+}
+
+static void tell_owner(uct_tcp_conn_t *conn)
+{
+    uct_tcp_port_t *port = conn->port;
+
+    if (ucs_list_is_empty(&conn->shared.news)) {
+        ucs_list_add_tail(&port->setup.news, &conn->shared.news);
+    }
+    if (!atomic_exchange(&port->has_news, true) && port->notifier != UCS_FD_NONE) {
+        ucs_notifier_signal(port->notifier);
+    }
+}
+
+void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t *waiting,
+                         const ucs_sockaddr_t *remote)
+{
+    uct_tcp_port_t *port = conn->port;
+    uct_tcp_link_t *link = &conn->shared;
+    ucs_fd_t fd = waiting->fd;
+
+    ucs_poller_remove(port->setup.poller, fd);
+    waiting->fd = UCS_FD_NONE;
+    link->fds[rail] = fd;
+    if (rail == 0) {
+        link->remote = *remote;
+        (void)ucs_sock_local(fd, &link->local);
+        link->is_local =
+            ucs_sockaddr_is_loopback(remote) || ucs_sockaddr_same_ip(remote, &link->local);
+        link->is_sibling = waiting->hello.process == port->process;
+    }
+
+    if (link->is_local) {
+        ucs_sock_tune_local(fd);
+    } else if (port->keepalive_s != 0) {
+        ucs_sock_keep_alive(fd, probe_interval_s(port));
+        schedule_check(port);
+    }
+    tell_owner(conn);
+}
+
+static void forget_peer(uct_tcp_conn_t *conn)
+{
+    if (conn->shared.peer.key != 0) {
+        ucs_hash_remove(&conn->port->setup.by_peer, &conn->shared.peer);
+        conn->shared.peer.key = 0;
+    }
+}
+
+void uct_tcp_link_fail(uct_tcp_conn_t *conn, ucs_status_t status)
+{
+    conn->shared.status = status;
+    if (conn->shared.fds[0] == UCS_FD_NONE) {
+        forget_peer(conn);
+    }
+    tell_owner(conn);
+}
+
+void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
+{
+    uct_tcp_port_t *port = conn->port;
+    uct_tcp_link_t *link = &conn->shared;
+
+    forget_peer(conn);
+    ucs_list_del(&link->link);
+    ucs_list_head_init(&link->link);
+    ucs_list_del(&link->news);
+    ucs_list_head_init(&link->news);
+    if (link->trial != NULL) {
+        uct_tcp_trial_free(link->trial);
+    }
+
+    /* Nobody waits for a peer in this process: that may be waiting for the caller to return. */
+    uint64_t patience_ns = link->is_sibling ? 0 : port->md->linger_ns;
+    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
+        if (link->fds[rail] == UCS_FD_NONE || !is_clean) {
+            ucs_fd_close(link->fds[rail]);
+        } else if (uct_tcp_linger(link->fds[rail], link->is_local, patience_ns)) {
+            uct_tcp_setup_wake_at(port, ucs_clock_ns() + SWEEP_NS);
+        }
+        link->fds[rail] = UCS_FD_NONE;
+    }
+}

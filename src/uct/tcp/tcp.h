@@ -1,0 +1,313 @@
+/*
+ * The tcp transport's objects. It has two halves. Set-up (setup.c, dial.c, accept.c) turns
+ * addresses into sockets, under the port's lock, on the service thread or the owner's. It hands
+ * them over as "news" to the data half (port.c, conn.c, send.c, receive.c), which only the owner
+ * runs.
+ */
+#ifndef UCT_TCP_H
+#define UCT_TCP_H
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/clock.h>
+#include <ucs/sys/host.h>
+#include <ucs/sys/math.h>
+#include <ucs/sys/service.h>
+#include <ucs/sys/socket.h>
+#include <ucs/sys/thread.h>
+#include <uct/tcp/wire.h>
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    UCT_TCP_BCOPY_MAX = 64 * 1024,
+    UCT_TCP_IOV_MAX = 64,
+    /* A bulk frame of this size is worth a system call, or a rail, of its own. */
+    UCT_TCP_LARGE = 32 * 1024,
+    /* The size of the blocks that a connection borrows while it has bytes to write or parse. */
+    UCT_TCP_BLOCK = UCT_TCP_FRAME_MAX + 4096,
+    UCT_TCP_SPARE_BLOCKS = 8,
+    /* A port that has polled this often for nothing leaves its sockets to the service thread. */
+    UCT_TCP_IDLE_POLLS = 1 << 17
+};
+
+#define UCT_TCP_NEVER UINT64_MAX
+
+typedef struct uct_tcp_config {
+    ucs_range_spec_t ports;
+    size_t send_buffer;
+    size_t receive_buffer;
+    double connect_timeout;
+    double linger;
+    unsigned max_handshakes;
+} uct_tcp_config_t;
+
+/* An address of this host. */
+typedef struct uct_tcp_local {
+    ucs_sockaddr_t address;
+    const char *name; /* The interface's, or NULL if that was not selected. */
+    uint32_t speed;
+    uint8_t device;
+    bool is_advertised;
+} uct_tcp_local_t;
+
+typedef struct uct_tcp_md {
+    struct uct_md super;
+    ucs_range_spec_t ports;
+    size_t send_buffer, receive_buffer; /* Zero leaves it to the system. */
+    uint64_t timeout_ns, linger_ns;
+    unsigned max_handshakes;
+    unsigned count;
+    uct_tcp_local_t locals[];
+} uct_tcp_md_t;
+
+typedef struct uct_tcp_port uct_tcp_port_t;
+typedef struct uct_tcp_conn uct_tcp_conn_t;
+typedef struct uct_tcp_trial uct_tcp_trial_t;
+typedef struct uct_tcp_queue uct_tcp_queue_t;
+
+/* A socket in the set-up poller, as the first member of whatever it serves. */
+typedef struct uct_tcp_waiting {
+    void (*ready)(uct_tcp_port_t *port, struct uct_tcp_waiting *self);
+    ucs_fd_t fd;
+    unsigned received; /* Bytes of `hello`. */
+    uct_tcp_hello_t hello;
+} uct_tcp_waiting_t;
+
+typedef struct uct_tcp_setup {
+    ucs_mutex_t lock;
+    ucs_fd_t poller;
+    ucs_fd_t timer;
+    ucs_watch_t *watch;
+    uint64_t due_ns;       /* When the timer is set for. */
+    uint64_t check_due_ns; /* When to look for silent peers. */
+    uint64_t quiet_until_ns;
+    uint64_t sessions;
+    ucs_list_link_t listeners;
+    ucs_list_link_t callers; /* Accepted sockets in their handshake, the oldest first. */
+    unsigned caller_count;
+    ucs_list_link_t trials; /* Those that are running. */
+    ucs_list_link_t conns;
+    ucs_hash_t by_peer;
+    ucs_list_link_t news;
+} uct_tcp_setup_t;
+
+struct uct_tcp_port {
+    uct_port_t super;
+    unsigned polls_left;     /* Until it stops polling. */
+    atomic_bool has_news;    /* Set with the lock held. */
+    atomic_bool has_events;  /* Set by `watch`, which then pauses. */
+    uint64_t epoch;          /* Changes with each progress call that polls. */
+    ucs_list_link_t pending; /* Connections with something to write or report. */
+    uct_tcp_conn_t *hot;     /* Read without asking the poller. */
+    unsigned open_count;
+    unsigned dial_count;
+    ucs_fd_t poller;
+    ucs_fd_t notifier; /* In `poller`, if the owner may sleep. Signalled with each piece of news. */
+    ucs_watch_t *watch;
+    unsigned spare_count;
+    void *spares[UCT_TCP_SPARE_BLOCKS];
+
+    /* Constant. */
+    const uct_tcp_md_t *md;
+    unsigned max_rails;
+    unsigned keepalive_s;
+    uint64_t process;
+    uct_tcp_address_t address;
+
+    uct_tcp_setup_t setup;
+};
+
+/* The part of a connection that the set-up half sees. It needs the port's lock. */
+typedef struct uct_tcp_link {
+    ucs_list_link_t link;
+    ucs_list_link_t news;  /* Points to itself when there is none. */
+    ucs_hash_entry_t peer; /* The key is zero while it is not in the table. */
+    ucs_status_t status;   /* Why dialling failed, or why the peer was given up. */
+    ucs_fd_t fds[UCT_TCP_RAILS_MAX];
+    uct_tcp_trial_t *trial; /* Kept after success if it may find more rails. */
+    uct_acceptor_t *acceptor;
+    ucs_sockaddr_t local, remote;
+    uint64_t session;
+    bool is_local;   /* Both ends are on this host. */
+    bool is_sibling; /* Both ends are in this process. */
+} uct_tcp_link_t;
+
+typedef enum uct_tcp_state {
+    UCT_TCP_UNSEEN, /* Accepted, but the owner does not know of it yet. */
+    UCT_TCP_DIALLING,
+    UCT_TCP_OPEN,
+    UCT_TCP_FAILED
+} uct_tcp_state_t;
+
+struct uct_tcp_conn {
+    uct_conn_t super;
+    uct_tcp_port_t *port;
+    uct_tcp_state_t state;
+    ucs_status_t gate; /* What a send is answered before it is looked at. */
+    bool is_self;      /* To its own port: it has no socket, and reads its own queue. */
+    bool is_pending;
+    bool may_add_rails;
+    ucs_list_link_t pending;
+
+    struct {
+        uct_tcp_queue_t *queue; /* May be NULL if it would be empty. */
+        uint64_t written;       /* In bytes, like super.posted. */
+        uint64_t epoch;         /* The port's, and the time, at the last write by a send. */
+        uint64_t written_ns;
+        bool is_bursting; /* Until the next progress call. */
+        bool is_blocked;
+        bool owes_writable;
+        uint8_t blocked_rail;
+        uint8_t last_rail;
+        uint8_t peer_rails; /* A bit for each rail that the peer reads. */
+        uint8_t unsaid_rails;
+    } tx;
+
+    struct {
+        char *block; /* May be NULL if it would be empty. */
+        uint32_t start, end;
+        uint32_t bulk;    /* What is left of the current bulk frame. */
+        uint16_t padding; /* To skip before the next header. */
+        uint8_t rail;     /* Where the next bytes are. */
+        bool is_sparing;  /* A large payload is likely next, so stage little. */
+    } rx;
+
+    struct {
+        ucs_fd_t fd;
+        unsigned events; /* As the port's poller has them. */
+    } rails[UCT_TCP_RAILS_MAX];
+
+    uct_tcp_link_t shared;
+};
+
+static inline uct_tcp_port_t *uct_tcp_port(uct_port_t *port)
+{
+    return (uct_tcp_port_t *)port;
+}
+
+static inline uct_tcp_conn_t *uct_tcp_conn(uct_conn_t *conn)
+{
+    return (uct_tcp_conn_t *)conn;
+}
+
+static inline void *uct_tcp_block_get(uct_tcp_port_t *port)
+{
+    return port->spare_count > 0 ? port->spares[--port->spare_count] : malloc(UCT_TCP_BLOCK);
+}
+
+static inline void uct_tcp_block_put(uct_tcp_port_t *port, void *block)
+{
+    if (port->spare_count < UCT_TCP_SPARE_BLOCKS) {
+        port->spares[port->spare_count++] = block;
+    } else {
+        free(block);
+    }
+}
+
+/* Has the next progress call run uct_tcp_conn_serve. */
+static inline void uct_tcp_conn_schedule(uct_tcp_conn_t *conn)
+{
+    if (!conn->is_pending) {
+        conn->is_pending = true;
+        ucs_list_add_tail(&conn->port->pending, &conn->pending);
+    }
+    conn->port->polls_left = UCT_TCP_IDLE_POLLS;
+}
+
+/* device.c */
+extern ucs_config_global_list_entry_t uct_tcp_config_entry;
+ucs_status_t uct_tcp_list_devices(const void *config, uct_device_t **devices_p, unsigned *count_p);
+ucs_status_t uct_tcp_md_open(const void *config, const uct_device_t *devices, unsigned count,
+                             uct_md_h *md_p);
+void uct_tcp_md_close(uct_md_h md);
+/* NULL if the host did not have this address when the domain was opened. */
+const uct_tcp_local_t *uct_tcp_md_find(const uct_tcp_md_t *md, const ucs_sockaddr_t *address);
+uct_tcp_path_t uct_tcp_path_pack(const uct_tcp_local_t *local, const ucs_sockaddr_t *bound);
+ucs_sockaddr_t uct_tcp_path_unpack(const uct_tcp_path_t *path);
+/* Keeps the paths that can lead to the peer from here. Returns false if it is bad or has none. */
+bool uct_tcp_address_unpack(const uct_tcp_port_t *port, const void *packed, size_t length,
+                            uct_tcp_address_t *address);
+
+/* setup.c. Those after uct_tcp_setup_step need the lock. */
+void uct_tcp_setup_init(uct_tcp_port_t *port);
+ucs_status_t uct_tcp_setup_open(uct_tcp_port_t *port);
+void uct_tcp_setup_close(uct_tcp_port_t *port);
+void uct_tcp_setup_step(uct_tcp_port_t *port);
+void uct_tcp_setup_wake_at(uct_tcp_port_t *port, uint64_t time_ns);
+void uct_tcp_waiting_close(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting);
+/* Fills in what is the same in every hello from this port. */
+ucs_status_t uct_tcp_hello_send(const uct_tcp_port_t *port, ucs_fd_t fd, uct_tcp_hello_t hello);
+/* UCS_INPROGRESS until it is whole. UCS_ERR_INVALID_PARAM, logged, if it is not of our protocol. */
+ucs_status_t uct_tcp_hello_receive(uct_tcp_waiting_t *waiting, const ucs_sockaddr_t *peer);
+/* Logs and returns NULL when out of memory. */
+uct_tcp_conn_t *uct_tcp_link_new(uct_tcp_port_t *port, uint64_t peer_id);
+uct_tcp_conn_t *uct_tcp_link_find(uct_tcp_port_t *port, uint64_t peer_id);
+/* Takes the socket of a finished handshake, and tells the owner. */
+void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t *waiting,
+                         const ucs_sockaddr_t *remote);
+void uct_tcp_link_fail(uct_tcp_conn_t *conn, ucs_status_t status);
+/* Closes its sockets and ends all set-up for it. May be repeated. */
+void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean);
+
+/* accept.c. The first three need the lock, or that the service thread is not watching. */
+ucs_status_t uct_tcp_accept_open(uct_tcp_port_t *port);
+void uct_tcp_accept_close(uct_tcp_port_t *port);
+void uct_tcp_accept_tick(uct_tcp_port_t *port, uint64_t now);
+ucs_status_t uct_tcp_listen(uct_port_t *port, const ucs_sock_addr_t *address,
+                            uct_acceptor_t **acceptor_p);
+void uct_tcp_acceptor_close(uct_acceptor_t *acceptor);
+
+/* dial.c, all with the lock. A start fails only for want of resources: the rest comes as news. */
+ucs_status_t uct_tcp_trial_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address);
+ucs_status_t uct_tcp_trial_start_client(uct_tcp_conn_t *conn, const ucs_sockaddr_t *remote,
+                                        const ucs_sockaddr_t *local_or_null);
+void uct_tcp_trial_add_rails(uct_tcp_trial_t *trial);
+/* Whether it has asked for the connection, so that the peer may already have said yes. */
+bool uct_tcp_trial_has_asked(const uct_tcp_trial_t *trial);
+void uct_tcp_trial_free(uct_tcp_trial_t *trial);
+void uct_tcp_trial_tick(uct_tcp_port_t *port, uint64_t now);
+
+/* linger.c. Closes a socket once that can lose nothing, and returns whether that is yet to come. */
+bool uct_tcp_linger(ucs_fd_t fd, bool is_local, uint64_t patience_ns);
+/* Closes those that it can, and returns until when the rest are worth waiting for, or zero. */
+uint64_t uct_tcp_linger_sweep(void);
+
+/* conn.c */
+ucs_status_t uct_tcp_connect(uct_port_t *port, const void *address, size_t length,
+                             uct_conn_t **conn_p);
+ucs_status_t uct_tcp_dial(uct_port_t *port, const ucs_sock_addr_t *remote,
+                          const ucs_sock_addr_t *local_or_null, uct_conn_t **conn_p);
+ucs_status_t uct_tcp_conn_sockaddrs(uct_conn_t *conn, struct sockaddr_storage *local,
+                                    struct sockaddr_storage *remote);
+void uct_tcp_conn_close(uct_conn_t *conn);
+unsigned uct_tcp_take_news(uct_tcp_port_t *port);
+/* Writes what is held, and makes the upcalls that are due. */
+unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn);
+/* Makes the poller watch for just what the connection is waiting for. */
+void uct_tcp_conn_watch(uct_tcp_conn_t *conn);
+void uct_tcp_conn_want_rails(uct_tcp_conn_t *conn);
+/* Refuses further sends. The connection fails once what has arrived has been read. */
+void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status);
+void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status);
+
+/* send.c */
+ucs_status_t uct_tcp_reserve(uct_conn_t *conn, size_t length, void **buffer_p);
+ucs_status_t uct_tcp_commit(uct_conn_t *conn, unsigned id, size_t length);
+ucs_status_t uct_tcp_send_short(uct_conn_t *conn, unsigned id, uint64_t header, const void *payload,
+                                size_t length);
+ucs_status_t uct_tcp_send_zcopy(uct_conn_t *conn, unsigned id, const void *header,
+                                size_t header_length, const uct_iov_t *iov, size_t count);
+ucs_status_t uct_tcp_detach(uct_conn_t *conn);
+void uct_tcp_flush(uct_tcp_conn_t *conn);
+/* Queues a frame for each of tx.unsaid_rails that there is room for. */
+void uct_tcp_say_rails(uct_tcp_conn_t *conn);
+/* Moves bytes from the queue of a connection to itself, and returns how many. */
+size_t uct_tcp_queue_read(uct_tcp_conn_t *conn, ucs_iovec_t to);
+void uct_tcp_queue_drop(uct_tcp_conn_t *conn);
+
+/* receive.c */
+unsigned uct_tcp_receive(uct_tcp_conn_t *conn);
+
+#endif

@@ -1,0 +1,75 @@
+/* What the tcp transport puts in addresses and on sockets. Numbers are little-endian. */
+#ifndef UCT_TCP_WIRE_H
+#define UCT_TCP_WIRE_H
+
+#include <uct/base/transport.h>
+
+enum {
+    UCT_TCP_MAGIC = 0x74666557, /* "Weft" */
+    UCT_TCP_VERSION = 1,
+    UCT_TCP_PATHS_MAX = 32,
+    UCT_TCP_RAILS_MAX = 4,
+    UCT_TCP_ZCOPY_MAX = 256 * 1024,
+    UCT_TCP_FRAME_MAX = UCT_TCP_ZCOPY_MAX + UCT_ZCOPY_HEADER_MAX
+};
+
+/* One place where a port listens. */
+typedef struct uct_tcp_path {
+    uint8_t ip[16];  /* IPv4 takes the first four. */
+    uint32_t speed;  /* Of the interface, in megabits per second. */
+    uint8_t port[2]; /* In network order. */
+    uint8_t is_v6;
+    uint8_t device; /* Equal for paths on one interface. */
+} uct_tcp_path_t;
+
+/* A port's address ends after `count` paths. */
+typedef struct uct_tcp_address {
+    uint64_t id;
+    uint64_t token;
+    uint64_t host;
+    uint64_t count;
+    uct_tcp_path_t paths[UCT_TCP_PATHS_MAX];
+} uct_tcp_address_t;
+
+/* The side that dials asks, and the side that listens answers. */
+typedef enum uct_tcp_word {
+    UCT_TCP_ASK_PROBE = 1, /* Are you `target`? Has no token, since a stranger may be listening. */
+    UCT_TCP_ASK_MAIN,      /* Make this the connection between our ports. */
+    UCT_TCP_ASK_RAIL,      /* Add this to that connection. */
+    UCT_TCP_ASK_CLIENT,    /* To an acceptor: make this a new connection. */
+    UCT_TCP_SAY_YES,       /* Frames follow, unless it answers a probe. */
+    UCT_TCP_SAY_LATER, /* Another connection between our ports is being made or has not ended. */
+    UCT_TCP_SAY_NO
+} uct_tcp_word_t;
+
+typedef struct uct_tcp_hello {
+    uint32_t magic;
+    uint16_t version;
+    uint8_t word;
+    uint8_t rail;
+    uint64_t source; /* Port ids. */
+    uint64_t target;
+    uint64_t token;   /* The target's. */
+    uint64_t session; /* Ties a rail to its connection. */
+    uint64_t process; /* Equal for the ports of one process. */
+} uct_tcp_hello_t;
+
+/* The id of an empty frame which says that its sender is ready to read `rail`. */
+#define UCT_TCP_ID_RAIL UCT_ID_COUNT
+
+/* Every frame header is on rail 0. So is the payload, except that of some UCT_ID_BULK frames. */
+typedef struct uct_tcp_frame {
+    uint32_t length;
+    uint8_t id;
+    uint8_t rail;
+    uint16_t padding; /* Up to 7 bytes after the payload, to align the next frame. */
+} uct_tcp_frame_t;
+
+UCS_STATIC_ASSERT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+UCS_STATIC_ASSERT(sizeof(uct_tcp_path_t) == 24);
+UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) == 32 + 24 * UCT_TCP_PATHS_MAX);
+UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) <= UCT_PORT_ADDRESS_MAX);
+UCS_STATIC_ASSERT(sizeof(uct_tcp_hello_t) == 48);
+UCS_STATIC_ASSERT(sizeof(uct_tcp_frame_t) == 8);
+
+#endif
