@@ -1,0 +1,26 @@
+pkgconfigdir = $(libdir)/pkgconfig
+cmakedir     = $(libdir)/cmake/ucx
+
+pkgconfig_DATA = contrib/package/ucx.pc contrib/package/ucx-uct.pc contrib/package/ucx-ucs.pc
+cmake_DATA     = contrib/package/ucx-config.cmake contrib/package/ucx-config-version.cmake
+FROM_TEMPLATES = $(pkgconfig_DATA) $(cmake_DATA) contrib/package/weft-run
+TEMPLATES      = $(FROM_TEMPLATES:=.in)
+
+if OS_LINUX
+bin_SCRIPTS    = contrib/package/weft-run
+dist_man_MANS += contrib/package/weft-run.1
+endif
+
+# Made here rather than by configure, which leaves ${prefix} in the folders unexpanded.
+$(FROM_TEMPLATES): Makefile $(TEMPLATES)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@prefix[@]|$(prefix)|g' -e 's|@bindir[@]|$(bindir)|g' \
+	    -e 's|@exec_prefix[@]|$(exec_prefix)|g' -e 's|@libdir[@]|$(libdir)|g' \
+	    -e 's|@includedir[@]|$(includedir)|g' -e 's|@API_VERSION[@]|$(API_VERSION)|g' \
+	    -e 's|@PACKAGE_VERSION[@]|$(PACKAGE_VERSION)|g' $(srcdir)/$@.in >$@
+
+CLEANFILES += $(FROM_TEMPLATES)
+EXTRA_DIST += $(TEMPLATES) .ci/run .clang-format .clang-tidy contrib/common.sh contrib/demo \
+              .shellcheckrc contrib/lint contrib/package/deb contrib/peers contrib/test
+
+# The tests that build their own programs, against an install.
+EXTRA_DIST += test/check.sh test/cross test/fuzz test/mpi test/package test/perf examples docs

@@ -1,0 +1,30 @@
+/* Usage: mpirun -np N mpi_test p2p|collectives|one_sided. Prints "ok" if every result is right. */
+#include "check.h"
+
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    CHECK(argc == 2 && ranks >= 2);
+    check_weft_is_loaded();
+
+    if (strcmp(argv[1], "p2p") == 0) {
+        test_point_to_point();
+    } else if (strcmp(argv[1], "collectives") == 0) {
+        test_collectives();
+    } else {
+        CHECK(strcmp(argv[1], "one_sided") == 0);
+        test_one_sided();
+    }
+
+    MPI_Finalize();
+    if (rank == 0) {
+        puts("ok");
+    }
+    return 0;
+}

@@ -1,0 +1,64 @@
+#!/bin/bash
+# Building against an installed Weft: its headers, pkg-config, CMake, the examples and weft-run.
+# Packages: cmake
+source "$(dirname "$0")/../check.sh"
+require cmake pkg-config
+read -ra flags < <(pkg-config --cflags --libs ucx)
+flags+=(-Wall -Wextra -Werror "-Wl,-rpath,$WEFT_PREFIX/lib")
+
+every_header_stands_alone() {
+    find "$WEFT_PREFIX/include" -name '*.h' -printf '#include <%P>\n' | split -l 1 - header_ &&
+        gcc -fsyntax-only -Wall -Wextra -Werror -I"$WEFT_PREFIX/include" -x c header_*
+}
+
+# Usage: meets_client_needs COMPILER OPTION...
+meets_client_needs() {
+    "$@" "$top/test/package/client_needs.c" "${flags[@]}" -o client_needs &&
+        prints ok ./client_needs
+}
+
+tag_example_runs() {
+    gcc "$top/examples/tag.c" "${flags[@]}" -o tag &&
+        UCX_TLS=$1 prints "received: hello" timeout 60 ./tag
+}
+
+client_and_server_talk() {
+    gcc "$top/examples/client_server.c" "${flags[@]}" -o client_server || return
+    local port=$((20000 + RANDOM % 10000))
+    timeout 60 ./client_server 127.0.0.1 "$port" &
+    await_port "$port" $! && prints HELLO timeout 60 ./client_server 127.0.0.1 "$port" hello &&
+        wait $! && ! timeout 60 ./client_server 127.0.0.1 "$port" "nobody listens now"
+}
+
+cmake_finds_it() {
+    cmake -S "$top/examples" -B cmake -DCMAKE_PREFIX_PATH="$WEFT_PREFIX" && cmake --build cmake &&
+        prints "received: hello" timeout 60 cmake/tag
+}
+
+needs_only_libc_and_libnuma() {
+    readelf -d "$WEFT_PREFIX"/lib/libuc?.so.0 | grep NEEDED >needed &&
+        ! grep -vE '\[(libuc[smtp]|libc|libnuma|libpthread|libdl|ld-linux[^.]*)\.so' needed
+}
+
+exits_with() {
+    "${@:2}"
+    (($? == $1))
+}
+
+check "every header compiles alone" every_header_stands_alone
+check "what clients need, as C" meets_client_needs gcc -std=gnu99
+check "what clients need, as C++" meets_client_needs g++ -x c++ -std=c++11
+check "Mercury finds the version" grep -x '#define UCP_API_MAJOR *1' \
+    "$WEFT_PREFIX/include/ucp/api/ucp_version.h"
+check "pkg-config gives the API level" prints 1.22.0 pkg-config --modversion ucx
+check "the tag example on shm" tag_example_runs sm
+check "the tag example on tcp" tag_example_runs tcp
+check "the client and server example" client_and_server_talk
+check "CMake's find_package" cmake_finds_it
+check "the core needs only libc and libnuma" needs_only_libc_and_libnuma
+check "weft-run keeps the user's settings" prints ob1 \
+    env OMPI_MCA_pml=ob1 weft-run printenv OMPI_MCA_pml
+check "weft-run keeps arguments whole" prints "[a b][]" weft-run printf '[%s]' 'a b' ''
+check "weft-run gives the command's status" exits_with 3 weft-run sh -c 'exit 3'
+check "weft-run wants a command" exits_with 2 weft-run
+finish
