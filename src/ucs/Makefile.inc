@@ -35,3 +35,4 @@ PUBLIC_API += \
 
 include src/ucs/sys/windows/Makefile.inc
 include src/ucs/sys/socket.inc
+include src/ucs/sys/shmem.inc

@@ -259,6 +259,8 @@ struct uct_tl {
     unsigned (*progress)(uct_port_t *port);
     /* UCS_OK: event_fd turns readable once progress has work. UCS_ERR_BUSY: it has. Optional. */
     ucs_status_t (*arm)(uct_port_t *port);
+    /* Whether progress is likely to have work, if that can be told by a few loads. Optional. */
+    bool (*peek)(uct_port_t *port);
 
     /*
      * Gives the connection to the port at an address that `reaches` accepted, without waiting for

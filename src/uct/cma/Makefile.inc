@@ -1,0 +1,3 @@
+if OS_LINUX
+libuct_la_SOURCES += src/uct/cma/cma_linux.c
+endif

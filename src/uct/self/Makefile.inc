@@ -1,0 +1,1 @@
+libuct_la_SOURCES += src/uct/base/ring.h src/uct/self/self.c

@@ -1,0 +1,41 @@
+/*
+ * Channels between processes on one host. They carry small messages whole and in order, each with
+ * a shared segment if wanted, and they turn readable when the other end closes or dies. No call
+ * blocks, and nothing is left in the file system.
+ */
+#ifndef UCS_SYS_CHANNEL_H
+#define UCS_SYS_CHANNEL_H
+
+#include <ucs/sys/poller.h>
+
+#include <stddef.h>
+
+BEGIN_C_DECLS
+
+ucs_status_t ucs_channel_listen(uint64_t name, ucs_fd_t *listener_p);
+
+/*
+ * Needs nothing from the listening process. Silently answers UCS_ERR_UNREACHABLE if it cannot be
+ * seen from here, or has a full backlog.
+ */
+ucs_status_t ucs_channel_connect(uint64_t name, ucs_fd_t *channel_p);
+
+/* UCS_ERR_NO_PROGRESS if nobody is waiting. */
+ucs_status_t ucs_channel_accept(ucs_fd_t listener, ucs_fd_t *channel_p);
+
+/*
+ * `segment` may be UCS_FD_NONE, and stays the caller's. Silently answers UCS_ERR_NO_RESOURCE if it
+ * is worth trying later, and UCS_ERR_CONNECTION_RESET if the other end is gone.
+ */
+ucs_status_t ucs_channel_send(ucs_fd_t channel, const void *data, size_t length, ucs_fd_t segment);
+
+/*
+ * Takes a message of exactly `length` bytes. The caller closes *segment_p, which is UCS_FD_NONE if
+ * none came. Silently answers UCS_ERR_NO_PROGRESS if there is no message, UCS_ERR_INVALID_PARAM if
+ * it has another length, and UCS_ERR_CONNECTION_RESET after the last one.
+ */
+ucs_status_t ucs_channel_recv(ucs_fd_t channel, void *data, size_t length, ucs_fd_t *segment_p);
+
+END_C_DECLS
+
+#endif

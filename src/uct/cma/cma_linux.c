@@ -1,0 +1,281 @@
+/*
+ * Cross-memory attach: put and get on one host, by the kernel copying between two processes.
+ *
+ * A process id is not a safe name. It means another process in another namespace, and is reused
+ * after a death. So each transfer also reads the port's token from the peer's memory.
+ */
+#include <uct/base/transport.h>
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/host.h>
+#include <ucs/sys/math.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    UCT_CMA_VERSION = 1,
+    UCT_CMA_IOV_MAX = 16,
+    UCT_CMA_CALL_MAX = 1 << 30 /* The kernel moves under 2 GiB in one call. */
+};
+
+typedef struct uct_cma_config {
+    int ptracer;
+} uct_cma_config_t;
+
+typedef struct uct_cma_address {
+    uint32_t version;
+    int32_t pid;
+    uint64_t pid_namespace; /* Zero if unknown. */
+    uint64_t id;
+    uint64_t token;
+    uint64_t token_address;
+} uct_cma_address_t;
+
+_Static_assert(sizeof(uct_cma_address_t) == 40, "wire format");
+
+typedef struct uct_cma_port {
+    uct_port_t port;
+    uint64_t pid_namespace;
+} uct_cma_port_t;
+
+typedef struct uct_cma_conn {
+    uct_conn_t conn;
+    uct_cma_address_t peer;
+} uct_cma_conn_t;
+
+static ucs_config_field_t uct_cma_config_table[] = {
+    {"PTRACER", "y",
+     "Where Yama's ptrace_scope is 1, let the user's other processes attach to this one\n"
+     "(PR_SET_PTRACER_ANY), as cross-process copy needs. Without it large messages are\n"
+     "copied through shared memory.",
+     offsetof(uct_cma_config_t, ptracer), UCS_CONFIG_TYPE_BOOL},
+    {0}};
+
+UCS_CONFIG_DECLARE_TABLE(uct_cma_config_table, "Cross-memory attach", "CMA_", uct_cma_config_t)
+
+static ucs_status_t uct_cma_status(ssize_t moved)
+{
+    if (moved >= 0 || errno == EFAULT) {
+        return UCS_ERR_INVALID_ADDR;
+    }
+    if (errno == ENOMEM) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    return errno == ESRCH ? UCS_ERR_CONNECTION_RESET : UCS_ERR_UNSUPPORTED;
+}
+
+/* Reads `length` bytes and then the token. `local` has room for one more entry. */
+static ucs_status_t uct_cma_read(const uct_cma_address_t *peer, struct iovec *local, size_t count,
+                                 uint64_t address, size_t length)
+{
+    uint64_t token = 0;
+    struct iovec remote[] = {{(void *)(uintptr_t)address, length},
+                             {(void *)(uintptr_t)peer->token_address, sizeof(token)}};
+
+    local[count] = (struct iovec){&token, sizeof(token)};
+    ssize_t moved = process_vm_readv(peer->pid, local, count + 1, remote, 2, 0);
+    if (moved != (ssize_t)(length + sizeof(token))) {
+        return uct_cma_status(moved);
+    }
+    return token == peer->token ? UCS_OK : UCS_ERR_CONNECTION_RESET;
+}
+
+static ucs_status_t uct_cma_check(const uct_cma_address_t *peer)
+{
+    struct iovec room;
+    return uct_cma_read(peer, &room, 0, 0, 0);
+}
+
+static ucs_status_t uct_cma_write(const uct_cma_address_t *peer, struct iovec *local, size_t count,
+                                  uint64_t address, size_t length)
+{
+    struct iovec remote = {(void *)(uintptr_t)address, length};
+
+    ucs_status_t status = uct_cma_check(peer);
+    if (status != UCS_OK) {
+        return status;
+    }
+    ssize_t moved = process_vm_writev(peer->pid, local, count, &remote, 1, 0);
+    return moved == (ssize_t)length ? UCS_OK : uct_cma_status(moved);
+}
+
+/* Cuts a transfer into calls that the kernel will finish. */
+static ucs_status_t uct_cma_move(uct_conn_t *conn, const uct_iov_t *iov, size_t count,
+                                 uint64_t address, bool write)
+{
+    const uct_cma_address_t *peer = &((uct_cma_conn_t *)conn)->peer;
+    ucs_status_t status = UCS_OK;
+    size_t index = 0, offset = 0;
+
+    while (index < count && status == UCS_OK) {
+        struct iovec local[UCT_CMA_IOV_MAX + 1];
+        size_t used = 0, length = 0;
+        while (index < count && used < UCT_CMA_IOV_MAX && length < UCT_CMA_CALL_MAX) {
+            size_t part = ucs_min(iov[index].length - offset, UCT_CMA_CALL_MAX - length);
+            local[used++] = (struct iovec){UCS_PTR_BYTE_OFFSET(iov[index].buffer, offset), part};
+            length += part;
+            offset += part;
+            if (offset == iov[index].length) {
+                index++;
+                offset = 0;
+            }
+        }
+        status = (write ? uct_cma_write : uct_cma_read)(peer, local, used, address, length);
+        address += length;
+    }
+    return status;
+}
+
+static ucs_status_t uct_cma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t count,
+                                uint64_t address, UCS_V_UNUSED uct_rkey_t key,
+                                UCS_V_UNUSED uct_completion_t *comp)
+{
+    return uct_cma_move(conn, iov, count, address, true);
+}
+
+static ucs_status_t uct_cma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count,
+                                uint64_t address, UCS_V_UNUSED uct_rkey_t key,
+                                UCS_V_UNUSED uct_completion_t *comp)
+{
+    return uct_cma_move(conn, iov, count, address, false);
+}
+
+static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
+                                    UCS_V_UNUSED size_t length, uct_conn_t **conn_p)
+{
+    uct_cma_address_t peer;
+
+    memcpy(&peer, address, sizeof(peer));
+    *conn_p = uct_port_find(port, peer.id);
+    if (*conn_p != NULL) {
+        return UCS_OK;
+    }
+    if (uct_cma_check(&peer) != UCS_OK) {
+        return UCS_ERR_UNREACHABLE;
+    }
+
+    uct_cma_conn_t *conn = malloc(sizeof(*conn));
+    if (conn == NULL) {
+        ucs_error("out of memory for a cma connection");
+        return UCS_ERR_NO_MEMORY;
+    }
+    uct_conn_init(&conn->conn, port, peer.id);
+    conn->conn.device = "memory";
+    conn->peer = peer;
+    *conn_p = &conn->conn;
+    return UCS_OK;
+}
+
+static void uct_cma_conn_close(uct_conn_t *conn)
+{
+    uct_conn_cleanup(conn);
+    free(conn);
+}
+
+static void uct_cma_port_address(uct_port_t *port, void *buffer)
+{
+    uct_cma_address_t address = {.version = UCT_CMA_VERSION,
+                                 .pid = getpid(),
+                                 .pid_namespace = ((uct_cma_port_t *)port)->pid_namespace,
+                                 .id = port->id,
+                                 .token = port->token,
+                                 .token_address = (uintptr_t)&port->token};
+    memcpy(buffer, &address, sizeof(address));
+}
+
+static bool uct_cma_reaches(uct_port_t *port, const void *buffer, size_t length, bool same_host)
+{
+    uct_cma_address_t address;
+
+    if (!same_host || length != sizeof(address)) {
+        return false;
+    }
+    memcpy(&address, buffer, sizeof(address));
+    return address.version == UCT_CMA_VERSION && address.id != 0 &&
+           address.pid_namespace == ((uct_cma_port_t *)port)->pid_namespace;
+}
+
+static ucs_status_t uct_cma_port_open(uct_md_h md, const uct_port_params_t *params,
+                                      uct_port_t **port_p)
+{
+    uct_cma_port_t *port = malloc(sizeof(*port));
+    if (port == NULL) {
+        ucs_error("out of memory for the cma transport");
+        return UCS_ERR_NO_MEMORY;
+    }
+    ucs_status_t status = uct_port_init(&port->port, md, params);
+    if (status != UCS_OK) {
+        free(port);
+        return status;
+    }
+
+    struct stat info;
+    port->pid_namespace = stat("/proc/self/ns/pid", &info) == 0 ? info.st_ino : 0;
+    port->port.address_length = sizeof(uct_cma_address_t);
+    port->port.caps = (uct_caps_t){.flags = port->port.caps.flags,
+                                   .max_iov = UCT_CMA_IOV_MAX,
+                                   .latency = 1e-6,
+                                   .rma_overhead = 2e-6,
+                                   .rma_bandwidth = 24e9}; /* With both ends copying. */
+    *port_p = &port->port;
+    return UCS_OK;
+}
+
+static void uct_cma_port_close(uct_port_t *port)
+{
+    /* Peers that are still copying find out from this. */
+    explicit_bzero(&port->token, sizeof(port->token));
+    uct_port_cleanup(port);
+    free(port);
+}
+
+static bool uct_cma_yama_needs_consent(void)
+{
+    char scope = '0';
+    int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return false;
+    }
+    bool needed = read(fd, &scope, 1) == 1 && scope == '1';
+    close(fd);
+    return needed;
+}
+
+static ucs_status_t uct_cma_md_open(const void *config, UCS_V_UNUSED const uct_device_t *devices,
+                                    UCS_V_UNUSED unsigned count, uct_md_h *md_p)
+{
+    *md_p = calloc(1, sizeof(**md_p));
+    if (*md_p == NULL) {
+        ucs_error("out of memory for the cma transport");
+        return UCS_ERR_NO_MEMORY;
+    }
+    if (((const uct_cma_config_t *)config)->ptracer && uct_cma_yama_needs_consent()) {
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    }
+    return UCS_OK;
+}
+
+static uct_tl_t uct_cma_tl = {
+    .abi = UCT_TL_ABI,
+    .name = "cma",
+    .aliases = "sm,shm",
+    .flags = UCT_TL_CPU_COPY,
+    .config = UCS_CONFIG_GET_TABLE(uct_cma_config_table),
+    .md_open = uct_cma_md_open,
+    .port_open = uct_cma_port_open,
+    .port_close = uct_cma_port_close,
+    .port_address = uct_cma_port_address,
+    .reaches = uct_cma_reaches,
+    .connect = uct_cma_connect,
+    .conn_close = uct_cma_conn_close,
+    .conn = {.put = uct_cma_put, .get = uct_cma_get},
+};
+
+UCT_TL_REGISTER(uct_cma_tl)

@@ -1,0 +1,296 @@
+/* Reading a port's rings: which are polled, which ring the bell, and going to sleep. */
+#include <uct/shm/shm.h>
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/shmem.h>
+
+enum {
+    UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
+    UCT_SHM_HOT_KEPT = 2, /* This many rings stay hot even when idle. */
+    UCT_SHM_REVIEW_POLLS = 4096,
+    UCT_SHM_QUIET_POLLS = 16
+};
+
+static UCS_F_NOINLINE void uct_shm_return_space(uct_shm_conn_t *conn)
+{
+    if (!conn->tx.fenced) {
+        uct_ring_return_space(&conn->rx, memory_order_release);
+        return;
+    }
+    /* The writer stores `wants_space` and then loads the tail, so one of us sees the other. */
+    uct_ring_return_space(&conn->rx, memory_order_seq_cst);
+    if (atomic_load(&conn->rx.ring->wants_space) != 0) {
+        atomic_store(&conn->rx.ring->wants_space, 0);
+        uct_shm_conn_tell(conn, UCT_SHM_WAKE, UCS_FD_NONE);
+    }
+}
+
+static UCS_F_NOINLINE void uct_shm_corrupt(uct_shm_conn_t *conn)
+{
+    ucs_warn_limited("closed a shared-memory connection whose ring holds a malformed record; "
+                     "look for a stray write in the sending process");
+    uct_shm_conn_fail(conn, UCS_ERR_IO_ERROR);
+}
+
+static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t header,
+                                                 unsigned budget)
+{
+    unsigned count = 0;
+    do {
+        if (ucs_unlikely(!uct_ring_read(&conn->rx, header, &conn->conn))) {
+            uct_shm_corrupt(conn);
+            return count + 1;
+        }
+        if (ucs_unlikely(uct_ring_owes_space(&conn->rx))) {
+            uct_shm_return_space(conn);
+        }
+    } while (++count < budget && (header = uct_ring_peek(&conn->rx)) != 0);
+    return count;
+}
+
+/* Reads all that a departed peer left. The bound is for one that goes on writing. */
+void uct_shm_drain(uct_shm_conn_t *conn)
+{
+    uint64_t header = conn->rx.ring != NULL ? uct_ring_peek(&conn->rx) : 0;
+    if (header != 0) {
+        uct_shm_read(conn, header, UCT_RING_SIZE / UCT_RING_SLOT);
+    }
+}
+
+void uct_shm_stop_polling(uct_shm_conn_t *conn)
+{
+    uct_shm_port_t *port = uct_shm_port_of(conn);
+
+    for (unsigned i = 0; conn->hot; i++) {
+        if (port->hot[i] == conn) {
+            port->hot[i] = port->hot[--port->hot_count];
+            conn->hot = false;
+        }
+    }
+    uct_shm_unlink(&conn->cold_link);
+    uct_shm_unlink(&conn->bit_link);
+}
+
+static void uct_shm_make_bell(uct_shm_port_t *port)
+{
+    void *bell = NULL;
+    if (port->bell_segment == UCS_FD_NONE &&
+        ucs_shmem_create("weft-bell", sizeof(uint64_t), &port->bell_segment) == UCS_OK &&
+        ucs_shmem_map(port->bell_segment, sizeof(uint64_t), &bell) == UCS_OK) {
+        port->bell = bell;
+    }
+}
+
+static void uct_shm_cool(uct_shm_conn_t *conn)
+{
+    uct_shm_port_t *port = uct_shm_port_of(conn);
+
+    /* A writer that has no bell uses the channel, which is slower but as good. */
+    if (!conn->bell_sent) {
+        conn->bell_sent = true;
+        conn->bit = port->next_bit++ % UCT_SHM_BELL_BITS;
+        uct_shm_make_bell(port);
+        if (port->bell != NULL) {
+            uct_shm_conn_tell(conn, UCT_SHM_BELL, port->bell_segment);
+        }
+    }
+    uct_shm_stop_polling(conn);
+    ucs_list_add_tail(&port->by_bit[conn->bit], &conn->bit_link);
+    port->cold_awake = true;
+    atomic_store(&conn->rx.ring->notify, UCT_SHM_COLD);
+
+    /* A ring that is not empty will get no bell, so it is the next cold one to be looked at. */
+    ucs_list_insert_after(uct_ring_peek(&conn->rx) != 0 ? &port->cold : port->cold.prev,
+                          &conn->cold_link);
+}
+
+void uct_shm_heat(uct_shm_conn_t *conn)
+{
+    uct_shm_port_t *port = uct_shm_port_of(conn);
+
+    if (conn->hot || conn->rx.ring == NULL) {
+        return;
+    }
+    if (port->hot_count == UCT_SHM_HOT_MAX) {
+        /* In turn, passing over rings with unread records if there is another. */
+        unsigned victim = port->polls++ % UCT_SHM_HOT_MAX;
+        for (unsigned i = 0; i < UCT_SHM_HOT_MAX && uct_ring_peek(&port->hot[victim]->rx); i++) {
+            victim = (victim + 1) % UCT_SHM_HOT_MAX;
+        }
+        uct_shm_cool(port->hot[victim]);
+    }
+    uct_shm_stop_polling(conn);
+    atomic_store_explicit(&conn->rx.ring->notify, UCT_SHM_POLLED, memory_order_relaxed);
+    conn->hot = conn->active = conn->streaming = true;
+    port->hot[port->hot_count++] = conn;
+}
+
+/* Heats a cold ring that has a record. It is read at once, as it may be cooled again soon. */
+static unsigned uct_shm_visit(uct_shm_conn_t *conn)
+{
+    uint64_t header = uct_ring_peek(&conn->rx);
+    if (header == 0) {
+        /* The writer may have spent the request on a record that had been read already. */
+        if (atomic_load_explicit(&conn->rx.ring->notify, memory_order_relaxed) == UCT_SHM_POLLED) {
+            atomic_store(&conn->rx.ring->notify, UCT_SHM_COLD);
+            uct_shm_port_of(conn)->cold_awake = true;
+        }
+        return 0;
+    }
+    uct_shm_heat(conn);
+    return uct_shm_read(conn, header, UCT_SHM_BUDGET);
+}
+
+static unsigned uct_shm_answer_bell(uct_shm_port_t *port)
+{
+    unsigned count = 0;
+
+    for (uint64_t bits = atomic_exchange(port->bell, 0); bits != 0; bits &= bits - 1) {
+        ucs_list_link_t *list = &port->by_bit[__builtin_ctzll(bits)];
+        /* A visit takes only its own ring off the list, and others join at the end. */
+        for (ucs_list_link_t *link = list->prev, *before; link != list; link = before) {
+            before = link->prev;
+            count += uct_shm_visit(ucs_container_of(link, uct_shm_conn_t, bit_link));
+        }
+    }
+    return count;
+}
+
+static UCS_F_NOINLINE unsigned uct_shm_poll_cold(uct_shm_port_t *port)
+{
+    uct_shm_conn_t *conn = ucs_container_of(port->cold.next, uct_shm_conn_t, cold_link);
+    ucs_list_del(&conn->cold_link);
+    ucs_list_add_tail(&port->cold, &conn->cold_link);
+
+    unsigned count = uct_shm_visit(conn);
+    if (port->bell != NULL && atomic_load_explicit(port->bell, memory_order_relaxed) != 0) {
+        count += uct_shm_answer_bell(port);
+    }
+    return count;
+}
+
+static UCS_F_NOINLINE void uct_shm_review_hot(uct_shm_port_t *port)
+{
+    for (unsigned i = port->hot_count; i-- > 0;) {
+        uct_shm_conn_t *conn = port->hot[i];
+        if (!conn->active && port->hot_count > UCT_SHM_HOT_KEPT) {
+            uct_shm_cool(conn);
+        }
+        conn->active = false;
+    }
+}
+
+/* Has progress look at the channels itself for a while, which is quicker than being told. */
+void uct_shm_expect_channels(uct_shm_port_t *port, unsigned polls)
+{
+    port->quiet_polls = ucs_max(port->quiet_polls, polls);
+    atomic_store_explicit(&port->attention, true, memory_order_relaxed);
+}
+
+static bool uct_shm_on_service_thread(void *arg)
+{
+    atomic_store(&((uct_shm_port_t *)arg)->attention, true);
+    return false;
+}
+
+static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
+{
+    unsigned count = uct_shm_serve_channels(port);
+    if (count != 0) {
+        port->quiet_polls = UCT_SHM_QUIET_POLLS;
+    } else if (port->quiet_polls != 0) {
+        port->quiet_polls--;
+    } else {
+        /* From here the service thread watches them, and polling makes no system call. */
+        atomic_store(&port->attention, false);
+        if (port->watch != NULL) {
+            ucs_watch_resume(port->watch);
+        } else if (ucs_watch_start(port->port.event_fd, uct_shm_on_service_thread, port,
+                                   &port->watch) != UCS_OK) {
+            port->watch = NULL;
+            uct_shm_expect_channels(port, UINT32_MAX);
+        }
+    }
+    return count;
+}
+
+unsigned uct_shm_progress(uct_port_t *base)
+{
+    uct_shm_port_t *port = (uct_shm_port_t *)base;
+    unsigned count = 0;
+
+    if (ucs_unlikely(atomic_load_explicit(&port->attention, memory_order_relaxed))) {
+        count += uct_shm_attend(port);
+    }
+    if (ucs_unlikely(port->hot_count > UCT_SHM_HOT_KEPT &&
+                     ++port->polls % UCT_SHM_REVIEW_POLLS == 0)) {
+        uct_shm_review_hot(port);
+    }
+    for (unsigned i = port->hot_count; i-- > 0;) {
+        uct_shm_conn_t *conn = port->hot[i];
+        uint64_t header = uct_ring_peek(&conn->rx);
+        if (header == 0) {
+            conn->streaming = false;
+            continue;
+        }
+        /* A lone record is not kept from the caller by the cache miss of looking for another. */
+        unsigned budget = conn->streaming ? UCT_SHM_BUDGET : 1;
+        conn->streaming = conn->active = true;
+        count += uct_shm_read(conn, header, budget);
+    }
+    if (ucs_unlikely(!ucs_list_is_empty(&port->cold))) {
+        count += uct_shm_poll_cold(port);
+    }
+    if (ucs_unlikely(!ucs_list_is_empty(&port->blocked))) {
+        count += uct_shm_retry_blocked(port);
+    }
+    return count;
+}
+
+bool uct_shm_peek(uct_port_t *base)
+{
+    uct_shm_port_t *port = (uct_shm_port_t *)base;
+    bool work = port->bell != NULL && atomic_load_explicit(port->bell, memory_order_relaxed) != 0;
+
+    for (unsigned i = 0; i < port->hot_count && !work; i++) {
+        work = uct_ring_peek(&port->hot[i]->rx) != 0;
+    }
+    return work || (!ucs_list_is_empty(&port->blocked) && uct_shm_blocked_has_room(port));
+}
+
+/* The writer stores a header and then loads `notify`, so one of us sees the other. */
+static bool uct_shm_ring_may_sleep(uct_shm_conn_t *conn)
+{
+    atomic_store(&conn->rx.ring->notify, UCT_SHM_ASLEEP);
+    return uct_ring_peek(&conn->rx) == 0;
+}
+
+ucs_status_t uct_shm_arm(uct_port_t *base)
+{
+    uct_shm_port_t *port = (uct_shm_port_t *)base;
+    uct_shm_conn_t *conn;
+    ucs_poll_event_t event;
+
+    /* Whatever ends the sleep comes by a channel. */
+    uct_shm_expect_channels(port, UCT_SHM_QUIET_POLLS);
+
+    for (unsigned i = 0; i < port->hot_count; i++) {
+        if (!uct_shm_ring_may_sleep(port->hot[i])) {
+            return UCS_ERR_BUSY;
+        }
+    }
+    /* A cold ring stays asleep until its writer says otherwise, so this walk is seldom needed. */
+    if (port->cold_awake) {
+        ucs_list_for_each (conn, &port->cold, cold_link) {
+            if (!uct_shm_ring_may_sleep(conn)) {
+                uct_shm_heat(conn);
+                return UCS_ERR_BUSY;
+            }
+        }
+        port->cold_awake = false;
+    }
+    if (!uct_shm_blocked_may_sleep(port) || ucs_poller_wait(base->event_fd, &event, 1, 0) != 0) {
+        return UCS_ERR_BUSY;
+    }
+    return UCS_OK;
+}

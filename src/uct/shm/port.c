@@ -1,0 +1,136 @@
+/* A shared-memory port, and the transport's registration. */
+#include <uct/shm/shm.h>
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/channel.h>
+#include <ucs/sys/shmem.h>
+
+#include <stdlib.h>
+
+enum {
+    UCT_SHM_FIRST_POLLS = 2048 /* Peers tend to connect soon after a port opens. */
+};
+
+static void uct_shm_port_close(uct_port_t *base)
+{
+    uct_shm_port_t *port = (uct_shm_port_t *)base;
+
+    if (port->watch != NULL) {
+        ucs_watch_stop(port->watch);
+    }
+    uct_shm_close_strangers(port);
+    if (port->bell != NULL) {
+        ucs_shmem_unmap((void *)port->bell, sizeof(uint64_t));
+    }
+    ucs_fd_close(port->bell_segment);
+    ucs_fd_close(base->event_fd);
+    ucs_fd_close(port->listener);
+    uct_port_cleanup(base);
+    free(port);
+}
+
+static ucs_status_t uct_shm_port_listen(uct_shm_port_t *port)
+{
+    ucs_fd_t poller;
+
+    ucs_status_t status = ucs_poller_open(&poller);
+    if (status != UCS_OK) {
+        return status;
+    }
+    port->port.event_fd = poller;
+    status = ucs_channel_listen(port->port.id, &port->listener);
+    if (status != UCS_OK) {
+        return status;
+    }
+    return ucs_poller_add(poller, port->listener, UCS_POLL_READ, NULL);
+}
+
+static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *params,
+                                      uct_port_t **port_p)
+{
+    uct_shm_port_t *port = calloc(1, sizeof(*port));
+    if (port == NULL) {
+        ucs_error("out of memory for the shm transport");
+        return UCS_ERR_NO_MEMORY;
+    }
+    ucs_status_t status = uct_port_init(&port->port, md, params);
+    if (status != UCS_OK) {
+        free(port);
+        return status;
+    }
+
+    port->may_sleep = params->may_sleep;
+    port->numa_node = ucs_numa_current_node();
+    port->listener = port->bell_segment = UCS_FD_NONE;
+    ucs_list_head_init(&port->blocked);
+    ucs_list_head_init(&port->cold);
+    ucs_list_head_init(&port->strangers);
+    for (unsigned i = 0; i < UCT_SHM_BELL_BITS; i++) {
+        ucs_list_head_init(&port->by_bit[i]);
+    }
+    port->port.address_length = sizeof(uct_shm_address_t);
+    port->port.caps = (uct_caps_t){.flags = port->port.caps.flags,
+                                   .max_short = 2048,
+                                   .max_bcopy = UCT_RING_MESSAGE_MAX,
+                                   .max_iov = 1,
+                                   .piece = 8192,
+                                   .latency = 1e-7,
+                                   .bandwidth = 20e9};
+
+    status = uct_shm_port_listen(port);
+    if (status != UCS_OK) {
+        uct_shm_port_close(&port->port);
+        return status;
+    }
+    uct_shm_expect_channels(port, UCT_SHM_FIRST_POLLS);
+    *port_p = &port->port;
+    return UCS_OK;
+}
+
+uct_shm_address_t uct_shm_port_describe(const uct_shm_port_t *port)
+{
+    return (uct_shm_address_t){.version = UCT_SHM_VERSION,
+                               .may_sleep = port->may_sleep,
+                               .numa_node = (int16_t)port->numa_node,
+                               .id = port->port.id,
+                               .token = port->port.token};
+}
+
+static void uct_shm_port_address(uct_port_t *port, void *buffer)
+{
+    uct_shm_address_t address = uct_shm_port_describe((uct_shm_port_t *)port);
+    memcpy(buffer, &address, sizeof(address));
+}
+
+static bool uct_shm_reaches(UCS_V_UNUSED uct_port_t *port, const void *buffer, size_t length,
+                            bool same_host)
+{
+    uct_shm_address_t address;
+
+    if (!same_host || length != sizeof(address)) {
+        return false;
+    }
+    memcpy(&address, buffer, sizeof(address));
+    return address.version == UCT_SHM_VERSION && address.id != 0;
+}
+
+static uct_tl_t uct_shm_tl = {
+    .abi = UCT_TL_ABI,
+    .name = "shm",
+    .aliases = "sm,mm",
+    .variants = "posix,sysv",
+    .port_open = uct_shm_port_open,
+    .port_close = uct_shm_port_close,
+    .port_address = uct_shm_port_address,
+    .reaches = uct_shm_reaches,
+    .progress = uct_shm_progress,
+    .arm = uct_shm_arm,
+    .peek = uct_shm_peek,
+    .connect = uct_shm_connect,
+    .conn_close = uct_shm_conn_close,
+    .conn = {.reserve = uct_shm_reserve,
+             .commit = uct_shm_commit,
+             .send_short = uct_shm_send_short},
+};
+
+UCT_TL_REGISTER(uct_shm_tl)

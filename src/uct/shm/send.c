@@ -1,0 +1,180 @@
+/* Writing to a connection's ring, and waiting for room in it. */
+#include <uct/shm/shm.h>
+
+#include <ucs/sys/shmem.h>
+
+static UCS_F_NOINLINE void uct_shm_notify(uct_shm_conn_t *conn)
+{
+    uint32_t wish = atomic_exchange(&conn->tx.ring->notify, UCT_SHM_POLLED);
+    if (conn->peer_bell != NULL) {
+        atomic_fetch_or(conn->peer_bell, conn->peer_mask);
+    }
+    if (wish == UCT_SHM_ASLEEP || conn->peer_bell == NULL) {
+        /* A channel too full for this has woken the peer already. */
+        uct_shm_conn_tell(conn, UCT_SHM_WAKE, UCS_FD_NONE);
+    }
+}
+
+/* Follows each header that is stored. */
+static inline void uct_shm_published(uct_shm_conn_t *conn)
+{
+    if (ucs_unlikely(atomic_load(&conn->tx.ring->notify) != UCT_SHM_POLLED)) {
+        uct_shm_notify(conn);
+    }
+}
+
+/* Makes the ring and hands it over. Nothing is written to it until the peer is sure to get it. */
+static ucs_status_t uct_shm_open_ring(uct_shm_conn_t *conn)
+{
+    ucs_status_t status;
+
+    if (conn->unsent == UCS_FD_NONE) {
+        status = ucs_shmem_create("weft-ring", sizeof(uct_ring_t), &conn->unsent);
+        if (status != UCS_OK) {
+            return status;
+        }
+        void *ring = NULL;
+        status = ucs_shmem_map(conn->unsent, sizeof(uct_ring_t), &ring);
+        if (status != UCS_OK) {
+            return status;
+        }
+        ucs_numa_prefer(ring, sizeof(uct_ring_t), conn->numa_node);
+        conn->tx.ring = ring;
+        conn->conn.board.mine = conn->tx.ring->board;
+    }
+    status = uct_shm_conn_tell(conn, UCT_SHM_RING, conn->unsent);
+    if (status == UCS_OK) {
+        ucs_fd_close(conn->unsent);
+        conn->unsent = UCS_FD_NONE;
+    }
+    return status;
+}
+
+static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
+{
+    if (conn->status == UCS_OK && (conn->tx.ring == NULL || conn->unsent != UCS_FD_NONE)) {
+        ucs_status_t status = uct_shm_open_ring(conn);
+        if (status == UCS_ERR_NO_RESOURCE) {
+            return status;
+        }
+        conn->status = status;
+    }
+    if (conn->status != UCS_OK) {
+        return conn->status;
+    }
+
+    uint32_t head = conn->tx.head;
+    bool fits = uct_ring_make_room(&conn->tx, length);
+    if (conn->tx.head != head) {
+        uct_shm_published(conn);
+    }
+    return fits ? UCS_OK : UCS_ERR_NO_RESOURCE;
+}
+
+static UCS_F_NOINLINE ucs_status_t uct_shm_find_room(uct_shm_conn_t *conn, size_t length)
+{
+    ucs_status_t status = uct_shm_try_room(conn, length);
+
+    /* Progress owes an upcall now: `writable`, or `failed` if the ring could not be made. */
+    if (status != UCS_OK && conn->channel != NULL) {
+        conn->wanted = length;
+        if (ucs_list_is_empty(&conn->blocked_link)) {
+            ucs_list_add_tail(&uct_shm_port_of(conn)->blocked, &conn->blocked_link);
+        }
+    }
+    return status;
+}
+
+ucs_status_t uct_shm_reserve(uct_conn_t *base, size_t length, void **buffer_p)
+{
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
+
+    if (ucs_unlikely(!uct_ring_fits(&conn->tx, length))) {
+        ucs_status_t status = uct_shm_find_room(conn, length);
+        if (status != UCS_OK) {
+            return status;
+        }
+    }
+    *buffer_p = uct_ring_reserve(&conn->tx);
+    return UCS_OK;
+}
+
+ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
+{
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
+
+    uct_ring_commit(&conn->tx, id, length);
+    uct_shm_published(conn);
+    return UCS_OK;
+}
+
+ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, const void *payload,
+                                size_t length)
+{
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
+
+    if (ucs_unlikely(!uct_ring_fits(&conn->tx, sizeof(header) + length))) {
+        ucs_status_t status = uct_shm_find_room(conn, sizeof(header) + length);
+        if (status != UCS_OK) {
+            return status;
+        }
+    }
+    uct_ring_write(&conn->tx, id, header, payload, length);
+    uct_shm_published(conn);
+    return UCS_OK;
+}
+
+unsigned uct_shm_retry_blocked(uct_shm_port_t *port)
+{
+    /* Upcalls may block connections again, and those wait for the next round. */
+    UCS_LIST_HEAD(round);
+    ucs_list_splice_tail(&round, &port->blocked);
+    ucs_list_head_init(&port->blocked);
+
+    unsigned count = 0;
+    while (!ucs_list_is_empty(&round)) {
+        uct_shm_conn_t *conn = ucs_container_of(round.next, uct_shm_conn_t, blocked_link);
+        uct_shm_unlink(&conn->blocked_link);
+
+        ucs_status_t status = uct_shm_try_room(conn, conn->wanted);
+        if (status == UCS_OK) {
+            port->port.upcalls->writable(&conn->conn);
+            count++;
+        } else if (status == UCS_ERR_CONNECTION_RESET) {
+            /* The channel will say so too, after what the peer sent before it went. */
+            uct_shm_expect_channels(port, 1);
+        } else if (status == UCS_ERR_NO_RESOURCE) {
+            ucs_list_add_tail(&port->blocked, &conn->blocked_link);
+        } else {
+            uct_shm_conn_fail(conn, status);
+            count++;
+        }
+    }
+    return count;
+}
+
+bool uct_shm_blocked_has_room(uct_shm_port_t *port)
+{
+    uct_shm_conn_t *conn;
+
+    ucs_list_for_each (conn, &port->blocked, blocked_link) {
+        if (uct_shm_try_room(conn, conn->wanted) != UCS_ERR_NO_RESOURCE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Asks the readers of full rings for a wake-up. Returns false if progress has work already. */
+bool uct_shm_blocked_may_sleep(uct_shm_port_t *port)
+{
+    uct_shm_conn_t *conn;
+
+    ucs_list_for_each (conn, &port->blocked, blocked_link) {
+        if (conn->status != UCS_OK || conn->unsent != UCS_FD_NONE) {
+            return false;
+        }
+        atomic_store(&conn->tx.ring->wants_space, 1);
+    }
+    return !uct_shm_blocked_has_room(port);
+}
