@@ -96,9 +96,8 @@ enum uct_cb_param_flags {
 };
 
 /*
- * Takes an active message and returns UCS_OK. With UCT_CB_PARAM_FLAG_DESC it may instead return
- * UCS_INPROGRESS to keep `data` and the interface's rx_headroom bytes before it, and later pass the
- * start of that headroom to uct_iface_release_desc.
+ * Takes an active message and returns UCS_OK. `data` is aligned to 8 bytes. It is valid only during
+ * the call, as no interface gives UCT_CB_PARAM_FLAG_DESC.
  */
 typedef ucs_status_t (*uct_am_callback_t)(void *arg, void *data, size_t length, unsigned flags);
 

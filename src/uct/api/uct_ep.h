@@ -94,7 +94,7 @@ struct uct_ep_params {
  */
 ucs_status_t uct_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p);
 
-/* Destroys an endpoint. Flush it first, and purge its pending requests. */
+/* Destroys an endpoint, once its pending requests are purged. What is in flight still completes. */
 void uct_ep_destroy(uct_ep_h ep);
 
 /* Writes ep_addr_len bytes, for the peer's uct_ep_connect_to_ep. */
@@ -149,7 +149,10 @@ UCT_INLINE_API ucs_status_t uct_ep_put_short(uct_ep_h ep, const void *buffer, un
     return ep->iface->ops.ep_put_short(ep, buffer, length, remote_addr, rkey);
 }
 
-/* Writes what `pack_cb` packs to the peer's memory. Returns its length, or a negative status. */
+/*
+ * Writes what `pack_cb` packs to the peer's memory. Returns its length, or a negative status, in
+ * which case `pack_cb` may have run.
+ */
 UCT_INLINE_API ssize_t uct_ep_put_bcopy(uct_ep_h ep, uct_pack_callback_t pack_cb, void *arg,
                                         uint64_t remote_addr, uct_rkey_t rkey)
 {

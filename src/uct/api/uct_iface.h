@@ -21,7 +21,7 @@ void uct_worker_destroy(uct_worker_h worker);
 
 /*
  * Has uct_worker_progress call `func` each time, unless *id_p is already other than
- * UCS_CALLBACKQ_ID_NULL. Any thread may call it. `flags` is ignored.
+ * UCS_CALLBACKQ_ID_NULL. Any thread may call it. `flags` takes enum ucs_callbackq_flags.
  */
 void uct_worker_progress_register_safe(uct_worker_h worker, ucs_callback_t func, void *arg,
                                        unsigned flags, uct_worker_cb_id_t *id_p);
@@ -222,7 +222,7 @@ struct uct_iface_params {
         } stub;
     } mode;
     ucs_stats_node_t *stats_root;
-    size_t rx_headroom;              /* Bytes for the receiver's use before each kept message. */
+    size_t rx_headroom;
     void *err_handler_arg;           /* Passed to `err_handler`. */
     uct_error_handler_t err_handler; /* Told of each endpoint that breaks. */
     uint32_t err_handler_flags;
@@ -232,9 +232,9 @@ struct uct_iface_params {
     uct_tag_unexp_rndv_cb_t rndv_cb;
     void *async_event_arg;
     uct_async_event_cb_t async_event_cb;
-    ucs_time_t keepalive_interval;
-    size_t am_alignment;    /* A power of two, to align received messages to. */
-    size_t am_align_offset; /* Which byte of a message is aligned. */
+    ucs_time_t keepalive_interval; /* How soon a silent partition must be noticed. */
+    size_t am_alignment;
+    size_t am_align_offset;
     uint64_t features;
 };
 
@@ -242,7 +242,10 @@ struct uct_iface_params {
 ucs_status_t uct_md_iface_config_read(uct_md_h md, const char *tl_name, const char *env_prefix,
                                       const char *filename, uct_iface_config_t **config_p);
 
-/* Opens an interface on one of a domain's devices, or answers UCS_ERR_NO_DEVICE. */
+/*
+ * Opens an interface on one of a domain's devices, or answers UCS_ERR_NO_DEVICE. A transport that
+ * registers or allocates memory keeps the settings that its domain was opened with.
+ */
 ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_params_t *params,
                             const uct_iface_config_t *config, uct_iface_h *iface_p);
 
@@ -279,7 +282,7 @@ ucs_status_t uct_iface_set_am_handler(uct_iface_h iface, uint8_t id, uct_am_call
 /* Sets the function that describes received messages when UCX_LOG_LEVEL is `data`. */
 ucs_status_t uct_iface_set_am_tracer(uct_iface_h iface, uct_am_tracer_t tracer, void *arg);
 
-/* Frees a message that a handler kept. `desc` is its data less the interface's rx_headroom. */
+/* Frees a message kept by UCT_CB_PARAM_FLAG_DESC, which no interface gives. */
 UCT_INLINE_API void uct_iface_release_desc(void *desc)
 {
     uct_recv_desc_t *owner = uct_recv_desc(desc);

@@ -40,7 +40,7 @@ ucs_status_t uct_query_components(uct_component_h **components_p, unsigned *num_
 /* Frees the list, but not the components. */
 void uct_release_component_list(uct_component_h *components);
 
-/* Describes a component. It has one domain, of its own name, or none if no device is usable. */
+/* Describes a component. It has one domain, or one for each adapter, or none if none is usable. */
 ucs_status_t uct_component_query(uct_component_h component, uct_component_attr_t *component_attr);
 
 /*
@@ -142,7 +142,7 @@ int uct_md_is_sockaddr_accessible(uct_md_h md, const ucs_sock_addr_t *sockaddr,
 
 enum uct_md_mem_flags {
     UCT_MD_MEM_FLAG_NONBLOCK = UCS_BIT(0),    /* Pages may be brought in later. */
-    UCT_MD_MEM_FLAG_FIXED = UCS_BIT(1),       /* Allocate at the given address or fail. */
+    UCT_MD_MEM_FLAG_FIXED = UCS_BIT(1),       /* Allocate at the given address, from a domain. */
     UCT_MD_MEM_FLAG_LOCK = UCS_BIT(2),        /* Bring the pages in now. */
     UCT_MD_MEM_FLAG_HIDE_ERRORS = UCS_BIT(3), /* The caller reports a failure itself. */
     UCT_MD_MEM_ACCESS_REMOTE_PUT = UCS_BIT(5),
