@@ -262,13 +262,15 @@ std::vector<ProtocolRow> protocol_table(ucp_ep_h ep, const std::string &title)
     return rows;
 }
 
-std::vector<uint64_t> boundary_sizes(ucp_ep_h ep, size_t limit)
+std::vector<uint64_t> boundary_sizes(Side &s, size_t limit)
 {
+    /* The table is final only once the endpoint is connected. */
+    require_ok(s.flush(s.ep()));
     std::vector<uint64_t> sizes = {0};
-    for (uint64_t size = 2; size <= limit; size *= 2) {
+    for (uint64_t size = 2; size <= 64 * KiB + scaled(limit); size *= 2) {
         sizes.insert(sizes.end(), {size - 1, size, size + 1});
     }
-    for (const ProtocolRow &row : protocol_table(ep, "")) {
+    for (const ProtocolRow &row : protocol_table(s.ep(), "")) {
         if (row.last > 0 && row.last <= 16 * MiB) {
             sizes.insert(sizes.end(), {row.last - 1, row.last, row.last + 1, row.last + 2});
         }
@@ -288,12 +290,18 @@ size_t large_size()
     return 2 * MiB + scaled(14 * MiB) + 5;
 }
 
-std::vector<std::vector<std::string>> protocol_settings()
+void run_each_protocol(const Options &options, const Body &first, const Body &second)
 {
-    return {{},
-            {"RNDV_THRESH=inf", "ZCOPY_THRESH=inf"},
-            {"RNDV_THRESH=inf", "ZCOPY_THRESH=1"},
-            {"RNDV_THRESH=1", "RNDV_SCHEME=get_zcopy"},
-            {"RNDV_THRESH=1", "RNDV_SCHEME=put_zcopy"},
-            {"RNDV_THRESH=1", "RNDV_SCHEME=am"}};
+    const std::vector<std::string> choices[] = {{},
+                                                {"RNDV_THRESH=inf", "ZCOPY_THRESH=inf"},
+                                                {"RNDV_THRESH=inf", "ZCOPY_THRESH=1"},
+                                                {"RNDV_THRESH=1", "RNDV_SCHEME=get_zcopy"},
+                                                {"RNDV_THRESH=1", "RNDV_SCHEME=put_zcopy"},
+                                                {"RNDV_THRESH=1", "RNDV_SCHEME=am"}};
+    for (const std::vector<std::string> &settings : choices) {
+        SCOPED_TRACE(testing::PrintToString(settings));
+        Options forced = options;
+        forced.settings.insert(forced.settings.end(), settings.begin(), settings.end());
+        run(forced, first, second);
+    }
 }

@@ -69,12 +69,12 @@ std::vector<ProtocolRow> protocol_table(ucp_ep_h ep, const std::string &title);
 
 /* Every printed protocol boundary and every power of two up to `limit`, and one byte either side.
  */
-std::vector<uint64_t> boundary_sizes(ucp_ep_h ep, size_t limit);
+std::vector<uint64_t> boundary_sizes(Side &s, size_t limit);
 /* One size for each protocol, whatever the thresholds are. The last is the largest. */
 std::vector<size_t> sample_sizes();
 /* A size that no transport holds in its buffers, nor sends eagerly by default. */
 size_t large_size();
-/* The settings that force each protocol in turn. The first is empty. */
-std::vector<std::vector<std::string>> protocol_settings();
+/* Calls run() with the default protocols, and then with each one forced. */
+void run_each_protocol(const Options &options, const Body &first, const Body &second);
 
 #endif

@@ -59,7 +59,7 @@ ucs_status_t make_context(const Options &options, unsigned rank, ucp_context_h *
 {
     ucp_params_t params = {};
     params.field_mask = UCP_PARAM_FIELD_FEATURES;
-    params.features = options.features;
+    params.features = options.features | (options.sleepy ? uint64_t(UCP_FEATURE_WAKEUP) : 0);
     if (options.adjust_context) {
         options.adjust_context(params);
     }
@@ -89,6 +89,20 @@ std::string address_of(ucp_worker_h worker, uint32_t flags)
     std::string address(reinterpret_cast<char *>(attr.address), attr.address_length);
     ucp_worker_release_address(worker, attr.address);
     return address;
+}
+
+std::vector<std::string> transports_of(ucp_ep_h ep)
+{
+    ucp_transport_entry_t entries[16] = {};
+    ucp_ep_attr_t attr = {};
+    attr.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS;
+    attr.transports = {entries, std::size(entries), sizeof(entries[0])};
+    require_ok(ucp_ep_query(ep, &attr));
+    std::vector<std::string> names(attr.transports.num_entries);
+    for (size_t i = 0; i < names.size(); ++i) {
+        names[i] = std::string(entries[i].transport_name) + "/" + entries[i].device_name;
+    }
+    return names;
 }
 
 std::string printed(const std::function<void(FILE *)> &print)
@@ -254,6 +268,7 @@ ucs_status_t Side::wait(Op &op, Where where)
     if (!op.done()) {
         wait([&] { return op.done(); }, where);
     }
+    op.awaited = true;
     return op.status;
 }
 
@@ -271,7 +286,7 @@ ucs_status_t Side::wait(ucs_status_ptr_t result, Where where)
 void Side::wait_all(Where where)
 {
     for (; !ops.empty(); ops.pop_front()) {
-        require_ok(wait(ops.front(), where), where);
+        require_ok(ops.front().awaited ? UCS_OK : wait(ops.front(), where), where);
     }
 }
 

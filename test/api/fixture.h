@@ -74,6 +74,7 @@ struct Variant {
 };
 const Variant &variant();
 
+std::string env_or(const char *name, const char *fallback);
 /* A size or a count, divided by WEFT_TEST_SCALE but at least 1. */
 size_t scaled(size_t amount);
 /* The seconds that one wait may take. */
@@ -109,6 +110,8 @@ struct Options {
     /* How many sides run the second body. Each is linked to the first side alone. */
     unsigned peers = 1;
     bool allow_log = false;
+    /* Waits arm the worker, and make progress only once it wakes. So a lost wakeup is a hang. */
+    bool sleepy = !env_or("WEFT_TEST_SLEEPY", "").empty();
     /* Called in each side's process before it makes its context. */
     std::function<void(unsigned rank)> prepare;
     std::function<void(ucp_params_t &)> adjust_context;
@@ -130,6 +133,7 @@ struct Op {
     void *request = nullptr; /* While it is in flight. */
     ucs_status_t status = UCS_INPROGRESS;
     unsigned callbacks = 0;
+    bool awaited = false;
     ucp_tag_recv_info_t info = {}; /* Every kind of receive sets the length. */
 };
 
@@ -179,7 +183,7 @@ class Side
     ucs_status_t wait(Op &op, Where where = {});
     /* For the result of a call with no callback. Frees the request. */
     ucs_status_t wait(ucs_status_ptr_t result, Where where = {});
-    /* Waits for every operation from op(), expects UCS_OK of each, and forgets them. */
+    /* Requires UCS_OK of each operation that no wait has reported yet, and forgets them all. */
     void wait_all(Where where = {});
     /* Waits outside the library. */
     void idle(const Condition &condition, Where where = {});
@@ -214,10 +218,12 @@ class Side
   private:
     friend struct Stage;
     void wait_until(const Condition &condition, bool progress, Where where);
+    unsigned step();
 
     std::deque<Op> ops;
     const Condition *awaited = nullptr; /* NULL if the side can run. */
     bool progressing = false;
+    bool armed = false;
     bool finished = false;
 };
 
@@ -231,6 +237,8 @@ ucp_config_t *make_config(const Options &options, unsigned rank = 0);
 ucs_status_t make_context(const Options &options, unsigned rank, ucp_context_h *context_p);
 ucs_status_t make_worker(const Options &options, ucp_context_h context, ucp_worker_h *worker_p);
 std::string address_of(ucp_worker_h worker, uint32_t flags = 0);
+/* The transports that ucp_ep_query lists, each as "name/device". */
+std::vector<std::string> transports_of(ucp_ep_h ep);
 /* What a print call writes. */
 std::string printed(const std::function<void(FILE *)> &print);
 

@@ -19,6 +19,4 @@ Role &role();
 /* The argument that makes a child play a part in the current call of run(). */
 std::string role_argument(unsigned rank);
 
-std::string env_or(const char *name, const char *fallback);
-
 #endif

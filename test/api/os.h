@@ -37,6 +37,9 @@ bool read_some(const Channel &channel, std::string &bytes);
 void write_all(const Channel &channel, const std::string &bytes);
 void close(Channel &channel);
 
+/* Whether a worker's event descriptor is signalled. It does not wait. */
+bool readable(int fd);
+
 double now();
 void yield();
 void sleep(double seconds);

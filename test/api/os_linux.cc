@@ -1,6 +1,7 @@
 /* The fixture's processes, channels and clocks on Linux. */
 #include "os.h"
 
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -91,6 +92,12 @@ void close(Channel &channel)
         ::close(static_cast<int>(channel.in));
     }
     channel = {};
+}
+
+bool readable(int fd)
+{
+    pollfd entry = {fd, POLLIN, 0};
+    return poll(&entry, 1, 0) > 0;
 }
 
 double now()

@@ -140,6 +140,11 @@ void close(Channel &channel)
     channel = {};
 }
 
+bool readable(int fd)
+{
+    return WaitForSingleObject(handle(fd), 0) == WAIT_OBJECT_0;
+}
+
 double now()
 {
     LARGE_INTEGER ticks, rate;

@@ -76,7 +76,7 @@ unsigned Stage::progress()
     unsigned work = 0;
     for (Side &side : sides) {
         if (side.awaited != nullptr && side.progressing && side.worker != nullptr) {
-            work += ucp_worker_progress(side.worker);
+            work += side.step();
         }
     }
     return work;
@@ -249,6 +249,23 @@ void fail(const std::string &why, Where where)
     throw Leave();
 }
 
+unsigned Side::step()
+{
+    if (!options.sleepy) {
+        return ucp_worker_progress(worker);
+    }
+    int fd = -1;
+    require_ok(ucp_worker_get_efd(worker, &fd));
+    if (armed && !os::readable(fd)) {
+        return 0;
+    }
+    unsigned work = ucp_worker_progress(worker);
+    ucs_status_t status = work == 0 ? ucp_worker_arm(worker) : UCS_ERR_BUSY;
+    require(status == UCS_OK || status == UCS_ERR_BUSY);
+    armed = status == UCS_OK;
+    return work;
+}
+
 void Side::wait_until(const Condition &condition, bool progress, Where where)
 {
     double start = os::now();
@@ -256,6 +273,7 @@ void Side::wait_until(const Condition &condition, bool progress, Where where)
     double last_look = start;
     awaited = &condition;
     progressing = progress;
+    armed = false;
     while (awaited != nullptr) {
         Side *next = stage->runnable();
         double time = os::now();

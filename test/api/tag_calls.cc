@@ -28,9 +28,9 @@ void old_recv_done(void *request, ucs_status_t status, ucp_tag_recv_info_t *info
     old_send_done(request, status);
 }
 
-Op finish_old(Side &s, ucs_status_ptr_t request)
+Op finish_old(Side &s, ucs_status_ptr_t request, Where where = {})
 {
-    require(UCS_PTR_IS_PTR(request));
+    require(UCS_PTR_IS_PTR(request), where);
     Op &live = *static_cast<Op *>(request);
     s.wait(live);
     Op result = live;
@@ -330,13 +330,13 @@ API_TEST(TagCalls, AllBitsOfATagCount, anywhere)
         {},
         [](Side &s) {
             for (size_t bit = 0; bit < 64; ++bit) {
-                s.send(bit * bit, full_mask ^ (ucp_tag_t(1) << bit));
+                s.send(bit, full_mask ^ (ucp_tag_t(1) << bit));
             }
         },
         [](Side &s) {
             for (size_t bit = 64; bit-- > 0;) {
                 ucp_tag_t mask = ucp_tag_t(1) << bit;
-                Data data(bit * bit);
+                Data data(bit);
                 Op &op = s.post_recv(data, 0, mask);
                 s.wait(op);
                 EXPECT_EQ(~mask, op.info.sender_tag);

@@ -63,28 +63,12 @@ void receive_each(Side &s, Layout layout, Arrival arrival, bool whole_elements =
     }
 }
 
-void for_each_protocol(const Body &sender, const Body &receiver)
-{
-    Options options;
-    for (const std::vector<std::string> &settings : protocol_settings()) {
-        SCOPED_TRACE(testing::PrintToString(settings));
-        options.settings = settings;
-        run(options, sender, receiver);
-    }
-}
-
-/* The table is final only once the endpoint is connected. */
-std::vector<uint64_t> connected_sizes(Side &s, size_t limit)
-{
-    require_ok(s.flush(s.ep()));
-    return boundary_sizes(s.ep(), 64 * KiB + scaled(limit));
-}
-
 void check_boundaries(bool sync, size_t limit)
 {
-    for_each_protocol(
+    run_each_protocol(
+        {},
         [=](Side &s) {
-            std::vector<uint64_t> sizes = connected_sizes(s, limit);
+            std::vector<uint64_t> sizes = boundary_sizes(s, limit);
             send_each(s, sizes, Layout::contig, sync);
             send_each(s, sizes, Layout::contig, sync);
         },
@@ -96,9 +80,10 @@ void check_boundaries(bool sync, size_t limit)
 
 void check_datatypes(Layout sent)
 {
-    for_each_protocol(
+    run_each_protocol(
+        {},
         [=](Side &s) {
-            std::vector<uint64_t> sizes = connected_sizes(s, 64 * KiB);
+            std::vector<uint64_t> sizes = boundary_sizes(s, 64 * KiB);
             sizes.push_back(sample_sizes().back());
             for (size_t i = 0; i < 2 * std::size(layouts); ++i) {
                 send_each(s, sizes, sent);
@@ -193,7 +178,7 @@ API_TEST(TagPayload, LargeMessagesCrossBothWays, anywhere)
         in.expect(receive, large_size(), 1 - s.rank);
         s.wait_all();
     };
-    for_each_protocol(body, body);
+    run_each_protocol({}, body, body);
 }
 
 /* A receive that is posted while an eager message is half there takes over the rest. */
@@ -223,7 +208,8 @@ API_TEST(TagPayload, ReceivePostedMidMessage, anywhere)
 
 API_TEST(TagPayload, BufferIsFreeWhenTheSendCompletes, anywhere)
 {
-    for_each_protocol(
+    run_each_protocol(
+        {},
         [](Side &s) {
             for (size_t size : sample_sizes()) {
                 Data data(size);
@@ -249,7 +235,8 @@ API_TEST(TagPayload, TruncationWritesNothingOutsideTheBuffer, anywhere)
     sizes.erase(sizes.begin());
     /* Each size goes to each layout, a byte short, half short or empty, expected and not. */
     constexpr size_t cases = 18;
-    for_each_protocol(
+    run_each_protocol(
+        {},
         [&](Side &s) {
             for (size_t size : sizes) {
                 Data data(size, 1);
@@ -333,7 +320,8 @@ API_TEST(TagPayload, IovOfThousandsOfPiecesOrNone, anywhere)
             EXPECT_TRUE(data.holds(length, length));
         }
     };
-    for_each_protocol([&](Side &s) { transfer(s, 3); }, [&](Side &s) { transfer(s, 40); });
+    run_each_protocol(
+        {}, [&](Side &s) { transfer(s, 3); }, [&](Side &s) { transfer(s, 40); });
 }
 
 API_TEST(TagPromises, TableCoversEverySizeAndFollowsTheThreshold, anywhere)

@@ -1,0 +1,549 @@
+/* Clients and servers that find each other by socket address. */
+#include "am.h"
+
+#include <ucs/sys/sock.h>
+
+namespace
+{
+
+/* An IPv4 or IPv6 socket address. */
+struct Address {
+    explicit Address(const sockaddr_storage &from) : storage(from)
+    {
+    }
+    explicit Address(uint16_t port,
+                     const std::string &ip = env_or("WEFT_TEST_ADDRESS", "127.0.0.1"))
+    {
+        storage.ss_family = ip.find(':') == std::string::npos ? AF_INET : AF_INET6;
+        v4()->sin_port = htons(port); /* Both families keep it in the same place. */
+        require(inet_pton(storage.ss_family, ip.c_str(), host()) == 1);
+    }
+    uint16_t port()
+    {
+        return ntohs(v4()->sin_port);
+    }
+    std::string text()
+    {
+        char ip[INET6_ADDRSTRLEN] = "";
+        inet_ntop(storage.ss_family, host(), ip, sizeof(ip));
+        return std::string(ip) + ":" + std::to_string(port());
+    }
+    ucs_sock_addr_t param()
+    {
+        size_t length = storage.ss_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+        return {reinterpret_cast<sockaddr *>(&storage), static_cast<socklen_t>(length)};
+    }
+
+  private:
+    sockaddr_in *v4()
+    {
+        return reinterpret_cast<sockaddr_in *>(&storage);
+    }
+    void *host()
+    {
+        void *v6 = &reinterpret_cast<sockaddr_in6 *>(&storage)->sin6_addr;
+        return storage.ss_family == AF_INET ? &v4()->sin_addr : v6;
+    }
+    sockaddr_storage storage = {};
+};
+
+class Server
+{
+  public:
+    explicit Server(Side &s, Address address = Address(0)) : s(s)
+    {
+        require_ok(create(s, address, &listener, &requests));
+    }
+    ~Server()
+    {
+        if (s.worker != nullptr && std::uncaught_exceptions() == 0) {
+            ucp_listener_destroy(listener);
+        }
+    }
+    static ucs_status_t create(Side &s, Address address, ucp_listener_h *listener_p,
+                               std::deque<ucp_conn_request_h> *queue)
+    {
+        ucp_listener_params_t params = {};
+        params.field_mask =
+            UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER;
+        params.sockaddr = address.param();
+        params.conn_handler.arg = queue;
+        params.conn_handler.cb = [](ucp_conn_request_h request, void *arg) {
+            static_cast<std::deque<ucp_conn_request_h> *>(arg)->push_back(request);
+        };
+        return ucp_listener_create(s.worker, &params, listener_p);
+    }
+    static uint16_t port_of(ucp_listener_h listener)
+    {
+        ucp_listener_attr_t attr = {};
+        attr.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR;
+        require_ok(ucp_listener_query(listener, &attr));
+        return Address(attr.sockaddr).port();
+    }
+    void announce()
+    {
+        for (unsigned i = 0; i < s.peers.size(); ++i) {
+            s.tell_numbers({port_of(listener)}, i);
+        }
+    }
+    ucp_conn_request_h next(Where where = {})
+    {
+        s.wait([&] { return !requests.empty(); }, where);
+        ucp_conn_request_h request = requests.front();
+        requests.pop_front();
+        return request;
+    }
+    ucp_ep_h accept(ucp_conn_request_h request, Failure *failure)
+    {
+        ucp_ep_params_t params = s.ep_params(failure);
+        params.field_mask |= UCP_EP_PARAM_FIELD_CONN_REQUEST;
+        params.conn_request = request;
+        ucp_ep_h ep = nullptr;
+        require_ok(ucp_ep_create(s.worker, &params, &ep));
+        return ep;
+    }
+    /* Announces the port, and makes the one client's endpoint the side's own. */
+    void accept_peer()
+    {
+        announce();
+        s.peers[0].failure = {};
+        s.peers[0].ep = accept(next(), &s.peers[0].failure);
+    }
+
+    ucp_listener_h listener = nullptr;
+
+  private:
+    Side &s;
+    std::deque<ucp_conn_request_h> requests;
+};
+
+ucp_ep_h dial(Side &s, Address address, Failure *failure, Address *local = nullptr)
+{
+    ucp_ep_params_t params = s.ep_params(failure);
+    params.field_mask |= UCP_EP_PARAM_FIELD_SOCK_ADDR;
+    params.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
+    params.sockaddr = address.param();
+    if (local != nullptr) {
+        params.field_mask |= UCP_EP_PARAM_FIELD_LOCAL_SOCK_ADDR;
+        params.local_sockaddr = local->param();
+    }
+    ucp_ep_h ep = nullptr;
+    require_ok(ucp_ep_create(s.worker, &params, &ep));
+    return ep;
+}
+
+uint16_t hear_port(Side &s)
+{
+    return static_cast<uint16_t>(s.hear_numbers()[0]);
+}
+
+void dial_peer(Side &s)
+{
+    s.peers[0].failure = {};
+    s.peers[0].ep = dial(s, Address(hear_port(s)), &s.peers[0].failure);
+}
+
+constexpr uint64_t client_id = 0xfedcba9876543210;
+
+Options server_options()
+{
+    Options options;
+    options.features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM;
+    options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    options.settings = {"TLS=" + variant().tls + ",tcp"};
+    options.adjust_worker = [](ucp_worker_params_t &params) {
+        params.field_mask |= UCP_WORKER_PARAM_FIELD_CLIENT_ID;
+        params.client_id = client_id;
+    };
+    return options;
+}
+
+/* Tags, an active message and a stream, each both ways. */
+void converse(Side &s)
+{
+    AmInbox inbox(s, s.rank);
+    for (size_t size : sample_sizes()) {
+        Data data(size, s.rank);
+        s.post_sync(data, s.rank);
+        s.recv(size, 1 - s.rank);
+        s.wait_all();
+    }
+    Data out(20011, 5);
+    Data in(20011);
+    const std::string header = "hello";
+    post_am(s, 1 - s.rank, header, out, UCP_AM_SEND_FLAG_REPLY);
+    AmInbox::Message message = inbox.next();
+    EXPECT_EQ(s.ep(), message.param.reply_ep);
+    inbox.expect(message, out.length, 5);
+
+    size_t length = 0;
+    ucp_request_param_t param = {};
+    param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+    require_ok(s.wait(ucp_stream_send_nbx(s.ep(), out.buffer(), out.length, &param)));
+    param.flags = UCP_STREAM_RECV_FLAG_WAITALL;
+    require_ok(s.wait(ucp_stream_recv_nbx(s.ep(), in.buffer(), in.length, &length, &param)));
+    EXPECT_TRUE(in.holds(in.length, 5));
+    s.wait_all();
+    s.barrier();
+}
+
+void serve(Side &s)
+{
+    Server(s).accept_peer();
+    converse(s);
+}
+
+void visit(Side &s)
+{
+    dial_peer(s);
+    converse(s);
+}
+
+void await_failure(Side &s, ucs_status_t status, Where where = {})
+{
+    s.wait([&] { return s.peers[0].failure.calls > 0; }, where);
+    testing::ScopedTrace trace(where.file, where.line, "");
+    EXPECT_EQ(status, s.peers[0].failure.status);
+}
+
+std::string sockaddrs_of(ucp_ep_h ep, bool swapped)
+{
+    ucp_ep_attr_t attr = {};
+    attr.field_mask = UCP_EP_ATTR_FIELD_LOCAL_SOCKADDR | UCP_EP_ATTR_FIELD_REMOTE_SOCKADDR;
+    require_ok(ucp_ep_query(ep, &attr));
+    std::string local = Address(attr.local_sockaddr).text();
+    std::string remote = Address(attr.remote_sockaddr).text();
+    return swapped ? remote + " " + local : local + " " + remote;
+}
+
+} // namespace
+
+API_TEST(Listener, ConnectionCarriesEverythingAndOutlivesItsListener, anywhere)
+{
+    Options options = server_options();
+    run(options, serve, visit);
+    options.sleepy = true;
+    run(options, serve, visit);
+    options.err_mode = UCP_ERR_HANDLING_MODE_NONE;
+    run(options, serve, visit);
+}
+
+API_TEST(Listener, SendsPostedBeforeTheAcceptArriveInOrder, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Server server(s);
+            server.announce();
+            ucp_conn_request_h request = server.next();
+            s.barrier();
+            s.settle();
+            ucp_tag_recv_info_t info = {};
+            EXPECT_EQ(nullptr, ucp_tag_probe_nb(s.worker, 0, 0, 0, &info));
+            s.peers[0].ep = server.accept(request, &s.peers[0].failure);
+            for (size_t size : sample_sizes()) {
+                s.recv(size, 1);
+            }
+        },
+        [](Side &s) {
+            std::deque<Data> buffers;
+            dial_peer(s);
+            for (size_t size : sample_sizes()) {
+                s.post_send(buffers.emplace_back(size, 1), 1);
+            }
+            s.barrier();
+            s.wait_all();
+        });
+}
+
+API_TEST(Listener, OldAcceptHandlerGetsAReadyEndpoint, apart)
+{
+    Options options = server_options();
+    options.err_mode = UCP_ERR_HANDLING_MODE_NONE;
+    run(
+        options,
+        [](Side &s) {
+            Address address(0);
+            ucp_listener_params_t params = {};
+            params.field_mask =
+                UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_ACCEPT_HANDLER;
+            params.sockaddr = address.param();
+            params.accept_handler = {
+                [](ucp_ep_h ep, void *arg) { *static_cast<ucp_ep_h *>(arg) = ep; }, &s.peers[0].ep};
+            ucp_listener_h listener = nullptr;
+            require_ok(ucp_listener_create(s.worker, &params, &listener));
+            s.tell_numbers({Server::port_of(listener)});
+            s.wait([&] { return s.peers[0].ep != nullptr; });
+            ucp_ep_params_t change = s.ep_params(&s.peers[0].failure);
+            change.field_mask = UCP_EP_PARAM_FIELD_ERR_HANDLER;
+            require_ok(s.wait(ucp_ep_modify_nb(s.ep(), &change)));
+            converse(s);
+            ucp_listener_destroy(listener);
+        },
+        visit);
+}
+
+API_TEST(Listener, RequestNamesTheClientAndBothEndsAgree, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Server server(s);
+            server.announce();
+            ucp_conn_request_h request = server.next();
+            ucp_conn_request_attr_t attr = {};
+            attr.field_mask =
+                UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR | UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ID;
+            require_ok(ucp_conn_request_query(request, &attr));
+            EXPECT_EQ(client_id, attr.client_id);
+            s.peers[0].ep = server.accept(request, &s.peers[0].failure);
+            converse(s);
+            std::string expected = Address(attr.client_address).text() + " " +
+                                   Address(Server::port_of(server.listener)).text();
+            EXPECT_EQ(expected, sockaddrs_of(s.ep(), true));
+            EXPECT_EQ(expected, s.hear());
+        },
+        [](Side &s) {
+            /* A listener that has gone leaves a port that is known to be free. */
+            Address local(Server::port_of(Server(s).listener));
+            s.peers[0].ep = dial(s, Address(hear_port(s)), &s.peers[0].failure, &local);
+            converse(s);
+            EXPECT_EQ(0U, sockaddrs_of(s.ep(), false).find(local.text() + " "));
+            s.tell(sockaddrs_of(s.ep(), false));
+        });
+}
+
+API_TEST(Listener, RejectedClientIsToldAndMayTryAgain, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Server server(s);
+            server.announce();
+            require_ok(ucp_listener_reject(server.listener, server.next()));
+            server.accept_peer();
+            converse(s);
+        },
+        [](Side &s) {
+            Data data(8, 0);
+            dial_peer(s);
+            Op &send = s.post_send(data, 0);
+            await_failure(s, UCS_ERR_REJECTED);
+            EXPECT_TRUE(UCS_STATUS_IS_ERR(s.wait(send)));
+            s.close(s.ep(), UCP_EP_CLOSE_FLAG_FORCE);
+            visit(s);
+        });
+}
+
+API_TEST(Listener, ClientOfAClosedPortIsTold, two_workers)
+{
+    run(server_options(), [](Side &s) {
+        uint16_t port = Server::port_of(Server(s).listener);
+        Failure failure;
+        ucp_ep_h ep = dial(s, Address(port), &failure);
+        s.wait([&] { return failure.calls > 0; });
+        EXPECT_EQ(UCS_ERR_NOT_CONNECTED, failure.status);
+        s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+        EXPECT_LE(take_log().size(), 1U);
+    });
+}
+
+API_TEST(Listener, CloseByEitherEndReachesTheOtherAfterItsMessages, apart)
+{
+    for (unsigned closer : {0, 1}) {
+        Body body = [=](Side &s) {
+            s.rank == 0 ? Server(s).accept_peer() : dial_peer(s);
+            Data data(100, 1);
+            if (s.rank == closer) {
+                for (int i = 0; i < 100; ++i) {
+                    s.post_send(data, 1);
+                }
+                require_ok(s.close(s.ep()));
+                s.wait_all();
+                EXPECT_EQ(0U, s.peers[0].failure.calls);
+                return;
+            }
+            await_failure(s, UCS_ERR_CONNECTION_RESET);
+            for (int i = 0; i < 100; ++i) {
+                s.recv(100, 1);
+            }
+            s.close(s.ep());
+        };
+        run(server_options(), body, body);
+    }
+}
+
+API_TEST(ListenerPromises, ForcedCloseNeedsNoAnswerAndFailsThePeersRequests, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Data data(100, 9);
+            serve(s);
+            Op &send = s.post_sync(data, 9);
+            s.barrier();
+            s.barrier(false);
+            await_failure(s, UCS_ERR_CONNECTION_RESET);
+            EXPECT_TRUE(UCS_STATUS_IS_ERR(s.wait(send)));
+            s.close(s.ep(), UCP_EP_CLOSE_FLAG_FORCE);
+        },
+        [](Side &s) {
+            visit(s);
+            s.barrier();
+            s.close(s.ep(), UCP_EP_CLOSE_FLAG_FORCE);
+            s.barrier();
+        });
+}
+
+API_TEST(Listener, ManyClientsAtOnceAreAllServed, apart)
+{
+    const size_t each = 2 + scaled(248);
+    Options options = server_options();
+    options.peers = 2;
+    run(
+        options,
+        [&](Side &s) {
+            Server server(s);
+            std::deque<Failure> failures(2 * each);
+            std::vector<ucp_ep_h> eps;
+            Data data(100, 1);
+            server.announce();
+            s.barrier(false);
+            for (Failure &failure : failures) {
+                eps.push_back(server.accept(server.next(), &failure));
+                s.post_sync(data, 1, eps.back());
+            }
+            s.wait_all();
+            s.barrier();
+            for (size_t i = 0; i < eps.size(); ++i) {
+                s.wait([&] { return failures[i].calls > 0; });
+                s.close(eps[i], UCP_EP_CLOSE_FLAG_FORCE);
+            }
+        },
+        [&](Side &s) {
+            Address address(hear_port(s));
+            std::deque<Failure> failures(each);
+            std::vector<ucp_ep_h> eps(each);
+            for (size_t i = 0; i < each; ++i) {
+                eps[i] = dial(s, address, &failures[i]);
+            }
+            s.barrier();
+            for (size_t i = 0; i < each; ++i) {
+                s.recv(100, 1);
+            }
+            s.barrier();
+            for (ucp_ep_h ep : eps) {
+                s.start_close(ep);
+            }
+            s.wait_all();
+        });
+}
+
+API_TEST(ListenerPromises, PortIsBusyUntilTheServerEndsAndThenFreeAtOnce, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            uint16_t port = 0;
+            for (int round = 0; round < 3; ++round) {
+                Server server(s, Address(port));
+                port = Server::port_of(server.listener);
+                ucp_listener_h second = nullptr;
+                EXPECT_EQ(UCS_ERR_BUSY, Server::create(s, Address(port), &second, nullptr));
+                expect_one_line({std::to_string(port)});
+                server.accept_peer();
+                converse(s);
+                /* The end that closes first is the one whose port lingers. */
+                require_ok(s.close(s.ep()));
+                s.barrier();
+            }
+        },
+        [](Side &s) {
+            for (int round = 0; round < 3; ++round) {
+                visit(s);
+                await_failure(s, UCS_ERR_CONNECTION_RESET);
+                s.close(s.ep());
+                s.barrier();
+            }
+        });
+}
+
+API_TEST(ListenerPromises, EndpointMovesToTheBestTransport, apart)
+{
+    Body body = [](Side &s) {
+        s.rank == 0 ? serve(s) : visit(s);
+        std::string best = variant().name.substr(0, variant().name.find('+'));
+        std::vector<std::string> names = transports_of(s.ep());
+        require(!names.empty());
+        EXPECT_EQ(0U, names[0].find(best)) << names[0];
+    };
+    run(server_options(), body, body);
+}
+
+API_TEST(ListenerPromises, ClientThatLeavesBeforeTheAcceptHarmsNothing, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Server server(s);
+            server.announce();
+            server.announce();
+            ucp_conn_request_h requests[] = {server.next(), server.next()};
+            s.barrier();
+            s.barrier();
+            s.settle();
+            ucp_listener_reject(server.listener, requests[0]);
+
+            Failure failure;
+            ucp_ep_params_t params = s.ep_params(&failure);
+            params.field_mask |= UCP_EP_PARAM_FIELD_CONN_REQUEST;
+            params.conn_request = requests[1];
+            ucp_ep_h ep = nullptr;
+            if (ucp_ep_create(s.worker, &params, &ep) == UCS_OK) {
+                s.wait([&] { return failure.calls > 0; });
+                s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+            }
+            EXPECT_LE(take_log().size(), 1U);
+            server.accept_peer();
+            converse(s);
+        },
+        [](Side &s) {
+            Failure failure;
+            ucp_ep_h eps[] = {dial(s, Address(hear_port(s)), &failure),
+                              dial(s, Address(hear_port(s)), &failure)};
+            s.barrier();
+            for (ucp_ep_h ep : eps) {
+                s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+            }
+            s.barrier();
+            visit(s);
+        });
+}
+
+API_TEST(ListenerPromises, OverIpv6, apart)
+{
+    Options options = server_options();
+    options.allow_log = true;
+    bool possible = true;
+    run(
+        options,
+        [&](Side &s) {
+            ucp_listener_h probe = nullptr;
+            possible = Server::create(s, Address(0, "::1"), &probe, nullptr) == UCS_OK;
+            s.tell(possible ? "yes" : "no");
+            if (possible) {
+                ucp_listener_destroy(probe);
+                Server(s, Address(0, "::1")).accept_peer();
+                converse(s);
+            }
+        },
+        [](Side &s) {
+            if (s.hear() == "yes") {
+                s.peers[0].ep = dial(s, Address(hear_port(s), "::1"), &s.peers[0].failure);
+                converse(s);
+            }
+        });
+    if (!possible) {
+        skip("this host cannot listen on ::1");
+    }
+}
