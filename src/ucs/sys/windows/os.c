@@ -1,0 +1,142 @@
+/* The private services of ucs/sys/os.h: the environment, log output, files and modules. */
+#include <ucs/sys/compiler_def.h>
+#include <ucs/sys/os.h>
+#include <ucs/sys/windows/system.h>
+
+#include <errno.h>
+#include <io.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <windows.h>
+
+/* A process gets no rights from its program file. */
+bool ucs_os_is_privileged(void)
+{
+    return false;
+}
+
+char *const *ucs_os_environment(void)
+{
+    /* In a program that starts at wmain, the first getenv makes the narrow copy. */
+    (void)getenv("PATH");
+    return _environ;
+}
+
+uint64_t ucs_os_wall_clock_us(void)
+{
+    const uint64_t us_from_1601_to_1970 = UINT64_C(11644473600000000);
+    FILETIME now;
+
+    GetSystemTimePreciseAsFileTime(&now);
+    return ((uint64_t)now.dwHighDateTime << 32 | now.dwLowDateTime) / 10 - us_from_1601_to_1970;
+}
+
+int ucs_os_get_error(void)
+{
+    return (int)GetLastError();
+}
+
+void ucs_os_set_error(int error)
+{
+    SetLastError(error);
+}
+
+bool ucs_os_write_line(const char *destination, const char *line, size_t length)
+{
+    FILE *stream = strcmp(destination, "stderr") == 0   ? stderr
+                   : strcmp(destination, "stdout") == 0 ? stdout
+                                                        : NULL;
+    if (stream != NULL) {
+        return _write(_fileno(stream), line, length) == (int)length;
+    }
+
+    DWORD written = 0;
+    HANDLE file = CreateFileA(destination, FILE_APPEND_DATA,
+                              FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
+                              OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, NULL);
+    if (file != INVALID_HANDLE_VALUE) {
+        WriteFile(file, line, length, &written, NULL);
+        CloseHandle(file);
+    }
+    return written == length;
+}
+
+FILE *ucs_os_open_file(const char *path)
+{
+    struct _stat64 info;
+
+    if (_stat64(path, &info) != 0) {
+        return NULL;
+    }
+    if (!S_ISREG(info.st_mode)) {
+        errno = S_ISDIR(info.st_mode) ? EISDIR : EINVAL;
+        return NULL;
+    }
+    return fopen(path, "rb");
+}
+
+void ucs_os_after_fork(void (*reset)(void) UCS_V_UNUSED)
+{
+}
+
+bool ucs_os_library_folder(char folder[UCS_PATH_MAX])
+{
+    static const char inside_this_library;
+    HMODULE library;
+
+    if (!GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS |
+                                GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+                            &inside_this_library, &library)) {
+        return false;
+    }
+    DWORD length = GetModuleFileNameA(library, folder, UCS_PATH_MAX);
+    char *last = length == 0 || length == UCS_PATH_MAX ? NULL : strrchr(folder, '\\');
+    if (last != NULL) {
+        *last = '\0';
+    }
+    return last != NULL;
+}
+
+/* Libraries are installed in bin, where programs find them, and modules in lib. */
+bool ucs_os_module_folder(char folder[UCS_PATH_MAX])
+{
+    char bin[UCS_PATH_MAX];
+
+    return ucs_os_library_folder(bin) &&
+           snprintf(folder, UCS_PATH_MAX, "%s\\..\\lib\\weft", bin) < UCS_PATH_MAX;
+}
+
+static void load_module(const char *path, void (*report)(const char *path, const char *problem))
+{
+    char full[UCS_PATH_MAX], problem[UCS_ERROR_TEXT_MAX];
+    DWORD mode;
+
+    if (GetFullPathNameA(path, sizeof(full), full, NULL) - 1 >= sizeof(full) - 1) {
+        return;
+    }
+    /* No dialog box for a broken file, and no search of the current folder for what it needs. */
+    SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode);
+    HMODULE module = LoadLibraryExA(
+        full, NULL, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    report(full, module != NULL ? NULL : ucs_windows_error_text(GetLastError(), problem));
+    SetThreadErrorMode(mode, NULL);
+}
+
+void ucs_os_load_modules(const char *folder, void (*report)(const char *path, const char *problem))
+{
+    char path[UCS_PATH_MAX];
+    WIN32_FIND_DATAA file;
+
+    snprintf(path, sizeof(path), "%s\\*.dll", folder);
+    HANDLE search = FindFirstFileA(path, &file);
+    if (search == INVALID_HANDLE_VALUE) {
+        return;
+    }
+    do {
+        if (snprintf(path, sizeof(path), "%s\\%s", folder, file.cFileName) < UCS_PATH_MAX) {
+            load_module(path, report);
+        }
+    } while (FindNextFileA(search, &file));
+    FindClose(search);
+}

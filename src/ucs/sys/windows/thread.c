@@ -1,0 +1,71 @@
+/* Threads, and slim reader/writer locks as the one-word lock. */
+#include <ucs/sys/host.h>
+#include <ucs/sys/thread.h>
+
+#include <stdlib.h>
+#include <windows.h>
+
+_Static_assert(sizeof(ucs_mutex_t) == sizeof(SRWLOCK), "a mutex is a slim lock");
+
+struct ucs_thread {
+    HANDLE handle;
+    void (*run)(void *arg);
+    void *arg;
+};
+
+void ucs_mutex_lock(ucs_mutex_t *mutex)
+{
+    AcquireSRWLockExclusive((SRWLOCK *)mutex);
+}
+
+bool ucs_mutex_trylock(ucs_mutex_t *mutex)
+{
+    return TryAcquireSRWLockExclusive((SRWLOCK *)mutex);
+}
+
+void ucs_mutex_unlock(ucs_mutex_t *mutex)
+{
+    ReleaseSRWLockExclusive((SRWLOCK *)mutex);
+}
+
+static DWORD WINAPI thread_main(void *arg)
+{
+    const ucs_thread_t *thread = arg;
+
+    thread->run(thread->arg);
+    return 0;
+}
+
+ucs_status_t ucs_thread_start(void (*run)(void *arg), void *arg, ucs_thread_t **thread_p)
+{
+    ucs_thread_t *thread = malloc(sizeof(*thread));
+
+    if (thread != NULL) {
+        *thread = (ucs_thread_t){.run = run, .arg = arg};
+        thread->handle = CreateThread(NULL, 0, thread_main, thread, 0, NULL);
+    }
+    if (thread == NULL || thread->handle == NULL) {
+        ucs_status_t status = ucs_sys_error("start a thread");
+        free(thread);
+        return status;
+    }
+    *thread_p = thread;
+    return UCS_OK;
+}
+
+void ucs_thread_join(ucs_thread_t *thread)
+{
+    WaitForSingleObject(thread->handle, INFINITE);
+    CloseHandle(thread->handle);
+    free(thread);
+}
+
+uintptr_t ucs_thread_id(void)
+{
+    return GetCurrentThreadId();
+}
+
+void ucs_thread_yield(void)
+{
+    SwitchToThread();
+}
