@@ -1,0 +1,25 @@
+# The engine, which each RDMA module links into itself.
+noinst_LTLIBRARIES += libuct_rdma.la
+libuct_rdma_la_SOURCES = \
+    src/uct/rdma/backend.h \
+    src/uct/rdma/cache.c \
+    src/uct/rdma/config.c \
+    src/uct/rdma/conn.c \
+    src/uct/rdma/dial.c \
+    src/uct/rdma/engine.h \
+    src/uct/rdma/memory.c \
+    src/uct/rdma/memory.h \
+    src/uct/rdma/message.c \
+    src/uct/rdma/port.c \
+    src/uct/rdma/port.h \
+    src/uct/rdma/rail.c \
+    src/uct/rdma/rma.c \
+    src/uct/rdma/unmap.h \
+    src/uct/rdma/wire.h
+
+if OS_LINUX
+libuct_rdma_la_SOURCES += src/uct/rdma/unmap_linux.c
+endif
+if OS_WINDOWS
+libuct_rdma_la_SOURCES += src/uct/rdma/unmap_windows.c
+endif

@@ -22,15 +22,16 @@ typedef struct uct_rdma_config {
     size_t seg_size;
     size_t max_inline;
     size_t max_transfer;
-    unsigned long credits;
+    size_t credits;
     unsigned tx_queue_len;
     unsigned tx_buffers;
     unsigned rx_queue_len;
+    unsigned cq_len;
     int srq;
     uct_rdma_fence_t fence;
     double linger;
     ucs_ternary_auto_value_t cache;
-    unsigned long cache_regions;
+    size_t cache_regions;
     size_t cache_size;
 } uct_rdma_config_t;
 

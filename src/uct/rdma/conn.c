@@ -1,0 +1,416 @@
+/* The life of a connection: its lanes, joining point to point, breaking, and closing. */
+#include <uct/rdma/port.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct pair {
+    unsigned mine, theirs; /* Positions in the two ports' addresses. */
+} pair_t;
+
+ucs_status_t uct_rdma_conn_new(uct_rdma_port_t *port, uint64_t peer_id, unsigned max_lanes,
+                               uct_rdma_conn_t **conn_p)
+{
+    ucs_status_t status = uct_rdma_port_start_ticking(port);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    uct_rdma_conn_t *conn = calloc(1, sizeof(*conn) + max_lanes * sizeof(conn->lanes[0]));
+    if (conn == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    uct_conn_init(&conn->base, &port->base, peer_id);
+    ucs_list_head_init(&conn->queue);
+    ucs_list_add_tail(&port->all, &conn->all);
+    *conn_p = conn;
+    return UCS_OK;
+}
+
+ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigned peer_nic)
+{
+    uct_rdma_port_t *port = uct_rdma_port_of(conn);
+    uct_rdma_lane_t *lane = &conn->lanes[conn->lane_count];
+    bool is_first = conn->lane_count == 0;
+    uct_rdma_rail_t *rail;
+
+    ucs_status_t status = uct_rdma_rail_get(port, nic, is_first, &rail);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    uint32_t controls = is_first ? UCT_RDMA_CONTROLS : 0;
+    uct_rdma_qp_params_t params = {
+        .send_depth = rail->lane_depth + controls,
+        .recv_depth = is_first && rail->srq_depth == 0 ? rail->window + UCT_RDMA_SPARE_RECEIVES : 0,
+        .max_sge = ucs_min(rail->nic->max_send_sge, (uint32_t)UCT_RDMA_SGE_MAX),
+        .max_inline = port->md->config->max_inline};
+    *lane = (uct_rdma_lane_t){
+        .conn = conn, .rail = rail, .cq_share = params.recv_depth + controls, .peer_nic = peer_nic};
+    if (lane->cq_share > rail->cq_spare) {
+        ucs_warn_limited("%s has no room for another peer in its completion queue of %" PRIu32
+                         " entries: raise UCX_RC_CQ_LEN, or lower UCX_RC_CREDITS",
+                         uct_rdma_rail_name(rail), rail->cq_depth);
+        return UCS_ERR_EXCEEDS_LIMIT;
+    }
+    status = port->backend->qp_open(rail->cq, &params, &lane->qp);
+    if (status != UCS_OK) {
+        return status;
+    }
+    lane->qp->max_inline = ucs_min(lane->qp->max_inline, params.max_inline);
+    rail->cq_spare -= lane->cq_share;
+    ucs_hash_insert(&rail->lanes, &lane->entry, lane->qp->number);
+    conn->lane_count++;
+
+    if (is_first) {
+        conn->base.device = uct_rdma_rail_name(rail);
+    }
+    if (params.recv_depth == 0) {
+        return UCS_OK;
+    }
+    conn->ring.size = conn->ring.spent = params.recv_depth;
+    status = uct_rdma_block_open(rail, conn->ring.size, &conn->ring.block);
+    return status == UCS_OK ? uct_rdma_ring_refill(conn) : status;
+}
+
+static void halt(uct_rdma_conn_t *conn)
+{
+    const uct_rdma_backend_t *backend = uct_rdma_port_of(conn)->backend;
+
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        backend->qp_halt(conn->lanes[i].qp);
+    }
+    if (conn->link != NULL) {
+        backend->link_close(conn->link);
+        conn->link = NULL;
+    }
+}
+
+void uct_rdma_conn_strip(uct_rdma_conn_t *conn)
+{
+    if (conn->state < UCT_RDMA_BROKEN) {
+        halt(conn);
+    }
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        uct_rdma_lane_t *lane = &conn->lanes[i];
+
+        uct_rdma_port_of(conn)->backend->qp_close(lane->qp);
+        ucs_hash_remove(&lane->rail->lanes, &lane->entry);
+        lane->rail->cq_spare += lane->cq_share;
+    }
+    uct_rdma_block_close(conn->lanes[0].rail, &conn->ring.block);
+    memset(&conn->ring, 0, sizeof(conn->ring));
+    conn->lane_count = 0;
+}
+
+void uct_rdma_conn_free(uct_rdma_conn_t *conn)
+{
+    uct_rdma_conn_strip(conn);
+    if (!conn->is_closed) {
+        uct_conn_cleanup(&conn->base);
+    }
+    ucs_list_del(&conn->queue);
+    ucs_list_del(&conn->all);
+    free(conn->sockaddrs);
+    free(conn);
+}
+
+uct_rdma_hello_t uct_rdma_conn_hello(const uct_rdma_conn_t *conn)
+{
+    const uct_rdma_rail_t *rail = conn->lanes[0].rail;
+
+    return (uct_rdma_hello_t){.magic = UCT_RDMA_MAGIC,
+                              .lane_count = conn->lane_count,
+                              .nic = rail->index,
+                              .window = rail->window,
+                              .seg_size = conn->base.port->caps.max_bcopy,
+                              .port_id = conn->base.port->id,
+                              .token = conn->peer_token};
+}
+
+ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello)
+{
+    if (hello->magic != UCT_RDMA_MAGIC || hello->window == 0 ||
+        hello->window > UCT_RDMA_WINDOW_MAX || hello->lane_count != conn->lane_count) {
+        ucs_warn_limited("a peer on %s is not this version of Weft: run the same at both ends",
+                         conn->base.device);
+        return UCS_ERR_UNREACHABLE;
+    }
+    if (hello->seg_size != conn->base.port->caps.max_bcopy) {
+        ucs_warn_limited("UCX_RC_SEG_SIZE is %zu here and %" PRIu32 " at a peer: make them equal",
+                         conn->base.port->caps.max_bcopy, hello->seg_size);
+        return UCS_ERR_UNREACHABLE;
+    }
+    conn->peer_window = hello->window;
+    conn->lanes[0].peer_nic = hello->nic;
+    return UCS_OK;
+}
+
+void uct_rdma_conn_ready(uct_rdma_conn_t *conn)
+{
+    conn->state = UCT_RDMA_READY;
+    conn->credits = conn->peer_window;
+    uct_rdma_conn_nudge(conn);
+}
+
+/*
+ * Pairs two ports' adapters, and returns how many pairs there are. Both ends must find the same
+ * list, so ties go by the order of the port with the lower id. A further rail is used only if its
+ * path is as good as the first, since one that does not work would break the connection.
+ */
+static unsigned pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                          pair_t *pairs)
+{
+    bool leads = port->address.id <= peer->id;
+    const uct_rdma_port_address_t *first = leads ? &port->address : peer;
+    const uct_rdma_port_address_t *second = leads ? peer : &port->address;
+    unsigned scores[UCT_RDMA_NICS_MAX][UCT_RDMA_NICS_MAX];
+    unsigned max = ucs_min(first->max_rails, second->max_rails);
+    unsigned best = 1, taken = 0, count = 0;
+
+    for (unsigned i = 0; i < first->count; i++) {
+        for (unsigned j = 0; j < second->count; j++) {
+            scores[i][j] = port->backend->affinity(first->nics[i].place, second->nics[j].place);
+            best = ucs_max(best, scores[i][j]);
+        }
+    }
+    for (unsigned i = 0; i < first->count && count < max; i++) {
+        for (unsigned j = 0; j < second->count; j++) {
+            if (scores[i][j] == best && !UCS_BIT_GET(taken, j)) {
+                taken |= UCS_BIT(j);
+                pairs[count++] = leads ? (pair_t){i, j} : (pair_t){j, i};
+                break;
+            }
+        }
+    }
+    return count;
+}
+
+bool uct_rdma_reaches(uct_port_t *base, const void *address, size_t length, bool same_host)
+{
+    const uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+    uct_rdma_port_address_t peer;
+    pair_t pairs[UCT_RDMA_NICS_MAX];
+
+    if (!uct_rdma_address_read(&peer, address, length)) {
+        return false;
+    }
+    return port->backend->qp_join != NULL ? pair_nics(port, &peer, pairs) > 0
+                                          : uct_rdma_dial_reaches(port, &peer, same_host);
+}
+
+static ucs_status_t make_end(uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                             uct_rdma_conn_t **conn_p)
+{
+    pair_t pairs[UCT_RDMA_NICS_MAX];
+    unsigned count = pair_nics(port, peer, pairs);
+
+    ucs_status_t status =
+        count == 0 ? UCS_ERR_UNREACHABLE : uct_rdma_conn_new(port, peer->id, count, conn_p);
+    if (status != UCS_OK) {
+        return status;
+    }
+    uct_rdma_conn_t *conn = *conn_p;
+    conn->peer_token = peer->token;
+    for (unsigned i = 0; i < count; i++) {
+        unsigned theirs = pairs[i].theirs;
+
+        if (uct_rdma_conn_add_lane(conn, port->address.nics[pairs[i].mine].index,
+                                   peer->nics[theirs].index) != UCS_OK) {
+            uct_rdma_conn_free(conn);
+            return UCS_ERR_UNREACHABLE;
+        }
+        port->backend->qp_address(conn->lanes[i].qp, peer->nics[theirs].place,
+                                  conn->lanes[i].address);
+    }
+    return UCS_OK;
+}
+
+ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t length,
+                              uct_conn_t **conn_p)
+{
+    uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+    uct_rdma_port_address_t peer;
+
+    if (!uct_rdma_address_read(&peer, address, length)) {
+        return UCS_ERR_UNREACHABLE;
+    }
+    uct_rdma_conn_t *conn = (uct_rdma_conn_t *)uct_port_find(base, peer.id);
+    if (conn == NULL) {
+        ucs_status_t status = port->backend->qp_join != NULL
+                                  ? make_end(port, &peer, &conn)
+                                  : uct_rdma_dial_port(port, &peer, &conn);
+        if (status != UCS_OK) {
+            return status;
+        }
+    }
+    conn->is_owned = true;
+    *conn_p = &conn->base;
+    return UCS_OK;
+}
+
+static size_t conn_address_length(const uct_rdma_conn_t *conn)
+{
+    return offsetof(uct_rdma_conn_address_t, qps) + conn->lane_count * UCT_RDMA_QP_ADDRESS_SIZE;
+}
+
+size_t uct_rdma_conn_address(uct_conn_t *base, void *address)
+{
+    const uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
+    uct_rdma_conn_address_t mine = {.hello = uct_rdma_conn_hello(conn)};
+
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        memcpy(mine.qps[i], conn->lanes[i].address, UCT_RDMA_QP_ADDRESS_SIZE);
+    }
+    memcpy(address, &mine, conn_address_length(conn));
+    return conn_address_length(conn);
+}
+
+ucs_status_t uct_rdma_conn_join(uct_conn_t *base, const void *address, size_t length)
+{
+    uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
+    uct_rdma_conn_address_t theirs;
+
+    if (conn->status != UCS_OK) {
+        return conn->status;
+    }
+    if (length < conn_address_length(conn)) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+    memcpy(&theirs, address, conn_address_length(conn));
+    if (theirs.hello.token != base->port->token || theirs.hello.port_id != base->peer.key) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (conn->state == UCT_RDMA_READY) {
+        /* Both owners may start wireup. An address of another end comes from a peer that closed. */
+        return memcmp(theirs.qps[0], conn->peer_address, sizeof(conn->peer_address)) == 0
+                   ? UCS_OK
+                   : UCS_ERR_ALREADY_EXISTS;
+    }
+
+    ucs_status_t status = uct_rdma_conn_agree(conn, &theirs.hello);
+    for (unsigned i = 0; i < conn->lane_count && status == UCS_OK; i++) {
+        status = uct_rdma_port_of(conn)->backend->qp_join(conn->lanes[i].qp, theirs.qps[i]);
+    }
+    if (status == UCS_OK) {
+        memcpy(conn->peer_address, theirs.qps[0], sizeof(conn->peer_address));
+        uct_rdma_conn_ready(conn);
+    }
+    return status;
+}
+
+void uct_rdma_conn_break(uct_rdma_conn_t *conn, ucs_status_t status)
+{
+    if (conn->state < UCT_RDMA_BROKEN) {
+        halt(conn);
+        conn->state = UCT_RDMA_BROKEN;
+        conn->status = status;
+        conn->credits = 0;
+        uct_rdma_conn_enqueue(conn, &uct_rdma_port_of(conn)->broken);
+    }
+}
+
+/*
+ * A halted queue pair may still hold a shared receive buffer, and closing it before that has come
+ * back as a result would lose the buffer. So such a one waits out a whole tick.
+ */
+static void free_if_done(uct_rdma_conn_t *conn)
+{
+    bool may_hold_buffer =
+        conn->peer_window > 0 && conn->lane_count > 0 && conn->lanes[0].rail->srq_depth > 0;
+
+    if (conn->is_closed && (!may_hold_buffer || conn->age >= 2)) {
+        uct_rdma_conn_free(conn);
+    }
+}
+
+static void end_operations(uct_rdma_conn_t *conn, ucs_status_t status)
+{
+    conn->state = UCT_RDMA_OVER;
+    conn->age = 0;
+    uct_rdma_conn_enqueue(conn, NULL);
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        uct_rdma_lane_retire(&conn->lanes[i], conn->lanes[i].posted, status);
+    }
+    if (conn->op != NULL) {
+        uct_rdma_op_abandon(conn, status);
+    }
+}
+
+static void disown(uct_rdma_conn_t *conn)
+{
+    conn->is_closed = true;
+    conn->age = 0;
+    conn->credits = 0;
+    conn->wants_writable = false;
+    conn->base.acceptor = NULL;
+    uct_conn_cleanup(&conn->base);
+}
+
+void uct_rdma_conn_end(uct_rdma_conn_t *conn)
+{
+    end_operations(conn, conn->status);
+    if (!conn->is_closed && conn->is_owned) {
+        uct_conn_fail(&conn->base, conn->status);
+    } else if (!conn->is_closed) {
+        disown(conn);
+    }
+    free_if_done(conn);
+}
+
+void uct_rdma_conn_close(uct_conn_t *base)
+{
+    uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
+
+    /* It stays until BYE is acknowledged, which speaks for every message before it. */
+    if (conn->state == UCT_RDMA_READY && conn->ops == 0 && conn->zcopy_done == base->posted) {
+        disown(conn);
+        uct_rdma_conn_enqueue(conn, NULL);
+        uct_rdma_send_control(conn, UCT_RDMA_BYE);
+        return;
+    }
+
+    /* The adapter is using the owner's memory, and only halting it takes that back. */
+    uct_rdma_conn_break(conn, UCS_ERR_CANCELED);
+    end_operations(conn, UCS_ERR_CANCELED);
+    disown(conn);
+    free_if_done(conn);
+}
+
+void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
+{
+    double linger = uct_rdma_port_of(conn)->md->config->linger;
+
+    conn->age++;
+    if (conn->state == UCT_RDMA_OVER) {
+        free_if_done(conn);
+        return;
+    }
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        if (atomic_load(&conn->lanes[i].rail->nic->dead)) {
+            uct_rdma_conn_break(conn, UCS_ERR_NO_DEVICE);
+        }
+    }
+
+    if (conn->state == UCT_RDMA_UNJOINED && conn->lane_count == 0) {
+        uct_rdma_dial_again(conn);
+    } else if (conn->state == UCT_RDMA_READY && conn->is_closed && conn->age > linger) {
+        uct_rdma_conn_give_up(conn);
+    } else if (conn->state == UCT_RDMA_READY && conn->is_live && !conn->was_heard &&
+               conn->controls == 0) {
+        uct_rdma_send_probe(conn);
+    }
+    conn->was_heard = false;
+}
+
+void uct_rdma_conn_give_up(uct_rdma_conn_t *conn)
+{
+    if (conn->lanes[0].posted != conn->lanes[0].retired) {
+        ucs_warn_limited(
+            "messages on a closed connection may be lost, because the peer on %s had "
+            "no buffers for them: raise UCX_RC_LINGER here or UCX_IB_RX_QUEUE_LEN there",
+            conn->base.device);
+    }
+    uct_rdma_conn_break(conn, UCS_ERR_TIMED_OUT);
+}

@@ -1,0 +1,258 @@
+/* Opens the adapters of a domain, registers memory with all of them, and packs the keys. */
+#include <uct/rdma/memory.h>
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/math.h>
+#include <ucs/sys/string.h>
+#include <uct/rdma/wire.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t key_length(unsigned count)
+{
+    return offsetof(uct_rdma_key_t, keys) + count * sizeof(uint32_t);
+}
+
+static bool in_range(const char *name, size_t value, size_t least, size_t most)
+{
+    if (value < least || value > most) {
+        ucs_error("UCX_%s=%zu is out of range: it must be from %zu to %zu", name, value, least,
+                  most);
+        return false;
+    }
+    return true;
+}
+
+static bool config_is_valid(const uct_rdma_config_t *config)
+{
+    return in_range("RC_SEG_SIZE", config->seg_size, UCT_MESSAGE_MIN, UCS_MBYTE) &&
+           in_range("RC_MAX_TRANSFER", config->max_transfer, 1, SIZE_MAX) &&
+           in_range("RC_TX_INLINE", config->max_inline, 0, 4096) &&
+           in_range("RC_TX_QUEUE_LEN", config->tx_queue_len, 4, 16384) &&
+           in_range("RC_TX_BUFFERS", config->tx_buffers, 4, 16384) &&
+           in_range("IB_RX_QUEUE_LEN", config->rx_queue_len, 4, UCS_MBYTE) &&
+           (config->credits == UCS_ULUNITS_AUTO ||
+            in_range("RC_CREDITS", config->credits, 1, UCT_RDMA_WINDOW_MAX));
+}
+
+ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *backend,
+                              const void *config, const uct_device_t *devices, unsigned count,
+                              uct_md_h *md_p)
+{
+    if (!config_is_valid(config)) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+
+    uct_rdma_md_t *md = malloc(sizeof(*md));
+    if (md == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    *md = (uct_rdma_md_t){
+        .base.tl = tl, .backend = backend, .config = config, .atomics = UCT_RDMA_ATOMICS_GLOBAL};
+
+    ucs_status_t status = UCS_ERR_NO_DEVICE;
+    for (unsigned i = 0; i < count; i++) {
+        if (md->count == UCT_RDMA_NICS_MAX) {
+            ucs_diag("%s is not used, since a context takes %d devices: choose them with "
+                     "UCX_NET_DEVICES",
+                     devices[i].name, UCT_RDMA_NICS_MAX);
+            continue;
+        }
+        status = backend->nic_open(config, devices[i].name, &md->nics[md->count]);
+        if (status == UCS_OK) {
+            md->atomics = ucs_min(md->atomics, md->nics[md->count]->atomics);
+            md->devices[md->count++] = &devices[i];
+        }
+    }
+    if (md->count > 0) {
+        status = uct_rdma_cache_open(md);
+    }
+    if (status != UCS_OK) {
+        uct_rdma_md_close(&md->base);
+        return status;
+    }
+    md->base.packed_key_length = key_length(md->count);
+    *md_p = &md->base;
+    return UCS_OK;
+}
+
+void uct_rdma_md_close(uct_md_h base)
+{
+    uct_rdma_md_t *md = (uct_rdma_md_t *)base;
+
+    uct_rdma_cache_close(md);
+    for (unsigned i = 0; i < md->count; i++) {
+        md->backend->nic_close(md->nics[i]);
+    }
+    free(md);
+}
+
+const char *uct_rdma_memory_advice(ucs_status_t status)
+{
+    switch (status) {
+    case UCS_ERR_EXCEEDS_LIMIT:
+        return "too much memory is locked; raise `ulimit -l`, best to unlimited";
+    case UCS_ERR_INVALID_ADDR:
+        return "the range is not mapped, or lacks the access asked for";
+    default:
+        return ucs_status_string(status);
+    }
+}
+
+ucs_status_t uct_rdma_memh_open(uct_rdma_md_t *md, uintptr_t start, uintptr_t end, unsigned access,
+                                uct_rdma_memh_t **memh_p)
+{
+    if (end < start) {
+        return UCS_ERR_INVALID_ADDR;
+    }
+
+    uct_rdma_memh_t *memh = calloc(1, sizeof(*memh) + md->count * sizeof(memh->regions[0]));
+    if (memh == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    memh->start = start;
+    memh->end = end;
+    memh->access = access;
+
+    /* Adapters refuse an empty range, and no transfer needs a key for one. */
+    for (unsigned i = 0; i < md->count && end > start; i++) {
+        ucs_status_t status = md->backend->region_open(md->nics[i], (void *)start, end - start,
+                                                       access, &memh->regions[i]);
+        if (status != UCS_OK) {
+            while (i-- > 0) {
+                md->backend->region_close(&memh->regions[i]);
+            }
+            free(memh);
+            return status;
+        }
+    }
+    *memh_p = memh;
+    return UCS_OK;
+}
+
+void uct_rdma_memh_close(uct_rdma_md_t *md, uct_rdma_memh_t *memh)
+{
+    for (unsigned i = 0; i < md->count && memh->end > memh->start; i++) {
+        md->backend->region_close(&memh->regions[i]);
+    }
+    free(memh);
+}
+
+static ucs_status_t open_making_room(uct_rdma_md_t *md, const void *address, size_t length,
+                                     unsigned access, bool may_cache, uct_rdma_memh_t **memh_p)
+{
+    uintptr_t start = (uintptr_t)address;
+    ucs_status_t status;
+
+    do {
+        status = may_cache && md->cache.enabled && length > 0
+                     ? uct_rdma_cache_get(md, address, length, access, memh_p)
+                     : uct_rdma_memh_open(md, start, start + length, access, memh_p);
+    } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_cache_trim(md, true));
+    return status;
+}
+
+ucs_status_t uct_rdma_memh_borrow(uct_rdma_md_t *md, const void *address, size_t length,
+                                  unsigned access, uct_rdma_memh_t **memh_p)
+{
+    ucs_status_t status = open_making_room(md, address, length, access, true, memh_p);
+
+    if (status == UCS_ERR_EXCEEDS_LIMIT && !atomic_exchange(&md->told_of_limit, true)) {
+        ucs_warn("large transfers are copied, because registering %zu bytes failed: %s", length,
+                 uct_rdma_memory_advice(status));
+    }
+    return status;
+}
+
+static unsigned access_of(const uct_rdma_md_t *md, unsigned flags)
+{
+    unsigned access = 0;
+
+    if (flags & UCT_MD_MEM_ACCESS_LOCAL_WRITE) {
+        access |= UCT_RDMA_LOCAL_WRITE;
+    }
+    if (flags & UCT_MD_MEM_ACCESS_REMOTE_GET) {
+        access |= UCT_RDMA_REMOTE_READ;
+    }
+    if (flags & UCT_MD_MEM_ACCESS_REMOTE_PUT) {
+        access |= UCT_RDMA_REMOTE_WRITE | UCT_RDMA_LOCAL_WRITE;
+    }
+    if ((flags & UCT_MD_MEM_ACCESS_REMOTE_ATOMIC) && md->atomics != UCT_RDMA_ATOMICS_NONE) {
+        access |= UCT_RDMA_REMOTE_ATOMIC | UCT_RDMA_LOCAL_WRITE;
+    }
+    return access;
+}
+
+ucs_status_t uct_rdma_mem_reg(uct_md_h base, void *address, size_t length, unsigned flags,
+                              uct_mem_h *memh_p)
+{
+    uct_rdma_md_t *md = (uct_rdma_md_t *)base;
+    bool is_transient = flags & UCT_MD_MEM_FLAG_TRANSIENT;
+    unsigned access = access_of(md, flags);
+    uct_rdma_memh_t *memh;
+
+    ucs_status_t status = is_transient
+                              ? uct_rdma_memh_borrow(md, address, length, access, &memh)
+                              : open_making_room(md, address, length, access, false, &memh);
+    if (status == UCS_OK) {
+        *memh_p = memh;
+    } else if (!is_transient && !(flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
+        ucs_error("cannot register %zu bytes at %p with %s: %s", length, address, base->tl->name,
+                  uct_rdma_memory_advice(status));
+    }
+    return status;
+}
+
+void uct_rdma_mem_dereg(uct_md_h base, uct_mem_h handle)
+{
+    uct_rdma_memh_t *memh = handle;
+
+    if (memh->is_shared) {
+        uct_rdma_cache_put((uct_rdma_md_t *)base, memh);
+    } else {
+        uct_rdma_memh_close((uct_rdma_md_t *)base, memh);
+    }
+}
+
+void uct_rdma_key_pack(uct_md_h base, uct_mem_h handle, void *buffer)
+{
+    const uct_rdma_md_t *md = (uct_rdma_md_t *)base;
+    const uct_rdma_memh_t *memh = handle;
+    uct_rdma_key_t key = {.address = memh->start,
+                          .length = memh->end - memh->start,
+                          .access = memh->access,
+                          .count = md->count};
+
+    for (unsigned i = 0; i < md->count; i++) {
+        key.keys[i] = memh->regions[i].remote_key;
+    }
+    memcpy(buffer, &key, base->packed_key_length);
+}
+
+ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *key_p)
+{
+    uct_rdma_key_t key = {0};
+
+    if (length >= key_length(0)) {
+        memcpy(&key, buffer, key_length(0));
+    }
+    if (key.count == 0 || key.count > UCT_RDMA_NICS_MAX || length < key_length(key.count) ||
+        key.length > UINT64_MAX - key.address) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+    memcpy(&key, buffer, key_length(key.count));
+
+    uct_rdma_key_t *copy = malloc(sizeof(*copy));
+    if (copy == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    *copy = key;
+    *key_p = (uct_rkey_t)copy;
+    return UCS_OK;
+}
+
+void uct_rdma_key_release(uct_rkey_t key)
+{
+    free((void *)key);
+}

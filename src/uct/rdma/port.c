@@ -1,0 +1,390 @@
+/* A port: its address and figures, progress, sleeping, and the tick that probes quiet peers. */
+#include <uct/rdma/port.h>
+
+#include <ucs/sys/clock.h>
+#include <ucs/sys/host.h>
+#include <ucs/sys/thread.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TICK_NS UCS_NS_PER_SEC
+/* How long closing waits for a peer that may never have joined, and so may never answer. */
+#define UNUSED_LINGER_S 0.05
+
+/* Estimates for choosing protocols: bytes per second, and seconds. */
+#define COPY_RATE     8e9
+#define PIN_RATE      16e9
+#define CACHED_COST   1e-6
+#define REGISTER_COST 20e-6
+
+static size_t address_length(unsigned count)
+{
+    return offsetof(uct_rdma_port_address_t, nics) +
+           count * ucs_field_sizeof(uct_rdma_port_address_t, nics[0]);
+}
+
+bool uct_rdma_address_read(uct_rdma_port_address_t *to, const void *from, size_t length)
+{
+    if (length < address_length(1)) {
+        return false;
+    }
+    memcpy(to, from, ucs_min(length, sizeof(*to)));
+    return to->magic == UCT_RDMA_MAGIC && to->id != 0 && to->max_rails > 0 && to->count > 0 &&
+           to->count <= UCT_RDMA_NICS_MAX && length >= address_length(to->count);
+}
+
+/* An adapter on the caller's node wins, unless another is twice as fast. */
+static double merit(const uct_rdma_port_t *port, unsigned index)
+{
+    const uct_rdma_nic_t *nic = port->md->nics[index];
+
+    return nic->bandwidth * (nic->numa_node >= 0 && nic->numa_node == port->numa_node ? 1.9 : 1);
+}
+
+static void fill_address(uct_rdma_port_t *port, unsigned max_rails)
+{
+    uct_rdma_port_address_t *address = &port->address;
+
+    address->magic = UCT_RDMA_MAGIC;
+    address->id = port->base.id;
+    address->token = port->base.token;
+    address->count = port->md->count;
+    max_rails = port->backend->qp_join == NULL ? 1 : ucs_max(max_rails, 1u);
+    address->max_rails = ucs_min(max_rails, port->md->count);
+    for (unsigned index = 0; index < port->md->count; index++) {
+        unsigned at = index;
+
+        for (; at > 0 && merit(port, address->nics[at - 1].index) < merit(port, index); at--) {
+            address->nics[at] = address->nics[at - 1];
+        }
+        address->nics[at].index = index;
+        memcpy(address->nics[at].place, port->md->nics[index]->place, UCT_RDMA_PLACE_SIZE);
+    }
+    port->base.address_length = address_length(address->count);
+}
+
+static void fill_caps(uct_rdma_port_t *port)
+{
+    const uct_rdma_md_t *md = port->md;
+    const uct_rdma_nic_t *best = md->nics[port->address.nics[0].index];
+    uct_caps_t *caps = &port->base.caps;
+    double all_rails = 0;
+
+    for (unsigned i = 0; i < port->address.max_rails; i++) {
+        all_rails += md->nics[port->address.nics[i].index]->bandwidth;
+    }
+    /* Atomics from different origins may come in by different adapters, so GLOBAL must be all. */
+    if (md->atomics == UCT_RDMA_ATOMICS_GLOBAL) {
+        caps->flags |= UCT_TL_CPU_ATOMICS;
+    }
+    caps->max_bcopy = md->config->seg_size;
+    caps->max_short = caps->max_bcopy - sizeof(uint64_t);
+    caps->max_zcopy = caps->max_bcopy - UCT_ZCOPY_HEADER_MAX;
+    caps->max_iov = UCT_RDMA_IOV_MAX;
+    /* With its header, a piece fills whole packets. */
+    caps->piece = ucs_align_down(caps->max_bcopy, 4096) - sizeof(uct_rdma_header_t);
+    caps->latency = best->latency;
+    caps->bandwidth = 1 / (1 / best->bandwidth + 1 / COPY_RATE);
+    caps->zcopy_overhead = 2 * best->latency;
+    caps->rma_overhead = 2 * best->latency + 2 * (md->cache.enabled ? CACHED_COST : REGISTER_COST);
+    caps->rma_bandwidth = md->cache.enabled ? all_rails : 1 / (1 / all_rails + 1 / PIN_RATE);
+}
+
+static ucs_status_t open_events(uct_rdma_port_t *port)
+{
+    ucs_status_t status = ucs_poller_open(&port->base.event_fd);
+
+    if (status == UCS_OK) {
+        status = ucs_notifier_open(&port->notifier);
+    }
+    if (status == UCS_OK) {
+        status = ucs_poller_add(port->base.event_fd, port->notifier, UCS_POLL_READ, NULL);
+    }
+    return status;
+}
+
+ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p)
+{
+    uct_rdma_port_t *port = calloc(1, sizeof(*port));
+    if (port == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    ucs_status_t status = uct_port_init(&port->base, md, params);
+    if (status == UCS_OK) {
+        status = uct_rdma_ops_init(&port->ops);
+    }
+    if (status != UCS_OK) {
+        free(port);
+        return status;
+    }
+
+    port->md = (uct_rdma_md_t *)md;
+    port->backend = port->md->backend;
+    port->stride =
+        ucs_align_up(sizeof(uct_rdma_header_t) + port->md->config->seg_size, UCS_CACHE_LINE);
+    port->numa_node = ucs_numa_current_node();
+    port->notifier = port->timer = UCS_FD_NONE;
+    ucs_list_head_init(&port->all);
+    ucs_list_head_init(&port->ready);
+    ucs_list_head_init(&port->broken);
+    fill_address(port, params->max_rails);
+    fill_caps(port);
+
+    if (params->may_sleep) {
+        status = open_events(port);
+    }
+    if (status == UCS_OK && port->backend->qp_join == NULL) {
+        status = uct_rdma_dial_open(port);
+    }
+    if (status != UCS_OK) {
+        uct_rdma_port_close(&port->base);
+        return status;
+    }
+    *port_p = &port->base;
+    return UCS_OK;
+}
+
+/* Gives up on the closed connections that have had their time, and returns whether any is left. */
+static bool is_lingering(uct_rdma_port_t *port, double waited)
+{
+    uct_rdma_conn_t *conn;
+
+    ucs_list_for_each (conn, &port->all, all) {
+        if (conn->state == UCT_RDMA_READY) {
+            if (waited < (conn->is_live ? port->md->config->linger : UNUSED_LINGER_S)) {
+                return true;
+            }
+            uct_rdma_conn_give_up(conn);
+        }
+    }
+    return false;
+}
+
+void uct_rdma_port_close(uct_port_t *base)
+{
+    uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+    uint64_t start = ucs_clock_ns();
+    uct_rdma_conn_t *conn, *next;
+
+    uct_rdma_dial_stop_listening(port);
+    ucs_list_for_each_safe (conn, next, &port->all, all) {
+        if (!conn->is_closed) {
+            uct_rdma_conn_close(&conn->base);
+        }
+    }
+    while (is_lingering(port, (double)(ucs_clock_ns() - start) / UCS_NS_PER_SEC)) {
+        if (uct_rdma_progress(base) == 0) {
+            ucs_thread_yield();
+        }
+    }
+
+    ucs_list_for_each_safe (conn, next, &port->all, all) {
+        uct_rdma_conn_free(conn);
+    }
+    if (port->cm != NULL) {
+        port->backend->cm_close(port->cm);
+    }
+    for (unsigned i = 0; i < port->rail_count; i++) {
+        uct_rdma_rail_close(port->rails[i]);
+    }
+    if (port->timer_watch != NULL) {
+        ucs_watch_stop(port->timer_watch);
+    }
+    ucs_fd_close(port->timer);
+    ucs_fd_close(base->event_fd);
+    ucs_fd_close(port->notifier);
+    ucs_mpool_cleanup(&port->ops, 1);
+    uct_port_cleanup(base);
+    free(port);
+}
+
+void uct_rdma_port_address(uct_port_t *port, void *address)
+{
+    memcpy(address, &((uct_rdma_port_t *)port)->address, port->address_length);
+}
+
+/* The flag comes first, and `arm` looks in the other order, so no call is slept through. */
+static void call(uct_rdma_port_t *port, unsigned what)
+{
+    atomic_fetch_or(&port->calls, what);
+    if (port->notifier != UCS_FD_NONE) {
+        ucs_notifier_signal(port->notifier);
+    }
+}
+
+void uct_rdma_wake(uct_port_t *port)
+{
+    call((uct_rdma_port_t *)port, UCT_RDMA_CALL_CM);
+}
+
+/* The service thread keeps the time, so that progress need not read a clock. */
+static bool on_timer(void *arg)
+{
+    uct_rdma_port_t *port = arg;
+
+    ucs_timer_set(port->timer, 0);
+    call(port, UCT_RDMA_CALL_TICK);
+    return true;
+}
+
+ucs_status_t uct_rdma_port_start_ticking(uct_rdma_port_t *port)
+{
+    ucs_status_t status = UCS_OK;
+
+    if (port->timer == UCS_FD_NONE) {
+        status = ucs_timer_open(&port->timer);
+    }
+    if (status == UCS_OK && port->timer_watch == NULL) {
+        status = ucs_watch_start(port->timer, on_timer, port, &port->timer_watch);
+    }
+    if (status == UCS_OK && !port->is_ticking) {
+        port->is_ticking = true;
+        ucs_timer_set(port->timer, TICK_NS);
+    }
+    return status;
+}
+
+/* Handles every result that was in the queues at the call, however fast more arrive. */
+static unsigned drain(uct_rdma_port_t *port)
+{
+    unsigned total = 0;
+
+    for (unsigned i = 0; i < port->rail_count; i++) {
+        uint32_t limit = total + port->rails[i]->cq_depth + UCT_RDMA_BATCH;
+        unsigned count;
+
+        do {
+            count = uct_rdma_rail_poll(port->rails[i]);
+            total += count;
+        } while (count > 0 && total < limit);
+    }
+    return total;
+}
+
+static unsigned tick(uct_rdma_port_t *port)
+{
+    unsigned count = drain(port);
+    uct_rdma_conn_t *conn, *next;
+
+    ucs_list_for_each_safe (conn, next, &port->all, all) {
+        uct_rdma_conn_tick(conn);
+    }
+    uct_rdma_cache_trim(port->md, false);
+    port->is_ticking = !ucs_list_is_empty(&port->all);
+    if (port->is_ticking) {
+        ucs_timer_set(port->timer, TICK_NS);
+    }
+    return count;
+}
+
+static void take_list(ucs_list_link_t *to, ucs_list_link_t *from)
+{
+    ucs_list_splice_tail(to, from);
+    ucs_list_head_init(from);
+}
+
+/* What arrived before a connection was halted is delivered before its owner is told. */
+static unsigned end_broken(uct_rdma_port_t *port)
+{
+    UCS_LIST_HEAD(halted);
+
+    take_list(&halted, &port->broken);
+    unsigned count = drain(port);
+    for (; !ucs_list_is_empty(&halted); count++) {
+        uct_rdma_conn_end(ucs_list_head(&halted, uct_rdma_conn_t, queue));
+    }
+    return count;
+}
+
+/* Resumes the connections of a list, in order, as long as `rail`, if given, has a slot. */
+static unsigned resume(uct_rdma_port_t *port, ucs_list_link_t *list, const uct_rdma_rail_t *rail)
+{
+    unsigned count = 0;
+    UCS_LIST_HEAD(waiting);
+
+    take_list(&waiting, list);
+    while (!ucs_list_is_empty(&waiting) && (rail == NULL || rail->free_count > 0)) {
+        uct_rdma_conn_t *conn = ucs_list_head(&waiting, uct_rdma_conn_t, queue);
+
+        uct_rdma_conn_enqueue(conn, NULL);
+        if (conn->op != NULL) {
+            uct_rdma_op_advance(conn);
+        }
+        if (conn->wants_writable && conn->state == UCT_RDMA_READY) {
+            conn->wants_writable = false;
+            port->base.upcalls->writable(&conn->base);
+        }
+        count++;
+    }
+    /* Those that had no turn stay ahead of those that came back for more. */
+    take_list(&waiting, list);
+    take_list(list, &waiting);
+    return count;
+}
+
+static bool has_slots_to_share(const uct_rdma_rail_t *rail)
+{
+    return rail->has_freed && !ucs_list_is_empty(&rail->starved);
+}
+
+unsigned uct_rdma_progress(uct_port_t *base)
+{
+    uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+    unsigned count = 0;
+
+    for (unsigned i = 0; i < port->rail_count; i++) {
+        uct_rdma_rail_t *rail = port->rails[i];
+
+        count += uct_rdma_rail_poll(rail);
+        if (ucs_unlikely(has_slots_to_share(rail))) {
+            rail->has_freed = false;
+            count += resume(port, &rail->starved, rail);
+        }
+    }
+    if (ucs_unlikely(atomic_load_explicit(&port->calls, memory_order_relaxed) != 0)) {
+        unsigned calls = atomic_exchange(&port->calls, 0);
+
+        if ((calls & UCT_RDMA_CALL_CM) && port->cm != NULL) {
+            count += uct_rdma_dial_progress(port);
+        }
+        if (calls & UCT_RDMA_CALL_TICK) {
+            count += tick(port);
+        }
+    }
+    if (ucs_unlikely(!ucs_list_is_empty(&port->broken))) {
+        count += end_broken(port);
+    }
+    if (ucs_unlikely(!ucs_list_is_empty(&port->ready))) {
+        count += resume(port, &port->ready, NULL);
+    }
+    return count;
+}
+
+ucs_status_t uct_rdma_arm(uct_port_t *base)
+{
+    uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+
+    ucs_notifier_drain(port->notifier);
+    if (atomic_load(&port->calls) != 0 || !ucs_list_is_empty(&port->broken) ||
+        !ucs_list_is_empty(&port->ready)) {
+        return UCS_ERR_BUSY;
+    }
+    for (unsigned i = 0; i < port->rail_count; i++) {
+        uct_rdma_rail_t *rail = port->rails[i];
+
+        if (rail->early_count > 0 || has_slots_to_share(rail)) {
+            return UCS_ERR_BUSY;
+        }
+        ucs_status_t status = port->backend->cq_arm(rail->cq);
+        if (status != UCS_OK) {
+            return status;
+        }
+        /* Only a result that comes after the arming wakes. */
+        rail->early_count = port->backend->cq_poll(rail->cq, rail->results);
+        if (rail->early_count > 0) {
+            return UCS_ERR_BUSY;
+        }
+    }
+    return UCS_OK;
+}

@@ -1,0 +1,311 @@
+/*
+ * The engine's own types. A port has a rail on each adapter that it has used, and a connection has
+ * a lane, which is a queue pair, on one or more rails. Messages take the first lane; large reads
+ * and writes take them all.
+ */
+#ifndef UCT_RDMA_PORT_H
+#define UCT_RDMA_PORT_H
+
+#include <ucs/datastruct/mpool.h>
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/math.h>
+#include <ucs/sys/service.h>
+#include <uct/rdma/memory.h>
+#include <uct/rdma/wire.h>
+
+enum {
+    UCT_RDMA_IOV_MAX = 16,
+    /* Work requests that a first lane posts with no slot: two for credits or probes, and BYE. */
+    UCT_RDMA_CONTROLS = 3,
+    /* A lane's share of slots once its rail runs short. */
+    UCT_RDMA_FAIR_SLOTS = 4
+};
+
+/* The low bits of an id. A receive's is its buffer; a send's counts the slots posted so far. */
+enum {
+    UCT_RDMA_ID_RECEIVE,
+    UCT_RDMA_ID_SLOT,
+    UCT_RDMA_ID_CONTROL,
+    UCT_RDMA_ID_BYE,
+    UCT_RDMA_ID_BITS = 2
+};
+
+typedef struct uct_rdma_port uct_rdma_port_t;
+typedef struct uct_rdma_conn uct_rdma_conn_t;
+typedef struct uct_rdma_op uct_rdma_op_t;
+
+/* Registered buffers, side by side. */
+typedef struct uct_rdma_block {
+    char *memory;
+    uct_rdma_region_t region;
+} uct_rdma_block_t;
+
+/* The right to have a work request in flight, and the record of it. */
+typedef struct uct_rdma_slot {
+    struct uct_rdma_slot *next;
+    char *buffer;      /* NULL until the rail carries messages. */
+    uct_rdma_op_t *op; /* NULL for a message. */
+    uint32_t length;   /* Of a piece of `op`. */
+    bool is_zcopy;
+} uct_rdma_slot_t;
+
+typedef struct uct_rdma_rail {
+    uct_rdma_port_t *port;
+    uct_rdma_nic_t *nic;
+    unsigned index; /* Of the nic. */
+    uct_rdma_cq_t *cq;
+    uint32_t cq_depth;
+    uint32_t cq_spare; /* Entries not promised to slots, receives or lanes: it cannot overrun. */
+    ucs_hash_t lanes;  /* By queue pair number. */
+
+    uct_rdma_slot_t *free_slots;
+    uint32_t free_count;
+    uint32_t slot_count;
+    uint32_t lane_depth;     /* Slots for one lane. */
+    ucs_list_link_t starved; /* Connections that wait for slots. */
+    bool has_freed;          /* A slot, since they were last resumed. */
+
+    uint32_t window; /* The credits that each peer gets. */
+    uint32_t srq_depth;
+    uct_rdma_block_t block; /* Control messages, send buffers, shared receive buffers. */
+    unsigned spent_count;   /* Shared receive buffers to post again. */
+    uct_rdma_receive_t spent[UCT_RDMA_BATCH];
+
+    unsigned early_count; /* Results that `arm` found. */
+    uct_rdma_result_t results[UCT_RDMA_BATCH];
+
+    struct {
+        uint64_t works, signalled, posts, bytes;
+    } counts;
+    uct_rdma_slot_t slots[];
+} uct_rdma_rail_t;
+
+typedef struct uct_rdma_lane {
+    uct_rdma_conn_t *conn;
+    uct_rdma_rail_t *rail;
+    uct_rdma_qp_t *qp;
+    uct_rdma_slot_t *oldest, *newest;
+    uint64_t posted, retired; /* Slots. */
+    uint32_t unsignalled;
+    uint32_t cq_share;
+    size_t rma_bytes;  /* In flight. */
+    unsigned peer_nic; /* Which of a key's parts to use. */
+    ucs_hash_entry_t entry;
+    uint8_t address[UCT_RDMA_QP_ADDRESS_SIZE];
+} uct_rdma_lane_t;
+
+typedef enum uct_rdma_state {
+    UCT_RDMA_UNJOINED, /* Waits for the peer's address, or its answer. */
+    UCT_RDMA_ACCEPTED, /* Waits for OPEN. */
+    UCT_RDMA_READY,
+    UCT_RDMA_BROKEN, /* Halted, but results may still be in the queue. */
+    UCT_RDMA_OVER
+} uct_rdma_state_t;
+
+struct uct_rdma_conn {
+    uct_conn_t base;
+    uct_rdma_state_t state;
+    ucs_status_t status;
+    uint32_t credits; /* Zero unless it is ready. */
+    uint32_t owed;    /* To the peer, for buffers that are posted again. */
+    uint32_t peer_window;
+    unsigned controls; /* In flight. */
+    uint64_t zcopy_done;
+    unsigned ops;      /* One-sided operations that have not ended. */
+    uct_rdma_op_t *op; /* The one that is not wholly posted. */
+
+    bool is_owned;   /* The owner knows of it. */
+    bool is_closed;  /* By the owner. It stays to deliver what was sent. */
+    bool is_live;    /* It has carried traffic, so the peer's end is joined and answers probes. */
+    bool was_heard;  /* Since the last tick. */
+    bool is_garbled; /* The peer broke the protocol, so nothing more of it is delivered. */
+    bool wants_writable;
+    unsigned age; /* Ticks since it was closed, or since it ended. */
+
+    /* Its own receive buffers, if there is no shared queue. They complete in order. */
+    struct {
+        uct_rdma_block_t block;
+        uint32_t size, next;
+        uint32_t spent, spent_data;
+    } ring;
+
+    uct_rdma_link_t *link;
+    uint64_t peer_token;
+    uint8_t peer_address[UCT_RDMA_QP_ADDRESS_SIZE]; /* What its first lane was joined to. */
+    struct sockaddr_storage *sockaddrs; /* Local and remote, if it was made by a link. */
+
+    ucs_list_link_t all;
+    ucs_list_link_t queue; /* In `ready`, `broken`, a rail's `starved`, or pointing at itself. */
+    unsigned lane_count;
+    uct_rdma_lane_t lanes[];
+};
+
+enum {
+    UCT_RDMA_CALL_CM = 1,
+    UCT_RDMA_CALL_TICK = 2
+};
+
+struct uct_rdma_port {
+    uct_port_t base;
+    const uct_rdma_backend_t *backend;
+    uct_rdma_md_t *md;
+    atomic_uint calls; /* Work that other threads found. */
+    unsigned rail_count;
+    uct_rdma_rail_t *rails[UCT_RDMA_NICS_MAX]; /* In order of first use. */
+    ucs_list_link_t all, ready, broken;
+    ucs_mpool_t ops;
+    uint32_t stride; /* From one buffer to the next. */
+    int numa_node;
+    bool is_unusable; /* Its first rail could not be set up, and the user was told. */
+
+    ucs_fd_t notifier, timer;
+    ucs_watch_t *timer_watch;
+    bool is_ticking;
+
+    uct_rdma_cm_t *cm;
+    uct_rdma_listener_t *listeners[UCT_RDMA_NICS_MAX]; /* Behind its address, if peers dial it. */
+    uct_rdma_port_address_t address;
+};
+
+static inline uct_rdma_port_t *uct_rdma_port_of(const uct_rdma_conn_t *conn)
+{
+    return (uct_rdma_port_t *)conn->base.port;
+}
+
+static inline const char *uct_rdma_rail_name(const uct_rdma_rail_t *rail)
+{
+    return rail->port->md->devices[rail->index]->name;
+}
+
+static inline size_t uct_rdma_iov_length(const uct_iov_t *iov)
+{
+    return iov->length * iov->count;
+}
+
+/* Moves a connection to the end of a list or, with NULL, to none. */
+static inline void uct_rdma_conn_enqueue(uct_rdma_conn_t *conn, ucs_list_link_t *list)
+{
+    ucs_list_del(&conn->queue);
+    ucs_list_head_init(&conn->queue);
+    if (list != NULL) {
+        ucs_list_add_tail(list, &conn->queue);
+    }
+}
+
+/* Has progress resume a connection, if anything on it was waiting. */
+static inline void uct_rdma_conn_nudge(uct_rdma_conn_t *conn)
+{
+    if (ucs_unlikely(conn->wants_writable || conn->op != NULL) && conn->state == UCT_RDMA_READY) {
+        uct_rdma_conn_enqueue(conn, &uct_rdma_port_of(conn)->ready);
+    }
+}
+
+/*
+ * Whether a lane that is allowed `depth` slots may take another. If not, its connection will be
+ * resumed. The last quarter of a rail's slots is shared out, so that stuck peers cannot hold all.
+ */
+static inline bool uct_rdma_lane_has_room(uct_rdma_lane_t *lane, uint32_t depth)
+{
+    uct_rdma_rail_t *rail = lane->rail;
+    uint64_t held = lane->posted - lane->retired;
+
+    if (ucs_unlikely(held >= depth)) {
+        return false;
+    }
+    if (ucs_likely(rail->free_count > rail->slot_count / 4) ||
+        (rail->free_count > 0 && held < UCT_RDMA_FAIR_SLOTS)) {
+        return true;
+    }
+    if (ucs_list_is_empty(&lane->conn->queue)) {
+        uct_rdma_conn_enqueue(lane->conn, &rail->starved);
+    }
+    return false;
+}
+
+/* Gives the rail's first free slot to a lane, and returns the id for its work request. */
+static inline uint64_t uct_rdma_lane_take(uct_rdma_lane_t *lane, uct_rdma_op_t *op, uint32_t length,
+                                          bool is_zcopy)
+{
+    uct_rdma_rail_t *rail = lane->rail;
+    uct_rdma_slot_t *slot = rail->free_slots;
+
+    rail->free_slots = slot->next;
+    rail->free_count--;
+    rail->counts.bytes += length;
+    slot->op = op;
+    slot->length = length;
+    slot->is_zcopy = is_zcopy;
+    *(lane->posted == lane->retired ? &lane->oldest : &lane->newest->next) = slot;
+    lane->newest = slot;
+    return ++lane->posted << UCT_RDMA_ID_BITS | UCT_RDMA_ID_SLOT;
+}
+
+/* port.c */
+ucs_status_t uct_rdma_port_start_ticking(uct_rdma_port_t *port);
+/* Copies an untrusted address, and returns whether it is well formed. */
+bool uct_rdma_address_read(uct_rdma_port_address_t *to, const void *from, size_t length);
+
+/* rail.c. A rail is opened at first use, and gets buffers when it first carries messages. */
+ucs_status_t uct_rdma_rail_get(uct_rdma_port_t *port, unsigned nic, bool for_messages,
+                               uct_rdma_rail_t **rail_p);
+void uct_rdma_rail_close(uct_rdma_rail_t *rail);
+/* Handles one batch of results, and returns its size. */
+unsigned uct_rdma_rail_poll(uct_rdma_rail_t *rail);
+ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma_block_t *block);
+void uct_rdma_block_close(uct_rdma_rail_t *rail, uct_rdma_block_t *block);
+/* Frees a lane's slots until `count` have been retired, and ends what they were the last of. */
+void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t status);
+
+/* conn.c */
+ucs_status_t uct_rdma_conn_new(uct_rdma_port_t *port, uint64_t peer_id, unsigned max_lanes,
+                               uct_rdma_conn_t **conn_p);
+ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigned peer_nic);
+/* Closes its link and lanes. */
+void uct_rdma_conn_strip(uct_rdma_conn_t *conn);
+void uct_rdma_conn_free(uct_rdma_conn_t *conn);
+uct_rdma_hello_t uct_rdma_conn_hello(const uct_rdma_conn_t *conn);
+/* Takes the peer's terms from its hello, or logs why they will not do. */
+ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello);
+void uct_rdma_conn_ready(uct_rdma_conn_t *conn);
+/* Halts it, and leaves the rest to progress. Does nothing the second time. */
+void uct_rdma_conn_break(uct_rdma_conn_t *conn, ucs_status_t status);
+/* Ends a broken one's operations and tells the owner. It may be freed. */
+void uct_rdma_conn_end(uct_rdma_conn_t *conn);
+/* Stops waiting for a closed one to deliver. */
+void uct_rdma_conn_give_up(uct_rdma_conn_t *conn);
+/* Once a second. It may be freed. */
+void uct_rdma_conn_tick(uct_rdma_conn_t *conn);
+
+/* message.c */
+/* Only the last work request may be signalled. A failure breaks the connection. */
+ucs_status_t uct_rdma_lane_post(uct_rdma_lane_t *lane, const uct_rdma_work_t *works,
+                                unsigned count);
+/* The answer to a call that cannot post now. */
+ucs_status_t uct_rdma_conn_refuse(uct_rdma_conn_t *conn);
+void uct_rdma_send_control(uct_rdma_conn_t *conn, uct_rdma_kind_t kind);
+void uct_rdma_send_probe(uct_rdma_conn_t *conn);
+void uct_rdma_return_credits(uct_rdma_conn_t *conn);
+ucs_status_t uct_rdma_ring_refill(uct_rdma_conn_t *conn);
+void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length);
+
+/* rma.c */
+ucs_status_t uct_rdma_ops_init(ucs_mpool_t *pool);
+/* Posts as much of conn->op as there is room for. */
+void uct_rdma_op_advance(uct_rdma_conn_t *conn);
+/* Counts off the piece that a slot held. The slot is free, but its buffer is untouched. */
+void uct_rdma_op_piece_done(uct_rdma_lane_t *lane, const uct_rdma_slot_t *slot,
+                            ucs_status_t status);
+/* Ends conn->op, none of whose pieces is in flight. */
+void uct_rdma_op_abandon(uct_rdma_conn_t *conn, ucs_status_t status);
+
+/* dial.c, for connections that are made by links. */
+ucs_status_t uct_rdma_dial_open(uct_rdma_port_t *port);
+void uct_rdma_dial_stop_listening(uct_rdma_port_t *port);
+bool uct_rdma_dial_reaches(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                           bool same_host);
+ucs_status_t uct_rdma_dial_port(uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                                uct_rdma_conn_t **conn_p);
+void uct_rdma_dial_again(uct_rdma_conn_t *conn);
+unsigned uct_rdma_dial_progress(uct_rdma_port_t *port);
+
+#endif

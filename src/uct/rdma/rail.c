@@ -1,0 +1,319 @@
+/* A port's share of one adapter: its completion queue, slots and buffers, and the results. */
+#include <uct/rdma/port.h>
+
+#include <ucs/sys/host.h>
+#include <ucs/sys/string.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    WINDOW_WITH_SRQ = 128,
+    WINDOW_WITHOUT_SRQ = 32
+};
+
+ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma_block_t *block)
+{
+    uct_rdma_port_t *port = rail->port;
+    size_t size = ucs_align_up(buffers * port->stride, ucs_page_size());
+    int node = rail->nic->numa_node >= 0 ? rail->nic->numa_node : port->numa_node;
+    ucs_status_t status = UCS_ERR_NO_MEMORY;
+
+    block->memory = ucs_aligned_alloc(ucs_page_size(), size);
+    if (block->memory != NULL) {
+        ucs_numa_prefer(block->memory, size, node);
+        do {
+            status =
+                port->backend->region_open(rail->nic, block->memory, size,
+                                           UCT_RDMA_LOCAL_WRITE | UCT_RDMA_ORDERED, &block->region);
+        } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_cache_trim(port->md, true));
+    }
+    if (status != UCS_OK) {
+        ucs_warn_limited("%s cannot be used without %zu KiB of buffers: %s",
+                         uct_rdma_rail_name(rail), size / 1024, uct_rdma_memory_advice(status));
+        ucs_aligned_free(block->memory);
+        block->memory = NULL;
+    }
+    return status;
+}
+
+void uct_rdma_block_close(uct_rdma_rail_t *rail, uct_rdma_block_t *block)
+{
+    if (block->memory != NULL) {
+        rail->port->backend->region_close(&block->region);
+        ucs_aligned_free(block->memory);
+        block->memory = NULL;
+    }
+}
+
+/* Fits the settings to the adapter. Slots and shared receives take at most half of the queue. */
+static uct_rdma_rail_t *rail_new(uct_rdma_port_t *port, unsigned index)
+{
+    const uct_rdma_config_t *config = port->md->config;
+    uct_rdma_nic_t *nic = port->md->nics[index];
+    uint32_t cq_depth = ucs_min(ucs_max(config->cq_len, 64u), nic->max_cq_depth);
+    uint32_t slot_count = ucs_min(config->tx_buffers, cq_depth / 4);
+
+    uct_rdma_rail_t *rail = calloc(1, sizeof(*rail) + slot_count * sizeof(rail->slots[0]));
+    if (rail == NULL) {
+        return NULL;
+    }
+    rail->port = port;
+    rail->nic = nic;
+    rail->index = index;
+    rail->cq_depth = cq_depth;
+    rail->slot_count = rail->free_count = slot_count;
+    rail->lane_depth = ucs_min(config->tx_queue_len, nic->max_send_depth - UCT_RDMA_CONTROLS);
+    if (config->srq) {
+        rail->srq_depth = ucs_min(config->rx_queue_len, nic->max_srq_depth);
+        rail->srq_depth = ucs_min(rail->srq_depth, cq_depth / 4);
+    }
+    rail->cq_spare = cq_depth - slot_count - rail->srq_depth;
+
+    if (config->credits != UCS_ULUNITS_AUTO) {
+        rail->window = config->credits;
+    } else if (rail->srq_depth > 0) {
+        rail->window = ucs_min((uint32_t)WINDOW_WITH_SRQ, ucs_div_round_up(rail->srq_depth, 4));
+    } else {
+        rail->window = WINDOW_WITHOUT_SRQ;
+    }
+    if (rail->srq_depth == 0) {
+        rail->window = ucs_min(rail->window, nic->max_recv_depth - UCT_RDMA_SPARE_RECEIVES);
+    }
+
+    ucs_list_head_init(&rail->starved);
+    for (uint32_t i = slot_count; i-- > 0;) {
+        rail->slots[i].next = rail->free_slots;
+        rail->free_slots = &rail->slots[i];
+    }
+    return rail;
+}
+
+static ucs_status_t rail_open(uct_rdma_port_t *port, unsigned index, uct_rdma_rail_t **rail_p)
+{
+    const uct_rdma_nic_t *nic = port->md->nics[index];
+
+    if (nic->max_send_depth <= UCT_RDMA_CONTROLS || nic->max_cq_depth < 16 ||
+        nic->max_recv_depth <= UCT_RDMA_SPARE_RECEIVES ||
+        nic->max_transfer < port->base.caps.max_bcopy + sizeof(uct_rdma_header_t)) {
+        ucs_warn("%s cannot be used: its queues are too short, or it cannot send UCX_RC_SEG_SIZE",
+                 port->md->devices[index]->name);
+        return UCS_ERR_UNSUPPORTED;
+    }
+
+    uct_rdma_rail_t *rail = rail_new(port, index);
+    if (rail == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    ucs_status_t status =
+        port->backend->cq_open(rail->nic, &port->base, rail->cq_depth, rail->srq_depth, &rail->cq);
+    if (status != UCS_OK) {
+        free(rail);
+        return status;
+    }
+    if (port->base.event_fd != UCS_FD_NONE && rail->cq->event_fd != UCS_FD_NONE) {
+        status = ucs_poller_add(port->base.event_fd, rail->cq->event_fd, UCS_POLL_READ, NULL);
+        if (status != UCS_OK) {
+            port->backend->cq_close(rail->cq);
+            free(rail);
+            return status;
+        }
+    }
+    /* The port may be armed already, and this queue is not. */
+    uct_rdma_wake(&port->base);
+    port->rails[port->rail_count++] = rail;
+    *rail_p = rail;
+    return UCS_OK;
+}
+
+static void break_all(uct_rdma_rail_t *rail, ucs_status_t status)
+{
+    uct_rdma_conn_t *conn;
+
+    ucs_list_for_each (conn, &rail->port->all, all) {
+        if (conn->lane_count > 0 && conn->lanes[0].rail == rail) {
+            uct_rdma_conn_break(conn, status);
+        }
+    }
+}
+
+/* Shared receive buffers go back in batches, which are small beside the queue. */
+static void srq_give(uct_rdma_rail_t *rail, const void *buffer, bool at_once)
+{
+    uct_rdma_port_t *port = rail->port;
+
+    rail->spent[rail->spent_count++] =
+        (uct_rdma_receive_t){.id = (uintptr_t)buffer,
+                             .sge = {buffer, port->base.caps.max_bcopy + sizeof(uct_rdma_header_t),
+                                     rail->block.region.local_key}};
+    if (at_once || rail->spent_count == UCT_RDMA_BATCH ||
+        rail->spent_count >= rail->srq_depth / 4) {
+        ucs_status_t status = port->backend->srq_post(rail->cq, rail->spent, rail->spent_count);
+
+        rail->spent_count = 0;
+        if (status != UCS_OK) {
+            port->is_unusable = true;
+            break_all(rail, status);
+        }
+    }
+}
+
+static ucs_status_t add_buffers(uct_rdma_rail_t *rail)
+{
+    uint32_t stride = rail->port->stride;
+    ucs_status_t status =
+        uct_rdma_block_open(rail, 1 + rail->slot_count + rail->srq_depth, &rail->block);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    /* Control messages never change, so all lanes send them from the first buffer. */
+    uct_rdma_header_t *controls = (uct_rdma_header_t *)rail->block.memory;
+    for (unsigned kind = 0; kind < UCT_RDMA_DATA; kind++) {
+        controls[kind] = (uct_rdma_header_t){.kind = kind};
+    }
+    controls[UCT_RDMA_CREDIT].credits = ucs_div_round_up(rail->window, 2);
+
+    char *buffer = rail->block.memory + stride;
+    for (uint32_t i = 0; i < rail->slot_count; i++, buffer += stride) {
+        rail->slots[i].buffer = buffer;
+    }
+    for (uint32_t i = 1; i <= rail->srq_depth; i++, buffer += stride) {
+        srq_give(rail, buffer, i == rail->srq_depth);
+    }
+    ucs_debug("%s: buffers at %p", uct_rdma_rail_name(rail), (void *)rail->block.memory);
+    return rail->port->is_unusable ? UCS_ERR_IO_ERROR : UCS_OK;
+}
+
+ucs_status_t uct_rdma_rail_get(uct_rdma_port_t *port, unsigned nic, bool for_messages,
+                               uct_rdma_rail_t **rail_p)
+{
+    ucs_status_t status = UCS_OK;
+    unsigned i = 0;
+
+    if (port->is_unusable) {
+        return UCS_ERR_UNREACHABLE;
+    }
+    while (i < port->rail_count && port->rails[i]->index != nic) {
+        i++;
+    }
+    if (i < port->rail_count) {
+        *rail_p = port->rails[i];
+    } else {
+        status = rail_open(port, nic, rail_p);
+    }
+    if (status == UCS_OK && for_messages && (*rail_p)->block.memory == NULL) {
+        status = add_buffers(*rail_p);
+    }
+    port->is_unusable = status != UCS_OK;
+    return status;
+}
+
+void uct_rdma_rail_close(uct_rdma_rail_t *rail)
+{
+    uct_rdma_port_t *port = rail->port;
+
+    ucs_info("%s carried %" PRIu64 " bytes in %" PRIu64 " work requests, %" PRIu64
+             " signalled, by %" PRIu64 " posts",
+             uct_rdma_rail_name(rail), rail->counts.bytes, rail->counts.works,
+             rail->counts.signalled, rail->counts.posts);
+    if (port->base.event_fd != UCS_FD_NONE && rail->cq->event_fd != UCS_FD_NONE) {
+        ucs_poller_remove(port->base.event_fd, rail->cq->event_fd);
+    }
+    port->backend->cq_close(rail->cq);
+    uct_rdma_block_close(rail, &rail->block);
+    ucs_hash_cleanup(&rail->lanes);
+    free(rail);
+}
+
+void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t status)
+{
+    uct_rdma_rail_t *rail = lane->rail;
+    uct_rdma_conn_t *conn = lane->conn;
+
+    while (lane->retired < count) {
+        uct_rdma_slot_t *slot = lane->oldest;
+
+        lane->oldest = slot->next;
+        lane->retired++;
+        slot->next = rail->free_slots;
+        rail->free_slots = slot;
+        rail->free_count++;
+        rail->has_freed = true;
+        if (slot->op != NULL) {
+            uct_rdma_op_piece_done(lane, slot, status);
+        } else if (slot->is_zcopy && status == UCS_OK) {
+            uct_conn_sent(&conn->base, ++conn->zcopy_done);
+        }
+    }
+}
+
+static void on_error(uct_rdma_lane_t *lane, const uct_rdma_result_t *result)
+{
+    uct_rdma_conn_t *conn = lane->conn;
+
+    uct_rdma_conn_break(conn, UCS_ERR_CONNECTION_RESET);
+    /* A flushed receive may be seen before the result that says why. */
+    if (result->status != UCS_ERR_CANCELED && result->status != UCS_ERR_CONNECTION_RESET &&
+        conn->status == UCS_ERR_CONNECTION_RESET) {
+        conn->status = result->status;
+        ucs_warn_limited("a connection on %s broke: %s", uct_rdma_rail_name(lane->rail),
+                         result->cause);
+    }
+}
+
+static void on_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result, unsigned kind)
+{
+    uct_rdma_conn_t *conn = lane->conn;
+
+    if (ucs_unlikely(conn->state == UCT_RDMA_OVER)) {
+        return;
+    }
+    if (ucs_unlikely(result->status != UCS_OK)) {
+        on_error(lane, result);
+        return;
+    }
+    conn->was_heard = true;
+    if (kind == UCT_RDMA_ID_RECEIVE) {
+        uct_rdma_receive(conn, (const void *)(uintptr_t)result->id, result->length);
+        return;
+    }
+
+    /* Requests end in order, so this speaks for the unsignalled ones before it. */
+    uct_rdma_lane_retire(lane, result->id >> UCT_RDMA_ID_BITS, UCS_OK);
+    if (kind == UCT_RDMA_ID_CONTROL) {
+        conn->controls--;
+        uct_rdma_return_credits(conn);
+    } else if (kind == UCT_RDMA_ID_BYE) {
+        uct_rdma_conn_break(conn, UCS_ERR_CANCELED);
+    }
+    uct_rdma_conn_nudge(conn);
+}
+
+unsigned uct_rdma_rail_poll(uct_rdma_rail_t *rail)
+{
+    uct_rdma_lane_t *lane = NULL;
+    unsigned count = rail->early_count;
+
+    rail->early_count = 0;
+    if (count == 0) {
+        count = rail->port->backend->cq_poll(rail->cq, rail->results);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        const uct_rdma_result_t *result = &rail->results[i];
+        unsigned kind = result->id & UCS_MASK(UCT_RDMA_ID_BITS);
+
+        if (lane == NULL || lane->entry.key != result->qp_number) {
+            ucs_hash_entry_t *entry = ucs_hash_find(&rail->lanes, result->qp_number);
+
+            lane = entry == NULL ? NULL : ucs_container_of(entry, uct_rdma_lane_t, entry);
+        }
+        if (lane != NULL) {
+            on_result(lane, result, kind);
+        }
+        if (kind == UCT_RDMA_ID_RECEIVE && rail->srq_depth > 0) {
+            srq_give(rail, (const void *)(uintptr_t)result->id, false);
+        }
+    }
+    return count;
+}

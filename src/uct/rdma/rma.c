@@ -1,0 +1,392 @@
+/*
+ * Puts, gets and atomics. An operation is cut into pieces that fit the adapters, spread over the
+ * lanes, and ends once, when its last piece has. Memory that is not worth registering, or cannot
+ * be, goes through the slots' buffers.
+ */
+#include <uct/rdma/port.h>
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    STRIPE_MIN = 32 * 1024, /* A lane's part of a transfer is no shorter. */
+    STRIPE_MAX = 512 * 1024,
+    /* Enough to keep a lane busy. More would only delay messages, and overload a slow rail. */
+    LANE_BYTES = 2 * 1024 * 1024,
+    /* Without a cache, copying this much is quicker than registering it. */
+    UNCACHED_BOUNCE_MAX = 128 * 1024
+};
+
+typedef struct part {
+    char *address;
+    size_t length;
+    uct_rdma_memh_t *memh;
+    bool is_borrowed;
+} part_t;
+
+typedef struct cursor {
+    unsigned part;
+    size_t offset;
+} cursor_t;
+
+struct uct_rdma_op {
+    uct_completion_t *comp;
+    ucs_status_t status;
+    uct_rdma_opcode_t opcode;
+    bool bounces;
+    unsigned pieces; /* In flight. */
+    unsigned lane_count;
+    size_t stripe;
+    size_t left; /* Bytes not yet posted. */
+    uint64_t remote_address;
+    uint64_t value, compare;
+    uint32_t remote_keys[UCT_RDMA_NICS_MAX]; /* By lane. */
+    cursor_t posted;
+    cursor_t filled; /* By bounced reads, which end in order since they use one lane. */
+    unsigned part_count;
+    part_t parts[UCT_RDMA_IOV_MAX]; /* None is empty. */
+};
+
+ucs_status_t uct_rdma_ops_init(ucs_mpool_t *pool)
+{
+    ucs_mpool_params_t params;
+
+    ucs_mpool_params_reset(&params);
+    params.elem_size = sizeof(uct_rdma_op_t);
+    params.name = "RDMA operations";
+    return ucs_mpool_init(&params, pool);
+}
+
+/* Moves a cursor over at most `max` adjacent bytes, and returns how many. */
+static size_t step(const uct_rdma_op_t *op, cursor_t *cursor, size_t max, char **address_p)
+{
+    const part_t *part = &op->parts[cursor->part];
+    size_t length = ucs_min(part->length - cursor->offset, max);
+
+    *address_p = part->address + cursor->offset;
+    cursor->offset += length;
+    if (cursor->offset == part->length) {
+        *cursor = (cursor_t){.part = cursor->part + 1};
+    }
+    return length;
+}
+
+static void copy(const uct_rdma_op_t *op, cursor_t *cursor, char *buffer, size_t length)
+{
+    while (length > 0) {
+        char *user;
+        size_t size = step(op, cursor, length, &user);
+
+        if (op->opcode == UCT_RDMA_WRITE) {
+            memcpy(buffer, user, size);
+        } else {
+            memcpy(user, buffer, size);
+        }
+        buffer += size;
+        length -= size;
+    }
+}
+
+/* Takes a slot and describes the next piece, of at most `max` bytes. Returns its length. */
+static size_t cut_piece(uct_rdma_op_t *op, uct_rdma_lane_t *lane, size_t max, uct_rdma_work_t *work,
+                        uct_rdma_sge_t *sges)
+{
+    const uct_rdma_rail_t *rail = lane->rail;
+    const uct_rdma_config_t *config = rail->port->md->config;
+    size_t length = 0;
+
+    *work = (uct_rdma_work_t){.opcode = op->opcode,
+                              .sges = sges,
+                              .remote_key = op->remote_keys[lane - lane->conn->lanes],
+                              .remote_address = op->remote_address,
+                              .value = op->value,
+                              .compare = op->compare};
+    if (op->opcode == UCT_RDMA_WRITE || op->opcode == UCT_RDMA_READ) {
+        size_t limit = ucs_min(config->max_transfer, (size_t)rail->nic->max_transfer);
+
+        max = ucs_min(max, limit);
+    }
+
+    if (op->bounces) {
+        char *buffer = rail->free_slots->buffer;
+
+        length = ucs_min(max, ucs_align_down(rail->port->base.caps.max_bcopy, 1024));
+        if (op->opcode == UCT_RDMA_WRITE) {
+            copy(op, &op->posted, buffer, length);
+        }
+        sges[work->sge_count++] = (uct_rdma_sge_t){buffer, length, rail->block.region.local_key};
+    } else {
+        uint32_t max_sge =
+            op->opcode == UCT_RDMA_READ ? rail->nic->max_read_sge : rail->nic->max_send_sge;
+
+        while (length < max && work->sge_count < max_sge && work->sge_count < UCT_RDMA_SGE_MAX) {
+            uint32_t key = op->parts[op->posted.part].memh->regions[rail->index].local_key;
+            char *address;
+            size_t size = step(op, &op->posted, max - length, &address);
+
+            sges[work->sge_count++] = (uct_rdma_sge_t){address, size, key};
+            length += size;
+        }
+    }
+
+    if (op->opcode == UCT_RDMA_WRITE && length <= lane->qp->max_inline) {
+        work->flags |= UCT_RDMA_INLINE;
+    }
+    if (op->opcode != UCT_RDMA_READ && config->fence == UCT_RDMA_FENCE_WEAK) {
+        work->flags |= UCT_RDMA_FENCE;
+    }
+    work->id = uct_rdma_lane_take(lane, op, length, false);
+    lane->rma_bytes += length;
+    op->pieces++;
+    op->left -= length;
+    op->remote_address += length;
+    return length;
+}
+
+/* Posts up to one stripe as one chain, and returns whether there was room for any of it. */
+static bool post_stripe(uct_rdma_op_t *op, uct_rdma_lane_t *lane)
+{
+    uct_rdma_work_t works[UCT_RDMA_BATCH];
+    uct_rdma_sge_t sges[UCT_RDMA_BATCH][UCT_RDMA_SGE_MAX];
+    /* The rest of the queue is kept for messages. */
+    uint32_t depth = lane->rail->lane_depth - lane->rail->lane_depth / 4;
+    size_t quota = lane->rma_bytes < LANE_BYTES ? ucs_min(op->left, op->stripe) : 0;
+    unsigned count = 0;
+
+    while (quota > 0 && count < UCT_RDMA_BATCH && uct_rdma_lane_has_room(lane, depth)) {
+        quota -= cut_piece(op, lane, quota, &works[count], sges[count]);
+        count++;
+    }
+    if (count > 0) {
+        works[count - 1].flags |= UCT_RDMA_SIGNALLED;
+        uct_rdma_lane_post(lane, works, count);
+    }
+    return count > 0;
+}
+
+void uct_rdma_op_advance(uct_rdma_conn_t *conn)
+{
+    uct_rdma_op_t *op = conn->op;
+
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (unsigned i = 0; i < op->lane_count && conn->state == UCT_RDMA_READY; i++) {
+            moved |= post_stripe(op, &conn->lanes[i]);
+        }
+    }
+    if (op->left == 0) {
+        conn->op = NULL;
+    }
+}
+
+static void give_back(uct_rdma_md_t *md, uct_rdma_op_t *op)
+{
+    for (unsigned i = 0; i < op->part_count; i++) {
+        if (op->parts[i].is_borrowed) {
+            uct_rdma_mem_dereg(&md->base, op->parts[i].memh);
+            op->parts[i].is_borrowed = false;
+        }
+    }
+}
+
+static void finish(uct_rdma_conn_t *conn, uct_rdma_op_t *op)
+{
+    uct_completion_t *comp = op->comp;
+    ucs_status_t status = op->status;
+
+    give_back(uct_rdma_port_of(conn)->md, op);
+    ucs_mpool_put_inline(op);
+    conn->ops--;
+    if (comp != NULL) {
+        uct_completion_finish(comp, status);
+    }
+}
+
+void uct_rdma_op_piece_done(uct_rdma_lane_t *lane, const uct_rdma_slot_t *slot, ucs_status_t status)
+{
+    uct_rdma_op_t *op = slot->op;
+
+    lane->rma_bytes -= slot->length;
+    if (status != UCS_OK) {
+        op->status = status;
+    } else if (op->bounces && op->opcode != UCT_RDMA_WRITE && op->part_count > 0) {
+        copy(op, &op->filled, slot->buffer, slot->length);
+    }
+    if (--op->pieces == 0 && op->left == 0) {
+        finish(lane->conn, op);
+    }
+}
+
+void uct_rdma_op_abandon(uct_rdma_conn_t *conn, ucs_status_t status)
+{
+    uct_rdma_op_t *op = conn->op;
+
+    conn->op = NULL;
+    op->status = status;
+    finish(conn, op);
+}
+
+/* An adapter would answer a bad access by breaking the connection, so it is refused here. */
+static ucs_status_t check_key(const uct_rdma_conn_t *conn, const uct_rdma_key_t *key,
+                              uint64_t address, size_t length, unsigned access)
+{
+    bool has_every_lane = key != NULL;
+
+    for (unsigned i = 0; i < conn->lane_count && has_every_lane; i++) {
+        has_every_lane = conn->lanes[i].peer_nic < key->count;
+    }
+    if (!has_every_lane) {
+        ucs_warn_limited("a remote key is missing, or was not packed by this peer");
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (address < key->address || length > key->length ||
+        address - key->address > key->length - length || !(key->access & access)) {
+        ucs_warn_limited("%zu bytes at 0x%" PRIx64 " are outside the range or rights of a key for "
+                         "%" PRIu64 " bytes at 0x%" PRIx64,
+                         length, address, key->length, key->address);
+        return UCS_ERR_INVALID_ADDR;
+    }
+    return UCS_OK;
+}
+
+static ucs_status_t op_new(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, size_t length,
+                           uint64_t address, uct_rkey_t handle, uct_rdma_op_t **op_p)
+{
+    const uct_rdma_key_t *key = (const uct_rdma_key_t *)handle;
+
+    if (conn->state != UCT_RDMA_READY || conn->op != NULL) {
+        return uct_rdma_conn_refuse(conn);
+    }
+    ucs_status_t status = check_key(conn, key, address, length,
+                                    opcode == UCT_RDMA_WRITE  ? UCT_RDMA_REMOTE_WRITE
+                                    : opcode == UCT_RDMA_READ ? UCT_RDMA_REMOTE_READ
+                                                              : UCT_RDMA_REMOTE_ATOMIC);
+    if (status != UCS_OK) {
+        return status;
+    }
+    uct_rdma_op_t *op = ucs_mpool_get_inline(&uct_rdma_port_of(conn)->ops);
+    if (op == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    memset(op, 0, offsetof(uct_rdma_op_t, parts));
+    op->opcode = opcode;
+    op->left = length;
+    op->remote_address = address;
+    op->lane_count = 1;
+    op->stripe = STRIPE_MAX;
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        op->remote_keys[i] = key->keys[conn->lanes[i].peer_nic];
+    }
+    *op_p = op;
+    return UCS_OK;
+}
+
+static ucs_status_t start(uct_rdma_conn_t *conn, uct_rdma_op_t *op, uct_completion_t *comp)
+{
+    op->comp = comp;
+    conn->op = op;
+    conn->ops++;
+    conn->is_live = true;
+    uct_rdma_op_advance(conn);
+    return UCS_INPROGRESS;
+}
+
+/* Gives every part a registration, or returns false if the operation is to bounce. */
+static bool register_parts(uct_rdma_md_t *md, uct_rdma_op_t *op)
+{
+    unsigned access = op->opcode == UCT_RDMA_READ ? UCT_RDMA_LOCAL_WRITE : 0;
+    size_t bounce_max = md->cache.enabled ? md->config->seg_size : UNCACHED_BOUNCE_MAX;
+
+    for (unsigned i = 0; i < op->part_count; i++) {
+        part_t *part = &op->parts[i];
+
+        if (part->memh != NULL &&
+            uct_rdma_memh_covers(part->memh, part->address, part->length, access)) {
+            continue;
+        }
+        if (op->left <= bounce_max ||
+            uct_rdma_memh_borrow(md, part->address, part->length, access, &part->memh) != UCS_OK) {
+            give_back(md, op);
+            return false;
+        }
+        part->is_borrowed = true;
+    }
+    return true;
+}
+
+static ucs_status_t transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, const uct_iov_t *iov,
+                             size_t count, uint64_t address, uct_rkey_t key, uct_completion_t *comp)
+{
+    uct_rdma_op_t *op = NULL;
+    size_t length = 0;
+
+    if (count > UCT_RDMA_IOV_MAX) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+    for (size_t i = 0; i < count; i++) {
+        length += uct_rdma_iov_length(&iov[i]);
+    }
+    if (length == 0) {
+        return UCS_OK;
+    }
+    ucs_status_t status = op_new(conn, opcode, length, address, key, &op);
+    if (op == NULL) {
+        return status;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        if (uct_rdma_iov_length(&iov[i]) > 0) {
+            op->parts[op->part_count++] =
+                (part_t){iov[i].buffer, uct_rdma_iov_length(&iov[i]), iov[i].memh, false};
+        }
+    }
+    op->bounces = !register_parts(uct_rdma_port_of(conn)->md, op);
+    if (!op->bounces && length / STRIPE_MIN > 1) {
+        op->lane_count = ucs_min((size_t)conn->lane_count, length / STRIPE_MIN);
+        op->stripe = ucs_min(op->stripe, ucs_align_up(length / op->lane_count + 1, 4096));
+    }
+    return start(conn, op, comp);
+}
+
+ucs_status_t uct_rdma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
+                          uct_rkey_t key, uct_completion_t *comp)
+{
+    return transfer((uct_rdma_conn_t *)conn, UCT_RDMA_WRITE, iov, count, address, key, comp);
+}
+
+ucs_status_t uct_rdma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
+                          uct_rkey_t key, uct_completion_t *comp)
+{
+    return transfer((uct_rdma_conn_t *)conn, UCT_RDMA_READ, iov, count, address, key, comp);
+}
+
+ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t value,
+                             uint64_t compare, uint64_t *result, uint64_t address, uct_rkey_t key,
+                             uct_completion_t *comp)
+{
+    uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
+    uct_rdma_op_t *op = NULL;
+
+    if (uct_rdma_port_of(conn)->md->atomics == UCT_RDMA_ATOMICS_NONE ||
+        (kind != UCT_ATOMIC_OP_ADD && kind != UCT_ATOMIC_OP_CSWAP)) {
+        return UCS_ERR_UNSUPPORTED;
+    }
+    if (address % sizeof(*result) != 0) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+    ucs_status_t status =
+        op_new(conn, kind == UCT_ATOMIC_OP_ADD ? UCT_RDMA_FETCH_ADD : UCT_RDMA_COMPARE_SWAP,
+               sizeof(*result), address, key, &op);
+    if (op == NULL) {
+        return status;
+    }
+    op->bounces = true;
+    op->value = value;
+    op->compare = compare;
+    if (result != NULL) {
+        op->parts[op->part_count++] =
+            (part_t){.address = (char *)result, .length = sizeof(*result)};
+    }
+    return start(conn, op, comp);
+}

@@ -1,0 +1,92 @@
+/* The bytes that the engine exchanges with its peers, on every back end. All are little-endian. */
+#ifndef UCT_RDMA_WIRE_H
+#define UCT_RDMA_WIRE_H
+
+#include <uct/rdma/backend.h>
+
+#define UCT_RDMA_MAGIC 0x01435257u /* "WRC", and the version. */
+
+/*
+ * A sender may have as many data messages unreturned as the receiver's window. Credits return in
+ * the header of data, or alone in amounts of half a window. Control messages cost no credit, or
+ * two full windows could wait for each other. Instead the receiver keeps spare buffers for all that
+ * can be in flight: one OPEN, two CREDITs (a third would exceed the window) and one BYE.
+ */
+typedef enum uct_rdma_kind {
+    UCT_RDMA_CREDIT,
+    UCT_RDMA_OPEN, /* The dialler's first message, before which the other end may not send. */
+    UCT_RDMA_BYE,
+    UCT_RDMA_DATA
+} uct_rdma_kind_t;
+
+enum {
+    UCT_RDMA_SPARE_RECEIVES = 4,
+    UCT_RDMA_WINDOW_MAX = 4096
+};
+
+typedef struct uct_rdma_header {
+    uint8_t kind;
+    uint8_t id;
+    uint16_t credits;
+    uint32_t zero;
+} uct_rdma_header_t;
+
+typedef enum uct_rdma_verdict {
+    UCT_RDMA_AGREED,
+    UCT_RDMA_REFUSED,
+    UCT_RDMA_CROSSED /* There is a connection, or an attempt that goes first. Try again later. */
+} uct_rdma_verdict_t;
+
+/* The private data of a link, and the start of a point-to-point end's address. */
+typedef struct uct_rdma_hello {
+    uint32_t magic;
+    uint8_t verdict;
+    uint8_t lane_count;
+    uint16_t window;
+    uint32_t seg_size;
+    uint32_t nic;     /* The index of the first lane's, in the sender's keys. */
+    uint64_t port_id; /* The sender's. */
+    uint64_t token;   /* The receiver's, or zero by socket address. */
+    uint8_t zero[16];
+} uct_rdma_hello_t;
+
+typedef struct uct_rdma_conn_address {
+    uct_rdma_hello_t hello;
+    uint8_t qps[UCT_RDMA_NICS_MAX][UCT_RDMA_QP_ADDRESS_SIZE]; /* Only `lane_count` travel. */
+} uct_rdma_conn_address_t;
+
+/* A place, for back ends that dial. */
+typedef struct uct_rdma_ip {
+    uint16_t version; /* 4 or 6. */
+    uint16_t port;    /* In network order, like the address. */
+    uint8_t address[16];
+} uct_rdma_ip_t;
+
+typedef struct uct_rdma_port_address {
+    uint32_t magic;
+    uint16_t count;
+    uint16_t max_rails;
+    uint64_t id;
+    uint64_t token;
+    struct {
+        uint32_t index; /* In the domain, and so in its keys. */
+        uint8_t place[UCT_RDMA_PLACE_SIZE];
+    } nics[UCT_RDMA_NICS_MAX]; /* Best first. Only `count` travel. */
+} uct_rdma_port_address_t;
+
+typedef struct uct_rdma_key {
+    uint64_t address;
+    uint64_t length;
+    uint16_t access;
+    uint16_t count;
+    uint32_t keys[UCT_RDMA_NICS_MAX]; /* Only `count` travel. */
+} uct_rdma_key_t;
+
+UCS_STATIC_ASSERT(sizeof(uct_rdma_header_t) == 8);
+UCS_STATIC_ASSERT(sizeof(uct_rdma_hello_t) == UCT_RDMA_HELLO_MAX);
+UCS_STATIC_ASSERT(sizeof(uct_rdma_conn_address_t) == 368);
+UCS_STATIC_ASSERT(sizeof(uct_rdma_ip_t) == 20);
+UCS_STATIC_ASSERT(sizeof(uct_rdma_port_address_t) == 824);
+UCS_STATIC_ASSERT(offsetof(uct_rdma_key_t, keys) == 20);
+
+#endif
