@@ -1,0 +1,387 @@
+/*
+ * Paths between ports. Each port publishes its best few GIDs. Both ends of a connection pick the
+ * same pair from the two lists if it shares a subnet, and otherwise each asks its routing table.
+ */
+#include <uct/verbs/verbs.h>
+
+#include <endian.h>
+#include <errno.h>
+#include <ifaddrs.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FULL_MEMBER = 0x8000,
+    ROCE_TRAFFIC_CLASS = 106,
+    RNR_TIMER = 12, /* 0.64 ms */
+    RNR_FOR_EVER = 7
+};
+
+/* How good a path two GIDs make. */
+enum {
+    PATH_NONE,
+    PATH_UNSURE, /* It works only if they happen to share a link, or there is an IB router. */
+    PATH_ROUTED,
+    PATH_ROCE_V1,
+    PATH_ROCE_V2,
+    PATH_INFINIBAND
+};
+
+static const uint8_t v4_mapped[12] = {[10] = 0xff, [11] = 0xff};
+
+static bool is_v4(const uint8_t *raw)
+{
+    return memcmp(raw, v4_mapped, sizeof(v4_mapped)) == 0;
+}
+
+static bool is_link_local(const uint8_t *raw)
+{
+    return raw[0] == 0xfe && (raw[1] & 0xc0) == 0x80;
+}
+
+/* Writes an IP address, or a netmask, as a GID is. */
+static bool gid_of(const struct sockaddr *from, uint8_t *raw)
+{
+    const ucs_sockaddr_t *address = (const ucs_sockaddr_t *)from;
+
+    if (from != NULL && from->sa_family == AF_INET) {
+        memcpy(raw, v4_mapped, sizeof(v4_mapped));
+        memcpy(raw + sizeof(v4_mapped), &address->v4.sin_addr, sizeof(address->v4.sin_addr));
+        return true;
+    }
+    if (from != NULL && from->sa_family == AF_INET6) {
+        memcpy(raw, &address->v6.sin6_addr, sizeof(address->v6.sin6_addr));
+        return true;
+    }
+    return false;
+}
+
+static uint8_t prefix_of(const uint8_t *raw, const struct ifaddrs *interface)
+{
+    for (; interface != NULL; interface = interface->ifa_next) {
+        uint8_t address[16], mask[16];
+
+        if (gid_of(interface->ifa_addr, address) && memcmp(address, raw, sizeof(address)) == 0 &&
+            gid_of(interface->ifa_netmask, mask)) {
+            unsigned start = is_v4(raw) ? sizeof(v4_mapped) : 0;
+            unsigned bits = start * 8;
+
+            for (unsigned i = start; i < sizeof(mask); i++) {
+                bits += __builtin_popcount(mask[i]);
+            }
+            return bits;
+        }
+    }
+    return is_v4(raw) ? 128 : 64;
+}
+
+static unsigned rank(const struct ibv_gid_entry *entry)
+{
+    const uint8_t *raw = entry->gid.raw;
+
+    if (entry->gid_type == IBV_GID_TYPE_IB) {
+        return entry->gid_index == 0;
+    }
+    return !is_link_local(raw) * 4 + (entry->gid_type == IBV_GID_TYPE_ROCE_V2) * 2 + is_v4(raw);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    const struct ibv_gid_entry *first = a, *second = b;
+
+    return rank(first) != rank(second) ? (int)rank(second) - (int)rank(first)
+                                       : (int)first->gid_index - (int)second->gid_index;
+}
+
+/* The table is sparse and covers all of a device's ports. Only valid entries come back. */
+static ssize_t read_gids(struct ibv_context *context, struct ibv_gid_entry **entries_p)
+{
+    ssize_t count = -EINVAL;
+
+    *entries_p = NULL;
+    for (size_t max = 32; count == -EINVAL && max <= 2048; max *= 8) {
+        free(*entries_p);
+        *entries_p = calloc(max, sizeof(**entries_p));
+        count = *entries_p == NULL ? -ENOMEM : ibv_query_gid_table(context, *entries_p, max, 0);
+    }
+    return count;
+}
+
+static bool find_gids(uct_verbs_nic_t *nic, char *problem)
+{
+    size_t wanted = nic->config->gid_index;
+    uct_verbs_place_t *place = &nic->place;
+    struct ifaddrs *interfaces = NULL;
+    struct ibv_gid_entry *entries;
+    ssize_t count = read_gids(nic->context, &entries);
+
+    if (count > 0) {
+        qsort(entries, count, sizeof(*entries), compare_entries);
+    }
+    if (nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET && getifaddrs(&interfaces) != 0) {
+        interfaces = NULL;
+    }
+    for (ssize_t i = 0; i < count && place->count < UCT_VERBS_GIDS_MAX; i++) {
+        const struct ibv_gid_entry *entry = &entries[i];
+        uct_verbs_gid_t *gid = &place->gids[place->count];
+
+        if (entry->port_num == nic->port &&
+            (wanted == UCS_ULUNITS_AUTO || wanted == entry->gid_index)) {
+            memcpy(gid->raw, entry->gid.raw, sizeof(gid->raw));
+            gid->type = entry->gid_type;
+            gid->prefix = prefix_of(gid->raw, interfaces);
+            nic->gid_indexes[place->count++] = entry->gid_index;
+        }
+    }
+    if (interfaces != NULL) {
+        freeifaddrs(interfaces);
+    }
+    free(entries);
+
+    if (count < 0) {
+        snprintf(problem, UCT_VERBS_PROBLEM_MAX, "its GIDs cannot be read: %s", strerror(-count));
+    } else if (place->count == 0 && wanted != UCS_ULUNITS_AUTO) {
+        snprintf(problem, UCT_VERBS_PROBLEM_MAX,
+                 "it has no GID at index %zu; unset UCX_IB_GID_INDEX, or take one from "
+                 "`ibv_devinfo -v`",
+                 wanted);
+    } else if (place->count == 0) {
+        snprintf(problem, UCT_VERBS_PROBLEM_MAX,
+                 "it has no GID; give its network interface an IP address");
+    }
+    return place->count > 0;
+}
+
+bool uct_verbs_find_place(uct_verbs_nic_t *nic, char *problem)
+{
+    unsigned wanted = nic->config->pkey;
+    unsigned found = 0;
+
+    /* The first that fits, but a full member before a limited one. */
+    for (uint16_t i = 0; i < nic->attr.pkey_tbl_len && !(found & FULL_MEMBER); i++) {
+        __be16 raw = 0;
+        unsigned pkey = ibv_query_pkey(nic->context, nic->port, i, &raw) == 0 ? be16toh(raw) : 0;
+
+        if ((pkey & ~FULL_MEMBER) != 0 && (found == 0 || (pkey & FULL_MEMBER)) &&
+            (wanted == UCS_HEXUNITS_AUTO || ((pkey ^ wanted) & ~FULL_MEMBER) == 0)) {
+            found = pkey;
+            nic->pkey_index = i;
+        }
+    }
+    if (found == 0) {
+        snprintf(problem, UCT_VERBS_PROBLEM_MAX,
+                 "it is in no partition that UCX_IB_PKEY allows; unset that, or have the subnet "
+                 "manager add the port");
+        return false;
+    }
+    nic->place.partition[0] = found & 0xff;
+    nic->place.partition[1] = (found & ~FULL_MEMBER) >> 8;
+    return find_gids(nic, problem);
+}
+
+static bool share_subnet(const uct_verbs_gid_t *a, const uct_verbs_gid_t *b)
+{
+    unsigned bits = ucs_max(a->prefix, b->prefix);
+
+    if (bits >= 128) {
+        return memcmp(a->raw, b->raw, sizeof(a->raw)) == 0;
+    }
+    return memcmp(a->raw, b->raw, bits / 8) == 0 &&
+           (a->raw[bits / 8] ^ b->raw[bits / 8]) >> (8 - bits % 8) == 0;
+}
+
+static unsigned path_between(const uct_verbs_gid_t *a, const uct_verbs_gid_t *b)
+{
+    if (a->type != b->type) {
+        return PATH_NONE;
+    }
+    if (a->type == IBV_GID_TYPE_IB) {
+        return share_subnet(a, b) ? PATH_INFINIBAND : PATH_UNSURE;
+    }
+    if (is_v4(a->raw) != is_v4(b->raw) || is_link_local(a->raw) != is_link_local(b->raw)) {
+        return PATH_NONE;
+    }
+    if (is_link_local(a->raw)) {
+        return PATH_UNSURE;
+    }
+    if (a->type == IBV_GID_TYPE_ROCE_V1) {
+        return share_subnet(a, b) ? PATH_ROCE_V1 : PATH_UNSURE;
+    }
+    return share_subnet(a, b) ? PATH_ROCE_V2 : PATH_ROUTED;
+}
+
+/* Finds the best pair of GIDs. Ties go to the lowest bytes, so the two ends agree. */
+static unsigned best_path(const uct_verbs_place_t *mine, const uct_verbs_place_t *theirs,
+                          unsigned *mine_p, unsigned *theirs_p)
+{
+    uint8_t best_pair[2][16] = {{0}};
+    unsigned best = PATH_NONE;
+
+    *mine_p = *theirs_p = 0;
+    if (mine->count > UCT_VERBS_GIDS_MAX || theirs->count > UCT_VERBS_GIDS_MAX ||
+        memcmp(mine->partition, theirs->partition, sizeof(mine->partition)) != 0) {
+        return PATH_NONE;
+    }
+    for (unsigned i = 0; i < mine->count; i++) {
+        for (unsigned j = 0; j < theirs->count; j++) {
+            unsigned path = path_between(&mine->gids[i], &theirs->gids[j]);
+            bool is_higher = memcmp(mine->gids[i].raw, theirs->gids[j].raw, 16) > 0;
+            uint8_t pair[2][16];
+
+            memcpy(pair[is_higher], mine->gids[i].raw, 16);
+            memcpy(pair[!is_higher], theirs->gids[j].raw, 16);
+            if (path > best || (path == best && memcmp(pair, best_pair, sizeof(pair)) < 0)) {
+                best = path;
+                memcpy(best_pair, pair, sizeof(pair));
+                *mine_p = i;
+                *theirs_p = j;
+            }
+        }
+    }
+    return best;
+}
+
+unsigned uct_verbs_affinity(const void *place, const void *other)
+{
+    unsigned mine, theirs;
+
+    return best_path(place, other, &mine, &theirs);
+}
+
+bool uct_verbs_route(const ucs_sockaddr_t *remote, ucs_sockaddr_t *local)
+{
+    int fd = socket(remote->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    socklen_t length = sizeof(*local);
+
+    if (fd < 0) {
+        return false;
+    }
+    bool found = connect(fd, &remote->any, ucs_sockaddr_size(&remote->any)) == 0 &&
+                 getsockname(fd, &local->any, &length) == 0;
+    close(fd);
+    local->v4.sin_port = 0; /* Both families have it in this place. */
+    return found;
+}
+
+static void follow_route(uct_verbs_qp_t *qp, const uct_verbs_gid_t *peer)
+{
+    const uct_verbs_place_t *place = &qp->nic->place;
+    ucs_sockaddr_t remote = {.v6 = {.sin6_family = AF_INET6}}, local;
+    uint8_t source[16];
+
+    memcpy(&remote.v6.sin6_addr, peer->raw, sizeof(peer->raw));
+    if (is_v4(peer->raw)) {
+        remote.v4 = (struct sockaddr_in){.sin_family = AF_INET};
+        memcpy(&remote.v4.sin_addr, peer->raw + sizeof(v4_mapped), sizeof(remote.v4.sin_addr));
+    }
+    if (uct_verbs_route(&remote, &local) && gid_of(&local.any, source)) {
+        for (unsigned i = 0; i < place->count; i++) {
+            if (place->gids[i].type == peer->type &&
+                memcmp(place->gids[i].raw, source, sizeof(source)) == 0) {
+                qp->gid = i;
+            }
+        }
+    }
+}
+
+static bool needs_grh(const uct_verbs_nic_t *nic)
+{
+    return nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ||
+           (nic->attr.flags & IBV_QPF_GRH_REQUIRED);
+}
+
+void uct_verbs_qp_address(uct_rdma_qp_t *base, const void *peer_place, void *address)
+{
+    uct_verbs_qp_t *qp = (uct_verbs_qp_t *)base;
+    const uct_verbs_nic_t *nic = qp->nic;
+    const uct_verbs_place_t *peer = peer_place;
+    unsigned theirs;
+    unsigned path = best_path(&nic->place, peer, &qp->gid, &theirs);
+
+    if (path == PATH_ROUTED) {
+        follow_route(qp, &peer->gids[theirs]);
+    }
+    uct_verbs_qp_address_t mine = {.number = base->number,
+                                   .first_packet = qp->first_packet,
+                                   .lid = nic->attr.lid,
+                                   .mtu = nic->attr.active_mtu,
+                                   .max_reads = nic->reads_in,
+                                   .needs_grh = needs_grh(nic) || path != PATH_INFINIBAND};
+    memcpy(mine.gid, nic->place.gids[qp->gid].raw, sizeof(mine.gid));
+    memcpy(address, &mine, sizeof(mine));
+}
+
+uint8_t uct_verbs_traffic_class(const uct_verbs_nic_t *nic)
+{
+    if (nic->config->traffic_class != UCS_ULUNITS_AUTO) {
+        return nic->config->traffic_class;
+    }
+    return nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ? ROCE_TRAFFIC_CLASS : 0;
+}
+
+ucs_status_t uct_verbs_qp_move(uct_verbs_qp_t *qp, struct ibv_qp_attr *attr, int mask)
+{
+    const uct_verbs_nic_t *nic = qp->nic;
+
+    if (attr->qp_state == IBV_QPS_RTR) {
+        attr->min_rnr_timer = RNR_TIMER;
+        attr->max_dest_rd_atomic = nic->reads_in;
+        mask |= IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC;
+    } else {
+        /* The code n stands for 4.096 us times 2 to the n. Zero would be for ever. */
+        attr->timeout = 1;
+        while (attr->timeout < 31 && 4.096e-6 * UCS_BIT(attr->timeout) < nic->config->timeout) {
+            attr->timeout++;
+        }
+        attr->retry_cnt = nic->config->retry_count;
+        /* An empty shared receive queue means a slow peer, not a dead one. */
+        attr->rnr_retry = RNR_FOR_EVER;
+        attr->max_rd_atomic = ucs_min(attr->max_rd_atomic, nic->reads_out);
+        mask |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+    }
+
+    int error = ibv_modify_qp(qp->qp, attr, mask);
+    if (error != 0) {
+        uct_verbs_error(nic->name, "connect a queue pair", error);
+        return UCS_ERR_UNREACHABLE;
+    }
+    return UCS_OK;
+}
+
+ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
+{
+    uct_verbs_qp_t *qp = (uct_verbs_qp_t *)base;
+    const uct_verbs_nic_t *nic = qp->nic;
+    size_t level = nic->config->service_level;
+    uct_verbs_qp_address_t peer;
+
+    memcpy(&peer, peer_address, sizeof(peer));
+    if (peer.mtu < IBV_MTU_256 || (peer.number | peer.first_packet) > UCS_MASK(24)) {
+        return UCS_ERR_INVALID_PARAM;
+    }
+
+    /* The flow label spreads connections over a routed fabric's paths. It is equal at both ends. */
+    struct ibv_qp_attr attr = {
+        .qp_state = IBV_QPS_RTR,
+        .path_mtu = ucs_min(peer.mtu, (uint8_t)nic->attr.active_mtu),
+        .dest_qp_num = peer.number,
+        .rq_psn = peer.first_packet,
+        .ah_attr = {.dlid = peer.lid,
+                    .sl = level == UCS_ULUNITS_AUTO ? 0 : level,
+                    .port_num = nic->port,
+                    .is_global = needs_grh(nic) || peer.needs_grh,
+                    .grh = {.sgid_index = nic->gid_indexes[qp->gid],
+                            .flow_label = (qp->first_packet ^ peer.first_packet) & UCS_MASK(20),
+                            .hop_limit = 255,
+                            .traffic_class = uct_verbs_traffic_class(nic)}}};
+    memcpy(attr.ah_attr.grh.dgid.raw, peer.gid, sizeof(peer.gid));
+    ucs_status_t status = uct_verbs_qp_move(
+        qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN);
+    if (status != UCS_OK) {
+        return status;
+    }
+    attr = (struct ibv_qp_attr){
+        .qp_state = IBV_QPS_RTS, .sq_psn = qp->first_packet, .max_rd_atomic = peer.max_reads};
+    return uct_verbs_qp_move(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN);
+}
