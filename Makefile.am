@@ -7,7 +7,7 @@ AM_CFLAGS   = -std=gnu11 -fvisibility=hidden $(WARNINGS) $(SANITIZE)
 AM_CXXFLAGS = -std=c++17 $(WARNINGS) $(SANITIZE)
 AM_LDFLAGS  = $(SANITIZE)
 
-LINK_LIBRARY = $(AM_LDFLAGS) -no-undefined -version-info 0:0:0
+LINK_LIBRARY = $(AM_LDFLAGS) $(SYSTEM_LDFLAGS) -no-undefined -version-info 0:0:0
 LINK_MODULE  = $(AM_LDFLAGS) -no-undefined -module -avoid-version
 
 # The name sorts after "lib", so that modules are installed after the libraries they link.

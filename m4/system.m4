@@ -4,5 +4,9 @@ AS_IF([test $weft_os = linux], [
                     [AC_MSG_ERROR([libnuma's headers are missing: install libnuma-dev])])
     AC_SEARCH_LIBS([dlopen], [dl])
     SYSTEM_LIBS="-pthread -lnuma"
+    dnl The libraries point into one another from lists that last as long as the process, so a
+    dnl dlclose must not unmap them. Binding their own calls early saves time at start-up and after.
+    SYSTEM_LDFLAGS="-Wl,-z,nodelete -Wl,-Bsymbolic-functions"
 ])
 AC_SUBST([SYSTEM_LIBS])
+AC_SUBST([SYSTEM_LDFLAGS])

@@ -1,6 +1,39 @@
 libucs_la_LDFLAGS = $(LINK_LIBRARY)
 libucs_la_LIBADD  = $(SYSTEM_LIBS)
-libucs_la_SOURCES =
+libucs_la_SOURCES = \
+    src/ucs/config/global_opts.c \
+    src/ucs/config/ignored.c \
+    src/ucs/config/ignored.h \
+    src/ucs/config/lists.c \
+    src/ucs/config/names.c \
+    src/ucs/config/parser.c \
+    src/ucs/config/print.c \
+    src/ucs/config/scalars.c \
+    src/ucs/config/source.c \
+    src/ucs/config/source.h \
+    src/ucs/config/walk.c \
+    src/ucs/config/walk.h \
+    src/ucs/datastruct/callbackq.c \
+    src/ucs/datastruct/hash.c \
+    src/ucs/datastruct/mpool.c \
+    src/ucs/debug/log.c \
+    src/ucs/sys/module.c \
+    src/ucs/sys/os.h \
+    src/ucs/sys/service.c \
+    src/ucs/sys/string.c \
+    src/ucs/sys/text.c \
+    src/ucs/sys/text.h \
+    src/ucs/type/names.c
+
+if OS_LINUX
+libucs_la_SOURCES += \
+    src/ucs/sys/linux/clock.c \
+    src/ucs/sys/linux/fd.c \
+    src/ucs/sys/linux/host.c \
+    src/ucs/sys/linux/os.c \
+    src/ucs/sys/linux/poller.c \
+    src/ucs/sys/linux/thread.c
+endif
 
 PUBLIC_API += \
     src/ucs/async/async_fwd.h \

@@ -30,6 +30,17 @@ void ucs_hash_remove(ucs_hash_t *hash, ucs_hash_entry_t *entry);
 /* Frees the buckets, not the entries, and leaves an empty table. */
 void ucs_hash_cleanup(ucs_hash_t *hash);
 
+/* Mixes a key so that every bit of it affects every bit of the result. Not for secrets. */
+static inline uint64_t ucs_hash_mix(uint64_t key)
+{
+    key = (key ^ key >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    key = (key ^ key >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    return key ^ key >> 32;
+}
+
+/* A key for a string, the same in every process. */
+uint64_t ucs_hash_string(const char *text);
+
 END_C_DECLS
 
 #endif

@@ -1,0 +1,176 @@
+/* The private services of ucs/sys/os.h: the environment, log output, files and modules. */
+#include <ucs/sys/os.h>
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+bool ucs_os_is_privileged(void)
+{
+    return getauxval(AT_SECURE) != 0;
+}
+
+char *const *ucs_os_environment(void)
+{
+    static char *const none[] = {NULL};
+
+    return environ == NULL || ucs_os_is_privileged() ? none : environ;
+}
+
+uint64_t ucs_os_wall_clock_us(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+int ucs_os_get_error(void)
+{
+    return errno;
+}
+
+void ucs_os_set_error(int error)
+{
+    errno = error;
+}
+
+/* Returns an errno, or zero. Launchers may have made the descriptor non-blocking. */
+static int write_all(int fd, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t written = write(fd, bytes, length);
+
+        if (written >= 0) {
+            bytes += written;
+            length -= written;
+        } else if (errno == EAGAIN) {
+            if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 1000) == 0) {
+                return EAGAIN;
+            }
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+/* The descriptor may be a pipe with no reader, so a SIGPIPE of our making is taken back. */
+static bool write_without_sigpipe(int fd, const char *bytes, size_t length)
+{
+    sigset_t pipe_only, old_mask, pending;
+
+    sigemptyset(&pipe_only);
+    sigaddset(&pipe_only, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_only, &old_mask);
+    sigpending(&pending);
+
+    int error = write_all(fd, bytes, length);
+    if (error == EPIPE && !sigismember(&pending, SIGPIPE)) {
+        sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
+    }
+    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    return error == 0;
+}
+
+bool ucs_os_write_line(const char *destination, const char *line, size_t length)
+{
+    if (strcmp(destination, "stderr") == 0) {
+        return write_without_sigpipe(STDERR_FILENO, line, length);
+    }
+    if (strcmp(destination, "stdout") == 0) {
+        return write_without_sigpipe(STDOUT_FILENO, line, length);
+    }
+
+    int fd = open(destination, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (fd < 0) {
+        return false;
+    }
+    bool written = write_without_sigpipe(fd, line, length);
+    close(fd);
+    return written;
+}
+
+FILE *ucs_os_open_file(const char *path)
+{
+    struct stat info;
+
+    /* Opening a FIFO would block. A folder that may not be searched has nothing to offer. */
+    if (stat(path, &info) != 0) {
+        errno = ENOENT;
+        return NULL;
+    }
+    if (!S_ISREG(info.st_mode)) {
+        errno = S_ISDIR(info.st_mode) ? EISDIR : EINVAL;
+        return NULL;
+    }
+    return fopen(path, "rbe");
+}
+
+void ucs_os_after_fork(void (*reset)(void))
+{
+    pthread_atfork(NULL, NULL, reset);
+}
+
+/* Found at load time, since the loader's path may be relative to a folder that is later left. */
+static const char *library_folder(void)
+{
+    static char *folder;
+    Dl_info info;
+
+    if (folder == NULL && dladdr((void *)&folder, &info) != 0 && info.dli_fname != NULL) {
+        folder = realpath(info.dli_fname, NULL);
+        if (folder != NULL) {
+            *strrchr(folder, '/') = '\0';
+        }
+    }
+    return folder;
+}
+
+bool ucs_os_library_folder(char folder[UCS_PATH_MAX])
+{
+    const char *found = library_folder();
+
+    return found != NULL && snprintf(folder, UCS_PATH_MAX, "%s", found) < UCS_PATH_MAX;
+}
+
+bool ucs_os_module_folder(char folder[UCS_PATH_MAX])
+{
+    const char *found = library_folder();
+
+    return found != NULL && snprintf(folder, UCS_PATH_MAX, "%s/weft", found) < UCS_PATH_MAX;
+}
+
+static int is_module(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+
+    return suffix != NULL && strcmp(suffix, ".so") == 0;
+}
+
+void ucs_os_load_modules(const char *folder, void (*report)(const char *path, const char *problem))
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_module, alphasort);
+
+    for (int i = 0; i < count; i++) {
+        char path[UCS_PATH_MAX];
+
+        if (snprintf(path, sizeof(path), "%s/%s", folder, entries[i]->d_name) < UCS_PATH_MAX) {
+            /* Binding now turns a missing symbol into a reason, instead of a later crash. */
+            report(path, dlopen(path, RTLD_NOW | RTLD_LOCAL) != NULL ? NULL : dlerror());
+        }
+        free(entries[i]);
+    }
+    free((void *)entries);
+}
