@@ -2,17 +2,10 @@
 #ifndef UCS_SYS_SOCK_H
 #define UCS_SYS_SOCK_H
 
+#include <ucs/sys/sockaddr.h>
 #include <ucs/type/status.h>
 
 #include <stddef.h>
-
-#ifdef _WIN32
-#include <ws2tcpip.h>
-#else
-#include <arpa/inet.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
-#endif
 
 BEGIN_C_DECLS
 

@@ -247,7 +247,7 @@ static uct_tl_t uct_tcp_tl = {
     .abi = UCT_TL_ABI,
     .name = "tcp",
     /* A connection manager in UCX: it chooses tcp, but excluding it does not. */
-    .variants = "sockcm,tcp",
+    .variants = "tcp,sockcm",
     .flags = UCT_TL_NETWORK | UCT_TL_BOOTSTRAP,
     .config = &uct_tcp_config_entry,
     .list_devices = uct_tcp_list_devices,
