@@ -14,3 +14,13 @@ if OS_LINUX
 test_tcp_test_tcp_SOURCES += test/tcp/process_linux.cc
 endif
 endif
+
+EXTRA_DIST += \
+    test/tcp/client.h \
+    test/tcp/common.sh \
+    test/tcp/crowd.c \
+    test/tcp/crowd.sh \
+    test/tcp/hosts.sh \
+    test/tcp/mpi.sh \
+    test/tcp/node.c \
+    test/tcp/ring.c

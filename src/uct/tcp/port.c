@@ -3,6 +3,8 @@
 
 enum {
     EVENTS_PER_CALL = 32,
+    /* After this many polls for nothing, reading one of several sockets directly is a waste. */
+    HOT_POLLS = 256,
     /* The system counts in whole seconds, and a silence needs two probes to prove it. */
     KEEPALIVE_MIN_S = 3,
     KEEPALIVE_MAX_S = 86400
@@ -197,6 +199,9 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
     }
     count += serve_pending(port);
 
+    if (port->polls_left == UCT_TCP_IDLE_POLLS - HOT_POLLS && port->open_count > 1) {
+        port->hot = NULL;
+    }
     if (port->hot != NULL) {
         count += uct_tcp_receive(port->hot);
     }

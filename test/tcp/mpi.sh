@@ -1,0 +1,34 @@
+#!/bin/bash
+# An Open MPI job on two hosts that are network namespaces: shm within each, and tcp between them.
+# Stage: clients
+# Packages: iproute2 openmpi-bin libopenmpi-dev
+wants_hosts=yes
+source "$(dirname "$0")/common.sh"
+require mpicc.openmpi mpirun.openmpi
+unset UCX_TLS
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_CC=gcc
+
+# Stands in for ssh. A host name of its own keeps the two daemons' files apart.
+cat >agent <<END
+#!/bin/sh
+shift
+exec nsenter --net=$scratch/b.net unshare --uts sh -c "hostname b; \$*"
+END
+chmod +x agent
+mpicc.openmpi -O2 "$top/test/tcp/ring.c" -o ring || exit
+
+runs() {
+    new_hosts && cable eth0 10.0.0.1/24 10.0.0.2/24 &&
+        prints ok in_host a timeout 120 mpirun.openmpi -np 4 --host 10.0.0.1:2,10.0.0.2:2 \
+            --bind-to none --mca plm_rsh_agent "$scratch/agent" --mca mpi_yield_when_idle 1 \
+            --mca btl self --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
+            -x LD_LIBRARY_PATH ./ring
+}
+
+# Each host's two ranks send 8 MB to each other and 16 MB to the other host.
+check "the job's results are right" runs
+for host in a b; do
+    check "what left $host went by tcp" prints 16 carried $host eth0
+    check "what stayed in $host did not" prints 0 carried $host lo
+done
+finish

@@ -1,0 +1,105 @@
+/*
+ * One side of a test between hosts. Usage: node NAME PEER STEP...
+ * The sides swap addresses through files of those names, and then take the steps:
+ *
+ *   send BYTES, recv BYTES  one checked message
+ *   touch FILE              make a file
+ *   await FILE              wait for one, outside the library
+ *   lose BYTES              send (unless 0), sleep until the peer is lost, and print why
+ */
+#include "client.h"
+
+#include <string.h>
+
+static ucp_ep_h ep;
+
+static void write_file(const char *name, const void *data, size_t length)
+{
+    char draft[256];
+
+    snprintf(draft, sizeof(draft), "%s.draft", name);
+    FILE *file = fopen(draft, "w");
+    require(file != NULL && fwrite(data, 1, length, file) == length && fclose(file) == 0 &&
+                rename(draft, name) == 0,
+            "write a file");
+}
+
+static void await(const char *name)
+{
+    while (access(name, F_OK) != 0) {
+        usleep(5000);
+    }
+}
+
+static void meet(const char *name, const char *peer)
+{
+    static char theirs[4096];
+    ucp_address_t *mine;
+    size_t length;
+
+    require(ucp_worker_get_address(worker, &mine, &length) == UCS_OK, "get the address");
+    write_file(name, mine, length);
+    ucp_worker_release_address(worker, mine);
+
+    await(peer);
+    FILE *file = fopen(peer, "r");
+    require(file != NULL && fread(theirs, 1, sizeof(theirs), file) > 0, "read the peer's address");
+    fclose(file);
+    ep = make_ep((ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                   .address = (ucp_address_t *)theirs});
+}
+
+static char pattern(size_t offset)
+{
+    return (char)(offset * 131 + (offset >> 11) + (offset >> 19));
+}
+
+static ucs_status_t transfer(bool is_send, size_t length)
+{
+    char *data = calloc(1, length + 1);
+
+    require(data != NULL, "allocate a message");
+    for (size_t i = 0; is_send && i < length; i++) {
+        data[i] = pattern(i);
+    }
+    ucs_status_t status = finish(is_send ? ucp_tag_send_nbx(ep, data, length, 0, &defaults)
+                                         : ucp_tag_recv_nbx(worker, data, length, 0, 0, &defaults));
+    for (size_t i = 0; status == UCS_OK && i < length; i++) {
+        require(data[i] == pattern(i), "trust the payload");
+    }
+    free(data);
+    return status;
+}
+
+static void take(const char *verb, const char *object)
+{
+    size_t length = strtoul(object, NULL, 0);
+
+    if (strcmp(verb, "touch") == 0) {
+        write_file(object, "", 0);
+    } else if (strcmp(verb, "await") == 0) {
+        await(object);
+    } else if (strcmp(verb, "lose") == 0) {
+        if (length != 0) {
+            transfer(true, length);
+        }
+        while (failure == UCS_OK) {
+            step();
+        }
+        printf("lost: %s\n", ucs_status_string(failure));
+    } else {
+        require(transfer(strcmp(verb, "send") == 0, length) == UCS_OK, verb);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    require(argc >= 3 && argc % 2 == 1, "understand the arguments: NAME PEER [VERB OBJECT]...");
+    start_worker();
+    meet(argv[1], argv[2]);
+    for (int i = 3; i < argc; i += 2) {
+        take(argv[i], argv[i + 1]);
+    }
+    stop_worker();
+    return 0;
+}
