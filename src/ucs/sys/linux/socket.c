@@ -7,8 +7,8 @@
 #include <limits.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <net/if.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -246,11 +246,18 @@ bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s)
            (info.tcpi_retransmits >= 2 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv / 2);
 }
 
-/* On one host what has left has arrived, and its acknowledgement may take 40 ms. */
 bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local)
 {
+    struct tcp_info info = {0};
+    socklen_t size = sizeof(info);
     int bytes;
-    return ioctl(fd, is_local ? SIOCOUTQNSD : SIOCOUTQ, &bytes) == 0 && bytes > 0;
+
+    if (ioctl(fd, SIOCOUTQ, &bytes) != 0 || bytes == 0) {
+        return false;
+    }
+    /* An acknowledgement may take 40 ms. On one host, what left for an open window has arrived. */
+    return !is_local || getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
+           info.tcpi_notsent_bytes != 0 || info.tcpi_snd_wnd < (uint32_t)bytes;
 }
 
 void ucs_sock_shutdown(ucs_fd_t fd, bool both)
