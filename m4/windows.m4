@@ -5,4 +5,7 @@ AS_IF([test $weft_os = windows], [
     AC_DEFINE([__USE_MINGW_ANSI_STDIO], [1], [Asks for a printf that knows %zu.])
     LIBS="$LIBS -lws2_32"
     SYSTEM_LIBS="-lbcrypt -liphlpapi"
+    dnl Or a cross-build would start Wine, in the user's own prefix, for each program that it links.
+    AS_CASE([$lt_cv_to_host_file_cmd],
+            [func_convert_file_nix_to_w32], [lt_cv_to_host_file_cmd=func_convert_file_noop])
 ])

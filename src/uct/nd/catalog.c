@@ -140,11 +140,12 @@ static const char *walk_library(walk_t *walk, const WCHAR *path, const GUID *id)
     return result == ND_SUCCESS ? NULL : uct_nd_meaning(result)->cause;
 }
 
+/* Microsoft's documents give the version as 2, and its loader as ND_VERSION_2. */
 static bool is_version_2(const WSAPROTOCOL_INFOW *entry)
 {
     return (entry->dwServiceFlags1 & SERVICE_FLAGS) == SERVICE_FLAGS &&
            (entry->dwProviderFlags & PROVIDER_FLAGS) == PROVIDER_FLAGS &&
-           entry->iVersion == ND_VERSION_2 &&
+           (entry->iVersion == ND_VERSION_2 || entry->iVersion == 2) &&
            (entry->iAddressFamily == AF_INET || entry->iAddressFamily == AF_INET6) &&
            entry->iSocketType == -1 && entry->iProtocol == 0 && entry->iProtocolMaxOffset == 0;
 }

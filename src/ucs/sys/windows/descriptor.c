@@ -74,6 +74,8 @@ ucs_status_t ucs_notifier_open(ucs_fd_t *notifier_p)
 void ucs_notifier_signal(ucs_fd_t notifier)
 {
     SetEvent(ucs_fd_handle(notifier));
+    /* The thread pool would do this too, but later. */
+    ucs_poller_recheck(notifier);
 }
 
 bool ucs_notifier_drain(ucs_fd_t notifier)

@@ -32,6 +32,8 @@ ucs_descriptor_t *ucs_descriptor_find(ucs_fd_t fd, void (*close)(ucs_descriptor_
 
 /* Takes a descriptor out of every poller, and empties it if it is one. */
 void ucs_poller_forget(ucs_fd_t fd);
+/* Sets the handles of the pollers that hold a descriptor, if it has turned ready. */
+void ucs_poller_recheck(ucs_fd_t fd);
 /* Resets the handles of the pollers that hold a descriptor, unless they are still readable. */
 void ucs_poller_settle(ucs_fd_t fd);
 

@@ -71,6 +71,13 @@ static member_t *find_member(ucs_fd_t poller, ucs_fd_t fd)
     return NULL;
 }
 
+/* Only a socket has anything to report but being readable. */
+static bool is_active(const member_t *member)
+{
+    return !member->spent &&
+           (member->node->kind == SOCKET_NODE || (member->events & UCS_POLL_READ));
+}
+
 static WSAPOLLFD socket_question(const node_t *node, unsigned events)
 {
     return (WSAPOLLFD){.fd = node->entry.key,
@@ -98,26 +105,14 @@ static void wake(node_t *node)
     }
     node->watched = false;
     ucs_list_for_each (member, &node->memberships, in_node) {
-        if (!member->spent) {
+        if (is_active(member)) {
             wake(member->poller);
         }
     }
 }
 
-/* Goes by descriptor, since the node may be gone. A late call causes one needless wake-up. */
-static void CALLBACK on_signal(PTP_CALLBACK_INSTANCE instance UCS_V_UNUSED, void *handle,
-                               PTP_WAIT wait UCS_V_UNUSED, TP_WAIT_RESULT result UCS_V_UNUSED)
-{
-    ucs_mutex_lock(&lock);
-    node_t *node = find_node(ucs_fd_of(handle));
-    if (node != NULL) {
-        wake(node);
-    }
-    ucs_mutex_unlock(&lock);
-}
-
 /* Winsock signals changes only, so forget those that are past and then look at the present. */
-static void select_events(node_t *node)
+static bool select_events(node_t *node)
 {
     unsigned events = 0;
     member_t *member;
@@ -132,9 +127,38 @@ static void select_events(node_t *node)
     WSAEnumNetworkEvents(node->entry.key, node->event, &past);
 
     WSAPOLLFD poll = socket_question(node, events);
-    if (WSAPoll(&poll, 1, 0) > 0 && socket_answer(&poll, events) != 0) {
-        SetEvent(node->event);
+    return WSAPoll(&poll, 1, 0) > 0 && socket_answer(&poll, events) != 0;
+}
+
+static bool is_signalled(const node_t *node)
+{
+    return WaitForSingleObject(node->event, 0) == WAIT_OBJECT_0;
+}
+
+static void wake_or_wait(node_t *node)
+{
+    if (node->kind == SOCKET_NODE ? select_events(node) : is_signalled(node)) {
+        wake(node);
+    } else {
+        SetThreadpoolWait(node->wait, node->event, NULL);
     }
+}
+
+void ucs_poller_recheck(ucs_fd_t fd)
+{
+    ucs_mutex_lock(&lock);
+    node_t *node = find_node(fd);
+    if (node != NULL && node->kind != POLLER && node->watched) {
+        wake_or_wait(node);
+    }
+    ucs_mutex_unlock(&lock);
+}
+
+/* Goes by descriptor, since the node may be gone by now. */
+static void CALLBACK on_signal(PTP_CALLBACK_INSTANCE instance UCS_V_UNUSED, void *handle,
+                               PTP_WAIT wait UCS_V_UNUSED, TP_WAIT_RESULT result UCS_V_UNUSED)
+{
+    ucs_poller_recheck(ucs_fd_of(handle));
 }
 
 /* Has the node's pollers woken when it is ready, which may be at once. */
@@ -146,19 +170,16 @@ static void watch(node_t *node)
         return;
     }
     node->watched = true;
-    if (node->kind == POLLER) {
-        ResetEvent(node->event);
-        ucs_list_for_each (member, &node->members, in_poller) {
-            if (!member->spent) {
-                watch(member->node);
-            }
-        }
+    if (node->kind != POLLER) {
+        wake_or_wait(node);
         return;
     }
-    if (node->kind == SOCKET_NODE) {
-        select_events(node);
+    ResetEvent(node->event);
+    ucs_list_for_each (member, &node->members, in_poller) {
+        if (is_active(member)) {
+            watch(member->node);
+        }
     }
-    SetThreadpoolWait(node->wait, node->event, NULL);
 }
 
 static void watch_above(node_t *node)
@@ -166,7 +187,7 @@ static void watch_above(node_t *node)
     member_t *member;
 
     ucs_list_for_each (member, &node->memberships, in_node) {
-        if (!member->spent) {
+        if (is_active(member)) {
             watch(member->poller);
             watch_above(member->poller);
         }
@@ -207,15 +228,13 @@ static bool ask_members(node_t *poller)
     ucs_list_for_each (member, &poller->members, in_poller) {
         node_t *node = member->node;
         member->ready = 0;
-        if (member->spent) {
+        if (!is_active(member)) {
             continue;
         }
         if (node->kind == SOCKET_NODE) {
             polls[count] = socket_question(node, member->events);
             sockets[count++] = member;
-        } else if ((member->events & UCS_POLL_READ) &&
-                   (node->kind == POLLER ? ask_members(node)
-                                         : WaitForSingleObject(node->event, 0) == WAIT_OBJECT_0)) {
+        } else if (node->kind == POLLER ? ask_members(node) : is_signalled(node)) {
             member->ready = UCS_POLL_READ;
             any = true;
         }
@@ -370,8 +389,8 @@ static void set_interest(member_t *member, unsigned events, void *data)
     member->data = data;
     member->spent = false;
     if (member->node->kind == SOCKET_NODE && member->node->watched) {
-        select_events(member->node);
-    } else if (member->poller->watched) {
+        wake_or_wait(member->node);
+    } else if (member->poller->watched && is_active(member)) {
         watch(member->node);
     }
 }
