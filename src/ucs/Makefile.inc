@@ -1,6 +1,11 @@
 libucs_la_LDFLAGS = $(LINK_LIBRARY)
 libucs_la_LIBADD  = $(SYSTEM_LIBS)
 libucs_la_SOURCES = \
+    src/ucs/compat/class.c \
+    src/ucs/compat/memtype_cache.c \
+    src/ucs/compat/pgtable.c \
+    src/ucs/compat/prebuilt.h \
+    src/ucs/compat/small.c \
     src/ucs/config/global_opts.c \
     src/ucs/config/ignored.c \
     src/ucs/config/ignored.h \
@@ -32,6 +37,7 @@ libucs_la_SOURCES += \
     src/ucs/sys/linux/host.c \
     src/ucs/sys/linux/os.c \
     src/ucs/sys/linux/poller.c \
+    src/ucs/sys/linux/spinlock.c \
     src/ucs/sys/linux/thread.c
 endif
 
@@ -48,7 +54,9 @@ PUBLIC_API += \
     src/ucs/datastruct/list.h \
     src/ucs/datastruct/mpool.h \
     src/ucs/debug/log_def.h \
+    src/ucs/debug/memtrack.h \
     src/ucs/memory/memory_type.h \
+    src/ucs/memory/memtype_cache.h \
     src/ucs/stats/stats_fwd.h \
     src/ucs/sys/clock.h \
     src/ucs/sys/compiler_def.h \
@@ -61,6 +69,7 @@ PUBLIC_API += \
     src/ucs/sys/string.h \
     src/ucs/sys/thread.h \
     src/ucs/sys/topo/base/topo.h \
+    src/ucs/sys/uid.h \
     src/ucs/time/time_def.h \
     src/ucs/type/cpu_set.h \
     src/ucs/type/status.h \

@@ -1,0 +1,15 @@
+/* Lets a client note its own allocations. Weft logs them at the trace level, and keeps no totals.
+ */
+#ifndef UCS_MEMTRACK_H
+#define UCS_MEMTRACK_H
+
+#include <ucs/sys/compiler_def.h>
+
+BEGIN_C_DECLS
+
+void ucs_memtrack_allocated(void *address, size_t size, const char *name);
+void ucs_memtrack_releasing(void *address);
+
+END_C_DECLS
+
+#endif
