@@ -276,6 +276,8 @@ struct uct_tl {
     /*
      * Only for point-to-point transports, where `connect` makes just the local end. The owners swap
      * the ends' addresses by other means and join them. Neither posts until both have joined.
+     * The public calls know no peer yet, so their `connect` has a NULL address, on a port with one
+     * device: it makes a new end that cannot be found, to be joined to another such.
      */
     size_t (*conn_address)(uct_conn_t *conn, void *address);
     ucs_status_t (*conn_join)(uct_conn_t *conn, const void *address, size_t length);

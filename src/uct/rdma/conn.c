@@ -233,7 +233,11 @@ ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t leng
     uct_rdma_port_t *port = (uct_rdma_port_t *)base;
     uct_rdma_port_address_t peer;
 
-    if (!uct_rdma_address_read(&peer, address, length)) {
+    if (address == NULL && port->backend->qp_join != NULL) {
+        /* A peer that is not known yet is taken to be on the same network as this port. */
+        peer = port->address;
+        peer.id = peer.token = 0;
+    } else if (!uct_rdma_address_read(&peer, address, length)) {
         return UCS_ERR_UNREACHABLE;
     }
     uct_rdma_conn_t *conn = (uct_rdma_conn_t *)uct_port_find(base, peer.id);
@@ -279,7 +283,8 @@ ucs_status_t uct_rdma_conn_join(uct_conn_t *base, const void *address, size_t le
         return UCS_ERR_INVALID_PARAM;
     }
     memcpy(&theirs, address, conn_address_length(conn));
-    if (theirs.hello.token != base->port->token || theirs.hello.port_id != base->peer.key) {
+    if (base->peer.key != 0 &&
+        (theirs.hello.token != base->port->token || theirs.hello.port_id != base->peer.key)) {
         return UCS_ERR_INVALID_PARAM;
     }
     if (conn->state == UCT_RDMA_READY) {
