@@ -29,8 +29,9 @@ typedef struct ucp_lib_attr {
 ucs_status_t ucp_lib_query(ucp_lib_attr_t *attr);
 
 /*
- * Reads the settings from ucx.conf and the environment. With an `env_prefix` of "MPI", UCX_MPI_TLS
- * overrides UCX_TLS. It and `filename` may be NULL. A bad value gets UCS_ERR_INVALID_PARAM.
+ * Reads the settings from ucx.conf and the environment. With an `env_prefix` of "MPI", MPI_UCX_TLS
+ * and UCX_MPI_TLS override UCX_TLS. It and `filename` may be NULL. A bad value gets
+ * UCS_ERR_INVALID_PARAM.
  */
 ucs_status_t ucp_config_read(const char *env_prefix, const char *filename, ucp_config_t **config_p);
 

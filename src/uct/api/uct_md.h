@@ -45,7 +45,7 @@ ucs_status_t uct_component_query(uct_component_h component, uct_component_attr_t
 
 /*
  * Reads a component's settings from the environment and ucx.conf. With an `env_prefix` of "P",
- * UCX_P_NAME overrides UCX_NAME. `filename` is ignored.
+ * P_UCX_NAME overrides UCX_NAME. `filename` is ignored.
  */
 ucs_status_t uct_md_config_read(uct_component_h component, const char *env_prefix,
                                 const char *filename, uct_md_config_t **config_p);

@@ -23,7 +23,7 @@ ucs_status_t uct_no_memory(const char *what)
 static ucs_status_t config_init(uct_config_t *config, const uct_tl_t *tl,
                                 const uct_config_t *source, const char *env_prefix)
 {
-    char prefix[128] = UCS_DEFAULT_ENV_PREFIX;
+    char prefix[128] = "";
 
     *config = (uct_config_t){.tl = tl};
     if (source != NULL && source->tl != tl) {
@@ -42,6 +42,7 @@ static ucs_status_t config_init(uct_config_t *config, const uct_tl_t *tl,
     if (env_prefix != NULL && env_prefix[0] != '\0') {
         ucs_string_appendf(prefix, sizeof(prefix), "%s_", env_prefix);
     }
+    ucs_string_appendf(prefix, sizeof(prefix), UCS_DEFAULT_ENV_PREFIX);
 
     ucs_status_t status =
         source != NULL ? ucs_config_parser_clone_opts(source->values, values, tl->config->table)

@@ -7,7 +7,6 @@
 #include <ucs/sys/thread.h>
 
 #include <stdlib.h>
-#include <strings.h>
 
 /* Sorted by name. Modules add to it from whichever thread loads them. */
 static struct {
