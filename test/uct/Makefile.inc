@@ -1,3 +1,5 @@
+EXTRA_DIST += test/uct/plugin.sh
+
 if HAVE_GTEST
 check_PROGRAMS += test/uct/test_uct
 TESTS          += test/uct/test_uct
