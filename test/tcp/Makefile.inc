@@ -22,5 +22,6 @@ EXTRA_DIST += \
     test/tcp/crowd.sh \
     test/tcp/hosts.sh \
     test/tcp/mpi.sh \
+    test/tcp/mpi_ring.c \
     test/tcp/node.c \
-    test/tcp/ring.c
+    test/tcp/tiny_buffers.sh

@@ -82,8 +82,8 @@ two_rails() {
         'recv 16000001 send 16000001 recv 64000003 send 64000003' || return
     for host in a b; do
         for interface in eth0 eth1; do
-            echo "$host sent $(carried $host $interface) MB on $interface"
-            (($(carried $host $interface) >= 25)) || return
+            echo "$host sent $(carried "$host" "$interface") MB on $interface"
+            (($(carried "$host" "$interface") >= 25)) || return
         done
     done
 }
@@ -96,11 +96,11 @@ one_rail() {
 one_socket() {
     two_cables || return
     node b send 8 recv 8 touch b.flag await done.flag &
-    local b=$!
+    local other=$!
     node a send 8 recv 8 await b.flag touch a.flag await done.flag &
     await_file a.flag && in_host a ss -Htn state established | tee sockets
     touch done.flag
-    wait $b && wait $! && (($(wc -l <sockets) == 1))
+    wait "$other" && wait $! && (($(wc -l <sockets) == 1))
 }
 
 await_file() {
@@ -111,22 +111,22 @@ await_file() {
 partition() {
     one_cable || return
     node b recv 8 touch b.flag lose 0 >b.log 2>&1 &
-    local b=$!
+    local other=$!
     node a send 8 await cut.flag lose 100000 >a.log 2>&1 &
     await_file b.flag && drop a iifname eth0 && drop b iifname eth0 && touch cut.flag
-    wait $b && wait $! && grep -i '^lost: .*timeout' a.log && grep -i '^lost: .*timeout' b.log &&
+    wait "$other" && wait $! && grep -i '^lost: .*timeout' a.log && grep -i '^lost: .*timeout' b.log &&
         grep 'has not answered for 3 s' a.log && grep 'has not answered for 3 s' b.log
 }
 
 # The receiver reads nothing for twice the keepalive time, while the sender has a full window.
 slow_peer() {
     one_cable || return
-    (await_file full.flag && sleep 7 && touch go.flag) &
+    (await_file full.flag && sleep 8 && touch go.flag) &
     UCX_TCP_RCVBUF=16k UCX_TCP_SNDBUF=16k pair 'send 8 touch full.flag send 200000 recv 8' \
         'recv 8 await go.flag recv 200000 send 8'
 }
 
-export UCX_KEEPALIVE_INTERVAL=3s
+export UCX_KEEPALIVE_INTERVAL=4s
 check "UCX_NET_DEVICES chooses the path" chosen_device
 check "two rails share large messages" two_rails
 check "UCX_MAX_RNDV_RAILS=1 keeps to one" one_rail

@@ -15,7 +15,7 @@ shift
 exec nsenter --net=$scratch/b.net unshare --uts sh -c "hostname b; \$*"
 END
 chmod +x agent
-mpicc.openmpi -O2 "$top/test/tcp/ring.c" -o ring || exit
+mpicc.openmpi -O2 "$top/test/tcp/mpi_ring.c" -o ring || exit
 
 runs() {
     new_hosts && cable eth0 10.0.0.1/24 10.0.0.2/24 &&

@@ -86,7 +86,7 @@ class Socket
     void accept(const Socket &listener);
     void write(const std::string &bytes);
     /* Returns less if the other end closes. */
-    std::string read(size_t length);
+    std::string read(size_t wanted);
     uct_tcp_hello_t read_hello();
     /* Reads until the other end closes, and returns whether it did. */
     bool is_closed();

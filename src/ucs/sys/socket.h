@@ -84,7 +84,7 @@ ucs_status_t ucs_sock_recv(ucs_fd_t fd, const ucs_iovec_t *iov, size_t count, si
 /* Tunes a socket whose two ends are on this host. */
 void ucs_sock_tune_local(ucs_fd_t fd);
 
-/* Probes a quiet peer often enough for ucs_sock_is_silent with a limit of four intervals. */
+/* Probes a quiet peer often enough for ucs_sock_is_silent with a limit of three intervals. */
 void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s);
 /* Whether the peer's system has answered nothing for so long. A full window is an answer. */
 bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s);

@@ -316,8 +316,8 @@ static void attempt_connected(uct_tcp_attempt_t *attempt)
         return;
     }
     /* The answer has no deadline, so only the system can notice that the peer's host has gone. */
-    if (port->keepalive_s != 0 && !ucs_sockaddr_is_loopback(&attempt->remote)) {
-        ucs_sock_keep_alive(attempt->waiting.fd, ucs_div_round_up(port->keepalive_s, 4));
+    if (port->probe_s != 0 && !ucs_sockaddr_is_loopback(&attempt->remote)) {
+        ucs_sock_keep_alive(attempt->waiting.fd, port->probe_s);
     }
     attempt_ask(attempt, trial->count == 1 ? trial->word : UCT_TCP_ASK_PROBE);
 }

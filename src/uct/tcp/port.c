@@ -5,9 +5,7 @@ enum {
     EVENTS_PER_CALL = 32,
     /* After this many polls for nothing, reading one of several sockets directly is a waste. */
     HOT_POLLS = 256,
-    /* The system counts in whole seconds, and a silence needs two probes to prove it. */
-    KEEPALIVE_MIN_S = 3,
-    KEEPALIVE_MAX_S = 86400
+    PROBE_MAX_S = 7200
 };
 
 static void port_close(uct_port_t *tl_port)
@@ -43,10 +41,11 @@ static ucs_status_t open_poller(uct_tcp_port_t *port, bool may_sleep)
     return status;
 }
 
-static unsigned keepalive_seconds(uint64_t keepalive_ns)
+/* The system counts in whole seconds. A silence of three intervals is noticed within four. */
+static unsigned probe_seconds(uint64_t keepalive_ns)
 {
-    uint64_t seconds = ucs_min(keepalive_ns / UCS_NS_PER_SEC, (uint64_t)KEEPALIVE_MAX_S);
-    return keepalive_ns == 0 ? 0 : ucs_max((unsigned)seconds, (unsigned)KEEPALIVE_MIN_S);
+    uint64_t seconds = ucs_min(keepalive_ns / 4 / UCS_NS_PER_SEC, (uint64_t)PROBE_MAX_S);
+    return keepalive_ns == 0 ? 0 : ucs_max((unsigned)seconds, 1u);
 }
 
 /* The fastest interface that leads to other hosts, or a fair figure for loopback. */
@@ -79,7 +78,7 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
     port->poller = port->notifier = UCS_FD_NONE;
     port->max_rails = params->max_rails == 0 ? 1 : params->max_rails;
     port->max_rails = ucs_min(port->max_rails, (unsigned)UCT_TCP_RAILS_MAX);
-    port->keepalive_s = keepalive_seconds(params->keepalive_ns);
+    port->probe_s = probe_seconds(params->keepalive_ns);
     port->process = ucs_host_id() ^ ucs_process_id();
     port->address.id = port->super.id;
     port->address.token = port->super.token;

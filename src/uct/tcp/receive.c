@@ -194,7 +194,8 @@ unsigned uct_tcp_receive(uct_tcp_conn_t *conn)
     bool is_more = true;
 
     if (conn->rx.block == NULL && (conn->rx.block = uct_tcp_block_get(conn->port)) == NULL) {
-        status = ucs_sys_error("allocate a tcp receive buffer");
+        uct_tcp_conn_fail(conn, ucs_sys_error("allocate a tcp receive buffer"));
+        return 1;
     }
     while (status == UCS_OK && is_more && count < READS_PER_CALL) {
         unsigned before = conn->rx.rail;

@@ -313,7 +313,7 @@ ucs_status_t uct_tcp_detach(uct_conn_t *tl_conn)
 
 void uct_tcp_say_rails(uct_tcp_conn_t *conn)
 {
-    for (uint8_t rail = 1; rail < UCT_TCP_RAILS_MAX; rail++) {
+    for (unsigned rail = 1; rail < UCT_TCP_RAILS_MAX; rail++) {
         if (UCS_BIT_GET(conn->tx.unsaid_rails, rail) && make_room(conn, 0, 1) == UCS_OK) {
             queue_frame(conn, (uct_tcp_frame_t){.id = UCT_TCP_ID_RAIL, .rail = rail}, 0);
             conn->tx.unsaid_rails &= ~(1u << rail);

@@ -10,23 +10,17 @@ enum {
 
 #define SWEEP_NS (100 * UCS_NS_PER_MS)
 
-static unsigned probe_interval_s(const uct_tcp_port_t *port)
-{
-    return ucs_div_round_up(port->keepalive_s, 4);
-}
-
 static void check_silence(uct_tcp_conn_t *conn)
 {
     uct_tcp_link_t *link = &conn->shared;
+    unsigned limit_s = 3 * conn->port->probe_s;
     char name[UCS_SOCKADDR_STRING_LEN];
 
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX && link->status == UCS_OK; rail++) {
-        if (link->fds[rail] != UCS_FD_NONE &&
-            ucs_sock_is_silent(link->fds[rail], conn->port->keepalive_s)) {
+        if (link->fds[rail] != UCS_FD_NONE && ucs_sock_is_silent(link->fds[rail], limit_s)) {
             ucs_warn_limited("tcp: %s has not answered for %u s: check the network, or raise "
                              "UCX_KEEPALIVE_INTERVAL",
-                             ucs_sockaddr_str(&link->remote.any, name, sizeof(name)),
-                             conn->port->keepalive_s);
+                             ucs_sockaddr_str(&link->remote.any, name, sizeof(name)), limit_s);
             uct_tcp_link_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT);
         }
     }
@@ -35,7 +29,7 @@ static void check_silence(uct_tcp_conn_t *conn)
 static void schedule_check(uct_tcp_port_t *port)
 {
     if (port->setup.check_due_ns == UCT_TCP_NEVER) {
-        port->setup.check_due_ns = ucs_clock_ns() + probe_interval_s(port) * UCS_NS_PER_SEC / 2;
+        port->setup.check_due_ns = ucs_clock_ns() + port->probe_s * UCS_NS_PER_SEC / 2;
     }
     uct_tcp_setup_wake_at(port, port->setup.check_due_ns);
 }
@@ -278,8 +272,8 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
 
     if (link->is_local) {
         ucs_sock_tune_local(fd);
-    } else if (port->keepalive_s != 0) {
-        ucs_sock_keep_alive(fd, probe_interval_s(port));
+    } else if (port->probe_s != 0) {
+        ucs_sock_keep_alive(fd, port->probe_s);
         schedule_check(port);
     }
     tell_owner(conn);

@@ -112,7 +112,7 @@ struct uct_tcp_port {
     /* Constant. */
     const uct_tcp_md_t *md;
     unsigned max_rails;
-    unsigned keepalive_s;
+    unsigned probe_s; /* How often a quiet peer is probed, or zero. */
     uint64_t process;
     uct_tcp_address_t address;
 
@@ -275,7 +275,7 @@ bool uct_tcp_linger(ucs_fd_t fd, bool is_local, uint64_t patience_ns);
 uint64_t uct_tcp_linger_sweep(void);
 
 /* conn.c */
-ucs_status_t uct_tcp_connect(uct_port_t *port, const void *address, size_t length,
+ucs_status_t uct_tcp_connect(uct_port_t *port, const void *packed, size_t length,
                              uct_conn_t **conn_p);
 ucs_status_t uct_tcp_dial(uct_port_t *port, const ucs_sock_addr_t *remote,
                           const ucs_sock_addr_t *local_or_null, uct_conn_t **conn_p);
