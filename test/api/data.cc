@@ -218,10 +218,7 @@ void Data::expect(const Op &receive, size_t count, uint64_t pattern, Where where
                  std::to_string(count),
              where);
     }
-    testing::AssertionResult result = holds(count, pattern);
-    if (!result) {
-        fail(result.message(), where);
-    }
+    require(holds(count, pattern), where);
 }
 
 namespace

@@ -51,14 +51,6 @@ class Backlog
     }
 };
 
-void exchange(Side &s, size_t size, ucp_ep_h ep = nullptr)
-{
-    Data out(size, s.rank);
-    Op &send = s.post_sync(out, s.rank, ep);
-    s.recv(size, 1 - s.rank);
-    require_ok(s.wait(send));
-}
-
 void ignore(void *, ucs_status_t)
 {
 }
@@ -185,7 +177,7 @@ API_TEST(Endpoint, UnusedOneFlushesAndCloses, anywhere)
         require_ok(s.flush(s.ep()));
         require_ok(s.close(s.ep()));
         s.barrier();
-        exchange(s, 8);
+        s.exchange(8);
     };
     run({}, body, body);
 }
@@ -250,7 +242,7 @@ API_TEST(Endpoint, OpensAndClosesOverAndOver, anywhere)
 {
     Body body = [](Side &s) {
         for (size_t round = 0; round < 3 + scaled(30); ++round) {
-            exchange(s, sample_sizes()[round % 6]);
+            s.exchange(sample_sizes()[round % 6]);
             s.barrier();
             require_ok(s.close(s.ep()));
             s.barrier();
@@ -278,7 +270,7 @@ API_TEST(EndpointPromises, WorkerStillAnswersAPeerWhoseEndpointItClosed, apart)
     run(
         {},
         [](Side &s) {
-            exchange(s, 8);
+            s.exchange(8);
             require_ok(s.close(s.ep()));
             s.barrier();
             for (size_t size : sample_sizes()) {
@@ -286,7 +278,7 @@ API_TEST(EndpointPromises, WorkerStillAnswersAPeerWhoseEndpointItClosed, apart)
             }
         },
         [](Side &s) {
-            exchange(s, 8);
+            s.exchange(8);
             s.barrier();
             for (size_t size : sample_sizes()) {
                 Data data(size, 5);
@@ -300,14 +292,14 @@ API_TEST(EndpointPromises, ClosesWhileThePeerNeverProgressesAgain, apart)
     run(
         {},
         [](Side &s) {
-            exchange(s, 300007);
+            s.exchange(300007);
             s.barrier();
             s.send(8, 9);
             require_ok(s.close(s.ep()));
             s.barrier(false);
         },
         [](Side &s) {
-            exchange(s, 300007);
+            s.exchange(300007);
             s.barrier();
             s.barrier(false);
             s.recv(8, 9);
@@ -320,7 +312,7 @@ API_TEST(EndpointPromises, ClosesQuietlyAfterThePeerHasLeft, processes)
         run(
             {},
             [&](Side &s) {
-                exchange(s, 300007);
+                s.exchange(300007);
                 s.barrier();
                 s.await_exit();
                 if (delay > 0) {
@@ -329,7 +321,7 @@ API_TEST(EndpointPromises, ClosesQuietlyAfterThePeerHasLeft, processes)
                 require_ok(s.close(s.ep()));
             },
             [](Side &s) {
-                exchange(s, 300007);
+                s.exchange(300007);
                 s.barrier();
                 require_ok(s.close(s.ep()));
                 s.shut_down();
@@ -393,8 +385,8 @@ API_TEST(Endpoint, NetworkAddressAndFullAddressNameOneWorker, apart)
         options,
         [](Side &s) {
             ucp_ep_h ep = s.connect(s.hear());
-            exchange(s, 300007, ep);
-            exchange(s, 8);
+            s.exchange(300007, ep);
+            s.exchange(8);
             require_ok(s.close(ep));
         },
         [](Side &s) {
@@ -411,8 +403,8 @@ API_TEST(Endpoint, NetworkAddressAndFullAddressNameOneWorker, apart)
             EXPECT_EQ(ids[0], ids[1]);
             EXPECT_NE(ids[0], ids[2]);
             s.tell(addresses[0]);
-            exchange(s, 300007);
-            exchange(s, 8);
+            s.exchange(300007);
+            s.exchange(8);
         });
 }
 

@@ -9,6 +9,13 @@ void require(bool condition, Where where)
     }
 }
 
+void require(const testing::AssertionResult &result, Where where)
+{
+    if (!result) {
+        fail(result.message(), where);
+    }
+}
+
 void require_ok(ucs_status_t status, Where where)
 {
     if (status != UCS_OK) {
@@ -119,6 +126,13 @@ std::string printed(const std::function<void(FILE *)> &print)
     return text;
 }
 
+ucp_request_param_t flagged(ucp_request_param_t param, unsigned flags)
+{
+    param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    param.flags = flags;
+    return param;
+}
+
 static void op_ended(void *request, ucs_status_t status, void *user_data)
 {
     Op &op = *static_cast<Op *>(user_data);
@@ -221,9 +235,7 @@ Op &Side::start_close(ucp_ep_h ep, unsigned flags)
         peer.ep = peer.ep == ep ? nullptr : peer.ep;
     }
     Op &closing = op();
-    ucp_request_param_t param = closing.send_param();
-    param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-    param.flags = flags;
+    ucp_request_param_t param = flagged(closing.send_param(), flags);
     return closing.started(ucp_ep_close_nbx(ep, &param));
 }
 
@@ -345,4 +357,30 @@ void Side::recv(size_t length, ucp_tag_t tag, Where where)
     Op &receiving = post_recv(data, tag);
     require_ok(wait(receiving, where), where);
     data.expect(receiving, length, tag, where);
+}
+
+void Side::exchange(size_t length, ucp_ep_h to, Where where)
+{
+    ucp_tag_t mine = rank == 0 ? 0 : 1;
+    Data data(length, mine);
+    Op &sending = post_sync(data, mine, to);
+    recv(length, 1 - mine, where);
+    require_ok(wait(sending, where), where);
+}
+
+ucp_tag_message_h Side::take_message(ucp_tag_t tag, Where where)
+{
+    ucp_tag_recv_info_t info = {};
+    ucp_tag_message_h message = nullptr;
+    wait([&] { return (message = ucp_tag_probe_nb(worker, tag, full_mask, 1, &info)); }, where);
+    EXPECT_EQ(tag, info.sender_tag);
+    return message;
+}
+
+Op &Side::post_message_recv(Data &data, ucp_tag_message_h message)
+{
+    Op &receiving = op();
+    ucp_request_param_t param = data.typed(receiving.tag_param());
+    return receiving.started(
+        ucp_tag_msg_recv_nbx(worker, data.buffer(), data.count(), message, &param));
 }

@@ -60,6 +60,7 @@ struct Where {
 /* These end the test on every side when they fail. They are not for callbacks or extra threads. */
 [[noreturn]] void fail(const std::string &why, Where where = {});
 void require(bool condition, Where where = {});
+void require(const testing::AssertionResult &result, Where where = {});
 void require_ok(ucs_status_t status, Where where = {});
 /* Only outside run(). */
 [[noreturn]] void skip(const std::string &why);
@@ -75,6 +76,8 @@ struct Variant {
 const Variant &variant();
 
 std::string env_or(const char *name, const char *fallback);
+/* What follows Google Test's flags on the command line. */
+std::string program_argument(const char *fallback);
 /* A size or a count, divided by WEFT_TEST_SCALE but at least 1. */
 size_t scaled(size_t amount);
 /* The seconds that one wait may take. */
@@ -117,6 +120,8 @@ struct Options {
     std::function<void(ucp_params_t &)> adjust_context;
     std::function<void(ucp_worker_params_t &)> adjust_worker;
 };
+
+ucp_request_param_t flagged(ucp_request_param_t param, unsigned flags);
 
 /* Follows one _nbx operation: pass it a param(), and give the call's result to started(). */
 struct Op {
@@ -214,6 +219,11 @@ class Side
     /* A whole checked transfer, of the pattern that the tag names. */
     void send(size_t length, ucp_tag_t tag, ucp_ep_h to = nullptr, Where where = {});
     void recv(size_t length, ucp_tag_t tag, Where where = {});
+    /* For both sides: a synchronous message each way, with the sender's rank as its tag. */
+    void exchange(size_t length, ucp_ep_h to = nullptr, Where where = {});
+    /* Waits for a message, and takes it out of the queue for post_message_recv(). */
+    ucp_tag_message_h take_message(ucp_tag_t tag, Where where = {});
+    Op &post_message_recv(Data &data, ucp_tag_message_h message);
 
   private:
     friend struct Stage;

@@ -30,6 +30,7 @@ std::vector<Entry> &entries()
 }
 
 constexpr char role_flag[] = "--role=";
+const char *extra_argument;
 Variant current;
 std::mutex log_lock;
 std::vector<std::string> log_lines;
@@ -173,6 +174,11 @@ std::string env_or(const char *name, const char *fallback)
     return value == nullptr || *value == '\0' ? fallback : value;
 }
 
+std::string program_argument(const char *fallback)
+{
+    return extra_argument == nullptr ? fallback : extra_argument;
+}
+
 const Variant &variant()
 {
     return current;
@@ -237,6 +243,7 @@ int main(int argc, char **argv)
         add_all_tests();
     }
     testing::InitGoogleTest(&argc, argv);
+    extra_argument = argc > 1 ? argv[1] : nullptr;
     if (child) {
         testing::TestEventListeners &listeners = testing::UnitTest::GetInstance()->listeners();
         delete listeners.Release(listeners.default_result_printer());

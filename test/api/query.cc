@@ -49,13 +49,13 @@ API_TEST(Query, ProgramBuiltForAnOlderApiStarts, once)
 API_TEST(Query, ConfigFollowsThePrefixAndModify, once)
 {
     os::set_env("UCX_RNDV_SCHEME", "get_zcopy");
-    os::set_env("UCX_MPI_RNDV_SCHEME", "put_zcopy");
+    os::set_env("MPI_UCX_RNDV_SCHEME", "put_zcopy");
     ucp_config_t *plain = nullptr;
     ucp_config_t *prefixed = nullptr;
     require_ok(ucp_config_read(nullptr, nullptr, &plain));
     require_ok(ucp_config_read("MPI", nullptr, &prefixed));
     os::set_env("UCX_RNDV_SCHEME", nullptr);
-    os::set_env("UCX_MPI_RNDV_SCHEME", nullptr);
+    os::set_env("MPI_UCX_RNDV_SCHEME", nullptr);
     require_ok(ucp_config_modify(plain, "MAX_RNDV_RAILS", "3"));
 
     std::string text = print_config(plain, UCS_CONFIG_PRINT_CONFIG);
@@ -180,4 +180,14 @@ API_TEST(QueryPromises, TransportInUseIsTheOneAskedForAndIsPrinted, anywhere)
 API_TEST(Query, ReservedRequestAllocatorGivesNothing, once)
 {
     run({}, [](Side &s) { EXPECT_EQ(nullptr, ucp_request_alloc(s.worker)); });
+}
+
+API_TEST(QueryPromises, PrefixMayAlsoFollowUcx, once)
+{
+    ucp_config_t *config = nullptr;
+    os::set_env("UCX_MPI_RNDV_SCHEME", "put_zcopy");
+    require_ok(ucp_config_read("MPI", nullptr, &config));
+    os::set_env("UCX_MPI_RNDV_SCHEME", nullptr);
+    EXPECT_TRUE(contains(print_config(config, UCS_CONFIG_PRINT_CONFIG), "RNDV_SCHEME=put_zcopy\n"));
+    ucp_config_release(config);
 }

@@ -25,9 +25,7 @@ Op &post_write(Side &s, const Data &data, ucp_ep_h ep)
 Op &post_read(Side &s, Data &data, unsigned flags, ucp_ep_h ep)
 {
     Op &op = s.op();
-    ucp_request_param_t param = data.typed(op.length_param());
-    param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-    param.flags = flags;
+    ucp_request_param_t param = flagged(data.typed(op.length_param()), flags);
     return op.started(
         ucp_stream_recv_nbx(ep, data.buffer(), data.count(), &op.info.length, &param));
 }

@@ -76,21 +76,10 @@ class OwnRequest
     std::vector<char> storage;
 };
 
-ucp_tag_message_h take_message(Side &s, ucp_tag_t tag)
-{
-    ucp_tag_recv_info_t info = {};
-    ucp_tag_message_h message = nullptr;
-    s.wait([&] { return (message = ucp_tag_probe_nb(s.worker, tag, full_mask, 1, &info)); });
-    EXPECT_EQ(tag, info.sender_tag);
-    return message;
-}
-
 Op &receive_message(Side &s, Data &data, ucp_tag_message_h message)
 {
-    Op &op = s.op();
-    ucp_request_param_t param = data.typed(op.tag_param());
-    s.wait(
-        op.started(ucp_tag_msg_recv_nbx(s.worker, data.buffer(), data.count(), message, &param)));
+    Op &op = s.post_message_recv(data, message);
+    s.wait(op);
     return op;
 }
 
@@ -143,11 +132,11 @@ Op receive_in_form(Side &s, unsigned form, Data &data, ucp_tag_t tag)
         return finish_old(s, ucp_tag_recv_nb(s.worker, data.buffer(), data.count(), data.datatype(),
                                              tag, full_mask, old_recv_done));
     case 1:
-        return finish_old(s, ucp_tag_msg_recv_nb(s.worker, data.buffer(), data.count(),
-                                                 data.datatype(), take_message(s, tag),
-                                                 old_recv_done));
+        return finish_old(s,
+                          ucp_tag_msg_recv_nb(s.worker, data.buffer(), data.count(),
+                                              data.datatype(), s.take_message(tag), old_recv_done));
     case 2:
-        return receive_message(s, data, take_message(s, tag));
+        return receive_message(s, data, s.take_message(tag));
     case 3:
         ucp_tag_recv_nbr(s.worker, data.buffer(), data.count(), data.datatype(), tag, full_mask,
                          own.handle());

@@ -124,10 +124,8 @@ class Model
         }
         require(info.sender_tag == found->tag && info.length == found->length);
         if (remove) {
-            Receive receive = {tag, mask, std::make_unique<Data>(info.length), &s.op(), *found};
-            ucp_request_param_t param = receive.op->tag_param();
-            receive.op->started(ucp_tag_msg_recv_nbx(s.worker, receive.data->buffer(), info.length,
-                                                     message, &param));
+            Receive receive = {tag, mask, std::make_unique<Data>(info.length), nullptr, *found};
+            receive.op = &s.post_message_recv(*receive.data, message);
             waiting.erase(found);
             matched.push_back(std::move(receive));
         }

@@ -1,0 +1,231 @@
+/* What the library holds: under a flood, for each endpoint, and after its peers have gone. */
+#include "data.h"
+#include "interposer_linux.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace
+{
+
+constexpr size_t budget = 4 * MiB;
+/* Pools grow in chunks, and each connection has buffers of its own. */
+constexpr size_t slack = 3 * MiB;
+
+Options with_budget()
+{
+    Options options;
+    options.features = UCP_FEATURE_TAG | UCP_FEATURE_STREAM;
+    options.settings = {"UNEXPECTED_BUDGET=" + std::to_string(budget)};
+    return options;
+}
+
+void check_tag_flood(size_t size, size_t count, unsigned senders, const char *setting)
+{
+    Options options = with_budget();
+    options.settings.emplace_back(setting);
+    options.peers = senders;
+    run(
+        options,
+        [&](Side &s) {
+            Data data(size);
+            {
+                Interposer interposer;
+                s.barrier();
+                for (unsigned i = 0; i < senders; ++i) {
+                    s.recv(8, 2);
+                }
+                const size_t headers = 256 * count * senders;
+                EXPECT_LT(Interposer::bytes_held(), budget + headers + slack) << size;
+            }
+            for (size_t i = 0; i < count * senders; ++i) {
+                s.post_recv(data, 1);
+            }
+            s.wait_all();
+            EXPECT_TRUE(data.holds(size, 1));
+        },
+        [&](Side &s) {
+            Data data(size, 1);
+            s.barrier(false);
+            for (size_t i = 0; i < count; ++i) {
+                s.post_send(data, 1);
+            }
+            s.send(8, 2);
+            s.wait_all();
+        });
+}
+
+/* A client of the test below, in a process of its own. It dies with work of both sides in hand. */
+[[noreturn]] void be_client(Side &s, size_t index)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    try {
+        require_ok(make_context(s.options, 1, &s.context));
+        require_ok(make_worker(s.options, s.context, &s.worker));
+        std::string address = address_of(s.worker);
+        ucp_request_param_t param = {};
+        Data data(300007, 2);
+        require_ok(s.wait(ucp_tag_send_nbx(s.ep(), address.data(), address.size(), 1, &param)));
+        s.post_send(data, 2);
+        if (index % 2 == 0) {
+            s.await_message(3);
+        } else {
+            s.wait(s.post_sync(Data(0), 3));
+        }
+        raise(SIGKILL);
+    } catch (...) {
+        fflush(stdout);
+    }
+    _exit(1);
+}
+
+/* To every other client the server makes no endpoint, so the library must clean up alone. */
+void serve_client(Side &s, size_t index)
+{
+    std::string address(4096, '\0');
+    ucp_request_param_t param = {};
+    require_ok(
+        s.wait(ucp_tag_recv_nbx(s.worker, address.data(), address.size(), 1, full_mask, &param)));
+    ucp_tag_message_h message = s.take_message(2);
+    Data data(300007);
+    if (index % 2 == 0) {
+        Failure failure;
+        ucp_ep_h ep = s.connect(address, &failure);
+        require(s.wait(s.post_sync(data, 3, ep)) != UCS_OK);
+        s.wait([&] { return failure.calls > 0; });
+        s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+    } else {
+        s.recv(0, 3);
+    }
+    s.wait(s.post_message_recv(data, message));
+    s.wait_all();
+}
+
+} // namespace
+
+API_TEST(FootprintPromises, UnexpectedMessagesStayWithinTheBudget, processes)
+{
+    check_tag_flood(KiB, 10000 + scaled(20000), 1, "RNDV_THRESH=auto");
+    check_tag_flood(7000, 1000 + scaled(2000), 3, "RNDV_THRESH=auto");
+    check_tag_flood(MiB, 10 + scaled(50), 2, "RNDV_THRESH=inf");
+}
+
+API_TEST(FootprintPromises, UnreadStreamStaysWithinTheBudget, processes)
+{
+    const size_t count = 400 + scaled(600);
+    constexpr size_t size = 50000;
+    ucp_request_param_t param = {};
+    param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+    run(
+        with_budget(),
+        [&](Side &s) {
+            {
+                Interposer interposer;
+                s.barrier();
+                s.ep();
+                s.barrier();
+                EXPECT_LT(Interposer::bytes_held(), budget + slack);
+            }
+            param.flags = UCP_STREAM_RECV_FLAG_WAITALL;
+            for (size_t i = 0, length = 0; i < count; ++i) {
+                Data data(size);
+                require_ok(
+                    s.wait(ucp_stream_recv_nbx(s.ep(), data.buffer(), size, &length, &param)));
+                require(data.holds(size, 1));
+            }
+        },
+        [&](Side &s) {
+            Data data(size, 1);
+            s.barrier(false);
+            for (size_t i = 0; i < count; ++i) {
+                Op &op = s.op();
+                param = op.send_param();
+                op.started(ucp_stream_send_nbx(s.ep(), data.buffer(), size, &param));
+            }
+            s.settle(0.3);
+            s.barrier();
+            s.wait_all();
+        });
+}
+
+API_TEST(FootprintPromises, EndpointsAreSmallAndShareAConnection, processes)
+{
+    const size_t counts[] = {100, 1000, 1000 + scaled(9000)};
+    run(
+        {},
+        [&](Side &s) {
+            const std::set<int> descriptors = open_descriptors();
+            const size_t mappings = shared_mappings();
+            Interposer interposer;
+            std::vector<ucp_ep_h> eps = {s.connect(s.peers[0].address)};
+            const size_t first = Interposer::bytes_held();
+            for (size_t count : counts) {
+                while (eps.size() < count) {
+                    eps.push_back(s.connect(s.peers[0].address));
+                }
+                EXPECT_LT((Interposer::bytes_held() - first) / count, 512U) << count;
+            }
+            s.settle();
+            EXPECT_EQ(descriptors, open_descriptors());
+            EXPECT_EQ(mappings, shared_mappings());
+
+            for (ucp_ep_h ep : eps) {
+                s.send(8, 1, ep);
+            }
+            s.barrier();
+            EXPECT_LT(Interposer::bytes_held(), 512 * eps.size() + slack);
+            EXPECT_LT(open_descriptors().size(), descriptors.size() + 10);
+            for (ucp_ep_h ep : eps) {
+                s.start_close(ep);
+            }
+            s.wait_all();
+        },
+        [&](Side &s) {
+            for (size_t i = 0; i < counts[2]; ++i) {
+                s.recv(8, 1);
+            }
+            s.barrier();
+        });
+}
+
+API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
+{
+    const size_t warm_up = 20;
+    const size_t count = scaled(1000);
+    Options options;
+    options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    run(
+        options,
+        [&](Side &s) {
+            Interposer interposer;
+            const size_t descriptors = open_descriptors().size();
+            const size_t mappings = shared_mappings();
+            size_t bytes = 0;
+            s.barrier();
+            for (size_t i = 0; i < warm_up + count; ++i) {
+                serve_client(s, i);
+                s.barrier();
+                bytes = i < warm_up ? Interposer::bytes_held() : bytes;
+            }
+            s.wait([&] { return open_descriptors().size() == descriptors; });
+            s.wait([&] { return shared_mappings() == mappings; });
+            /* Less than a pointer for each client. */
+            EXPECT_LE(Interposer::bytes_held(), bytes + 4 * KiB);
+        },
+        [&](Side &s) {
+            s.shut_down();
+            s.barrier();
+            for (size_t i = 0; i < warm_up + count; ++i) {
+                int status = 0;
+                pid_t client = fork();
+                if (client == 0) {
+                    be_client(s, i);
+                }
+                require(client > 0 && waitpid(client, &status, 0) == client && WIFSIGNALED(status));
+                s.barrier();
+            }
+        });
+}
