@@ -13,3 +13,14 @@ test_nd_softnd_la_SOURCES = \
     test/nd/softnd/softnd.h \
     test/nd/softnd/wire.c
 endif
+
+if OS_WINDOWS
+if HAVE_GTEST
+check_PROGRAMS += test/nd/test_nd
+TESTS          += test/nd/test_nd
+
+test_nd_test_nd_CXXFLAGS = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
+test_nd_test_nd_LDADD    = libuct.la libucs.la -lgtest_main $(GTEST_LIBS)
+test_nd_test_nd_SOURCES  = test/nd/catalog.cc test/nd/control.h test/nd/provider.cc
+endif
+endif
