@@ -206,12 +206,14 @@ Side::Side(const Resource &resource) : md(open_md(resource.component, resource.m
     uct_iface_params_t params{};
 
     params.field_mask = UCT_IFACE_PARAM_FIELD_OPEN_MODE | UCT_IFACE_PARAM_FIELD_DEVICE |
-                        UCT_IFACE_PARAM_FIELD_ERR_HANDLER | UCT_IFACE_PARAM_FIELD_ERR_HANDLER_ARG;
+                        UCT_IFACE_PARAM_FIELD_ERR_HANDLER | UCT_IFACE_PARAM_FIELD_ERR_HANDLER_ARG |
+                        UCT_IFACE_PARAM_FIELD_KEEPALIVE_INTERVAL;
     params.open_mode = UCT_IFACE_OPEN_MODE_DEVICE;
     params.mode.device.tl_name = resource.transport.c_str();
     params.mode.device.dev_name = resource.device.c_str();
     params.err_handler = keep_failure;
     params.err_handler_arg = this;
+    params.keepalive_interval = 5000000000;
 
     CHECK_OK(uct_md_query(md, &md_attr));
     CHECK_OK(uct_md_iface_config_read(md, resource.transport.c_str(), nullptr, nullptr, &config));

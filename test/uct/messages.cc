@@ -328,7 +328,7 @@ TEST_P(MessagePromises, EveryEndpointToAClosedPeerIsReportedOnce)
     }
 
     uct_ep_h other = a->connect(*b);
-    expect_received({send(ep, pattern(1, 0))});
+    expect_received({send(ep, pattern(1, 0)), send(other, pattern(1, 0))});
     EXPECT_EQ(uct_ep_check(ep, 0, nullptr), UCS_OK);
     b.reset();
     wait_until([&] { return a->failures.size() >= 2; });

@@ -232,7 +232,7 @@ struct uct_iface_params {
     uct_tag_unexp_rndv_cb_t rndv_cb;
     void *async_event_arg;
     uct_async_event_cb_t async_event_cb;
-    ucs_time_t keepalive_interval; /* How soon a silent partition must be noticed. */
+    ucs_time_t keepalive_interval; /* How soon to notice a silent peer: 20 s unless given. */
     size_t am_alignment;
     size_t am_align_offset;
     uint64_t features;

@@ -2,10 +2,14 @@
 #include <uct/base/iface.h>
 
 #include <ucs/debug/log_def.h>
+#include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/string.h>
 
 #include <stdlib.h>
+
+/* For an interface that has an error handler. */
+#define UCT_KEEPALIVE_DEFAULT_NS (20 * UCS_NS_PER_SEC)
 
 /* Leads an interface's or endpoint's address, since the calls that take one give no length. */
 typedef struct uct_address_header {
@@ -338,6 +342,8 @@ static ucs_status_t open_port(uct_base_iface_t *iface, const uct_iface_params_t 
 
     if (UCT_HAS(params, UCT_IFACE_PARAM_FIELD_KEEPALIVE_INTERVAL)) {
         port_params.keepalive_ns = params->keepalive_interval;
+    } else if (iface->err_handler != NULL) {
+        port_params.keepalive_ns = UCT_KEEPALIVE_DEFAULT_NS;
     }
     if (domain->md == NULL) {
         ucs_status_t status = uct_domain_open(tl, config, params->mode.device.dev_name, &domain);

@@ -346,9 +346,7 @@ static void install_atomics(uct_base_iface_t *iface, bool by_cpu)
     ops->ep_atomic64_post = post64;
     ops->ep_atomic64_fetch = fetch64;
     ops->ep_atomic_cswap64 = cswap64;
-    attr->cap.flags |= by_cpu || (iface->port->caps.flags & UCT_TL_CPU_ATOMICS)
-                           ? UCT_IFACE_FLAG_ATOMIC_CPU
-                           : UCT_IFACE_FLAG_ATOMIC_DEVICE;
+    attr->cap.flags |= UCT_IFACE_FLAG_ATOMIC_CPU;
     attr->cap.atomic64.fop_flags = by_cpu
                                        ? UCS_MASK(UCT_ATOMIC_OP_LAST)
                                        : UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
@@ -393,7 +391,7 @@ void uct_rma_install(uct_base_iface_t *iface)
     }
 
     if (tl->conn.atomic != NULL) {
-        /* An adapter that lacks the flag may have no atomics at all. */
+        /* Atomics that the target's CPU could tear are not offered. */
         if (port->caps.flags & UCT_TL_CPU_ATOMICS) {
             install_atomics(iface, false);
         }
