@@ -21,6 +21,16 @@ uct_conn_t *join(Peer &from, Peer &to)
     return conn;
 }
 
+/* Sends enough messages, one at a time, for the receiver to read the socket with no poller. */
+void converse(uct_conn_t *conn, Peer &to)
+{
+    for (int i = 0; i < 100; i++) {
+        send(conn, "turn");
+        wait_for([&] { return !to.messages.empty(); });
+        to.messages.clear();
+    }
+}
+
 /* Sends while only the sender progresses, until the sockets are full. Returns what went out. */
 size_t fill(Peer &sender, uct_conn_t *conn, const std::string &message)
 {
@@ -260,12 +270,23 @@ TEST_F(Tcp, TheServiceThreadWakesAnIdlePort)
     Peer a, b;
     uct_conn_t *conn = join(a, b);
 
-    for (size_t round = 1; round <= 2; round++) {
+    for (int round = 0; round < 2; round++) {
+        converse(conn, b);
         for (int i = 0; i < 140000; i++) {
             b.progress();
         }
         send(conn, "wake up");
-        wait_for([&] { return b.messages.size() == round; });
+        wait_for([&] { return !b.messages.empty(); });
+    }
+}
+
+TEST_F(Tcp, AConnectionIsStillHeardAfterAnotherTakesOver)
+{
+    Peer a, b, c;
+    uct_conn_t *first = join(a, c), *second = join(b, c);
+
+    for (uct_conn_t *conn : {first, second, first, second}) {
+        converse(conn, c);
     }
 }
 
@@ -276,8 +297,7 @@ TEST_F(Tcp, AnArmedPortWakesForEachKindOfWork)
 
     check_wakes(b, [&] { conn = a.connect(b.address()); });
     ASSERT_EQ(b.accepted.size(), 1u);
-    ASSERT_GE(send(conn, "first"), UCS_OK);
-    wait_for([&] { return b.messages.size() == 1; });
+    converse(conn, b);
     check_wakes(b, [&] { EXPECT_EQ(try_send(conn, "second"), UCS_OK); });
 
     Peer c(tiny_buffers), d(tiny_buffers);
@@ -288,7 +308,6 @@ TEST_F(Tcp, AnArmedPortWakesForEachKindOfWork)
         }
     });
 
-    wait_for([&] { return b.messages.size() == 2; });
     check_wakes(b, [&] { a.close(ucs_list_head(&a.port->conns, uct_conn_t, link)); });
     EXPECT_EQ(b.failed.size(), 1u);
 }

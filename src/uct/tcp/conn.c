@@ -130,16 +130,27 @@ static ucs_status_t watch_rail(uct_tcp_conn_t *conn, unsigned rail, unsigned eve
     return status;
 }
 
+ucs_status_t uct_tcp_conn_try_watch(uct_tcp_conn_t *conn)
+{
+    const uct_tcp_port_t *port = conn->port;
+    bool is_direct = port->hot == conn && port->streak == UCT_TCP_STREAK;
+    ucs_status_t status = UCS_OK;
+
+    for (unsigned rail = 0; rail < port->max_rails && status == UCS_OK; rail++) {
+        bool is_read = conn->rx.rail == rail && !is_direct;
+        bool is_blocked = conn->tx.is_blocked && conn->tx.blocked_rail == rail;
+        status = watch_rail(conn, rail,
+                            (is_read ? UCS_POLL_READ : 0) | (is_blocked ? UCS_POLL_WRITE : 0));
+    }
+    return status;
+}
+
 void uct_tcp_conn_watch(uct_tcp_conn_t *conn)
 {
-    for (unsigned rail = 0; rail < conn->port->max_rails && conn->state == UCT_TCP_OPEN; rail++) {
-        bool is_blocked = conn->tx.is_blocked && conn->tx.blocked_rail == rail;
-        unsigned events =
-            (conn->rx.rail == rail ? UCS_POLL_READ : 0) | (is_blocked ? UCS_POLL_WRITE : 0);
-        ucs_status_t status = watch_rail(conn, rail, events);
-        if (status != UCS_OK) {
-            uct_tcp_conn_fail(conn, status);
-        }
+    ucs_status_t status = uct_tcp_conn_try_watch(conn);
+
+    if (status != UCS_OK) {
+        uct_tcp_conn_fail(conn, status);
     }
 }
 
@@ -167,6 +178,7 @@ static void release(uct_tcp_conn_t *conn, bool is_clean)
     }
     if (port->hot == conn) {
         port->hot = NULL;
+        port->streak = 0;
     }
     port->dial_count -= conn->state == UCT_TCP_DIALLING;
     port->open_count -= conn->state == UCT_TCP_OPEN;

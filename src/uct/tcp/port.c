@@ -3,8 +3,8 @@
 
 enum {
     EVENTS_PER_CALL = 32,
-    /* After this many polls for nothing, reading one of several sockets directly is a waste. */
-    HOT_POLLS = 256,
+    /* After this many polls for nothing, a connection is no longer hot. */
+    HOT_POLLS = 512,
     PROBE_MAX_S = 7200
 };
 
@@ -142,6 +142,28 @@ static unsigned serve_pending(uct_tcp_port_t *port)
     return count;
 }
 
+/* Puts the hot connection back in the poller. If that fails, serving it tries again. */
+static void end_streak(uct_tcp_port_t *port)
+{
+    bool was_direct = port->streak == UCT_TCP_STREAK;
+
+    port->streak = 0;
+    if (was_direct && uct_tcp_conn_try_watch(port->hot) != UCS_OK) {
+        uct_tcp_conn_schedule(port->hot);
+    }
+}
+
+static unsigned read_hot(uct_tcp_port_t *port)
+{
+    unsigned count = uct_tcp_receive(port->hot);
+
+    if (count != 0 && port->hot != NULL && port->streak < UCT_TCP_STREAK &&
+        ++port->streak == UCT_TCP_STREAK) {
+        uct_tcp_conn_watch(port->hot);
+    }
+    return count;
+}
+
 static unsigned poll_sockets(uct_tcp_port_t *port)
 {
     ucs_poll_event_t events[EVENTS_PER_CALL];
@@ -156,8 +178,11 @@ static unsigned poll_sockets(uct_tcp_port_t *port)
             uct_tcp_conn_schedule(conn);
         }
         if (events[i].events & (UCS_POLL_READ | UCS_POLL_ERROR)) {
-            port->hot = conn;
-            count += uct_tcp_receive(conn);
+            if (port->hot != conn) {
+                end_streak(port);
+                port->hot = conn;
+            }
+            count += read_hot(port);
         }
     }
     return count;
@@ -198,11 +223,12 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
     }
     count += serve_pending(port);
 
-    if (port->polls_left == UCT_TCP_IDLE_POLLS - HOT_POLLS && port->open_count > 1) {
-        port->hot = NULL;
+    if (port->polls_left == UCT_TCP_IDLE_POLLS - HOT_POLLS) {
+        end_streak(port);
+        port->hot = port->open_count > 1 ? NULL : port->hot;
     }
     if (port->hot != NULL) {
-        count += uct_tcp_receive(port->hot);
+        count += read_hot(port);
     }
     if (port->hot == NULL ? port->open_count > 0
                           : port->open_count > 1 || port->hot->tx.is_blocked) {
@@ -236,6 +262,7 @@ static ucs_status_t arm(uct_port_t *tl_port)
     uct_tcp_port_t *port = uct_tcp_port(tl_port);
     ucs_poll_event_t event;
 
+    end_streak(port);
     if (!ucs_list_is_empty(&port->pending) || atomic_load(&port->has_news)) {
         return UCS_ERR_BUSY;
     }

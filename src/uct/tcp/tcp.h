@@ -28,6 +28,8 @@ enum {
     /* The size of the blocks that a connection borrows while it has bytes to write or parse. */
     UCT_TCP_BLOCK = UCT_TCP_FRAME_MAX + 4096,
     UCT_TCP_SPARE_BLOCKS = 8,
+    /* Being in a poller slows each packet by about 5%, and leaving it takes two system calls. */
+    UCT_TCP_STREAK = 32,
     /* A port that has polled this often for nothing leaves its sockets to the service thread. */
     UCT_TCP_IDLE_POLLS = 1 << 17
 };
@@ -101,6 +103,7 @@ struct uct_tcp_port {
     uint64_t epoch;          /* Changes with each progress call that polls. */
     ucs_list_link_t pending; /* Connections with something to write or report. */
     uct_tcp_conn_t *hot;     /* Read without asking the poller. */
+    unsigned streak;         /* Its reads in a row. After UCT_TCP_STREAK it leaves the poller. */
     unsigned open_count;
     unsigned dial_count;
     ucs_fd_t poller;
@@ -286,6 +289,8 @@ unsigned uct_tcp_take_news(uct_tcp_port_t *port);
 /* Writes what is held, and makes the upcalls that are due. */
 unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn);
 /* Makes the poller watch for just what the connection is waiting for. */
+ucs_status_t uct_tcp_conn_try_watch(uct_tcp_conn_t *conn);
+/* The same within progress, where an error can fail the connection. */
 void uct_tcp_conn_watch(uct_tcp_conn_t *conn);
 void uct_tcp_conn_want_rails(uct_tcp_conn_t *conn);
 /* Refuses further sends. The connection fails once what has arrived has been read. */
