@@ -1,0 +1,23 @@
+EXTRA_DIST += \
+    test/fuzz/settings.c \
+    test/fuzz/settings.seeds
+
+if HAVE_GTEST
+check_PROGRAMS += test/ucs/test_ucs
+TESTS          += test/ucs/test_ucs
+
+# libucp does not export its choice of transports, so that code is compiled in.
+test_ucs_test_ucs_SOURCES = \
+    src/ucp/config/config.c \
+    src/ucp/config/select.c \
+    test/ucs/basics.cc \
+    test/ucs/config.cc \
+    test/ucs/log_capture.h \
+    test/ucs/system.cc
+test_ucs_test_ucs_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
+test_ucs_test_ucs_LDADD    = libuct.la libucm.la libucs.la -lgtest_main $(GTEST_LIBS)
+
+if OS_LINUX
+test_ucs_test_ucs_SOURCES += test/ucs/system_linux.cc
+endif
+endif

@@ -1,0 +1,187 @@
+/* Forks, signals, limits and the environment. */
+#include "log_capture.h"
+
+#include <ucs/config/parser.h>
+#include <ucs/sys/host.h>
+#include <ucs/sys/service.h>
+#include <ucs/sys/thread.h>
+
+#include <csignal>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Whether a function succeeds in a child. An alarm ends a child that hangs. */
+template <typename Function> static bool in_child(Function function)
+{
+    int status = -1;
+    pid_t child = fork();
+
+    if (child == 0) {
+        alarm(60);
+        _exit(function() ? 0 : 1);
+    }
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* A watch that sends back the bytes that it gets. */
+struct Echo {
+    Echo()
+    {
+        auto echo = [](void *fd) {
+            char byte;
+            return read(*(int *)fd, &byte, 1) == 1 && write(*(int *)fd, &byte, 1) == 1;
+        };
+
+        EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+        status = ucs_watch_start(ends[1], echo, &ends[1], &watch);
+    }
+
+    bool answers() const
+    {
+        char byte = 'x';
+
+        return status == UCS_OK && write(ends[0], &byte, 1) == 1 && read(ends[0], &byte, 1) == 1;
+    }
+
+    void stop() const
+    {
+        if (status == UCS_OK) {
+            ucs_watch_stop(watch);
+        }
+        ucs_fd_close(ends[0]);
+        ucs_fd_close(ends[1]);
+    }
+
+    int ends[2] = {-1, -1};
+    ucs_watch_t *watch = nullptr;
+    ucs_status_t status;
+};
+
+static int count_descriptors()
+{
+    int count = 0;
+
+    for (int fd = 0; fd < 256; fd++) {
+        count += fcntl(fd, F_GETFD) >= 0;
+    }
+    return count;
+}
+
+TEST(Fork, AChildHasItsOwnServiceAndLeavesTheParents)
+{
+    Echo parents;
+
+    ASSERT_TRUE(parents.answers());
+    EXPECT_TRUE(in_child([&] {
+        Echo childs;
+
+        ucs_watch_resume(parents.watch);
+        parents.stop();
+        bool answered = childs.answers();
+        childs.stop();
+        return answered;
+    }));
+    EXPECT_TRUE(parents.answers());
+    parents.stop();
+}
+
+TEST(Fork, AChildDoesNotKeepAMarkedSocketOpen)
+{
+    int ends[2];
+    char byte;
+
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    ucs_fd_close_on_fork(ends[1]);
+    auto connected = [&] { return send(ends[1], "x", 1, MSG_NOSIGNAL) == 1; };
+    EXPECT_TRUE(in_child([&] { return !connected() && fcntl(ends[1], F_GETFD) == FD_CLOEXEC; }));
+    EXPECT_EQ(recv(ends[0], &byte, 1, 0), -1);
+    EXPECT_TRUE(connected());
+
+    /* The mark goes with the descriptor, not with its number. */
+    ucs_fd_close(ends[1]);
+    ucs_fd_close(ends[0]);
+    ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    EXPECT_TRUE(in_child(connected));
+    ucs_fd_close(ends[0]);
+    ucs_fd_close(ends[1]);
+}
+
+TEST(Limits, TheServiceFailsCleanlyAtEachDescriptorAndLeavesNone)
+{
+    LogCapture log;
+    rlimit old = {};
+    int failures = 0;
+
+    Echo().stop();
+    int before = count_descriptors();
+    ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &old), 0);
+    for (rlim_t room = 2; room < 6; room++) {
+        rlimit low = {before + room, old.rlim_max};
+
+        ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &low), 0);
+        Echo echo;
+        ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &old), 0);
+        if (!echo.answers()) {
+            EXPECT_EQ(echo.status, UCS_ERR_EXCEEDS_LIMIT);
+            EXPECT_TRUE(one_line_with(log.take(), "raise ulimit -n"));
+            failures++;
+        }
+        echo.stop();
+        EXPECT_EQ(count_descriptors(), before);
+    }
+    EXPECT_GT(failures, 0);
+}
+
+TEST(Signals, AreBlockedInAStartedThread)
+{
+    ucs_thread_t *thread;
+    sigset_t theirs, ours;
+    auto get_mask = [](void *mask) { pthread_sigmask(SIG_BLOCK, nullptr, (sigset_t *)mask); };
+
+    ASSERT_EQ(ucs_thread_start(get_mask, &theirs, &thread), UCS_OK);
+    ucs_thread_join(thread);
+    get_mask(&ours);
+    EXPECT_TRUE(sigismember(&theirs, SIGINT));
+    EXPECT_FALSE(sigismember(&ours, SIGINT));
+}
+
+TEST(Signals, LoggingToABrokenPipeRaisesNone)
+{
+    EXPECT_TRUE(in_child([] {
+        int ends[2];
+
+        if (signal(SIGPIPE, SIG_DFL) == SIG_ERR || pipe(ends) != 0 || dup2(ends[1], 2) < 0) {
+            return false;
+        }
+        close(ends[0]);
+        ucs_error("nobody reads this");
+        return true;
+    }));
+}
+
+TEST(Log, AMessageIsOneCleanLine)
+{
+    testing::internal::CaptureStderr();
+    ucs_warn("a\nb\033[2J%s", std::string(10000, 'c').c_str());
+    EXPECT_TRUE(one_line_with(testing::internal::GetCapturedStderr(), "UCX  WARN  a b?[2Jccc"));
+}
+
+/* UCC keeps its settings with this parser, under a prefix of its own. */
+TEST(Environment, AnotherLibrarysPrefixSeesNoneOfOurs)
+{
+    ucs_config_field_t fields[] = {{"LEVEL", "1", "", 0, UCS_CONFIG_TYPE_INT}, {}};
+    ucs_config_global_list_entry_t entry = {"", "", fields, sizeof(int), {}, 0};
+    int level = 0;
+
+    for (auto [name, expected] :
+         {std::pair{"UCX_LEVEL", 1}, {"UCC_LEVEL", 3}, {"OMPI_UCC_LEVEL", 4}}) {
+        setenv(name, expected == 1 ? "2" : std::to_string(expected).c_str(), 1);
+        EXPECT_EQ(ucs_config_parser_fill_opts(&level, &entry, "OMPI_UCC_", 0), UCS_OK);
+        EXPECT_EQ(level, expected);
+    }
+    for (const char *name : {"UCX_LEVEL", "UCC_LEVEL", "OMPI_UCC_LEVEL"}) {
+        unsetenv(name);
+    }
+}
