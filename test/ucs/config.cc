@@ -239,7 +239,7 @@ TEST_F(Selection, BootstrapIsOpenedOnlyForPointToPointAndOnEveryDevice)
     EXPECT_EQ(open("fabric", "f0"), "f0:1 [self] [w0] [w1] ");
     EXPECT_EQ(open("fabric,wire", "f0:1,w1"), "f0:1 [self] w1 ");
     EXPECT_EQ(open("^cuda_ipc,ud", "f0"), "f0:1 self [w0] [w1] ");
-    EXPECT_EQ(open("self,cuda_copy,sockcm", "mlx5_9"), "self ");
+    EXPECT_EQ(open("self,cuda_copy,rdmacm", "mlx5_9"), "self ");
 }
 
 TEST_F(Selection, WhatIsMissingIsExplainedOnce)

@@ -117,9 +117,12 @@ TEST(Limits, TheServiceFailsCleanlyAtEachDescriptorAndLeavesNone)
     Echo().stop();
     int before = count_descriptors();
     ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &old), 0);
-    for (rlim_t room = 2; room < 6; room++) {
-        rlimit low = {before + room, old.rlim_max};
+    for (int room = 2; room < 6; room++) {
+        rlimit low = {0, old.rlim_max};
 
+        for (int unused = 0; unused < room; low.rlim_cur++) {
+            unused += fcntl((int)low.rlim_cur, F_GETFD) < 0;
+        }
         ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &low), 0);
         Echo echo;
         ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &old), 0);

@@ -207,7 +207,7 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
 {
     ucs_config_allow_list_t one = list_of_one(name_p);
     bool negated = selection->config->tls.mode == UCS_CONFIG_ALLOW_LIST_NEGATE;
-    bool is_rdma = in_family(*name_p, "ib rc dc ud ");
+    bool is_rdma = in_family(*name_p, "ib rc dc ud srd ");
     const candidate_t *closed = NULL;
 
     for (unsigned i = 0; i < selection->count; i++) {
@@ -221,9 +221,8 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
         }
     }
     /* UCX's GPU transports, connection managers and kernel helpers are in many job scripts. */
-    if (closed == NULL && ((negated && is_rdma) ||
-                           in_family(*name_p, "cuda rocm ze gaudi gdr gga sockcm rdmacm knem xpmem "
-                                              "ugni srd cm "))) {
+    if ((negated && is_rdma) ||
+        in_family(*name_p, "cuda rocm ze gaudi gdr gga sockcm rdmacm knem xpmem ugni cm ")) {
         return;
     }
 
