@@ -1,6 +1,60 @@
 libucp_la_LDFLAGS = $(LINK_LIBRARY)
 libucp_la_LIBADD  = libuct.la libucs.la
-libucp_la_SOURCES =
+libucp_la_SOURCES = \
+    src/ucp/am/am.h \
+    src/ucp/am/recv.c \
+    src/ucp/am/send.c \
+    src/ucp/core/close.c \
+    src/ucp/core/context.c \
+    src/ucp/core/context.h \
+    src/ucp/core/ep.c \
+    src/ucp/core/ep.h \
+    src/ucp/core/flush.c \
+    src/ucp/core/lock.c \
+    src/ucp/core/print.c \
+    src/ucp/core/progress.c \
+    src/ucp/core/request.c \
+    src/ucp/core/request.h \
+    src/ucp/core/types.h \
+    src/ucp/core/wakeup.c \
+    src/ucp/core/worker.c \
+    src/ucp/core/worker.h \
+    src/ucp/dt/dt.c \
+    src/ucp/dt/dt.h \
+    src/ucp/proto/desc.c \
+    src/ucp/proto/desc.h \
+    src/ucp/proto/flow.c \
+    src/ucp/proto/flow.h \
+    src/ucp/proto/lane.c \
+    src/ucp/proto/lane.h \
+    src/ucp/proto/queue.c \
+    src/ucp/proto/recv.c \
+    src/ucp/proto/recv.h \
+    src/ucp/proto/send.c \
+    src/ucp/proto/send.h \
+    src/ucp/proto/table.c \
+    src/ucp/proto/table.h \
+    src/ucp/proto/upcalls.c \
+    src/ucp/proto/upcalls.h \
+    src/ucp/proto/wire.h \
+    src/ucp/rndv/rndv.c \
+    src/ucp/rndv/rndv.h \
+    src/ucp/rndv/shared.c \
+    src/ucp/stream/stream.c \
+    src/ucp/stream/stream.h \
+    src/ucp/tag/match.c \
+    src/ucp/tag/match.h \
+    src/ucp/tag/recv.c \
+    src/ucp/tag/send.c \
+    src/ucp/tag/tag.h \
+    src/ucp/wireup/address.c \
+    src/ucp/wireup/address.h \
+    src/ucp/wireup/client.c \
+    src/ucp/wireup/listener.c \
+    src/ucp/wireup/peer.c \
+    src/ucp/wireup/peer.h \
+    src/ucp/wireup/wireup.c \
+    src/ucp/wireup/wireup.h
 
 include src/ucp/api/Makefile.inc
 include src/ucp/config/Makefile.inc

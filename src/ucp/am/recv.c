@@ -1,0 +1,239 @@
+/* Active message handlers, and the data that they may keep or fetch. */
+#include <ucp/am/am.h>
+
+#include <ucp/core/ep.h>
+#include <ucp/proto/desc.h>
+#include <ucs/debug/log_def.h>
+
+#include <stdlib.h>
+
+typedef struct ucp_am_handler {
+    ucp_am_recv_callback_t callback;
+    ucp_am_callback_t old_callback;
+    void *arg;
+    bool persistent; /* It is always given data that it may keep. */
+} ucp_am_handler_t;
+
+static ucs_status_t ucp_am_set(ucp_worker_t *worker, unsigned id, const ucp_am_handler_t *handler)
+{
+    ucs_status_t status = UCS_OK;
+
+    ucp_worker_enter(worker);
+    if (id >= worker->am_handler_count) {
+        unsigned count = (id | 15) + 1;
+        ucp_am_handler_t *handlers = realloc(worker->am_handlers, count * sizeof(*handlers));
+        if (handlers == NULL) {
+            status = ucp_no_memory("an active message handler");
+        } else {
+            memset(handlers + worker->am_handler_count, 0,
+                   (count - worker->am_handler_count) * sizeof(*handlers));
+            worker->am_handlers = handlers;
+            worker->am_handler_count = count;
+        }
+    }
+    if (status == UCS_OK) {
+        worker->am_handlers[id] = *handler;
+    }
+    ucp_worker_leave(worker);
+    return status;
+}
+
+ucs_status_t ucp_worker_set_am_recv_handler(ucp_worker_h worker,
+                                            const ucp_am_handler_param_t *param)
+{
+    uint64_t fields = param->field_mask;
+
+    if (!(fields & UCP_AM_HANDLER_PARAM_FIELD_ID) || !(fields & UCP_AM_HANDLER_PARAM_FIELD_CB) ||
+        param->id > UINT16_MAX) {
+        ucs_error("an active message handler needs a callback and an id up to %u; set both fields",
+                  UINT16_MAX);
+        return UCS_ERR_INVALID_PARAM;
+    }
+    ucp_am_handler_t handler = {.callback = param->cb,
+                                .arg = fields & UCP_AM_HANDLER_PARAM_FIELD_ARG ? param->arg : NULL,
+                                .persistent = (fields & UCP_AM_HANDLER_PARAM_FIELD_FLAGS) &&
+                                              (param->flags & UCP_AM_FLAG_PERSISTENT_DATA)};
+    return ucp_am_set(worker, param->id, &handler);
+}
+
+ucs_status_t ucp_worker_set_am_handler(ucp_worker_h worker, uint16_t id, ucp_am_callback_t cb,
+                                       void *arg, uint32_t flags)
+{
+    ucp_am_handler_t handler = {
+        .old_callback = cb, .arg = arg, .persistent = flags & UCP_AM_FLAG_PERSISTENT_DATA};
+    return ucp_am_set(worker, id, &handler);
+}
+
+static const ucp_am_handler_t *ucp_am_handler(const ucp_worker_t *worker, uint64_t word)
+{
+    uint16_t id = word;
+
+    if (ucs_likely(id < worker->am_handler_count &&
+                   (worker->am_handlers[id].callback != NULL ||
+                    worker->am_handlers[id].old_callback != NULL))) {
+        return &worker->am_handlers[id];
+    }
+    ucs_warn_limited("dropped an active message with id %u, which has no handler; set one before "
+                     "peers send",
+                     id);
+    return NULL;
+}
+
+static ucs_status_t ucp_am_call(const ucp_am_handler_t *handler, ucp_lane_t *lane, uint64_t word,
+                                const void *header, const void *data, size_t length,
+                                uint64_t attributes)
+{
+    ucp_am_recv_param_t param = {.recv_attr = attributes};
+    size_t header_length = ucp_am_header_length(word);
+
+    if (word >> 32 != 0) {
+        param.reply_ep = ucp_ep_for_reply(lane, word >> 32);
+        if (param.reply_ep == NULL) {
+            return UCS_ERR_CANCELED;
+        }
+        param.recv_attr |= UCP_AM_RECV_ATTR_FIELD_REPLY_EP;
+    }
+    if (ucs_likely(handler->callback != NULL)) {
+        return handler->callback(handler->arg, header_length != 0 ? header : NULL, header_length,
+                                 (void *)data, length, &param);
+    }
+    return handler->old_callback(handler->arg, (void *)data, length, param.reply_ep,
+                                 attributes & UCP_AM_RECV_ATTR_FLAG_DATA ? UCP_CB_PARAM_FLAG_DATA
+                                                                         : 0);
+}
+
+/* Gives up a descriptor. The sender of a payload that was never fetched is told `status`. */
+static void ucp_am_finish(ucp_desc_t *desc, bool fetched, ucs_status_t status)
+{
+    if (!fetched && (desc->envelope.flags & UCP_ENVELOPE_RNDV)) {
+        ucp_recv_acknowledge(desc->lane, desc->envelope.send_id, status, NULL);
+    }
+    ucs_list_del(&desc->unexpected.link);
+    if (desc->am.in_handler) {
+        desc->am.finished = true;
+    } else {
+        ucp_desc_free(desc);
+    }
+}
+
+static void ucp_am_deliver(ucp_desc_t *desc, ucp_lane_t *lane)
+{
+    const ucp_envelope_t *envelope = &desc->envelope;
+    const ucp_am_handler_t *handler = desc->status == UCS_OK && lane->trusted
+                                          ? ucp_am_handler(desc->worker, envelope->word)
+                                          : NULL;
+    ucs_status_t status = UCS_ERR_NO_ELEM;
+
+    ucs_list_add_tail(&desc->worker->lent, &desc->unexpected.link);
+    desc->am.in_handler = true;
+    desc->am.finished = false;
+    if (handler != NULL) {
+        status = ucp_am_call(handler, lane, envelope->word, ucp_desc_arrival(desc).header,
+                             desc->data, envelope->length,
+                             envelope->flags & UCP_ENVELOPE_RNDV ? UCP_AM_RECV_ATTR_FLAG_RNDV
+                                                                 : UCP_AM_RECV_ATTR_FLAG_DATA);
+    }
+    desc->am.in_handler = false;
+    if (desc->am.finished) {
+        ucp_desc_free(desc);
+    } else if (status != UCS_INPROGRESS) {
+        ucp_am_finish(desc, false, status);
+    }
+}
+
+static void ucp_am_on_filled(UCS_V_UNUSED void *request, ucs_status_t status, void *user_data)
+{
+    ucp_desc_t *desc = ucp_desc_filled(user_data, status);
+    ucp_am_deliver(desc, desc->lane);
+}
+
+void ucp_am_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival)
+{
+    const ucp_envelope_t *envelope = &arrival->envelope;
+    const ucp_am_handler_t *handler = ucp_am_handler(lane->worker, envelope->word);
+    size_t alignment = lane->worker->am_alignment;
+    bool announced = envelope->flags & UCP_ENVELOPE_RNDV;
+
+    if (handler == NULL) {
+        if (announced) {
+            ucp_recv_acknowledge(lane, envelope->send_id, UCS_OK, NULL);
+        }
+        return;
+    }
+    if (ucs_likely(!announced && arrival->data_length == envelope->length && !handler->persistent &&
+                   ((uintptr_t)arrival->data & (alignment - 1)) == 0)) {
+        ucp_am_call(handler, lane, envelope->word, arrival->header, arrival->data, envelope->length,
+                    0);
+        return;
+    }
+
+    /* An old handler cannot fetch a payload, so that is done for it. */
+    bool fetch = !announced || handler->callback == NULL;
+    if (fetch && envelope->length > UCP_EAGER_MAX) {
+        ucs_warn_limited("refused an active message of over 4 GiB for an old-style handler; use "
+                         "ucp_worker_set_am_recv_handler");
+        ucp_recv_acknowledge(lane, envelope->send_id, UCS_ERR_EXCEEDS_LIMIT, NULL);
+        return;
+    }
+    ucp_desc_t *desc = ucp_desc_create(lane, arrival, fetch ? envelope->length : 0, alignment);
+    if (desc == NULL) {
+        return;
+    }
+    desc->envelope.flags &= fetch ? ~(UCP_ENVELOPE_RNDV | UCP_ENVELOPE_SYNC) : ~0;
+    if (!fetch || ucp_desc_fill(desc, lane, arrival, ucp_am_on_filled)) {
+        ucp_am_deliver(desc, lane);
+    }
+}
+
+void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
+{
+    uint64_t word;
+    ucp_lane_t *lane = ucp_recv_control(conn, data, length, &word, sizeof(word));
+    if (ucs_unlikely(lane == NULL)) {
+        return;
+    }
+
+    size_t start = sizeof(word) + ucp_wire_pad(ucp_am_header_length(word));
+    if (ucs_unlikely(start > length)) {
+        ucp_lane_refuse(lane, "an active message shorter than its header");
+        return;
+    }
+    ucp_arrival_t arrival =
+        ucp_arrival_whole(UCP_ID_AM, word, (const char *)data + start, length - start);
+    arrival.header = (const uint64_t *)data + 1;
+    ucp_am_arrive(lane, &arrival);
+}
+
+ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void *data_desc, void *buffer,
+                                      size_t count, const ucp_request_param_t *param)
+{
+    ucp_desc_t *desc = ucp_desc_of(data_desc);
+    ucs_status_ptr_t result = UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
+
+    ucp_worker_enter(worker);
+    ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_DATA_RECV);
+    ucs_status_t status = UCS_ERR_NO_MEMORY;
+    if (req != NULL) {
+        req->recv.info.length = desc->envelope.length;
+        status = ucp_request_start_dt(req, buffer, count, false, param);
+    }
+    if (status == UCS_OK) {
+        ucp_desc_receive(desc, req);
+        if (req->holds == 1 && (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
+            *param->recv_info.length = req->recv.info.length;
+        }
+    }
+    ucp_am_finish(desc, status == UCS_OK, status);
+    if (req != NULL) {
+        result = ucp_request_return(req, status, param);
+    }
+    ucp_worker_leave(worker);
+    return result;
+}
+
+void ucp_am_data_release(ucp_worker_h worker, void *data)
+{
+    ucp_worker_enter(worker);
+    ucp_am_finish(ucp_desc_of(data), false, UCS_OK);
+    ucp_worker_leave(worker);
+}

@@ -1,0 +1,26 @@
+/* A context: the settings, and the memory domains that its workers share. */
+#ifndef UCP_CONTEXT_H
+#define UCP_CONTEXT_H
+
+#include <ucp/config/config.h>
+#include <ucp/core/types.h>
+
+struct ucp_context {
+    uint64_t features;
+    size_t request_size; /* Of the user's area. */
+    ucp_request_init_callback_t request_init;
+    ucp_request_cleanup_callback_t request_cleanup;
+    bool shared; /* Its workers may run in different threads. */
+    char name[UCP_ENTITY_NAME_MAX];
+    ucp_settings_t settings;
+    unsigned transport_count;
+    ucp_transport_t transports[UCT_TL_MAX];
+};
+
+/* Logs the failure to allocate, and returns UCS_ERR_NO_MEMORY. */
+ucs_status_t ucp_no_memory(const char *what);
+
+/* Stores the name that the user gave, or else one made from the address. */
+void ucp_entity_name(char name[UCP_ENTITY_NAME_MAX], const char *given, const void *entity);
+
+#endif

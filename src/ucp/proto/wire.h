@@ -1,0 +1,182 @@
+/*
+ * UCP's messages. Fields are little-endian, and structs have no padding. A change to any of this is
+ * a change of UCP_WIRE_VERSION, which addresses carry and wireup checks.
+ */
+#ifndef UCP_WIRE_H
+#define UCP_WIRE_H
+
+#include <uct/base/transport.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is little-endian");
+
+enum {
+    UCP_WIRE_VERSION = 1,
+    UCP_ADDRESS_MAX = 4096
+};
+
+typedef enum {
+    /* A whole message: a word, an active message's header padded to 8 bytes, and the payload. */
+    UCP_ID_TAG,    /* The word is the tag. */
+    UCP_ID_AM,     /* See ucp_am_word. */
+    UCP_ID_STREAM, /* The word is the id of the receiver's endpoint. */
+
+    UCP_ID_ENVELOPE, /* ucp_envelope_t: any other message of those three kinds. */
+    UCP_ID_PIECE,    /* More payload, as a generic datatype packed it. */
+    UCP_ID_SEGMENT,  /* ucp_segment_t */
+    UCP_ID_ACK,      /* ucp_answer_t: the receiver has matched, or finished reading. */
+    UCP_ID_READY,    /* ucp_ready_t */
+    UCP_ID_HELP,     /* ucp_help_t */
+    UCP_ID_END,      /* ucp_answer_t: the sender has finished, or given up. */
+    UCP_ID_CREDIT,   /* ucp_credit_t */
+    UCP_ID_WIREUP,   /* ucp_wireup_t */
+
+    UCP_ID_UNUSED,
+    UCP_ID_BULK = UCT_ID_BULK /* More payload, cut anywhere. */
+} ucp_message_id_t;
+
+/* An active message's word. `reply_id` is the receiver's endpoint to reply on, or zero. */
+static inline uint64_t ucp_am_word(uint16_t handler, uint16_t header_length, uint32_t reply_id)
+{
+    return handler | (uint64_t)header_length << 16 | (uint64_t)reply_id << 32;
+}
+
+static inline size_t ucp_am_header_length(uint64_t word)
+{
+    return (uint16_t)(word >> 16);
+}
+
+enum {
+    UCP_ENVELOPE_SYNC = 1,    /* Acknowledge when a receive matches. */
+    UCP_ENVELOPE_RNDV = 2,    /* The payload stays with the sender until then. */
+    UCP_ENVELOPE_CONFIRM = 4, /* The sender may withdraw it, so a reader must wait for an END. */
+    UCP_ENVELOPE_PIECES = 8   /* A generic datatype packed it. */
+};
+
+/*
+ * Followed by a packed key, or an active message's header, or both, each padded to 8 bytes, and by
+ * the start of an eager payload. The rest of that comes before any other payload on the lane.
+ */
+typedef struct ucp_envelope {
+    uint64_t word;
+    uint64_t length;
+    uint64_t send_id;
+    uint64_t address; /* Where the receiver may read a rendezvous payload, or zero. */
+    uint32_t epoch;   /* See ucp_lane_withdraw. */
+    uint16_t key_length;
+    uint8_t kind;
+    uint8_t flags;
+} ucp_envelope_t;
+
+/* The receiver wants a rendezvous payload. Followed by a packed key if it has one. */
+typedef struct ucp_ready {
+    uint64_t send_id;
+    uint64_t recv_id;
+    uint64_t address; /* Where the sender may write it, or zero to have it sent. */
+} ucp_ready_t;
+
+/* The receiver is reading a rendezvous payload, and the sender may write some of it meanwhile. */
+typedef struct ucp_help {
+    uint64_t send_id;
+    uint64_t address;
+    uint32_t slot; /* The word of the receiver's board through which chunks are claimed. */
+    uint32_t generation;
+} ucp_help_t;
+
+/* The next `length` bytes of payload on the lane continue this receive. */
+typedef struct ucp_segment {
+    uint64_t recv_id;
+    uint64_t length;
+} ucp_segment_t;
+
+/* In an ACK a `recv_id` asks for an END. In an END, zero means the eager message in progress. */
+typedef struct ucp_answer {
+    uint64_t send_id;
+    uint64_t recv_id;
+    int64_t status;
+} ucp_answer_t;
+
+typedef enum {
+    UCP_CREDIT_ASK,   /* The sender has a message that costs this much, and less credit. */
+    UCP_CREDIT_GRANT, /* The sender may send this much more. */
+    UCP_CREDIT_DENY   /* Until the next grant, it is to announce what it has no credit for. */
+} ucp_credit_kind_t;
+
+typedef struct ucp_credit {
+    uint64_t kind;
+    uint64_t bytes;
+} ucp_credit_t;
+
+typedef enum {
+    UCP_WIREUP_REQUEST, /* Who the sender is, and which lane it wants to send by. */
+    UCP_WIREUP_REPLY,   /* The receiver has joined the point-to-point lane, or could not. */
+    UCP_WIREUP_ACK,     /* So has the first. */
+    UCP_WIREUP_CONNECT, /* A client asks a listener for an endpoint. */
+    UCP_WIREUP_ACCEPT,
+    UCP_WIREUP_REJECT,
+    UCP_WIREUP_HANG_UP, /* The client is closing the lane that it dialled, and that is no fault. */
+    UCP_WIREUP_CLOSE    /* The sender has closed its end of a client's and server's pair. */
+} ucp_wireup_kind_t;
+
+enum {
+    UCP_WIREUP_CLIENT_ID = 1, /* `client_id` is valid. */
+    UCP_WIREUP_MOVED = 2      /* The accepting worker is not the listener's. */
+};
+
+/* Followed by the address of one end of a point-to-point lane, and then the worker's address. */
+typedef struct ucp_wireup {
+    uint8_t version;
+    uint8_t kind;
+    uint8_t flags;
+    int8_t status;
+    uint16_t conn_address_length;
+    uint16_t address_length;
+    uint32_t transport; /* Of the point-to-point lane, or zero for the lane that carries this. */
+    uint32_t ep_id;     /* The receiver's endpoint. */
+    uint64_t client_id;
+} ucp_wireup_t;
+
+/* A worker's address: this, and then an entry and a transport's own address for each port. */
+typedef struct ucp_address_header {
+    uint8_t magic[3];
+    uint8_t version;
+    uint16_t length;
+    uint16_t check; /* A hash of all that follows. */
+    uint64_t uuid;
+    uint64_t host;
+} ucp_address_header_t;
+
+typedef struct ucp_address_entry {
+    uint32_t transport; /* A hash of its name. */
+    uint16_t length;
+    uint16_t bootstrap_only;
+} ucp_address_entry_t;
+
+_Static_assert(sizeof(ucp_envelope_t) == 40 && sizeof(ucp_ready_t) == 24 &&
+                   sizeof(ucp_help_t) == 24 && sizeof(ucp_segment_t) == 16 &&
+                   sizeof(ucp_answer_t) == 24 && sizeof(ucp_credit_t) == 16 &&
+                   sizeof(ucp_wireup_t) == 24 && sizeof(ucp_address_header_t) == 24 &&
+                   sizeof(ucp_address_entry_t) == 8,
+               "wire format");
+
+enum {
+    UCP_AM_HEADER_MAX = UCT_MESSAGE_MIN - sizeof(ucp_envelope_t)
+};
+
+/* The longest message that a receiver must allocate for, and the longest of all. */
+#define UCP_EAGER_MAX   (UINT64_C(1) << 32)
+#define UCP_MESSAGE_MAX (UINT64_C(1) << 48)
+
+static inline size_t ucp_wire_pad(size_t length)
+{
+    return (length + 7) & ~(size_t)7;
+}
+
+/* The status for an error that a peer reports, which may be any number. */
+static inline ucs_status_t ucp_wire_status(int64_t status)
+{
+    return status <= UCS_OK && status > UCS_ERR_LAST && status != UCS_ERR_NO_RESOURCE
+               ? (ucs_status_t)status
+               : UCS_ERR_IO_ERROR;
+}
+
+#endif

@@ -1,0 +1,40 @@
+/*
+ * Rendezvous. The sender announces a message, and the payload moves once a receive has matched:
+ *
+ *   on one host   both CPUs copy it between the processes, claiming chunks (shared.c)
+ *   over RDMA     the receiver reads it and acknowledges, or asks the sender to write it
+ *   otherwise     the receiver says that it is ready, and the sender sends it in segments
+ *
+ * The last always works, so the others fall back on it.
+ */
+#ifndef UCP_RNDV_H
+#define UCP_RNDV_H
+
+#include <ucp/proto/recv.h>
+
+/* The length of the key that ucp_rndv_announce may pack, in a frame that has `used` bytes. */
+size_t ucp_rndv_key_length(const ucp_request_t *req, size_t used);
+/* Fills in the envelope, and holds the request until the receiver answers. */
+void ucp_rndv_announce(ucp_request_t *req, ucp_envelope_t *envelope, void *key);
+
+/* Fetches an announced payload, and holds the request meanwhile. */
+void ucp_rndv_receive(ucp_request_t *req, ucp_lane_t *lane, const ucp_envelope_t *envelope,
+                      const void *key);
+/* Has the sender send the payload. */
+void ucp_rndv_ask(ucp_request_t *req);
+
+void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length);
+
+/* shared.c */
+
+/* The connection by which this CPU can copy from and to the other end of a lane, or NULL. */
+uct_conn_t *ucp_shared_copier(ucp_lane_t *lane);
+void ucp_shared_start(ucp_request_t *req);
+/* Copies one chunk of the worker's transfers, if it has any. */
+unsigned ucp_shared_progress(ucp_worker_t *worker);
+void ucp_shared_stop_helping(ucp_request_t *req);
+/* Ends a closing lane's transfers. */
+void ucp_shared_stop(ucp_lane_t *lane, ucs_status_t status);
+void ucp_shared_on_help(uct_conn_t *conn, const void *data, size_t length);
+
+#endif

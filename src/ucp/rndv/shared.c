@@ -1,0 +1,300 @@
+/*
+ * Rendezvous on one host, with both CPUs copying. The receiver reads chunks from the front of the
+ * sender's buffer. It also invites the sender, who, if it is making progress, writes chunks from
+ * the back. They claim chunks through one shared word, so the receiver never waits for a sender
+ * that is busy elsewhere, only for a chunk that the sender has begun.
+ */
+#include <ucp/rndv/rndv.h>
+
+#include <ucp/wireup/peer.h>
+#include <ucs/sys/clock.h>
+#include <ucs/sys/host.h>
+#include <ucs/sys/math.h>
+
+enum {
+    /* A board's first cache line has the epoch, and each of the others a transfer's claims. */
+    UCP_SHARED_SLOT_WORDS = UCS_CACHE_LINE / sizeof(uint64_t),
+    UCP_SHARED_SLOTS = UCT_BOARD_WORDS / UCP_SHARED_SLOT_WORDS,
+    UCP_SHARED_UNIT_BITS = 22,
+    UCP_SHARED_GENERATION_BITS = 63 - 2 * UCP_SHARED_UNIT_BITS
+};
+
+#define UCP_SHARED_CHUNK_MIN ((size_t)128 * 1024)
+#define UCP_SHARED_CHUNK_MAX ((size_t)2 * 1024 * 1024)
+/* How long closing waits for a chunk that a live sender is writing. */
+#define UCP_SHARED_PATIENCE_NS UCS_NS_PER_SEC
+
+/* The units from `front` up to `back` are unclaimed. */
+typedef union ucp_claims {
+    uint64_t word;
+    struct {
+        uint64_t front : UCP_SHARED_UNIT_BITS;
+        uint64_t back : UCP_SHARED_UNIT_BITS;
+        uint64_t writing : 1; /* The sender has not finished the chunk that starts at `back`. */
+        uint64_t generation : UCP_SHARED_GENERATION_BITS;
+    };
+} ucp_claims_t;
+
+/* Both ends work this out from the length. */
+static size_t ucp_shared_unit(size_t length)
+{
+    size_t unit = 4096;
+    while (length / unit >= UCS_MASK(UCP_SHARED_UNIT_BITS)) {
+        unit *= 2;
+    }
+    return unit;
+}
+
+/* How many units to claim. Chunks shrink, so that the two ends finish together. */
+static size_t ucp_shared_chunk(ucp_claims_t claims, size_t unit, bool shared)
+{
+    size_t left = claims.back - claims.front;
+    size_t bytes = shared ? ucs_max(left * unit / 3, UCP_SHARED_CHUNK_MIN) : UCP_SHARED_CHUNK_MAX;
+    bytes = ucs_min(bytes, UCP_SHARED_CHUNK_MAX);
+    return ucs_min(ucs_div_round_up(bytes, unit), left);
+}
+
+static _Atomic uint64_t *ucp_shared_word(ucp_request_t *req)
+{
+    return (_Atomic uint64_t *)req->rndv.claims;
+}
+
+/* The peer can write anything in the word, so the range is cut to the request's buffer here. */
+static ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t first, size_t count, bool write)
+{
+    size_t unit = ucp_shared_unit(req->rndv.length);
+    size_t start = ucs_min(first * unit, req->rndv.length);
+    uct_iov_t iov = {.buffer = (char *)req->dt.buffer + start,
+                     .length = ucs_min(count * unit, req->rndv.length - start),
+                     .count = 1};
+
+    uct_conn_t *copier = ucp_shared_copier(req->lane);
+    if (copier == NULL) {
+        return UCS_ERR_UNSUPPORTED;
+    }
+    ucs_status_t status = (write ? copier->ops.put : copier->ops.get)(
+        copier, &iov, 1, req->rndv.remote_address + start, UCT_INVALID_RKEY, NULL);
+    if (status == UCS_ERR_UNSUPPORTED) {
+        ucp_peer_forbid_copying(req->lane->peer);
+    }
+    return status;
+}
+
+uct_conn_t *ucp_shared_copier(ucp_lane_t *lane)
+{
+    if (lane->port->uct->caps.flags & UCT_TL_CPU_COPY) {
+        return lane->conn;
+    }
+    return lane->conn->board.theirs != NULL ? ucp_peer_copier(lane->peer) : NULL;
+}
+
+static void ucp_shared_enlist(ucp_request_t *req, ucs_list_link_t *list)
+{
+    req->flags |= UCP_REQUEST_COPYING;
+    ucs_list_head_init(&req->link);
+    ucp_worker_schedule(req->worker, list, &req->link);
+}
+
+/* The sender's side. */
+
+void ucp_shared_on_help(uct_conn_t *conn, const void *data, size_t length)
+{
+    ucp_help_t help;
+    ucp_lane_t *lane = ucp_recv_control(conn, data, length, &help, sizeof(help));
+    ucp_request_t *req = lane != NULL ? ucp_lane_find(lane, help.send_id) : NULL;
+
+    if (req == NULL ||
+        (req->flags & (UCP_REQUEST_ANNOUNCED | UCP_REQUEST_COPYING)) != UCP_REQUEST_ANNOUNCED) {
+        return;
+    }
+    if (req->dt.kind != UCP_DATATYPE_CONTIG || conn->board.theirs == NULL ||
+        help.slot >= UCP_SHARED_SLOTS) {
+        ucp_lane_refuse(lane, "a malformed request for help");
+        return;
+    }
+    req->rndv.claims = conn->board.theirs + (size_t)help.slot * UCP_SHARED_SLOT_WORDS;
+    req->rndv.generation = help.generation;
+    req->rndv.remote_address = help.address;
+    ucp_shared_enlist(req, &lane->worker->helping);
+}
+
+void ucp_shared_stop_helping(ucp_request_t *req)
+{
+    if (req->flags & UCP_REQUEST_COPYING) {
+        req->flags &= ~UCP_REQUEST_COPYING;
+        ucs_list_del(&req->link);
+    }
+}
+
+/* Writes one chunk. Returns false if there will be no more. */
+static bool ucp_shared_help(ucp_request_t *req)
+{
+    ucp_claims_t seen = {.word = atomic_load(ucp_shared_word(req))}, next;
+    size_t count;
+
+    if (req->lane->state == UCP_LANE_FAILED || ucp_shared_copier(req->lane) == NULL ||
+        seen.generation != req->rndv.generation || seen.front >= seen.back) {
+        return false;
+    }
+    count = ucp_shared_chunk(seen, ucp_shared_unit(req->rndv.length), true);
+    next = seen;
+    next.back -= count;
+    next.writing = 1;
+    if (!atomic_compare_exchange_strong(ucp_shared_word(req), &seen.word, next.word)) {
+        return true;
+    }
+
+    /* A chunk that could not be written goes back, for the receiver to read. */
+    bool written = ucp_shared_copy(req, next.back, count, true) == UCS_OK;
+    ucp_claims_t flag = {.writing = 1}, returned = {.back = written ? 0 : count};
+    atomic_fetch_add(ucp_shared_word(req), returned.word - flag.word);
+    return written;
+}
+
+/* The receiver's side. */
+
+void ucp_shared_start(ucp_request_t *req)
+{
+    ucp_claims_t claims = {
+        .back = ucs_div_round_up(req->rndv.length, ucp_shared_unit(req->rndv.length))};
+
+    req->rndv.own_claims = claims.word;
+    req->rndv.claims = &req->rndv.own_claims;
+    ucp_request_hold(req);
+    ucp_shared_enlist(req, &req->worker->reading);
+}
+
+static bool ucp_shared_is_open(const ucp_request_t *req)
+{
+    return req->rndv.claims != &req->rndv.own_claims;
+}
+
+/* Moves the claims to the board and tells the sender, if that is possible and worthwhile. */
+static void ucp_shared_invite(ucp_request_t *req)
+{
+    ucp_lane_t *lane = req->lane;
+    unsigned slot = __builtin_ctz(~(lane->slots_used | 1));
+
+    if (lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
+        req->rndv.length <= UCP_SHARED_CHUNK_MIN ||
+        req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_GET) {
+        return;
+    }
+    ucp_claims_t claims = {.word = req->rndv.own_claims};
+    claims.generation = ++lane->generation;
+    lane->slots_used |= 1u << slot;
+    req->rndv.claims = lane->conn->board.mine + (size_t)slot * UCP_SHARED_SLOT_WORDS;
+    atomic_store(ucp_shared_word(req), claims.word);
+
+    ucp_help_t help = {.send_id = req->rndv.remote_id,
+                       .address = (uintptr_t)req->dt.buffer,
+                       .slot = slot,
+                       .generation = claims.generation};
+    ucp_lane_tell(lane, UCP_ID_HELP, &help, sizeof(help), NULL);
+}
+
+/* Claims units from the front: a chunk, or all that is left. Stores the claims as they were. */
+static size_t ucp_shared_claim(ucp_request_t *req, bool all, ucp_claims_t *seen)
+{
+    seen->word = atomic_load(ucp_shared_word(req));
+    while (seen->front < seen->back) {
+        size_t count = all ? (size_t)(seen->back - seen->front)
+                           : ucp_shared_chunk(*seen, ucp_shared_unit(req->rndv.length),
+                                              ucp_shared_is_open(req));
+        ucp_claims_t next = *seen;
+        next.front += count;
+        if (atomic_compare_exchange_weak(ucp_shared_word(req), &seen->word, next.word)) {
+            return count;
+        }
+    }
+    return 0;
+}
+
+static void ucp_shared_delist(ucp_request_t *req)
+{
+    if (ucp_shared_is_open(req)) {
+        size_t slot = (req->rndv.claims - req->lane->conn->board.mine) / UCP_SHARED_SLOT_WORDS;
+        req->lane->slots_used &= ~(1u << slot);
+    }
+    req->flags &= ~UCP_REQUEST_COPYING;
+    ucs_list_del(&req->link);
+}
+
+static void ucp_shared_finish(ucp_request_t *req)
+{
+    ucp_lane_t *lane = req->lane;
+    uint32_t epoch = atomic_load(ucp_lane_epoch(lane, lane->conn->board.theirs));
+
+    ucp_shared_delist(req);
+    if (req->rndv.spoilt || epoch != req->rndv.epoch) {
+        ucp_rndv_ask(req);
+    } else {
+        ucp_recv_acknowledge(lane, req->rndv.remote_id, UCS_OK, req);
+    }
+    ucp_request_drop(req, UCS_OK);
+}
+
+/* Reads one chunk, or finishes. Returns false if it is only waiting for the sender's chunk. */
+static bool ucp_shared_read(ucp_request_t *req)
+{
+    ucp_claims_t seen;
+
+    if (!ucp_shared_is_open(req) && !req->rndv.spoilt) {
+        ucp_shared_invite(req);
+    }
+    size_t count = ucp_shared_claim(req, req->rndv.spoilt, &seen);
+    if (count != 0 && !req->rndv.spoilt) {
+        req->rndv.spoilt = ucp_shared_copy(req, seen.front, count, false) != UCS_OK;
+    }
+
+    seen.word = atomic_load(ucp_shared_word(req));
+    if (seen.front >= seen.back && !seen.writing) {
+        ucp_shared_finish(req);
+        return true;
+    }
+    return count != 0;
+}
+
+unsigned ucp_shared_progress(ucp_worker_t *worker)
+{
+    ucp_request_t *req;
+
+    ucs_list_for_each (req, &worker->reading, link) {
+        if (ucp_shared_read(req)) {
+            return 1;
+        }
+    }
+    while (!ucs_list_is_empty(&worker->helping)) {
+        req = ucs_list_head(&worker->helping, ucp_request_t, link);
+        if (ucp_shared_help(req)) {
+            return 1;
+        }
+        ucp_shared_stop_helping(req);
+    }
+    return 0;
+}
+
+void ucp_shared_stop(ucp_lane_t *lane, ucs_status_t status)
+{
+    UCS_LIST_HEAD(stopped);
+    ucp_request_t *req, *next;
+    ucp_claims_t seen;
+
+    /* A sender that has closed or died is writing nothing. Another may be. */
+    uint64_t deadline =
+        status == UCS_ERR_CONNECTION_RESET ? 0 : ucs_clock_ns() + UCP_SHARED_PATIENCE_NS;
+    ucs_list_for_each_safe (req, next, &lane->worker->reading, link) {
+        if (req->lane != lane) {
+            continue;
+        }
+        while ((ucp_shared_claim(req, true, &seen) != 0 || seen.writing) &&
+               ucs_clock_ns() < deadline) {
+            ucs_thread_yield();
+        }
+        ucp_shared_delist(req);
+        ucs_list_add_tail(&stopped, &req->link);
+    }
+    while (!ucs_list_is_empty(&stopped)) {
+        ucp_request_drop(ucs_list_extract_head(&stopped, ucp_request_t, link), status);
+    }
+}

@@ -1,0 +1,18 @@
+/* What the rest of UCP needs of streams. */
+#ifndef UCP_STREAM_STREAM_H
+#define UCP_STREAM_STREAM_H
+
+#include <ucp/proto/recv.h>
+
+void ucp_stream_on_whole(uct_conn_t *conn, const void *data, size_t length);
+void ucp_stream_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival);
+
+/* Gives waiting receives what there is. Once the endpoint has failed, that may be its status. */
+void ucp_stream_serve(ucp_ep_t *ep);
+bool ucp_stream_has_data(const ucp_ep_t *ep);
+/* Cancels a receive that has taken nothing yet. */
+void ucp_stream_cancel(ucp_request_t *req);
+/* Cancels all of an endpoint's receives, and drops its data. */
+void ucp_stream_close(ucp_ep_t *ep);
+
+#endif

@@ -1,0 +1,110 @@
+/*
+ * Tag matching: the receives that wait for a message, and the messages that wait for a receive.
+ *
+ * Each is a queue whose oldest few entries are simply compared, which is all that most traffic
+ * needs. A search that would go deeper indexes the queue by `tag & mask`, with a table for each
+ * mask in use. An entry is indexed once, so a match costs the same at any depth.
+ */
+#ifndef UCP_MATCH_H
+#define UCP_MATCH_H
+
+#include <ucp/core/types.h>
+#include <ucs/datastruct/hash.h>
+#include <ucs/datastruct/list.h>
+#include <ucs/datastruct/mpool.h>
+
+enum {
+    UCP_MATCH_INDEX_MAX = 8
+};
+
+/* A member of an index. Those with one key form a circle, oldest first; the table has the oldest.
+ */
+typedef struct ucp_match_node {
+    ucs_hash_entry_t entry;
+    ucs_list_link_t same;
+} ucp_match_node_t;
+
+typedef struct ucp_match_index {
+    ucp_tag_t mask;
+    ucs_hash_t table;
+    ucs_list_link_t *last; /* For messages: the newest that has been indexed. */
+} ucp_match_index_t;
+
+/* A waiting receive. */
+typedef struct ucp_posted {
+    ucp_match_node_t node; /* Until it is indexed, `same` is its place in the queue. */
+    ucp_tag_t tag;
+    ucp_tag_t mask;
+    uint64_t order; /* Zero until it is indexed. */
+} ucp_posted_t;
+
+/* A waiting message. */
+typedef struct ucp_unexpected {
+    ucs_list_link_t link;
+    ucp_tag_t tag;
+    struct ucp_match_ref *refs; /* Its nodes, one for each index that has it. */
+} ucp_unexpected_t;
+
+typedef struct ucp_match {
+    ucs_list_link_t posted; /* Those not indexed, which are all newer than those that are. */
+    ucs_list_link_t unexpected;
+    unsigned posted_index_count;
+    unsigned posted_index_room;
+    unsigned unexpected_index_count;
+    unsigned next_victim;
+    size_t depth; /* How many messages wait. */
+    uint64_t last_order;
+    ucp_match_index_t *posted_indexes;
+    ucp_match_index_t unexpected_indexes[UCP_MATCH_INDEX_MAX];
+    ucs_mpool_t refs;
+} ucp_match_t;
+
+ucs_status_t ucp_match_init(ucp_match_t *match);
+/* Both queues must be empty. */
+void ucp_match_cleanup(ucp_match_t *match);
+
+static inline bool ucp_match_tags(ucp_tag_t sent, ucp_tag_t wanted, ucp_tag_t mask)
+{
+    return ((sent ^ wanted) & mask) == 0;
+}
+
+static inline void ucp_match_post(ucp_match_t *match, ucp_posted_t *posted, ucp_tag_t tag,
+                                  ucp_tag_t mask)
+{
+    posted->tag = tag;
+    posted->mask = mask;
+    posted->order = 0;
+    ucs_list_add_tail(&match->posted, &posted->node.same);
+}
+
+void ucp_match_unpost(ucp_match_t *match, ucp_posted_t *posted);
+/* For tearing down: puts every waiting receive in `posted`, in no order. */
+void ucp_match_unindex_posted(ucp_match_t *match);
+ucp_posted_t *ucp_match_search_posted(ucp_match_t *match, ucp_tag_t tag);
+
+/* Takes the oldest receive that wants this tag out of the queue, or returns NULL. */
+static inline ucp_posted_t *ucp_match_take_posted(ucp_match_t *match, ucp_tag_t tag)
+{
+    if (ucs_likely(match->posted_index_count == 0 && !ucs_list_is_empty(&match->posted))) {
+        ucp_posted_t *oldest = ucs_container_of(match->posted.next, ucp_posted_t, node.same);
+        if (ucs_likely(ucp_match_tags(tag, oldest->tag, oldest->mask))) {
+            ucs_list_del(&oldest->node.same);
+            return oldest;
+        }
+    }
+    return ucp_match_search_posted(match, tag);
+}
+
+static inline void ucp_match_keep(ucp_match_t *match, ucp_unexpected_t *message, ucp_tag_t tag)
+{
+    message->tag = tag;
+    message->refs = NULL;
+    ucs_list_add_tail(&match->unexpected, &message->link);
+    match->depth++;
+}
+
+/* The oldest message with a wanted tag, left in the queue, or NULL. */
+ucp_unexpected_t *ucp_match_find(ucp_match_t *match, ucp_tag_t tag, ucp_tag_t mask);
+void ucp_match_remove(ucp_match_t *match, ucp_unexpected_t *message);
+
+#endif

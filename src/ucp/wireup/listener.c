@@ -1,0 +1,279 @@
+/* Listeners, connection requests, and the endpoints that a server makes from them. */
+#include <ucp/wireup/wireup.h>
+
+#include <ucp/core/ep.h>
+#include <ucs/debug/log_def.h>
+
+#include <stdlib.h>
+
+struct ucp_listener {
+    ucp_worker_t *worker;
+    uct_acceptor_t *acceptor;
+    ucp_listener_accept_handler_t on_accept;
+    ucp_listener_conn_handler_t on_request;
+    ucs_list_link_t link;
+};
+
+/*
+ * It belongs to the listener's worker. Another worker, perhaps in another thread, may accept it,
+ * and then only reads it and sets `answered`.
+ */
+struct ucp_conn_request {
+    ucp_worker_t *worker;
+    ucp_lane_t *lane; /* NULL once the client has gone. */
+    _Atomic bool answered;
+    ucp_wireup_t connect;
+    struct sockaddr_storage local;
+    struct sockaddr_storage remote;
+    ucs_list_link_t link;
+    uint8_t address[];
+};
+
+static ucs_status_t ucp_listener_check(const ucp_listener_params_t *params)
+{
+    bool accepts = params->field_mask & UCP_LISTENER_PARAM_FIELD_ACCEPT_HANDLER;
+    bool asks = params->field_mask & UCP_LISTENER_PARAM_FIELD_CONN_HANDLER;
+
+    if (!(params->field_mask & UCP_LISTENER_PARAM_FIELD_SOCK_ADDR) || accepts == asks ||
+        (accepts ? params->accept_handler.cb == NULL : params->conn_handler.cb == NULL)) {
+        ucs_error("a listener needs a socket address and one handler; set "
+                  "UCP_LISTENER_PARAM_FIELD_SOCK_ADDR and _CONN_HANDLER");
+        return UCS_ERR_INVALID_PARAM;
+    }
+    return ucp_dial_check(&params->sockaddr);
+}
+
+static ucs_status_t ucp_listener_open(ucp_listener_h listener, const ucs_sock_addr_t *address)
+{
+    ucp_port_t *port;
+
+    for (unsigned rank = 0; (port = ucp_dial_port(listener->worker, rank)) != NULL; rank++) {
+        ucs_status_t status = port->uct->tl->listen(port->uct, address, &listener->acceptor);
+        if (status == UCS_OK) {
+            listener->acceptor->owner = listener;
+            ucs_list_add_tail(&listener->worker->listeners, &listener->link);
+        }
+        if (status != UCS_ERR_NO_DEVICE) {
+            return status;
+        }
+    }
+    return ucp_dial_no_transport(address);
+}
+
+ucs_status_t ucp_listener_create(ucp_worker_h worker, const ucp_listener_params_t *params,
+                                 ucp_listener_h *listener_p)
+{
+    ucs_status_t status = ucp_listener_check(params);
+    if (status != UCS_OK) {
+        return status;
+    }
+    ucp_listener_h listener = calloc(1, sizeof(*listener));
+    if (listener == NULL) {
+        return ucp_no_memory("a listener");
+    }
+    listener->worker = worker;
+    if (params->field_mask & UCP_LISTENER_PARAM_FIELD_ACCEPT_HANDLER) {
+        listener->on_accept = params->accept_handler;
+    } else {
+        listener->on_request = params->conn_handler;
+    }
+
+    ucp_worker_enter(worker);
+    status = ucp_listener_open(listener, &params->sockaddr);
+    ucp_worker_leave(worker);
+    if (status != UCS_OK) {
+        free(listener);
+        return status;
+    }
+    *listener_p = listener;
+    return UCS_OK;
+}
+
+void ucp_listener_destroy(ucp_listener_h listener)
+{
+    ucp_worker_t *worker = listener->worker;
+    ucp_lane_t *lane;
+
+    ucp_worker_enter(worker);
+    listener->acceptor->port->tl->acceptor_close(listener->acceptor);
+    ucs_list_for_each (lane, &worker->lanes, link) {
+        if (lane->listener == listener) {
+            lane->listener = NULL;
+            ucp_wireup_tell_last(lane, UCP_WIREUP_REJECT);
+        }
+    }
+    ucs_list_del(&listener->link);
+    ucp_worker_leave(worker);
+    free(listener);
+}
+
+ucs_status_t ucp_listener_query(ucp_listener_h listener, ucp_listener_attr_t *attr)
+{
+    if (attr->field_mask & UCP_LISTENER_ATTR_FIELD_SOCKADDR) {
+        attr->sockaddr = listener->acceptor->address;
+    }
+    return UCS_OK;
+}
+
+static void ucp_conn_request_free(ucp_conn_request_h request)
+{
+    if (request->lane != NULL) {
+        request->lane->conn_request = NULL;
+    }
+    ucs_list_del(&request->link);
+    free(request);
+}
+
+void ucp_listener_forget_lane(ucp_lane_t *lane)
+{
+    ucp_conn_request_h request = lane->conn_request;
+
+    if (request != NULL && atomic_load(&request->answered)) {
+        ucp_conn_request_free(request);
+    } else if (request != NULL) {
+        request->lane = NULL;
+        lane->conn_request = NULL;
+    }
+}
+
+void ucp_listener_cleanup(ucp_worker_t *worker)
+{
+    ucp_listener_h listener, next_listener;
+    ucp_conn_request_h request, next_request;
+
+    ucs_list_for_each_safe (listener, next_listener, &worker->listeners, link) {
+        ucp_listener_destroy(listener);
+    }
+    ucs_list_for_each_safe (request, next_request, &worker->conn_requests, link) {
+        ucp_conn_request_free(request);
+    }
+}
+
+/* Frees the oldest request if another worker answered it after its client had gone. */
+static void ucp_listener_reap(ucp_worker_t *worker)
+{
+    if (!ucs_list_is_empty(&worker->conn_requests)) {
+        ucp_conn_request_h oldest =
+            ucs_list_extract_head(&worker->conn_requests, struct ucp_conn_request, link);
+        ucs_list_add_tail(&worker->conn_requests, &oldest->link);
+        if (oldest->lane == NULL && atomic_load(&oldest->answered)) {
+            ucp_conn_request_free(oldest);
+        }
+    }
+}
+
+void ucp_listener_on_connect(ucp_lane_t *lane, const ucp_wireup_message_t *message)
+{
+    ucp_listener_h listener = lane->listener;
+    ucp_worker_t *worker = lane->worker;
+
+    if (!ucp_ep_is_server_id(message->header.ep_id)) {
+        ucp_lane_refuse(lane, "a connection request with a malformed endpoint id");
+        return;
+    }
+    ucp_listener_reap(worker);
+    ucp_conn_request_h request = calloc(1, sizeof(*request) + message->header.address_length);
+    if (request == NULL) {
+        ucp_lane_fail(lane, ucp_no_memory("a connection request"));
+        return;
+    }
+    request->worker = worker;
+    request->lane = lane;
+    request->connect = message->header;
+    memcpy(request->address, message->address, message->header.address_length);
+    lane->port->uct->tl->conn_sockaddrs(lane->conn, &request->local, &request->remote);
+    ucs_list_add_tail(&worker->conn_requests, &request->link);
+    lane->conn_request = request;
+    lane->listener = NULL;
+
+    ucp_ep_t *ep;
+    if (listener->on_request.cb != NULL) {
+        listener->on_request.cb(request, listener->on_request.arg);
+    } else if (ucp_server_create(worker, request, &ep) == UCS_OK) {
+        ep->claimed = true;
+        listener->on_accept.cb(ep, listener->on_accept.arg);
+    }
+}
+
+ucs_status_t ucp_conn_request_query(ucp_conn_request_h conn_request, ucp_conn_request_attr_t *attr)
+{
+    if (attr->field_mask & UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR) {
+        attr->client_address = conn_request->remote;
+    }
+    if (attr->field_mask & UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ID) {
+        attr->client_id = conn_request->connect.client_id;
+    }
+    return UCS_OK;
+}
+
+ucs_status_t ucp_listener_reject(UCS_V_UNUSED ucp_listener_h listener,
+                                 ucp_conn_request_h conn_request)
+{
+    ucp_worker_t *worker = conn_request->worker;
+
+    ucp_worker_enter(worker);
+    if (conn_request->lane != NULL) {
+        ucp_wireup_tell_last(conn_request->lane, UCP_WIREUP_REJECT);
+    }
+    ucp_conn_request_free(conn_request);
+    ucp_worker_leave(worker);
+    return UCS_OK;
+}
+
+/* `lane` is the dialled one, if that is this worker's. */
+static ucs_status_t ucp_server_accept(ucp_worker_t *worker, ucp_conn_request_h request,
+                                      ucp_lane_t *lane, ucp_ep_t **ep_p)
+{
+    uint32_t id = request->connect.ep_id;
+    ucp_peer_t *peer = ucp_peer_get(worker, (const ucp_address_t *)request->address);
+
+    if (peer != NULL && ucp_ep_find(worker, peer, id) != NULL) {
+        ucs_error("a client asked for an endpoint that it has already; run the same release of "
+                  "Weft on both ends");
+        return UCS_ERR_ALREADY_EXISTS;
+    }
+    ucp_ep_t *ep = peer != NULL ? ucp_ep_new(worker, peer, id, id ^ 1, true) : NULL;
+    if (ep == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    ep->dial->local = request->local;
+    ep->dial->remote = request->remote;
+    if (lane != NULL) {
+        ep->dial->lane = lane;
+        lane->dial_ep = ep;
+        lane->unaccepted = false;
+        ucp_peer_bind(peer, lane);
+    }
+
+    /* By the main lane too, so that it comes before this endpoint's messages. */
+    ucp_wireup_t accept = {
+        .kind = UCP_WIREUP_ACCEPT, .flags = lane == NULL ? UCP_WIREUP_MOVED : 0, .ep_id = id ^ 1};
+    if (ucp_wireup_connect(peer) == UCS_OK) {
+        ucp_wireup_tell(peer->main, accept, NULL, NULL);
+        if (lane != NULL && lane != peer->main) {
+            ucp_wireup_tell(lane, accept, NULL, NULL);
+        }
+    }
+    *ep_p = ep;
+    return UCS_OK;
+}
+
+ucs_status_t ucp_server_create(ucp_worker_t *worker, ucp_conn_request_h request, ucp_ep_t **ep_p)
+{
+    if (worker != request->worker) {
+        ucs_status_t status = ucp_server_accept(worker, request, NULL, ep_p);
+        atomic_store(&request->answered, true);
+        return status;
+    }
+
+    ucp_lane_t *lane = request->lane;
+    ucs_status_t status = UCS_ERR_CONNECTION_RESET;
+    if (lane != NULL && lane->state != UCP_LANE_FAILED) {
+        status = ucp_server_accept(worker, request, lane, ep_p);
+        if (status != UCS_OK) {
+            ucp_wireup_tell_last(lane, UCP_WIREUP_REJECT);
+        }
+    }
+    ucp_conn_request_free(request);
+    return status;
+}
