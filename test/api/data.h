@@ -36,12 +36,12 @@ class Data
     ucp_request_param_t typed(ucp_request_param_t param) const;
 
     void fill(uint64_t pattern, uint64_t offset = 0);
-    /* The first `length` bytes are the pattern's, and nothing else was written. */
-    testing::AssertionResult holds(size_t length, uint64_t pattern, uint64_t offset = 0) const;
+    /* The first `count` bytes are the pattern's, and nothing else was written. */
+    testing::AssertionResult holds(size_t count, uint64_t pattern, uint64_t offset = 0) const;
     /* Nothing was written outside the buffer. */
     bool guards_intact() const;
     /* Expects that of a finished receive, and that it reported the length. */
-    void expect(const Op &receive, size_t length, uint64_t pattern, Where where = {}) const;
+    void expect(const Op &receive, size_t count, uint64_t pattern, Where where = {}) const;
 
     const size_t length;
     const Layout layout;

@@ -427,3 +427,21 @@ API_TEST(EndpointPromises, CloseLetsARendezvousFinish, anywhere)
             s.recv(large_size(), 1);
         });
 }
+
+API_TEST(EndpointPromises, FirstSendOnOneHostNeedsNoProgressFromThePeer, apart)
+{
+    const bool shared_memory = variant().name.rfind("shm", 0) == 0;
+    run(
+        {},
+        [&](Side &s) {
+            s.barrier(false);
+            s.send(100, 1);
+            s.barrier(false);
+        },
+        [&](Side &s) {
+            s.barrier(false);
+            /* Other transports may need an answer to connect. */
+            s.barrier(!shared_memory);
+            s.recv(100, 1);
+        });
+}

@@ -64,6 +64,7 @@ void require(const testing::AssertionResult &result, Where where = {});
 void require_ok(ucs_status_t status, Where where = {});
 /* Only outside run(). */
 [[noreturn]] void skip(const std::string &why);
+void skip_if_scaled();
 
 void PrintTo(ucs_status_t status, std::ostream *stream);
 

@@ -23,10 +23,8 @@ Options with_budget()
     return options;
 }
 
-void check_tag_flood(size_t size, size_t count, unsigned senders, const char *setting)
+void check_tag_flood(Options options, size_t limit, size_t size, size_t count, unsigned senders)
 {
-    Options options = with_budget();
-    options.settings.emplace_back(setting);
     options.peers = senders;
     run(
         options,
@@ -39,7 +37,7 @@ void check_tag_flood(size_t size, size_t count, unsigned senders, const char *se
                     s.recv(8, 2);
                 }
                 const size_t headers = 256 * count * senders;
-                EXPECT_LT(Interposer::bytes_held(), budget + headers + slack) << size;
+                EXPECT_LT(Interposer::bytes_held(), limit + headers + slack) << size;
             }
             for (size_t i = 0; i < count * senders; ++i) {
                 s.post_recv(data, 1);
@@ -108,9 +106,19 @@ void serve_client(Side &s, size_t index)
 
 API_TEST(FootprintPromises, UnexpectedMessagesStayWithinTheBudget, processes)
 {
-    check_tag_flood(KiB, 10000 + scaled(20000), 1, "RNDV_THRESH=auto");
-    check_tag_flood(7000, 1000 + scaled(2000), 3, "RNDV_THRESH=auto");
-    check_tag_flood(MiB, 10 + scaled(50), 2, "RNDV_THRESH=inf");
+    Options options = with_budget();
+    check_tag_flood(options, budget, KiB, 10000 + scaled(20000), 1);
+    check_tag_flood(options, budget, 7000, 1000 + scaled(2000), 3);
+    options.settings.emplace_back("RNDV_THRESH=inf");
+    check_tag_flood(options, budget, MiB, 10 + scaled(50), 2);
+}
+
+API_TEST(FootprintPromises, DefaultBudgetHoldsUnder600Megabytes, processes)
+{
+    skip_if_scaled();
+    Options options;
+    options.settings = {"RNDV_THRESH=inf"};
+    check_tag_flood(options, 256 * MiB, 30000, 20000, 1);
 }
 
 API_TEST(FootprintPromises, UnreadStreamStaysWithinTheBudget, processes)

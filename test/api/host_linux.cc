@@ -473,9 +473,7 @@ API_TEST(Wakeup, CallersEpollSetGetsTheEvents, apart)
 /* All but the two ends of each buffer are the same few pages, mapped over and over. */
 API_TEST(TagHuge, Contiguous, one_worker | processes)
 {
-    if (scaled(2) == 1) {
-        skip("4 GiB is too much when WEFT_TEST_SCALE is set");
-    }
+    skip_if_scaled();
     constexpr size_t segment = 2 * MiB;
     constexpr size_t last = 2049 * segment;
     constexpr size_t length = last + segment - 5;

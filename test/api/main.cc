@@ -206,6 +206,13 @@ void skip(const std::string &why)
     throw Leave();
 }
 
+void skip_if_scaled()
+{
+    if (scale() > 1) {
+        skip("it moves too much for a run with WEFT_TEST_SCALE");
+    }
+}
+
 void PrintTo(ucs_status_t status, std::ostream *stream)
 {
     *stream << ucs_status_string(status);

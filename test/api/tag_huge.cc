@@ -31,9 +31,7 @@ struct Checker {
 
 API_TEST(TagHuge, IovIntoGeneric, one_worker | processes)
 {
-    if (scaled(2) == 1) {
-        skip("4 GiB is too much when WEFT_TEST_SCALE is set");
-    }
+    skip_if_scaled();
     ucp_request_param_t param = {};
     param.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE;
     run(
