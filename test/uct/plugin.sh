@@ -27,7 +27,8 @@ refuses_another_abi() {
 }
 
 lists_its_setting() {
-    UCX_MODULE_DIR=$scratch/modules UCX_SEQ_BACKLOG=77 ucx_info -c | grep -x UCX_SEQ_BACKLOG=77
+    UCX_MODULE_DIR=$scratch/modules UCX_SEQ_BACKLOG=77 "$WEFT_PREFIX/bin/ucx_info" -c |
+        grep -x UCX_SEQ_BACKLOG=77
 }
 
 passes_the_suite() {

@@ -22,7 +22,7 @@ ucs_status_t ucp_request_test(void *request, ucp_tag_recv_info_t *info);
 /* Like ucp_request_free, but the callback of a request in flight still runs. */
 void ucp_request_release(void *request);
 
-/* Reserved by UCX. Returns NULL. */
+/* Gives a request that is complete already, for ucp_request_free, or NULL when out of memory. */
 void *ucp_request_alloc(ucp_worker_h worker);
 
 /* ucp_worker_query for the full address, to be freed by ucp_worker_release_address. */
@@ -55,7 +55,7 @@ ucs_status_ptr_t ucp_disconnect_nb(ucp_ep_h ep);
 /* ucp_disconnect_nb, making progress until it completes. */
 void ucp_ep_destroy(ucp_ep_h ep);
 
-/* Changes an endpoint's error handler, user data or name. Its peer and mode cannot change. */
+/* Changes an endpoint's error handler or user data. Its peer and mode cannot change. */
 ucs_status_ptr_t ucp_ep_modify_nb(ucp_ep_h ep, const ucp_ep_params_t *params);
 
 /* ucp_tag_send_nbx. */

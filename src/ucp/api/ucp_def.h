@@ -112,7 +112,7 @@ typedef struct ucp_ep_params {
     const ucp_address_t *address; /* Not needed after the call. */
     ucp_err_handling_mode_t err_mode;
     ucp_err_handler_t err_handler;
-    void *user_data;          /* Reported by ucp_ep_query and ucp_stream_worker_poll. */
+    void *user_data;          /* Reported by queries and polls. Also replaces err_handler.arg. */
     unsigned flags;           /* enum ucp_ep_params_flags_field */
     ucs_sock_addr_t sockaddr; /* A listener's, with UCP_EP_PARAMS_FLAGS_CLIENT_SERVER. */
     ucp_conn_request_h conn_request;
