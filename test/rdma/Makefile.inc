@@ -14,3 +14,12 @@ test_rdma_test_rdma_SOURCES = \
     test/rdma/mock_cm.c \
     test/rdma/transfers.c
 endif
+
+if HAVE_VERBS
+check_PROGRAMS += test/rdma/test_paths
+TESTS          += test/rdma/test_paths
+
+test_rdma_test_paths_CFLAGS  = $(AM_CFLAGS) $(VERBS_CFLAGS)
+test_rdma_test_paths_LDADD   = libucs.la
+test_rdma_test_paths_SOURCES = src/uct/verbs/path.c test/rdma/paths.c
+endif

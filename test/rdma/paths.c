@@ -1,0 +1,215 @@
+/*
+ * The choice of GIDs, partitions and path attributes, on fabrics that the guest does not have:
+ * InfiniBand, and RoCE with several subnets. The three libibverbs calls involved are replaced.
+ */
+#include <uct/verbs/verbs.h>
+
+#include <endian.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+
+static struct ibv_gid_entry table[64];
+static size_t table_count;
+static uint16_t pkeys[4];
+static struct ibv_qp_attr to_rtr, to_rts;
+static char problem[UCT_VERBS_PROBLEM_MAX];
+static unsigned failures;
+
+static const uct_verbs_config_t defaults = {.gid_index = UCS_ULUNITS_AUTO,
+                                            .service_level = UCS_ULUNITS_AUTO,
+                                            .traffic_class = UCS_ULUNITS_AUTO,
+                                            .pkey = UCS_HEXUNITS_AUTO,
+                                            .timeout = 0.25,
+                                            .retry_count = 6};
+
+static void check(bool condition, const char *text, int line)
+{
+    if (!condition) {
+        printf("%s:%d: expected %s\n", __FILE__, line, text);
+        failures++;
+    }
+}
+
+ssize_t _ibv_query_gid_table(struct ibv_context *context UCS_V_UNUSED,
+                             struct ibv_gid_entry *entries, size_t max_entries,
+                             uint32_t flags UCS_V_UNUSED, size_t entry_size)
+{
+    if (max_entries < table_count) {
+        return -EINVAL;
+    }
+    memcpy(entries, table, table_count * entry_size);
+    return table_count;
+}
+
+int ibv_query_pkey(struct ibv_context *context UCS_V_UNUSED, uint8_t port_num UCS_V_UNUSED,
+                   int index, __be16 *pkey)
+{
+    *pkey = htobe16(pkeys[index]);
+    return 0;
+}
+
+int ibv_modify_qp(struct ibv_qp *qp UCS_V_UNUSED, struct ibv_qp_attr *attr,
+                  int attr_mask UCS_V_UNUSED)
+{
+    *(attr->qp_state == IBV_QPS_RTR ? &to_rtr : &to_rts) = *attr;
+    return 0;
+}
+
+ucs_status_t uct_verbs_error(const char *name UCS_V_UNUSED, const char *what UCS_V_UNUSED,
+                             int error UCS_V_UNUSED)
+{
+    return UCS_ERR_IO_ERROR;
+}
+
+static void add_gid(unsigned port, unsigned index, enum ibv_gid_type type, const char *text)
+{
+    struct ibv_gid_entry *entry = &table[table_count++];
+
+    *entry = (struct ibv_gid_entry){.gid_index = index, .port_num = port, .gid_type = type};
+    CHECK(inet_pton(AF_INET6, text, entry->gid.raw) == 1);
+}
+
+static uct_verbs_nic_t new_nic(const uct_verbs_config_t *config, uint8_t link_layer, uint16_t lid)
+{
+    return (uct_verbs_nic_t){.config = config,
+                             .port = 1,
+                             .attr = {.link_layer = link_layer,
+                                      .lid = lid,
+                                      .active_mtu = IBV_MTU_4096,
+                                      .pkey_tbl_len = ucs_static_array_size(pkeys)},
+                             .reads_in = 16,
+                             .reads_out = 16};
+}
+
+/* A port with the GIDs that were added since the last one. */
+static uct_verbs_nic_t found_nic(const uct_verbs_config_t *config, uint8_t link_layer, uint16_t lid)
+{
+    uct_verbs_nic_t nic = new_nic(config, link_layer, lid);
+
+    CHECK(uct_verbs_find_place(&nic, problem));
+    table_count = 0;
+    return nic;
+}
+
+/* Leaves the attributes of the first one's queue pair in `to_rtr` and `to_rts`. */
+static void join(uct_verbs_nic_t *mine, uct_verbs_nic_t *theirs)
+{
+    uct_verbs_qp_t qp = {.nic = mine, .first_packet = 5};
+    uct_verbs_qp_t peer = {.base.number = 77, .nic = theirs, .first_packet = 9};
+    char address[UCT_RDMA_QP_ADDRESS_SIZE];
+
+    CHECK(uct_verbs_affinity(&mine->place, &theirs->place) ==
+          uct_verbs_affinity(&theirs->place, &mine->place));
+    uct_verbs_qp_address(&qp.base, &theirs->place, address);
+    uct_verbs_qp_address(&peer.base, &mine->place, address);
+    CHECK(uct_verbs_qp_join(&qp.base, address) == UCS_OK);
+    CHECK(to_rtr.dest_qp_num == 77 && to_rtr.rq_psn == 9 && to_rts.sq_psn == 5);
+}
+
+static void infiniband_goes_by_lid(void)
+{
+    uct_verbs_config_t config = defaults;
+
+    config.service_level = 3;
+    add_gid(1, 0, IBV_GID_TYPE_IB, "fe80::1");
+    uct_verbs_nic_t a = found_nic(&config, IBV_LINK_LAYER_INFINIBAND, 11);
+    add_gid(1, 0, IBV_GID_TYPE_IB, "fe80::2");
+    uct_verbs_nic_t b = found_nic(&defaults, IBV_LINK_LAYER_INFINIBAND, 22);
+    add_gid(1, 0, IBV_GID_TYPE_ROCE_V2, "fe80::3");
+    uct_verbs_nic_t roce = found_nic(&defaults, IBV_LINK_LAYER_ETHERNET, 0);
+
+    b.attr.active_mtu = IBV_MTU_2048;
+    b.reads_in = 4;
+    join(&a, &b);
+    CHECK(to_rtr.ah_attr.dlid == 22 && !to_rtr.ah_attr.is_global && to_rtr.ah_attr.sl == 3);
+    CHECK(to_rtr.path_mtu == IBV_MTU_2048 && to_rts.max_rd_atomic == 4);
+    CHECK(to_rts.timeout == 16 && to_rts.retry_cnt == 6 && to_rts.rnr_retry == 7);
+
+    b.attr.flags = IBV_QPF_GRH_REQUIRED;
+    join(&a, &b);
+    CHECK(to_rtr.ah_attr.is_global && to_rtr.ah_attr.grh.dgid.raw[15] == 2);
+    CHECK(uct_verbs_affinity(&a.place, &roce.place) == 0);
+}
+
+static void partitions_are_chosen_and_kept_apart(void)
+{
+    uct_verbs_config_t config = defaults;
+
+    memcpy(pkeys, (uint16_t[]){0x7fff, 0, 0x8002, 0x0003}, sizeof(pkeys));
+    add_gid(1, 0, IBV_GID_TYPE_IB, "fe80::1");
+    uct_verbs_nic_t full = found_nic(&defaults, IBV_LINK_LAYER_INFINIBAND, 1);
+    config.pkey = 0x8003;
+    add_gid(1, 0, IBV_GID_TYPE_IB, "fe80::2");
+    uct_verbs_nic_t named = found_nic(&config, IBV_LINK_LAYER_INFINIBAND, 2);
+    CHECK(full.pkey_index == 2 && named.pkey_index == 3);
+    CHECK(uct_verbs_affinity(&full.place, &named.place) == 0);
+
+    config.pkey = 4;
+    CHECK(!uct_verbs_find_place(&named, problem) && strstr(problem, "UCX_IB_PKEY") != NULL);
+}
+
+static void a_sparse_table_gives_its_best(void)
+{
+    uct_verbs_config_t config = defaults;
+
+    for (unsigned i = 0; i < 40; i++) {
+        add_gid(2, i, IBV_GID_TYPE_ROCE_V2, "::ffff:203.0.113.1");
+    }
+    add_gid(1, 0, IBV_GID_TYPE_ROCE_V1, "fe80::1");
+    add_gid(1, 1, IBV_GID_TYPE_ROCE_V2, "fe80::1");
+    add_gid(1, 6, IBV_GID_TYPE_ROCE_V1, "::ffff:198.51.100.7");
+    add_gid(1, 200, IBV_GID_TYPE_ROCE_V2, "::ffff:198.51.100.7");
+
+    uct_verbs_nic_t nic = new_nic(&config, IBV_LINK_LAYER_ETHERNET, 0);
+    config.gid_index = 5;
+    CHECK(!uct_verbs_find_place(&nic, problem) && strstr(problem, "UCX_IB_GID_INDEX") != NULL);
+    config.gid_index = 6;
+    CHECK(uct_verbs_find_place(&nic, problem) && nic.place.count == 1 && nic.gid_indexes[0] == 6);
+
+    nic = found_nic(&defaults, IBV_LINK_LAYER_ETHERNET, 0);
+    join(&nic, &nic);
+    CHECK(to_rtr.ah_attr.is_global && to_rtr.ah_attr.grh.sgid_index == 200);
+    CHECK(to_rtr.ah_attr.grh.traffic_class == 106);
+}
+
+static void both_ends_choose_the_same_subnet(void)
+{
+    add_gid(1, 1, IBV_GID_TYPE_ROCE_V2, "2001:db8:1::a");
+    add_gid(1, 2, IBV_GID_TYPE_ROCE_V2, "2001:db8:3::a");
+    add_gid(1, 3, IBV_GID_TYPE_ROCE_V2, "2001:db8:2::a");
+    uct_verbs_nic_t a = found_nic(&defaults, IBV_LINK_LAYER_ETHERNET, 0);
+    add_gid(1, 4, IBV_GID_TYPE_ROCE_V2, "2001:db8:2::b");
+    add_gid(1, 5, IBV_GID_TYPE_ROCE_V2, "2001:db8:3::b");
+    uct_verbs_nic_t b = found_nic(&defaults, IBV_LINK_LAYER_ETHERNET, 0);
+    add_gid(1, 1, IBV_GID_TYPE_ROCE_V2, "2001:db8:9::c");
+    uct_verbs_nic_t routed = found_nic(&defaults, IBV_LINK_LAYER_ETHERNET, 0);
+
+    join(&a, &b);
+    CHECK(to_rtr.ah_attr.grh.sgid_index == 3 && to_rtr.ah_attr.grh.dgid.raw[5] == 2);
+    join(&b, &a);
+    CHECK(to_rtr.ah_attr.grh.sgid_index == 4 && to_rtr.ah_attr.grh.dgid.raw[5] == 2);
+
+    unsigned by_router = uct_verbs_affinity(&a.place, &routed.place);
+    CHECK(by_router > 0 && by_router < uct_verbs_affinity(&a.place, &b.place));
+    routed.place.count = UCT_VERBS_GIDS_MAX + 1;
+    CHECK(uct_verbs_affinity(&a.place, &routed.place) == 0);
+}
+
+int main(void)
+{
+    void (*const cases[])(void) = {infiniband_goes_by_lid, partitions_are_chosen_and_kept_apart,
+                                   a_sparse_table_gives_its_best, both_ends_choose_the_same_subnet};
+    size_t failed = 0;
+
+    for (size_t i = 0; i < ucs_static_array_size(cases); i++) {
+        memcpy(pkeys, (uint16_t[]){0xffff, 0, 0, 0}, sizeof(pkeys));
+        failures = 0;
+        cases[i]();
+        failed += failures > 0;
+    }
+    printf("%zu passed, %zu failed, 0 skipped\n", ucs_static_array_size(cases) - failed, failed);
+    return failed > 0;
+}
