@@ -1,0 +1,255 @@
+/* Options, numbers, names and lists. */
+#include "parse.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HELP_COLUMN = 26
+};
+
+static bool is_last(const tool_option_t *option)
+{
+    return option->id == 0 && option->help == NULL;
+}
+
+static bool is_named(const tool_option_t *option, const char *label)
+{
+    if (label[1] == '-') {
+        return option->name != NULL && strcmp(option->name, label + 2) == 0;
+    }
+    return option->id == (unsigned char)label[1];
+}
+
+static const tool_option_t *find_option(const tool_option_t *options, const char *label)
+{
+    for (; !is_last(options); options++) {
+        if (is_named(options, label)) {
+            return options;
+        }
+    }
+    tool_die("unknown option %s; see %s -h", label, tool_name);
+}
+
+static int take_value(tool_args_t *args, const tool_option_t *option, const char *attached)
+{
+    args->value = attached;
+    if (option->value == NULL && attached != NULL) {
+        tool_die("%s takes no value", args->label);
+    }
+    if (option->value != NULL && attached == NULL) {
+        if (*args->words == NULL) {
+            tool_die("%s needs a value: %s %s", args->label, args->label, option->value);
+        }
+        args->value = *args->words++;
+    }
+    return option->id;
+}
+
+int tool_next_option(tool_args_t *args, const tool_option_t *options)
+{
+    const tool_option_t *option;
+    const char *attached = NULL;
+
+    if (args->letters == NULL || *args->letters == '\0') {
+        const char *word = *args->words;
+
+        if (word == NULL) {
+            return TOOL_OPTIONS_END;
+        }
+        args->words++;
+        if (word[0] != '-' || word[1] == '\0') {
+            args->value = word;
+            return TOOL_OPERAND;
+        }
+        if (word[1] == '-') {
+            size_t length = strcspn(word, "=");
+
+            snprintf(args->label, sizeof(args->label), "%.*s", (int)length, word);
+            return take_value(args, find_option(options, args->label),
+                              word[length] == '=' ? word + length + 1 : NULL);
+        }
+        args->letters = word + 1;
+    }
+
+    snprintf(args->label, sizeof(args->label), "-%c", *args->letters++);
+    option = find_option(options, args->label);
+    if (option->value != NULL && *args->letters != '\0') {
+        attached = args->letters;
+        args->letters = NULL;
+    }
+    return take_value(args, option, attached);
+}
+
+static void print_option(const tool_option_t *option)
+{
+    char left[80] = "";
+
+    if (option->id < TOOL_LONG_ONLY) {
+        tool_append(left, sizeof(left), "-%c%s", option->id, option->name != NULL ? ", " : "");
+    }
+    if (option->name != NULL) {
+        tool_append(left, sizeof(left), "--%s", option->name);
+    }
+    if (option->value != NULL) {
+        tool_append(left, sizeof(left), " %s", option->value);
+    }
+    printf("  %-*s ", HELP_COLUMN - 3, left);
+    for (const char *c = option->help; *c != '\0'; c++) {
+        printf("%c%*s", *c, *c == '\n' ? HELP_COLUMN : 0, "");
+    }
+    printf("\n");
+}
+
+void tool_print_options(const tool_option_t *options)
+{
+    for (; !is_last(options); options++) {
+        if (options->id == 0) {
+            printf("\n%s:\n", options->help);
+        } else if (options->help != NULL) {
+            print_option(options);
+        }
+    }
+}
+
+bool tool_same_name(const char *a, const char *b)
+{
+    for (; tolower((unsigned char)*a) == tolower((unsigned char)*b); a++, b++) {
+        if (*a == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns where the digits end, or NULL if there are none or too many. */
+static const char *read_digits(const char *text, uint64_t *value_p)
+{
+    const char *end = text;
+
+    for (*value_p = 0; isdigit((unsigned char)*end); end++) {
+        if (*value_p > (UINT64_MAX - 9) / 10) {
+            return NULL;
+        }
+        *value_p = (*value_p * 10) + (uint64_t)(*end - '0');
+    }
+    return end == text ? NULL : end;
+}
+
+uint64_t tool_parse_number(const char *label, const char *text, uint64_t min, uint64_t max)
+{
+    uint64_t value;
+    const char *end = read_digits(text, &value);
+
+    if (end == NULL || *end != '\0' || value < min || value > max) {
+        tool_die("%s: '%s' is not a whole number from %" PRIu64 " to %" PRIu64, label, text, min,
+                 max);
+    }
+    return value;
+}
+
+uint64_t tool_parse_size(const char *label, const char *text, uint64_t min, uint64_t max)
+{
+    static const char *const units[][3] = {
+        {"", "b", "b"}, {"k", "kb", "kib"}, {"m", "mb", "mib"}, {"g", "gb", "gib"}};
+    uint64_t value;
+    const char *end = read_digits(text, &value);
+
+    for (unsigned i = 0; end != NULL && i < 3 * TOOL_COUNT(units); i++) {
+        unsigned shift = 10 * (i / 3);
+
+        if (tool_same_name(end, units[i / 3][i % 3]) && value <= max >> shift &&
+            value << shift >= min) {
+            return value << shift;
+        }
+    }
+    tool_die("%s: '%s' is not a size from %" PRIu64 " to %" PRIu64 " bytes, such as 4096 or 4k",
+             label, text, min, max);
+}
+
+bool tool_parse_range(const char *label, const char *text, size_t min, size_t max, size_t *first_p,
+                      size_t *last_p)
+{
+    const char *dots = strstr(text, "..");
+    char first[32];
+
+    if (dots == NULL) {
+        return false;
+    }
+    snprintf(first, sizeof(first), "%.*s", (int)(dots - text), text);
+    *first_p = tool_parse_size(label, first, min, max);
+    *last_p = tool_parse_size(label, dots + 2, *first_p, max);
+    return true;
+}
+
+unsigned tool_parse_name(const char *label, const char *text, const char *const *names)
+{
+    char choices[TOOL_LINE_MAX] = "";
+
+    for (unsigned i = 0; names[i] != NULL; i++) {
+        if (tool_same_name(text, names[i])) {
+            return i;
+        }
+        tool_append(choices, sizeof(choices), "%s%s", i == 0 ? "" : ", ", names[i]);
+    }
+    tool_die("%s: '%s' is not one of %s", label, text, choices);
+}
+
+/* Room for as many strings as `text` could hold, and after them a copy of it. */
+static char **alloc_list(const char *text, char **copy_p)
+{
+    size_t size = strlen(text) + 1;
+    char **list = (char **)tool_alloc(size + 1, sizeof(char *) + 1);
+
+    *copy_p = memcpy((char *)(list + size + 1), text, size);
+    return list;
+}
+
+char **tool_split(const char *text, char separator)
+{
+    char *next;
+    char **list = alloc_list(text, &next);
+
+    for (size_t count = 0; next != NULL; count++) {
+        list[count] = next;
+        next = strchr(next, separator);
+        if (next != NULL) {
+            *next++ = '\0';
+        }
+    }
+    return list;
+}
+
+char **tool_split_words(const char *line)
+{
+    char *out;
+    char **list = alloc_list(line, &out);
+
+    for (size_t count = 0;; count++) {
+        char quote = '\0';
+
+        while (isspace((unsigned char)*line)) {
+            line++;
+        }
+        if (*line == '\0' || *line == '#') {
+            return list;
+        }
+        list[count] = out;
+        for (; *line != '\0' && (quote != '\0' || !isspace((unsigned char)*line)); line++) {
+            if (*line == quote) {
+                quote = '\0';
+            } else if (quote == '\0' && (*line == '"' || *line == '\'')) {
+                quote = *line;
+            } else {
+                *out++ = *line;
+            }
+        }
+        if (quote != '\0') {
+            tool_die("a %c quote is not closed", quote);
+        }
+        *out++ = '\0';
+    }
+}
