@@ -150,18 +150,21 @@ TEST(Signals, AreBlockedInAStartedThread)
     EXPECT_FALSE(sigismember(&ours, SIGINT));
 }
 
+static bool log_to_a_broken_pipe()
+{
+    int ends[2];
+
+    if (signal(SIGPIPE, SIG_DFL) == SIG_ERR || pipe(ends) != 0 || dup2(ends[1], 2) < 0) {
+        return false;
+    }
+    close(ends[0]);
+    ucs_error("nobody reads this");
+    return true;
+}
+
 TEST(Signals, LoggingToABrokenPipeRaisesNone)
 {
-    EXPECT_TRUE(in_child([] {
-        int ends[2];
-
-        if (signal(SIGPIPE, SIG_DFL) == SIG_ERR || pipe(ends) != 0 || dup2(ends[1], 2) < 0) {
-            return false;
-        }
-        close(ends[0]);
-        ucs_error("nobody reads this");
-        return true;
-    }));
+    EXPECT_TRUE(in_child(log_to_a_broken_pipe));
 }
 
 TEST(Log, AMessageIsOneCleanLine)

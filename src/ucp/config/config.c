@@ -4,9 +4,9 @@
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/string.h>
+#include <ucs/sys/text.h>
 
 #include <stdlib.h>
-#include <strings.h>
 
 #define DEFAULT_BUDGET_MB 256
 #define QUOTE(x)          #x
@@ -21,8 +21,8 @@ static bool read_threshold_item(char *item, size_t sizes[3])
         return ucs_str_to_memunits(ucs_strtrim(item), &sizes[0]) == UCS_OK;
     }
     *colon = '\0';
-    bool intra = strcasecmp(ucs_strtrim(item), "intra") == 0;
-    return (intra || strcasecmp(item, "inter") == 0) &&
+    bool intra = ucs_same_word(ucs_strtrim(item), "intra");
+    return (intra || ucs_same_word(item, "inter")) &&
            ucs_str_to_memunits(ucs_strtrim(colon + 1), &sizes[intra ? 1 : 2]) == UCS_OK;
 }
 
@@ -70,9 +70,9 @@ static const char *const schemes[] = {"auto", "get_zcopy", "put_zcopy", "am", NU
 /* UCX's other schemes are for GPUs and XPMEM. Each is read as the one that works the same way. */
 static int read_scheme(const char *text, void *dest, const void *arg)
 {
-    if (strcasecmp(text, "get_ppln") == 0 || strcasecmp(text, "rkey_ptr") == 0) {
+    if (ucs_same_word(text, "get_ppln") || ucs_same_word(text, "rkey_ptr")) {
         text = schemes[UCP_RNDV_SCHEME_GET];
-    } else if (strcasecmp(text, "put_ppln") == 0) {
+    } else if (ucs_same_word(text, "put_ppln")) {
         text = schemes[UCP_RNDV_SCHEME_PUT];
     }
     return ucs_config_sscanf_enum(text, dest, arg);
@@ -81,7 +81,7 @@ static int read_scheme(const char *text, void *dest, const void *arg)
 /* UCX also takes "used", or a pattern that picks some of the tables. Weft then prints them all. */
 static int read_proto_info(const char *text, void *dest, const void *arg)
 {
-    bool some = strcasecmp(text, "used") == 0 || strpbrk(text, "*?") != NULL;
+    bool some = ucs_same_word(text, "used") || strpbrk(text, "*?") != NULL;
 
     return ucs_config_sscanf_bool(some ? "y" : text, dest, arg);
 }
@@ -164,19 +164,17 @@ ucp_settings_t ucp_config_settings(const ucp_config_t *config)
 /* The process's own settings were read before this file was known, so they are set from it now. */
 static ucs_status_t set_process_settings(const ucs_config_var_t *vars)
 {
-    const size_t length = strlen(UCS_DEFAULT_ENV_PREFIX);
-
     for (const ucs_config_var_t *var = vars; var != NULL; var = var->next) {
+        const char *name = ucs_skip_prefix(var->name, UCS_DEFAULT_ENV_PREFIX);
         const ucs_config_var_t *newest = vars;
 
-        while (strcasecmp(newest->name, var->name) != 0) {
+        while (!ucs_same_word(newest->name, var->name)) {
             newest = newest->next;
         }
-        if (newest != var || strncasecmp(var->name, UCS_DEFAULT_ENV_PREFIX, length) != 0 ||
-            getenv(var->name) != NULL) {
+        if (newest != var || name == NULL || getenv(var->name) != NULL) {
             continue;
         }
-        ucs_status_t status = ucs_global_opts_set_value(var->name + length, var->value);
+        ucs_status_t status = ucs_global_opts_set_value(name, var->value);
         if (status != UCS_OK && status != UCS_ERR_NO_ELEM) {
             return status;
         }
@@ -240,7 +238,7 @@ static void drop_older(ucs_config_var_t *newest)
     for (ucs_config_var_t **at = &newest->next; *at != NULL; at = &(*at)->next) {
         ucs_config_var_t *older = *at;
 
-        if (strcasecmp(older->name, newest->name) == 0) {
+        if (ucs_same_word(older->name, newest->name)) {
             *at = older->next;
             older->next = NULL;
             ucs_config_vars_free(older);

@@ -6,14 +6,21 @@
 #include <ucs/sys/host.h>
 #include <ucs/sys/module.h>
 #include <ucs/sys/string.h>
+#include <ucs/sys/text.h>
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum {
     TEXT_MAX = 1024
 };
+
+static const char *const rdma_names[] = {"ib", "rc", "dc", "ud", "srd", NULL};
+
+/* UCX's GPU transports, connection managers and kernel helpers, which many job scripts name. */
+static const char *const foreign_names[] = {"cuda",  "rocm",   "ze",     "gaudi", "gdr",
+                                            "gga",   "sockcm", "rdmacm", "cm",    "knem",
+                                            "xpmem", "ugni",   NULL};
 
 /* A registered transport. It is open if `transport.md` is set. */
 typedef struct candidate {
@@ -147,13 +154,12 @@ static ucs_status_t open_all(selection_t *selection)
 }
 
 /* Whether a name is one of the words, alone or followed by a suffix: "cuda", "cuda_ipc". */
-static bool in_family(const char *name, const char *words)
+static bool in_family(const char *name, const char *const *words)
 {
-    name += *name == '\\';
-    size_t length = strcspn(name, "_:");
+    for (; *words != NULL; words++) {
+        const char *rest = ucs_skip_prefix(name + (*name == '\\'), *words);
 
-    for (; *words != '\0'; words += strcspn(words, " ") + 1) {
-        if (strncasecmp(name, words, length) == 0 && words[length] == ' ') {
+        if (rest != NULL && (*rest == '\0' || *rest == '_' || *rest == ':')) {
             return true;
         }
     }
@@ -207,7 +213,7 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
 {
     ucs_config_allow_list_t one = list_of_one(name_p);
     bool negated = selection->config->tls.mode == UCS_CONFIG_ALLOW_LIST_NEGATE;
-    bool is_rdma = in_family(*name_p, "ib rc dc ud srd ");
+    bool is_rdma = in_family(*name_p, rdma_names);
     const candidate_t *closed = NULL;
 
     for (unsigned i = 0; i < selection->count; i++) {
@@ -220,9 +226,7 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
             closed = candidate;
         }
     }
-    /* UCX's GPU transports, connection managers and kernel helpers are in many job scripts. */
-    if ((negated && is_rdma) ||
-        in_family(*name_p, "cuda rocm ze gaudi gdr gga sockcm rdmacm knem xpmem ugni cm ")) {
+    if ((negated && is_rdma) || in_family(*name_p, foreign_names)) {
         return;
     }
 

@@ -2,6 +2,8 @@
 #ifndef UCS_SYS_TEXT_H
 #define UCS_SYS_TEXT_H
 
+#include <ucs/sys/compiler_def.h>
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,6 +17,8 @@ static inline int ucs_upper(char c)
     return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
 }
 
+BEGIN_C_DECLS
+
 const char *ucs_skip_spaces(const char *text);
 
 /* These two ignore letter case. The first returns what follows the prefix, or NULL. */
@@ -27,5 +31,7 @@ char *ucs_unquote(char *text);
 /* Each reads an unsigned number and returns what follows it: NULL if it is absent or too large. */
 const char *ucs_read_whole(const char *text, unsigned base, uint64_t *value_p);
 const char *ucs_read_decimal(const char *text, double *value_p);
+
+END_C_DECLS
 
 #endif
