@@ -31,8 +31,10 @@ static void ucp_ep_finish_close(ucp_ep_t *ep)
     if (ep->dial != NULL) {
         ucp_dial_close(ep);
     }
+    bool unhandled = ep->on_error == NULL && !ep->forced;
     ucp_ep_free(ep);
     if (peer != NULL) {
+        peer->unhandled |= unhandled;
         ucp_peer_collect(peer);
     }
     ucp_request_drop(req, UCS_OK);

@@ -62,6 +62,11 @@ ucs_status_t ucp_dt_start_other(ucp_dt_t *dt, ucp_datatype_t datatype, void *buf
     const ucp_dt_generic_t *type = ucp_dt_generic(datatype);
 
     ucp_dt_start_contig(dt, NULL, 0);
+    if (ucp_dt_is_contig(datatype)) {
+        ucs_error("%zu elements of %" PRIu64 " bytes are more than memory holds; check the count",
+                  count, datatype >> UCP_DATATYPE_SHIFT);
+        return UCS_ERR_INVALID_PARAM;
+    }
     if (datatype == UCP_DATATYPE_IOV) {
         dt->kind = UCP_DATATYPE_IOV;
         dt->iov.entry = buffer;

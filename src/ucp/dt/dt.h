@@ -55,10 +55,13 @@ ucs_status_t ucp_dt_start_other(ucp_dt_t *dt, ucp_datatype_t datatype, void *buf
 static inline ucs_status_t ucp_dt_start(ucp_dt_t *dt, ucp_datatype_t datatype, void *buffer,
                                         size_t count, bool packing)
 {
-    if (ucs_unlikely(!ucp_dt_is_contig(datatype))) {
+    size_t length;
+
+    if (ucs_unlikely(!ucp_dt_is_contig(datatype) ||
+                     __builtin_mul_overflow(datatype >> UCP_DATATYPE_SHIFT, count, &length))) {
         return ucp_dt_start_other(dt, datatype, buffer, count, packing);
     }
-    ucp_dt_start_contig(dt, buffer, ucp_dt_contig_length(datatype, count));
+    ucp_dt_start_contig(dt, buffer, length);
     return UCS_OK;
 }
 

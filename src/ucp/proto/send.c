@@ -96,7 +96,10 @@ ucs_status_t ucp_send_segments(ucp_request_t *req)
     ucs_status_t status;
 
     if (req->send.left == 0) {
-        uint64_t length = ucs_min(ucp_dt_left(&req->dt), UCP_SEGMENT_MAX);
+        /* A generic datatype chooses its own cuts, which a segment's end would not respect. */
+        uint64_t length = req->dt.kind == UCP_DATATYPE_GENERIC
+                              ? ucp_dt_left(&req->dt)
+                              : ucs_min(ucp_dt_left(&req->dt), UCP_SEGMENT_MAX);
         conn->more = true;
         status = conn->ops.send_short(conn, UCP_ID_SEGMENT, req->rndv.remote_id, &length,
                                       sizeof(length));

@@ -118,7 +118,7 @@ void ucp_peer_report(ucp_peer_t *peer)
 
 void ucp_peer_fail(ucp_peer_t *peer, ucs_status_t status)
 {
-    bool handled = false, busy = status == UCS_ERR_UNREACHABLE;
+    bool busy = status == UCS_ERR_UNREACHABLE;
     ucp_lane_t *lane;
     ucp_ep_t *ep;
 
@@ -132,12 +132,12 @@ void ucp_peer_fail(ucp_peer_t *peer, ucs_status_t status)
         ucp_lane_fail(lane, status);
     }
     ucs_list_for_each (ep, &peer->eps, link) {
-        handled |= ep->on_error != NULL;
+        peer->unhandled |= ep->claimed && ep->on_error == NULL;
         ucp_ep_fail(ep, status);
     }
 
-    /* A peer that exits while nothing is expected of it is no news. */
-    if (busy && !handled) {
+    /* A peer that exits while nothing is expected of it is no news, nor one that is handled. */
+    if (busy && peer->unhandled) {
         ucp_peer_report(peer);
     } else {
         ucs_debug("worker %016" PRIx64 " is gone: %s", peer->uuid.key, ucs_status_string(status));

@@ -20,8 +20,9 @@ struct ucp_peer {
     ucs_status_t status;
     bool copier_sought;
     bool copy_forbidden;
-    bool reported; /* Its failure has been logged. */
-    bool listed;   /* It can be found by uuid. */
+    bool unhandled; /* It has had an endpoint with no error handler. */
+    bool reported;  /* Its failure has been logged. */
+    bool listed;    /* It can be found by uuid. */
 };
 
 /* The peer with an address's uuid, even one that has failed, or NULL. */

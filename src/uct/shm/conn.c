@@ -174,7 +174,8 @@ static ucs_status_t uct_shm_take_note(uct_shm_conn_t *conn, const uct_shm_note_t
     ucs_status_t status = UCS_ERR_INVALID_PARAM;
     void *mapped = NULL;
 
-    if (note->kind == UCT_SHM_WAKE) {
+    if (note->kind == UCT_SHM_WAKE || note->kind == UCT_SHM_TAKEN) {
+        conn->taken |= note->kind == UCT_SHM_TAKEN;
         status = UCS_OK;
     } else if (note->kind == UCT_SHM_RING && conn->rx.ring == NULL) {
         status = ucs_shmem_map(segment, sizeof(uct_ring_t), &mapped);
@@ -229,6 +230,20 @@ static bool uct_shm_conn_crossed(const uct_shm_conn_t *conn)
            (conn->tx.ring == NULL || !atomic_load(&conn->tx.ring->closed));
 }
 
+/*
+ * Of two channels that crossed, the one that the lower id dialled stays. The higher closes its own,
+ * but only once told that it was taken: until then its closing is the only sign that it was not.
+ */
+static void uct_shm_merge_channels(uct_shm_conn_t *conn)
+{
+    if (conn->taken && conn->spare != NULL) {
+        uct_shm_channel_close(uct_shm_port_of(conn), conn->channel);
+        conn->channel = conn->spare;
+        conn->spare = NULL;
+        uct_shm_heat(conn); /* A wake-up may have gone with the closed one. */
+    }
+}
+
 /* Gives a stranger's channel to a connection if it has said a proper hello, or closes it if not. */
 static void uct_shm_greet(uct_shm_port_t *port, uct_shm_channel_t *channel)
 {
@@ -252,15 +267,14 @@ static void uct_shm_greet(uct_shm_port_t *port, uct_shm_channel_t *channel)
 
     uct_shm_conn_t *conn = (uct_shm_conn_t *)uct_port_find(&port->port, hello.address.id);
     if (conn != NULL && uct_shm_conn_crossed(conn)) {
-        /* The channel that the lower id dialled stays. The higher closes the other. */
         uct_shm_channel_give(channel, conn);
         conn->dialled = false;
-        if (port->port.id <= hello.address.id) {
-            conn->spare = channel;
-        } else {
-            uct_shm_channel_close(port, conn->channel);
-            conn->channel = channel;
+        conn->spare = channel;
+        if (port->port.id < hello.address.id) {
+            uct_shm_note_t taken = {.kind = UCT_SHM_TAKEN};
+            ucs_channel_send(channel->fd, &taken, sizeof(taken), UCS_FD_NONE);
         }
+        uct_shm_merge_channels(conn);
         return;
     }
     if (conn != NULL) {
@@ -317,6 +331,7 @@ static void uct_shm_serve(uct_shm_port_t *port, uct_shm_channel_t *channel)
     ucs_status_t status = uct_shm_read_notes(channel);
 
     if (status == UCS_OK) {
+        uct_shm_merge_channels(conn);
         return;
     }
     if (status == UCS_ERR_CONNECTION_RESET && channel == conn->spare) {

@@ -39,6 +39,7 @@ enum {
     UCT_SHM_HELLO = 1, /* First on a channel: the sender's address, with the receiver's token. */
     UCT_SHM_RING,      /* With the segment of the sender's ring. */
     UCT_SHM_BELL,      /* With the segment of the sender's bell, and the bit to use. */
+    UCT_SHM_TAKEN,     /* Both ends dialled, and the sender has this channel too. */
     UCT_SHM_WAKE       /* Look at the rings. */
 };
 
@@ -67,6 +68,7 @@ struct uct_shm_conn {
     bool active;    /* Some poll has since the hot rings were last reviewed. */
     bool hot;
     bool dialled; /* This end made the channel. */
+    bool taken;   /* The peer has said so. */
     bool bell_sent;
     ucs_status_t status;
     int numa_node;      /* The peer's. */
