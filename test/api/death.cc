@@ -168,39 +168,49 @@ API_TEST(DeathPromises, AtEachStepOfTheWireup, processes)
     }
 }
 
+/* Of three senders, one dies in a posted receive, one in a matched one, and one before that. */
 API_TEST(DeathPromises, HalfFilledReceivesEnd, processes)
 {
-    for (auto mode : {UCP_ERR_HANDLING_MODE_PEER, UCP_ERR_HANDLING_MODE_NONE}) {
-        run_each_protocol(
-            mortal_options(mode),
-            [](Side &s) {
-                Data early(large_size());
-                Data late(large_size(), Layout::generic);
-                s.exchange(8);
-                Op &first = s.post_recv(early, 5);
-                s.hear(0);
-                s.settle();
-                ucp_tag_recv_info_t info = {};
-                ucp_tag_message_h second = ucp_tag_probe_nb(s.worker, 6, full_mask, 1, &info);
-                s.kill();
-                /* A receiver that can read the sender's memory may have finished by itself. */
-                EXPECT_TRUE(s.wait(first) != UCS_OK || early.holds(early.length, 5));
-                if (second != nullptr) {
-                    Op &op = s.post_message_recv(late, second);
-                    EXPECT_TRUE(s.wait(op) != UCS_OK || late.holds(late.length, 6));
-                }
-                EXPECT_TRUE(early.guards_intact());
-            },
-            [](Side &s) {
-                Data first(large_size(), 5);
-                Data second(large_size(), 6);
-                s.exchange(8);
-                s.post_send(first, 5);
-                s.post_send(second, 6);
+    Body receiver = [](Side &s) {
+        for (unsigned peer = 0; peer < 3; ++peer) {
+            Data data(large_size(), layouts[2 - peer]);
+            ucp_tag_t tag = peer + 1;
+            ucp_tag_recv_info_t info = {};
+            ucp_tag_message_h message = nullptr;
+            Op *op = peer == 0 ? &s.post_recv(data, tag) : nullptr;
+            /* The sender makes one progress call at a time, so it cannot get far. */
+            while (peer == 0 ? data.holds(0, 0) && !op->done() : message == nullptr) {
+                s.tell("step", peer);
+                s.hear(peer);
                 ucp_worker_progress(s.worker);
-                await_death(s);
-            });
-    }
+                message = ucp_tag_probe_nb(s.worker, tag, full_mask, 1, &info);
+            }
+            op = peer == 1 ? &s.post_message_recv(data, message) : op;
+            s.kill(peer);
+            if (peer == 2) {
+                s.settle();
+                op = &s.post_message_recv(data, message);
+            }
+            /* A receiver that reads the sender's memory, or has deep buffers, may have it all. */
+            EXPECT_TRUE(s.wait(*op) != UCS_OK || data.holds(data.length, tag));
+            EXPECT_TRUE(data.guards_intact());
+        }
+    };
+    Body sender = [](Side &s) {
+        Data data(large_size(), s.rank);
+        s.hear(0, false);
+        s.post_send(data, s.rank);
+        for (;; s.hear(0, false)) {
+            ucp_worker_progress(s.worker);
+            s.tell("stepped");
+        }
+    };
+    Options options = mortal_options();
+    options.peers = 3;
+    options.allow_log = true;
+    run_each_protocol(options, receiver, sender);
+    options.err_mode = UCP_ERR_HANDLING_MODE_NONE;
+    run(options, receiver, sender);
 }
 
 API_TEST(DeathPromises, EveryKindOfRequestEndsAndTheEndpointStaysSafe, processes)
@@ -267,6 +277,8 @@ API_TEST(DeathPromises, CloseInFlightEnds, processes)
             s.kill();
             expect_error(s, send);
             s.wait(close);
+            /* The handler of an endpoint that is closing is not called, so the log may speak. */
+            EXPECT_LE(take_log().size(), 1U);
         },
         [](Side &s) {
             s.exchange(8);
@@ -345,9 +357,10 @@ API_TEST(ForcedClosePromises, WaitsForNoPeerAndFreesTheBuffers, apart)
         mortal_options(),
         [](Side &s) {
             ucp_ep_h other = s.connect(s.peers[0].address);
-            Data first(large_size(), 5);
+            Data first(large_size() / 3, 5);
             Data second(large_size(), 6);
-            s.exchange(8);
+            /* After this much traffic, flow control lets the first start with no answer. */
+            s.exchange(300007);
             s.barrier();
             Op *sends[] = {&s.post_send(first, 5), &s.post_sync(second, 6)};
             s.settle(0.005);
@@ -362,9 +375,9 @@ API_TEST(ForcedClosePromises, WaitsForNoPeerAndFreesTheBuffers, apart)
             s.close(other);
         },
         [](Side &s) {
-            Data first(large_size());
+            Data first(large_size() / 3);
             Data second(large_size());
-            s.exchange(8);
+            s.exchange(300007);
             Op *receives[] = {&s.post_recv(first, 5), &s.post_recv(second, 6)};
             s.barrier(false);
             s.barrier(false);
