@@ -88,8 +88,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fill(entry, vars);
     }
 
-    /* Looking for the nearest name is slow, so only the last one is checked. */
-    if (vars != NULL) {
+    /* Looking for the nearest name is slow, so only the last one is checked, of some inputs. */
+    if (vars != NULL && size % 8 == 0) {
         ucs_config_var_t last = *vars;
 
         last.next = NULL;

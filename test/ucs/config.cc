@@ -138,6 +138,20 @@ TEST(Parser, TheLatestSourceThenTheMostExactNameWins)
     }
 }
 
+TEST(Parser, VerbsSettingsAnswerToTheirNarrowerNames)
+{
+    ucs_config_field_t fields[] = {{"IB_SL", "0", "", 0, UCS_CONFIG_TYPE_INT},
+                                   {"RC_FENCE", "0", "", 0, UCS_CONFIG_TYPE_INT},
+                                   {}};
+
+    for (const char *name : {"IB_SL", "RC_SL", "RC_VERBS_SL", "RC_VERBS_FENCE"}) {
+        EXPECT_TRUE(ucs_config_has_field(fields, "", name)) << name;
+    }
+    for (const char *name : {"SL", "UD_SL", "IB_FENCE"}) {
+        EXPECT_FALSE(ucs_config_has_field(fields, "", name)) << name;
+    }
+}
+
 /* Two made-up network transports: "wire" can carry the wireup that "fabric" needs. */
 class Selection : public testing::Test
 {

@@ -11,9 +11,7 @@ ucs_global_opts_t ucs_global_opts = {
 static ucs_mutex_t lock;
 
 static ucs_config_field_t process_table[] = {
-    {"LOG_LEVEL", "warn",
-     "The least serious messages to write. At diag, Weft also tells of each fallback that it "
-     "takes.",
+    {"LOG_LEVEL", "warn", "The least serious messages to write.",
      offsetof(ucs_global_opts_t, log_component), UCS_CONFIG_TYPE_LOG_COMP},
     {"LOG_FILE", "stderr",
      "Where messages go: stderr, stdout, or a file to append to. In its name, %p is the process id "

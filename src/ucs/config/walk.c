@@ -46,6 +46,26 @@ const char *ucs_config_walk_prefix(const ucs_config_walk_t *walk)
     return "";
 }
 
+/* In UCX, UCX_IB_SL can be overridden by UCX_RC_SL, and that by UCX_RC_VERBS_SL. */
+static int match_narrower(const char *field_name, const char *name)
+{
+    static const char prefixes[][10] = {"IB_", "RC_", "RC_VERBS_"};
+    const int count = ucs_static_array_size(prefixes);
+
+    for (int wide = 0; wide < count; wide++) {
+        const char *stem = ucs_skip_prefix(field_name, prefixes[wide]);
+
+        for (int narrow = wide + 1; stem != NULL && narrow < count; narrow++) {
+            const char *rest = ucs_skip_prefix(name, prefixes[narrow]);
+
+            if (rest != NULL && ucs_same_word(rest, stem)) {
+                return 1 + narrow;
+            }
+        }
+    }
+    return 0;
+}
+
 int ucs_config_walk_match(const ucs_config_walk_t *walk, const char *name)
 {
     for (unsigned i = 0; i < walk->depth; i++) {
@@ -55,7 +75,7 @@ int ucs_config_walk_match(const ucs_config_walk_t *walk, const char *name)
             return (int)(1 + UCS_CONFIG_DEPTH_MAX - i);
         }
     }
-    return ucs_same_word(name, walk->field->name);
+    return ucs_same_word(name, walk->field->name) ? 1 : match_narrower(walk->field->name, name);
 }
 
 bool ucs_config_has_field(const ucs_config_field_t *fields, const char *prefix, const char *name)
