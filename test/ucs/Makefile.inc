@@ -1,6 +1,4 @@
-EXTRA_DIST += \
-    test/fuzz/settings.c \
-    test/fuzz/settings.seeds
+EXTRA_DIST += contrib/settings-doc test/ucs/probe.c test/ucs/settings.sh
 
 if HAVE_GTEST
 check_PROGRAMS += test/ucs/test_ucs

@@ -1,0 +1,147 @@
+#!/bin/bash
+# The settings that people type, in the environment and in ucx.conf; logging; and modules.
+# shellcheck disable=SC2317 # The functions are called through `check`.
+source "$(dirname "$0")/../check.sh"
+require cc
+export HOME=$scratch/home
+mkdir home conf modules
+cc -I"$WEFT_PREFIX/include" "$top/test/ucs/probe.c" -L"$WEFT_PREFIX/lib" -lucp -lucs \
+    -Wl,-rpath-link,"$WEFT_PREFIX/lib" -o probe || exit
+export LD_LIBRARY_PATH=$WEFT_PREFIX/lib
+
+# Usage: accepted NAME=VALUE...
+# Each, alone, makes a context with nothing logged.
+accepted() {
+    local setting
+    for setting; do
+        if ! env "UCX_$setting" ./probe init >out 2>err || [[ -s err ]]; then
+            echo "UCX_$setting" && cat err && return 1
+        fi
+    done
+}
+
+# Usage: says STATUS PATTERN [NAME=VALUE]...
+# Making a context ends with that status, and logs just one line, which matches.
+says() {
+    local status=0
+    env "${@:3}" ./probe init >out 2>err || status=$?
+    cat err
+    [[ $status == "$1" && $(wc -l <err) == 1 ]] && grep -qE -- "$2" err
+}
+
+# Usage: selects TLS TRANSPORTS
+# Beside self, these are the transports of a context. Hosts differ in whether they have verbs.
+selects() {
+    local found
+    found=$(UCX_TLS=$1 ./probe init 2>err | sed -nE 's|.* resource .* ([a-z_]+)/.*|\1|p' |
+        grep -xE 'shm|tcp' | sort -u | xargs)
+    echo "UCX_TLS=$1 selects: $found"
+    [[ $found == "$2" ]]
+}
+
+transports() {
+    selects all 'shm tcp' && selects tcp tcp && selects ' SM , Self ' shm && selects mm shm &&
+        selects sysv,cma shm && selects ^posix 'shm tcp' && selects ^posix,sysv tcp &&
+        selects ^tcp shm && selects tcp,sockcm tcp && selects '"tcp"' tcp
+}
+
+# Usage: reads LINE [NAME=VALUE]...
+reads() {
+    env "${@:2}" ./probe print | tee /dev/stderr | grep -xF -- "$1" >/dev/null
+}
+
+precedence() {
+    echo UCX_MAX_RNDV_RAILS=3 >home/ucx.conf && reads UCX_MAX_RNDV_RAILS=3 &&
+        echo UCX_MAX_RNDV_RAILS=4 >conf/ucx.conf &&
+        reads UCX_MAX_RNDV_RAILS=4 UCX_CONFIG_DIR=conf &&
+        echo UCX_MAX_RNDV_RAILS=5 >ucx.conf && reads UCX_MAX_RNDV_RAILS=5 UCX_CONFIG_DIR=conf &&
+        echo UCX_MAX_RNDV_RAILS=6 >named && ./probe print named | grep -x UCX_MAX_RNDV_RAILS=6 &&
+        reads UCX_MAX_RNDV_RAILS=7 UCX_MAX_RNDV_RAILS=7 &&
+        reads UCX_MAX_RNDV_RAILS=8 UCX_MAX_RNDV_RAILS=7 UCX_MPI_MAX_RNDV_RAILS=8 &&
+        reads UCX_MAX_RNDV_RAILS=9 UCX_MAX_RNDV_RAILS=7 MPI_UCX_MAX_RNDV_RAILS=9
+}
+
+# Usage: with_file TEXT COMMAND...
+with_file() {
+    local status=0
+    printf '%b' "$1" >ucx.conf
+    "${@:2}" || status=$?
+    rm -f ucx.conf home/ucx.conf
+    return "$status"
+}
+
+file_forms() {
+    local text
+    for text in 'UCX_TLS=tcp,sm' '\xef\xbb\xbfUCX_TLS=tcp,sm\r\n' '# a\rUCX_TLS=tcp,sm\r' \
+        '\n; a\n\t UCX_TLS = "tcp, sm"  # UCX_TLS=b\n\n' "export ucx_tls='tcp,sm';\n" \
+        'UCX_TLS=rc\n[mine]\nUCX_TLS=tcp,sm ; a\n[Grace]\nCPU model=Grace\nUCX_TLS=rc\n'; do
+        with_file "$text" reads UCX_TLS=tcp,sm && with_file "$text" accepted TLS=tcp || return
+    done
+}
+
+reads_back() {
+    UCX_RNDV_THRESH=auto,inter:12kb UCX_TLS=^tcp ./probe all >first && cp first ucx.conf &&
+        ./probe all >second && diff first second && accepted TLS=tcp
+}
+
+log_file() {
+    UCX_LOG_FILE=log.%h.%p UCX_TSL=tcp ./probe init >out 2>err &&
+        [[ ! -s err ]] && grep UCX_TSL "log.$(uname -n)".[0-9]* &&
+        UCX_LOG_FILE=absent/log UCX_TSL=tcp ./probe init >out 2>err &&
+        grep "cannot write to UCX_LOG_FILE 'absent/log'" err && grep UCX_TSL err
+}
+
+# One module that has a setting, and one whose library is gone.
+modules() {
+    cc -shared -fPIC -I"$WEFT_PREFIX/include" -xc - -L"$WEFT_PREFIX/lib" -lucs \
+        -o modules/good.so <<'END' || return
+#include <ucs/config/parser.h>
+static ucs_config_field_t table[] = {{"KNOB", "1", "", 0, UCS_CONFIG_TYPE_INT}, {0}};
+UCS_CONFIG_DECLARE_TABLE(table, "Good", "GOOD_", int)
+UCS_F_CTOR static void start(void) { ucs_config_register(UCS_CONFIG_GET_TABLE(table)); }
+END
+    cc -shared -xc /dev/null -o libgone.so &&
+        cc -shared -xc /dev/null -L. -Wl,--no-as-needed -lgone -o modules/bad.so &&
+        rm libgone.so && UCX_MODULE_DIR=modules UCX_TLS=tcp accepted GOOD_KNOB=2 &&
+        UCX_MODULE_DIR=modules ./probe modules | grep 'bad.so: libgone.so' &&
+        mkdir -p moved/weft && cp -a "$WEFT_PREFIX"/lib/libuc*.so* moved &&
+        cp modules/good.so moved/weft &&
+        LD_LIBRARY_PATH=moved prints "$(pwd -P)/moved/weft/good.so: loaded" ./probe modules
+}
+
+check "settings from job scripts" accepted TLS={all,tcp,sm,shm\,self,tcp\,sockcm,^posix,^cuda_ipc,^ud} \
+    TLS=tcp,cuda_copy,cuda_ipc NET_DEVICES={lo,LO} LOG_LEVEL={fatal,error,WARN} PROTO_INFO=y \
+    {RNDV,ZCOPY}_THRESH={8192,8k,inf,-1,auto\,inter:12kb} RNDV_SCHEME={get,put}_zcopy \
+    MAX_RNDV_RAILS=1 MAX_RMA_RAILS=2 SEG_SIZE=3M TCP_PORT_RANGE=40000-40100 {TCP_,}CM_REUSEADDR=y \
+    TCP_{TX,RX}_SEG_SIZE=8M KEEPALIVE_INTERVAL=1ms SOCKADDR_TLS_PRIORITY=sockcm IB_SL={1,auto} \
+    IB_PKEY={0x8001,auto} IB_PCI_RELAXED_ORDERING={on,try,auto} RC_FENCE={none,weak,auto} \
+    IB_GID_INDEX=3 IB_TRAFFIC_CLASS=106 IB_RX_QUEUE_LEN=1024 IB_FORK_INIT=yes RCACHE_ENABLE=n \
+    ERROR_SIGNALS= HANDLE_ERRORS=bt DEBUG_SIGNO=0 MEMTYPE_CACHE=n MEM_EVENTS=n \
+    MEM_MMAP_HOOK_MODE=none POSIX_USE_PROC_LINK=n MM_ERROR_HANDLING=y PROTO_ENABLE=y \
+    RNDV_FRAG_MEM_TYPE=cuda ADDRESS_VERSION=v2 CUDA_IPC_CACHE=n RC_MLX5_TM_ENABLE=y
+check "UCX_TLS" transports
+check "a bad value" says 1 "ERROR UCX_RNDV_THRESH cannot be '8q': use a size" UCX_RNDV_THRESH=8q
+check "a transport's bad value" says 1 "UCX_TCP_PORT_RANGE cannot be '9-1'" UCX_TCP_PORT_RANGE=9-1
+check "a bad log level" says 0 "UCX_LOG_LEVEL cannot be 'loud': use FATAL" UCX_LOG_LEVEL=loud
+check "an unknown name" says 0 'WARN .*UCX_NET_DEVICE; the nearest is UCX_NET_DEVICES' UCX_NET_DEVICE=lo
+check "a name near an ignored one" says 0 'nearest is UCX_TCP_TX_SEG_SIZE' UCX_TCP_TX_SEGSIZE=1
+UCX_WARN_UNUSED_ENV_VARS=n check "unknown names can be hushed" accepted NET_DEVICE=lo
+check "an unknown transport" says 1 "no transport 'tpc'; choose from: .*tcp" UCX_TLS=tpc
+check "an unknown device" says 0 "'eht7' is not available.*choose from: .*lo" UCX_NET_DEVICES=lo,eht7
+check "ignored settings are listed" bash -c \
+    'UCX_MEM_EVENTS=n ./probe all | grep -F "# UCX_MEM_EVENTS=n (accepted, no effect"'
+check "precedence" with_file '' precedence
+check "forms of ucx.conf" file_forms
+check "a bad value in a file" with_file '\r\nUCX_WAIT_SPIN=x\r\n' says 1 "ucx.conf:2: UCX_WAIT_SPIN"
+check "a bad line in a file" with_file 'UCX_TLS: tcp' says 0 "ucx.conf:1: 'UCX_TLS: tcp' is ignored"
+check "a name without UCX_ in a file" with_file 'TLS=tcp' says 0 'the nearest is UCX_TLS'
+check "a file in UTF-16" with_file '\xff\xfeU\x00C\x00' says 0 'save it as UTF-8'
+check "printed settings read back" with_file '' reads_back
+check "UCX_LOG_FILE" log_file
+check "modules" modules
+if [[ -n $(compgen -G "$WEFT_PREFIX/lib/weft/*verbs*.so") ]]; then
+    check "docs/settings.md is current" "$top/contrib/settings-doc" --check "$WEFT_PREFIX"
+else
+    skip "docs/settings.md is current: it lists the verbs module, which is not built"
+fi
+finish
