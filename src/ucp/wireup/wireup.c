@@ -380,7 +380,8 @@ static void ucp_wireup_on_joined(ucp_lane_t *carrier, const ucp_wireup_message_t
         ucp_wireup_t ack = {.kind = UCP_WIREUP_ACK,
                             .status = joined ? UCS_OK : UCS_ERR_UNREACHABLE,
                             .transport = message->header.transport};
-        ucp_wireup_tell(carrier, ack, NULL, NULL);
+        /* A transport can probe a lane only once traffic has shown that both ends are joined. */
+        ucp_wireup_tell(joined ? joining : carrier, ack, NULL, NULL);
     }
 }
 
