@@ -313,6 +313,28 @@ static bool is_news(atomic_uint_least64_t *last, const char *text)
     return atomic_exchange(last, key) != key && *text != '\0';
 }
 
+/* With nothing named, a transport whose every device is faulty would be passed over in silence. */
+static void report_faulty(const selection_t *selection)
+{
+    static atomic_uint_least64_t last;
+    const ucp_config_t *config = selection->config;
+
+    for (unsigned i = 0; i < selection->count; i++) {
+        const candidate_t *candidate = &selection->candidates[i];
+        const uct_tl_t *tl = candidate->transport.tl;
+        const uct_device_t *device = candidate->found;
+
+        if (candidate->transport.md == NULL && candidate->found_count > 0 &&
+            device->problem[0] != '\0' && (tl->flags & UCT_TL_NETWORK) &&
+            !(tl->flags & UCT_TL_BOOTSTRAP) && uct_tl_is_selected(tl, &config->tls) &&
+            uct_device_is_selected(device->name, &config->net_devices) &&
+            is_news(&last, device->problem)) {
+            ucs_warn("%s/%s is not used: %s (UCX_TLS=^%s silences this)", tl->name, device->name,
+                     device->problem, tl->name);
+        }
+    }
+}
+
 static ucs_status_t review(const selection_t *selection)
 {
     static atomic_uint_least64_t last_tls, last_devices;
@@ -346,6 +368,9 @@ static ucs_status_t review(const selection_t *selection)
         for (unsigned i = 0; i < devices->array.count; i++) {
             explain_device(selection, &devices->array.names[i], device_faults);
         }
+    }
+    if (*tl_faults == '\0' && *device_faults == '\0') {
+        report_faulty(selection);
     }
     if (is_news(&last_devices, device_faults)) {
         ucs_warn("UCX_NET_DEVICES:%s; choose from: %s", device_faults + 1,

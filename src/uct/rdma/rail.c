@@ -29,8 +29,13 @@ ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma
         } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_cache_trim(port->md, true));
     }
     if (status != UCS_OK) {
-        ucs_warn_limited("%s cannot be used without %zu KiB of buffers: %s",
-                         uct_rdma_rail_name(rail), size / 1024, uct_rdma_memory_advice(status));
+        /* The limit is the process's, so every worker would say the same. */
+        static atomic_int told;
+
+        if (atomic_exchange(&told, status) != status) {
+            ucs_warn("%s cannot be used without %zu KiB of buffers: %s", uct_rdma_rail_name(rail),
+                     size / 1024, uct_rdma_memory_advice(status));
+        }
         ucs_aligned_free(block->memory);
         block->memory = NULL;
     }
