@@ -1,3 +1,5 @@
+EXTRA_DIST += contrib/rdma-guest test/rdma/in_guest.sh test/rdma/ping.c test/rdma/verbs.sh
+
 if OS_LINUX
 check_PROGRAMS += test/rdma/test_rdma
 TESTS          += test/rdma/test_rdma
