@@ -1,7 +1,7 @@
 /*
  * Usage: crowd CLIENTS. That many processes connect to one listener at once, and each is answered.
  * The server then makes two runs of idle progress calls, each between two calls of getppid: one
- * soon after the traffic, and one long after it.
+ * soon after the traffic, and, if there are several clients, one long after it.
  */
 #include "client.h"
 
@@ -12,7 +12,7 @@
 enum {
     CLIENTS_MAX = 2000,
     MEASURED_CALLS = 1000,
-    CALLS_TO_SETTLE = 140000
+    CALLS_TO_SETTLE = 70000
 };
 
 static struct sockaddr_in *server; /* Shared with the clients. */
@@ -118,7 +118,7 @@ int main(int argc, char **argv)
     close(start[1]);
     serve(clients);
     idle(MEASURED_CALLS);
-    idle(CALLS_TO_SETTLE);
+    idle(clients > 1 ? CALLS_TO_SETTLE : 0);
     require(failure == UCS_OK, "keep every client");
 
     close(end[1]);

@@ -263,6 +263,22 @@ TEST_F(Tcp, AServerThatIsNotWeftIsNamed)
     EXPECT_EQ(logged("does not speak Weft's protocol"), 1u);
 }
 
+TEST_F(Tcp, AServerThatAlwaysHangsUpIsNamed)
+{
+    Peer a;
+    Socket listener;
+    uct_conn_t *conn = a.dial(listener.listen());
+
+    wait_for([&] {
+        Socket server;
+        ucs_sockaddr_t from;
+        ucs_sock_accept(listener.fd, &server.fd, &from);
+        return !a.failed.empty();
+    });
+    EXPECT_EQ(a.failed[conn], UCS_ERR_NOT_CONNECTED);
+    EXPECT_EQ(logged("check that it runs Weft"), 1u);
+}
+
 TEST_F(Tcp, AHalfFinishedHandshakeHasADeadline)
 {
     Peer a(Settings{{"CONNECT_TIMEOUT", "50ms"}});

@@ -62,6 +62,15 @@ no_path() {
     wait $! && grep -i '^lost: .*unreachable' a.log
 }
 
+# The one port that a has is its worker's own.
+no_port() {
+    one_cable && in_host a sh -c 'echo 40000 40000 >/proc/sys/net/ipv4/ip_local_port_range' || return
+    node b await done.flag &
+    node a send 8 2>&1 | tee a.log
+    touch done.flag
+    wait $! && grep 'no local port is left.*ip_local_port_range' a.log && grep '^cannot' a.log
+}
+
 ipv6_only() {
     new_hosts && in_host a ip address del 127.0.0.1/8 dev lo &&
         in_host b ip address del 127.0.0.1/8 dev lo && cable eth0 fd00::1/64 fd00::2/64 && talk
@@ -132,6 +141,7 @@ check "two rails share large messages" two_rails
 check "UCX_MAX_RNDV_RAILS=1 keeps to one" one_rail
 check "crossed connects over two paths leave one socket" one_socket
 check "a peer that does not read is not given up" slow_peer
+check "running out of ports is named" no_port
 if [[ -e /proc/net/if_inet6 ]]; then
     check "IPv6 alone" ipv6_only
 else

@@ -140,6 +140,25 @@ TEST_F(Tcp, AStoppedPeerIsWaitedFor)
     EXPECT_EQ(send(conn, "awake"), UCS_OK);
 }
 
+TEST_F(Tcp, AFullBacklogIsRetried)
+{
+    Peer a;
+    Socket listener, ahead, served, server;
+    ucs_sockaddr_t address = listener.listen();
+    uct_tcp_hello_t yes = {UCT_TCP_MAGIC, UCT_TCP_VERSION, UCT_TCP_SAY_YES, 0, 1, 0, 0, 0, 0};
+
+    /* Linux keeps one more than it is asked to. */
+    ASSERT_EQ(listen(listener.fd, 0), 0);
+    ahead.connect(address);
+    uct_conn_t *conn = a.dial(address);
+    pause_ms(50);
+    served.accept(listener);
+    server.accept(listener);
+    EXPECT_EQ(server.read_hello().word, UCT_TCP_ASK_CLIENT);
+    server.write(bytes_of(yes));
+    EXPECT_EQ(send(conn, "in"), UCS_OK);
+}
+
 TEST_F(Tcp, WithNoDescriptorsLeftOldConnectionsGoOn)
 {
     Peer a, b, c;

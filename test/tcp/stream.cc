@@ -272,7 +272,7 @@ TEST_F(Tcp, TheServiceThreadWakesAnIdlePort)
 
     for (int round = 0; round < 2; round++) {
         converse(conn, b);
-        for (int i = 0; i < 140000; i++) {
+        for (int i = 0; i < 70000; i++) {
             b.progress();
         }
         send(conn, "wake up");

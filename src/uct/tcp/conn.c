@@ -203,6 +203,17 @@ void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status)
     uct_conn_fail(&conn->super, status);
 }
 
+ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, ucs_status_t status)
+{
+    char name[UCS_SOCKADDR_STRING_LEN];
+
+    if (status != UCS_ERR_CONNECTION_RESET && conn->gate == UCS_OK) {
+        ucs_sys_error("go on with the tcp connection to %s",
+                      ucs_sockaddr_str(&conn->shared.remote.any, name, sizeof(name)));
+    }
+    return status;
+}
+
 void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status)
 {
     if (conn->gate == UCS_OK) {

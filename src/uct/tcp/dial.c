@@ -74,8 +74,13 @@ static void attempt_fail(uct_tcp_attempt_t *attempt, ucs_status_t status)
         attempt_rest(attempt);
         return;
     }
-    ucs_diag("tcp: no connection by %s: %s",
-             ucs_sockaddr_str(&attempt->remote.any, name, sizeof(name)), ucs_status_string(status));
+    ucs_sockaddr_str(&attempt->remote.any, name, sizeof(name));
+    if (status == UCS_ERR_CONNECTION_RESET) {
+        ucs_warn_limited("tcp: %s hung up on each of %u handshakes: check that it runs Weft", name,
+                         attempt->hang_ups);
+    } else {
+        ucs_diag("tcp: no connection by %s: %s", name, ucs_status_string(status));
+    }
     if (attempt->trial->word == UCT_TCP_ASK_CLIENT && status != UCS_ERR_ENDPOINT_TIMEOUT) {
         attempt->trial->status = UCS_ERR_NOT_CONNECTED;
     }

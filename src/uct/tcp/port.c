@@ -48,6 +48,16 @@ static unsigned probe_seconds(uint64_t keepalive_ns)
     return keepalive_ns == 0 ? 0 : ucs_max((unsigned)seconds, 1u);
 }
 
+/* The system's id tells a forked child from its parent, but is the same in many containers. */
+static uint64_t process_id(uint64_t random)
+{
+    static _Atomic uint64_t salt;
+    uint64_t none = 0;
+
+    atomic_compare_exchange_strong(&salt, &none, random);
+    return salt ^ ucs_process_id();
+}
+
 /* The fastest interface that leads to other hosts, or a fair figure for loopback. */
 static double bandwidth(const uct_tcp_address_t *address)
 {
@@ -68,7 +78,11 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
     if (port == NULL) {
         return ucs_sys_error("allocate a tcp port");
     }
-    ucs_status_t status = uct_port_init(&port->super, md, params);
+    uint64_t salt;
+    ucs_status_t status = ucs_random_id(&salt);
+    if (status == UCS_OK) {
+        status = uct_port_init(&port->super, md, params);
+    }
     if (status != UCS_OK) {
         free(port);
         return status;
@@ -79,7 +93,7 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
     port->max_rails = params->max_rails == 0 ? 1 : params->max_rails;
     port->max_rails = ucs_min(port->max_rails, (unsigned)UCT_TCP_RAILS_MAX);
     port->probe_s = probe_seconds(params->keepalive_ns);
-    port->process = ucs_host_id() ^ ucs_process_id();
+    port->process = process_id(salt);
     port->address.id = port->super.id;
     port->address.token = port->super.token;
     port->address.host = ucs_host_id();

@@ -16,7 +16,8 @@ static ucs_status_t read_rail(uct_tcp_conn_t *conn, const ucs_iovec_t *iov, size
         *length_p = uct_tcp_queue_read(conn, *iov);
         return UCS_OK;
     }
-    return ucs_sock_recv(conn->rails[conn->rx.rail].fd, iov, count, length_p);
+    ucs_status_t status = ucs_sock_recv(conn->rails[conn->rx.rail].fd, iov, count, length_p);
+    return ucs_likely(status == UCS_OK) ? UCS_OK : uct_tcp_conn_explain(conn, status);
 }
 
 static void deliver_bulk(uct_tcp_conn_t *conn, const void *data, size_t length)

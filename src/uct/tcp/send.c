@@ -105,7 +105,7 @@ void uct_tcp_flush(uct_tcp_conn_t *conn)
                                   : ucs_sock_send(conn->rails[rail].fd, &queue->iov[queue->first],
                                                   end - queue->first, &sent);
         if (status != UCS_OK) {
-            uct_tcp_conn_break(conn, status);
+            uct_tcp_conn_break(conn, uct_tcp_conn_explain(conn, status));
             return;
         }
         queue_advance(conn, sent);
@@ -187,19 +187,20 @@ static ucs_status_t write_now(uct_tcp_conn_t *conn)
 /* Writes or holds the queue after a send. */
 static inline ucs_status_t dispatch(uct_tcp_conn_t *conn)
 {
-    if (!conn->tx.is_blocked && !conn->super.more) {
-        if (conn->super.posted - conn->tx.written >= BATCH_BYTES) {
-            return write_now(conn);
-        }
+    if (conn->tx.is_blocked) {
+        return UCS_INPROGRESS;
+    }
+    if (conn->super.posted - conn->tx.written >= BATCH_BYTES) {
+        return write_now(conn);
+    }
+    if (!conn->super.more) {
         if (!conn->tx.is_bursting && (conn->tx.epoch != conn->port->epoch ||
                                       ucs_clock_ns() - conn->tx.written_ns > BURST_NS)) {
             return write_now(conn);
         }
         conn->tx.is_bursting = true;
     }
-    if (!conn->tx.is_blocked) {
-        uct_tcp_conn_schedule(conn);
-    }
+    uct_tcp_conn_schedule(conn);
     return UCS_INPROGRESS;
 }
 

@@ -31,7 +31,7 @@ enum {
     /* Being in a poller slows each packet by about 5%, and leaving it takes two system calls. */
     UCT_TCP_STREAK = 32,
     /* A port that has polled this often for nothing leaves its sockets to the service thread. */
-    UCT_TCP_IDLE_POLLS = 1 << 17
+    UCT_TCP_IDLE_POLLS = 1 << 16
 };
 
 #define UCT_TCP_NEVER UINT64_MAX
@@ -293,6 +293,8 @@ ucs_status_t uct_tcp_conn_try_watch(uct_tcp_conn_t *conn);
 /* The same within progress, where an error can fail the connection. */
 void uct_tcp_conn_watch(uct_tcp_conn_t *conn);
 void uct_tcp_conn_want_rails(uct_tcp_conn_t *conn);
+/* Logs the error that a socket has just given, unless the peer only closed, and returns it. */
+ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, ucs_status_t status);
 /* Refuses further sends. The connection fails once what has arrived has been read. */
 void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status);
 void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status);
