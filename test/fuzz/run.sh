@@ -17,8 +17,8 @@ fuzz() {
     clang -O1 -g -std=gnu11 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
         -I"$top/src" -I"$top/test" -include "$build/config.h" -D_GNU_SOURCE -DWEFT_BUILD \
         "$target.c" "${objects[@]}" -lnuma -o "$build/$1" && mkdir "corpus-$1" &&
-        "$build/$1" "${limit[@]}" -timeout=60 -close_fd_mask=3 -artifact_prefix="$build/$1-" \
-            "corpus-$1" "${seeds[@]}" 2>&1 | tee "$build/$1.log"
+        "$build/$1" "${limit[@]}" -timeout=60 -close_fd_mask=3 -malloc_limit_mb=5000 \
+            -artifact_prefix="$build/$1-" "corpus-$1" "${seeds[@]}" 2>&1 | tee "$build/$1.log"
 }
 
 configure_in "$build" CC=clang CFLAGS='-O1 -g' \

@@ -1,0 +1,51 @@
+/*
+ * Damages a worker's address, mends its checksum, and has each transport judge what passes. It
+ * connects to nothing. The input is a length, and then pairs of an offset and a byte.
+ */
+#include "fuzz.h"
+
+#include <ucp/wireup/address.h>
+
+static void seal(uint8_t *address, size_t length)
+{
+    uint32_t hash = 2166136261u;
+    for (size_t i = offsetof(ucp_address_header_t, uuid); i < length; i++) {
+        hash = (hash ^ address[i]) * 16777619u;
+    }
+    uint16_t check = hash ^ hash >> 16;
+    memcpy(address + offsetof(ucp_address_header_t, check), &check, sizeof(check));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static ucp_worker_h worker;
+    if (worker == NULL) {
+        worker = open_worker(open_context("self,sm,tcp", UCP_FEATURE_TAG));
+    }
+
+    input_t input = {data, size};
+    size_t whole = ucp_address_header(worker->address).length;
+    uint16_t length = (whole + take_number(&input, 1)) % (2 * whole);
+    uint8_t *address = calloc(1, length + !length);
+    memcpy(address, worker->address, length < whole ? length : whole);
+    bool intact = length == whole && input.left == 0;
+    if (length >= sizeof(ucp_address_header_t)) {
+        memcpy(address + offsetof(ucp_address_header_t, length), &length, sizeof(length));
+        while (input.left != 0) {
+            size_t offset = take_number(&input, 1) % length;
+            address[offset] = take_number(&input, 1);
+        }
+        seal(address, length);
+    }
+
+    bool passed = ucp_address_problem(address, length) == NULL;
+    require(passed || !intact);
+    for (unsigned i = 0; passed && i < worker->port_count; i++) {
+        ucp_port_address_t found;
+        if (ucp_address_find((ucp_address_t *)address, &worker->ports[i], &found)) {
+            require((const uint8_t *)found.bytes + found.length <= address + length);
+        }
+    }
+    free(address);
+    return 0;
+}

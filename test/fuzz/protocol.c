@@ -1,0 +1,283 @@
+/*
+ * Plays a peer that sends any wireup or protocol message, between calls that an application might
+ * make. The transport is a mock: the input is all that arrives, and what is sent goes nowhere.
+ */
+#include "fuzz.h"
+
+#include <ucp/wireup/address.h>
+
+enum {
+    SIZES = 4
+};
+
+static const size_t sizes[SIZES] = {0, 24, 9000, 300000};
+static char *buffers[SIZES];
+static input_t input;
+static ucp_address_t *peer_address;
+static ucp_worker_h worker;
+static ucp_ep_h ep;
+static uct_conn_t *newest;
+static bool full;
+/* What the mock's next progress does. */
+static void (*event)(uct_port_t *port);
+
+/* The mock. */
+
+static ucs_status_t mock_reserve(UCS_V_UNUSED uct_conn_t *conn, size_t length, void **buffer_p)
+{
+    static uint64_t room[UCT_MESSAGE_MIN / sizeof(uint64_t)];
+    require(length <= sizeof(room));
+    *buffer_p = room;
+    return full ? UCS_ERR_NO_RESOURCE : UCS_OK;
+}
+
+static ucs_status_t mock_commit(UCS_V_UNUSED uct_conn_t *conn, unsigned id, size_t length)
+{
+    require(id < UCT_ID_COUNT && length <= UCT_MESSAGE_MIN);
+    return UCS_OK;
+}
+
+static ucs_status_t mock_connect(uct_port_t *port, UCS_V_UNUSED const void *address,
+                                 UCS_V_UNUSED size_t length, uct_conn_t **conn_p)
+{
+    *conn_p = newest = calloc(1, sizeof(*newest));
+    uct_conn_init(newest, port, 0);
+    return UCS_OK;
+}
+
+static void mock_conn_close(uct_conn_t *conn)
+{
+    newest = conn == newest ? NULL : newest;
+    uct_conn_cleanup(conn);
+    free(conn);
+}
+
+static ucs_status_t mock_port_open(uct_md_h md, const uct_port_params_t *params,
+                                   uct_port_t **port_p)
+{
+    uct_port_t *port = *port_p = calloc(1, sizeof(*port));
+    require(uct_port_init(port, md, params) == UCS_OK);
+    port->caps = (uct_caps_t){.flags = port->caps.flags,
+                              .max_short = 64,
+                              .max_bcopy = UCT_MESSAGE_MIN,
+                              .piece = UCT_MESSAGE_MIN,
+                              .latency = 1e-6,
+                              .bandwidth = 1e9};
+    return UCS_OK;
+}
+
+static void mock_port_close(uct_port_t *port)
+{
+    uct_port_cleanup(port);
+    free(port);
+}
+
+static void mock_port_address(UCS_V_UNUSED uct_port_t *port, UCS_V_UNUSED void *address)
+{
+}
+
+static bool mock_reaches(UCS_V_UNUSED uct_port_t *port, UCS_V_UNUSED const void *address,
+                         UCS_V_UNUSED size_t length, UCS_V_UNUSED bool same_host)
+{
+    return true;
+}
+
+static unsigned mock_progress(uct_port_t *port)
+{
+    void (*happen)(uct_port_t *) = event;
+    event = NULL;
+    if (happen != NULL) {
+        happen(port);
+    }
+    return happen != NULL;
+}
+
+static uct_tl_t mock = {.abi = UCT_TL_ABI,
+                        .name = "mock",
+                        .port_open = mock_port_open,
+                        .port_close = mock_port_close,
+                        .port_address = mock_port_address,
+                        .reaches = mock_reaches,
+                        .progress = mock_progress,
+                        .connect = mock_connect,
+                        .conn_close = mock_conn_close,
+                        .conn = {.reserve = mock_reserve, .commit = mock_commit}};
+
+/* What the peer does. Each message has an allocation of its own, so that ASan sees its end. */
+
+static void message_arrives(uct_port_t *port)
+{
+    unsigned id = take_number(&input, 1) % UCT_ID_COUNT, given = take_number(&input, 1);
+    size_t length = given < 128 ? given : (given - 127) * (UCT_MESSAGE_MIN / 128);
+    uint8_t *message = calloc(1, length + !length);
+    take(&input, message, given < 128 ? given : 64);
+    if (newest != NULL) {
+        port->upcalls->recv[id](newest, message, length);
+    }
+    free(message);
+}
+
+/* The fuzzer cannot guess an address's checksum. */
+static void wireup_arrives(uct_port_t *port)
+{
+    ucp_wireup_t header;
+    take(&input, &header, sizeof(header));
+    header.version = UCP_WIRE_VERSION;
+    header.conn_address_length = 0;
+    header.address_length = ucp_address_header(peer_address).length;
+
+    uint8_t *message = malloc(sizeof(header) + header.address_length);
+    memcpy(message, &header, sizeof(header));
+    memcpy(message + sizeof(header), peer_address, header.address_length);
+    if (newest != NULL) {
+        port->upcalls->recv[UCP_ID_WIREUP](newest, message, sizeof(header) + header.address_length);
+    }
+    free(message);
+}
+
+static void peer_connects(uct_port_t *port)
+{
+    mock_connect(port, NULL, 0, &newest);
+    port->upcalls->accepted(newest);
+}
+
+static void peer_dies(UCS_V_UNUSED uct_port_t *port)
+{
+    uct_conn_t *conn = newest;
+    newest = NULL;
+    if (conn != NULL) {
+        uct_conn_fail(conn, UCS_ERR_CONNECTION_RESET);
+    }
+}
+
+static void peer_stalls_or_resumes(uct_port_t *port)
+{
+    full = !full;
+    if (!full && newest != NULL) {
+        port->upcalls->writable(newest);
+    }
+}
+
+/* What the application does. Its requests go on after they are freed. */
+
+static void forget(ucs_status_ptr_t request)
+{
+    if (UCS_PTR_IS_PTR(request)) {
+        ucp_request_free(request);
+    }
+}
+
+static ucs_status_t on_active_message(UCS_V_UNUSED void *arg, const void *header,
+                                      size_t header_length, void *data, size_t length,
+                                      const ucp_am_recv_param_t *param)
+{
+    char *all = buffers[SIZES - 1];
+    if (header_length != 0) {
+        memcpy(all, header, header_length);
+    }
+    if (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) {
+        if (length <= sizes[SIZES - 1]) {
+            forget(ucp_am_recv_data_nbx(worker, data, all, length, &(ucp_request_param_t){0}));
+        }
+    } else if (length != 0) {
+        all[0] = ((char *)data)[length - 1];
+    }
+    return UCS_OK;
+}
+
+static void on_failure(UCS_V_UNUSED void *arg, UCS_V_UNUSED ucp_ep_h failed,
+                       UCS_V_UNUSED ucs_status_t status)
+{
+}
+
+static void reconnect(bool again, uint32_t close_flags)
+{
+    ucp_request_param_t close = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = close_flags};
+    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
+                                            UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                                            UCP_EP_PARAM_FIELD_ERR_HANDLER,
+                              .address = peer_address,
+                              .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+                              .err_handler.cb = on_failure};
+    if (ep != NULL) {
+        forget(ucp_ep_close_nbx(ep, &close));
+    }
+    ep = NULL;
+    require(!again || ucp_ep_create(worker, &params, &ep) == UCS_OK);
+}
+
+static void call(unsigned which, char *buffer, size_t size)
+{
+    const ucp_request_param_t plain = {0};
+    ucp_tag_recv_info_t info;
+    ucp_tag_message_h message;
+
+    switch (which) {
+    case 0:
+        forget(ucp_tag_recv_nbx(worker, buffer, size, 0, 1, &plain));
+        break;
+    case 1:
+        if ((message = ucp_tag_probe_nb(worker, 0, 0, 1, &info)) != NULL) {
+            forget(ucp_tag_msg_recv_nbx(worker, buffer, size, message, &plain));
+        }
+        break;
+    case 2:
+        forget(ucp_tag_send_nbx(ep, buffer, size, 0, &plain));
+        break;
+    case 3:
+        forget(ucp_tag_send_sync_nbx(ep, buffer, size, 0, &plain));
+        break;
+    case 4:
+        forget(ucp_am_send_nbx(ep, 0, NULL, 0, buffer, size, &plain));
+        break;
+    case 5:
+        forget(ucp_stream_recv_nbx(ep, buffer, size, &info.length, &plain));
+        break;
+    case 6:
+        forget(ucp_ep_flush_nbx(ep, &plain));
+        break;
+    default:
+        reconnect(true, size == 0 ? UCP_EP_CLOSE_FLAG_FORCE : 0);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static void (*const events[8])(uct_port_t *) = {
+        message_arrives, message_arrives, message_arrives, message_arrives,
+        wireup_arrives,  peer_connects,   peer_dies,       peer_stalls_or_resumes};
+    static ucp_context_h context;
+    static ucp_worker_h peer;
+    if (context == NULL) {
+        uct_tl_register(&mock);
+        context = open_context("mock", UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM |
+                                           UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64);
+        peer = open_worker(context);
+        peer_address = peer->address;
+        for (unsigned i = 0; i < SIZES; i++) {
+            buffers[i] = calloc(1, sizes[i] + !sizes[i]);
+        }
+    }
+
+    ucp_am_handler_param_t handler = {.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID |
+                                                    UCP_AM_HANDLER_PARAM_FIELD_CB,
+                                      .cb = on_active_message};
+    worker = open_worker(context);
+    require(ucp_worker_set_am_recv_handler(worker, &handler) == UCS_OK);
+    full = false;
+    reconnect(true, 0);
+    call(2, buffers[0], 0);
+
+    for (input = (input_t){data, size}; input.left != 0;) {
+        unsigned action = take_number(&input, 1), choice = (action >> 4) % SIZES;
+        if (action & 8) {
+            call(action % 8, buffers[choice], sizes[choice]);
+        } else {
+            event = events[action % 8];
+            ucp_worker_progress(worker);
+        }
+    }
+    reconnect(false, UCP_EP_CLOSE_FLAG_FORCE);
+    ucp_worker_destroy(worker);
+    return 0;
+}
