@@ -7,7 +7,7 @@ source "$(dirname "$0")/../check.sh"
 source "$top/contrib/common.sh"
 require clang
 build=${WEFT_BUILD:?}-fuzz
-limit=(-runs=30000 -max_total_time=20 -seed=1)
+limit=(-runs=50000 -max_total_time=15 -len_control=20 -seed=1)
 [[ -z ${WEFT_FUZZ_SECONDS-} ]] || limit=("-max_total_time=$WEFT_FUZZ_SECONDS")
 
 # Targets link the libraries' objects, and so reach what those hide.
