@@ -30,9 +30,10 @@ ucs_status_t ucp_dial_check(const ucs_sock_addr_t *address)
 {
     const struct sockaddr *sockaddr = address->addr;
 
-    if (sockaddr == NULL || address->addrlen < sizeof(struct sockaddr_in) ||
+    if (sockaddr == NULL || (size_t)address->addrlen < sizeof(struct sockaddr_in) ||
         (sockaddr->sa_family != AF_INET &&
-         (sockaddr->sa_family != AF_INET6 || address->addrlen < sizeof(struct sockaddr_in6)))) {
+         (sockaddr->sa_family != AF_INET6 ||
+          (size_t)address->addrlen < sizeof(struct sockaddr_in6)))) {
         ucs_error("the socket address is not IPv4 or IPv6; check its family and `addrlen`");
         return UCS_ERR_INVALID_PARAM;
     }

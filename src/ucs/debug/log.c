@@ -136,7 +136,7 @@ ucs_log_func_rc_t ucs_log_default_handler(const char *file, unsigned line,
 void ucs_log_dispatch(const char *file, unsigned line, const char *function, ucs_log_level_t level,
                       ucs_log_component_config_t *component, const char *format, ...)
 {
-    int error = ucs_os_get_error();
+    uint64_t error = ucs_os_get_error();
     ucs_log_func_rc_t rc = UCS_LOG_FUNC_RC_CONTINUE;
     unsigned count = pushed;
 

@@ -18,9 +18,9 @@ bool ucs_os_is_privileged(void);
 /* Microseconds since 1970. */
 uint64_t ucs_os_wall_clock_us(void);
 
-/* The calling thread's last system error. */
-int ucs_os_get_error(void);
-void ucs_os_set_error(int error);
+/* The calling thread's errno, and the system's last error where that is another thing. */
+uint64_t ucs_os_get_error(void);
+void ucs_os_set_error(uint64_t error);
 
 /* Writes a whole line at once to "stdout", "stderr", or the end of the file with that path. */
 bool ucs_os_write_line(const char *destination, const char *line, size_t length);

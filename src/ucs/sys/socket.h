@@ -89,7 +89,7 @@ void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s);
 /* Whether the peer's system has answered nothing for so long. A full window is an answer. */
 bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s);
 
-/* Whether bytes that were sent may not have reached the peer's system. False if unknown. */
+/* Whether bytes that were sent may not have reached the peer's system. True if unknown. */
 bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local);
 
 /* Ends the output after what was sent. With `both`, wakes whoever polls and stops a listener. */

@@ -35,14 +35,14 @@ uint64_t ucs_os_wall_clock_us(void)
     return (uint64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-int ucs_os_get_error(void)
+uint64_t ucs_os_get_error(void)
 {
     return errno;
 }
 
-void ucs_os_set_error(int error)
+void ucs_os_set_error(uint64_t error)
 {
-    errno = error;
+    errno = (int)error;
 }
 
 /* Returns an errno, or zero. Launchers may have made the descriptor non-blocking. */

@@ -32,14 +32,15 @@ uint64_t ucs_os_wall_clock_us(void)
     return ((uint64_t)now.dwHighDateTime << 32 | now.dwLowDateTime) / 10 - us_from_1601_to_1970;
 }
 
-int ucs_os_get_error(void)
+uint64_t ucs_os_get_error(void)
 {
-    return (int)GetLastError();
+    return (uint64_t)GetLastError() << 32 | (uint32_t)errno;
 }
 
-void ucs_os_set_error(int error)
+void ucs_os_set_error(uint64_t error)
 {
-    SetLastError(error);
+    errno = (int)error;
+    SetLastError(error >> 32);
 }
 
 bool ucs_os_write_line(const char *destination, const char *line, size_t length)

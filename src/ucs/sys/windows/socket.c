@@ -61,28 +61,39 @@ static void name_adapter(const IP_ADAPTER_ADDRESSES *adapter, ucs_netif_t *netif
     }
 }
 
-/* Only counts, if `netifs` is NULL. */
-static unsigned describe_adapters(const IP_ADAPTER_ADDRESSES *adapter, ucs_netif_t *netifs)
+static bool has_family(const IP_ADAPTER_UNICAST_ADDRESS *unicast, int family)
 {
-    unsigned count = 0;
+    return family == (unicast == NULL ? AF_UNSPEC : unicast->Address.lpSockaddr->sa_family);
+}
 
+/* Adds the entries of one family after the first `count`, or only counts if `netifs` is NULL. */
+static unsigned describe_family(const IP_ADAPTER_ADDRESSES *adapter, int family,
+                                ucs_netif_t *netifs, unsigned count)
+{
     for (; adapter != NULL; adapter = adapter->Next) {
         const IP_ADAPTER_UNICAST_ADDRESS *unicast = adapter->FirstUnicastAddress;
         do {
-            ucs_netif_t netif = {.is_up = adapter->OperStatus == IfOperStatusUp};
-            name_adapter(adapter, &netif);
-            if (unicast != NULL) {
-                ucs_sockaddr_import(&netif.address, unicast->Address.lpSockaddr,
-                                    unicast->Address.iSockaddrLength);
-                unicast = unicast->Next;
+            if (has_family(unicast, family) && netifs != NULL) {
+                netifs[count].is_up = adapter->OperStatus == IfOperStatusUp;
+                name_adapter(adapter, &netifs[count]);
+                if (unicast != NULL) {
+                    ucs_sockaddr_import(&netifs[count].address, unicast->Address.lpSockaddr,
+                                        unicast->Address.iSockaddrLength);
+                }
             }
-            if (netifs != NULL) {
-                netifs[count] = netif;
-            }
-            count++;
-        } while (unicast != NULL);
+            count += has_family(unicast, family);
+        } while (unicast != NULL && (unicast = unicast->Next) != NULL);
     }
     return count;
+}
+
+/* IPv4 comes before IPv6, as on Linux, so that both try a peer's addresses in the same order. */
+static unsigned describe_adapters(const IP_ADAPTER_ADDRESSES *adapters, ucs_netif_t *netifs)
+{
+    unsigned count = describe_family(adapters, AF_UNSPEC, netifs, 0);
+
+    count = describe_family(adapters, AF_INET, netifs, count);
+    return describe_family(adapters, AF_INET6, netifs, count);
 }
 
 ucs_status_t ucs_netif_list(ucs_netif_t **netifs_p, unsigned *count_p)
@@ -300,9 +311,10 @@ bool ucs_sock_is_silent(ucs_fd_t fd UCS_V_UNUSED, unsigned limit_s UCS_V_UNUSED)
     return false;
 }
 
+/* Winsock does not tell what it still holds, so only the peer's close shows that all arrived. */
 bool ucs_sock_is_sending(ucs_fd_t fd UCS_V_UNUSED, bool is_local UCS_V_UNUSED)
 {
-    return false;
+    return true;
 }
 
 void ucs_sock_shutdown(ucs_fd_t fd, bool both)
