@@ -289,12 +289,16 @@ static bool list_net_devices(const selection_t *selection, char *text)
 }
 
 /* Lists the transports that are worth naming instead. */
-static void list_transports(const selection_t *selection, char *text)
+static void list_transports(selection_t *selection, char *text)
 {
     for (unsigned i = 0; i < selection->count; i++) {
-        const candidate_t *candidate = &selection->candidates[i];
-        bool usable = !uct_tl_is_selected(candidate->transport.tl, &selection->config->tls);
+        candidate_t *candidate = &selection->candidates[i];
+        bool usable = false;
 
+        if (candidate->found == NULL) {
+            find_devices(candidate, selection->config);
+            ucp_transport_close(&candidate->transport);
+        }
         for (unsigned j = 0; j < candidate->found_count; j++) {
             usable = usable || candidate->found[j].problem[0] == '\0';
         }
@@ -335,7 +339,7 @@ static void report_faulty(const selection_t *selection)
     }
 }
 
-static ucs_status_t review(const selection_t *selection)
+static ucs_status_t review(selection_t *selection)
 {
     static atomic_uint_least64_t last_tls, last_devices;
     const ucs_config_allow_list_t *tls = &selection->config->tls;
