@@ -259,7 +259,7 @@ struct uct_tl {
     unsigned (*progress)(uct_port_t *port);
     /* UCS_OK: event_fd turns readable once progress has work. UCS_ERR_BUSY: it has. Optional. */
     ucs_status_t (*arm)(uct_port_t *port);
-    /* Whether progress is likely to have work, if that can be told by a few loads. Optional. */
+    /* Whether progress is likely to have work, if that is far cheaper than a sleep. Optional. */
     bool (*peek)(uct_port_t *port);
 
     /*

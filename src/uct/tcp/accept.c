@@ -119,8 +119,11 @@ static void on_caller(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
     /* Even a stranger is answered, so that another release can tell its user what is wrong. */
     uint64_t id = answer == UCT_TCP_SAY_NO ? 0 : port->super.id;
     status = uct_tcp_hello_send(port, waiting->fd, (uct_tcp_hello_t){.word = answer, .source = id});
+    if (conn != NULL && status != UCS_OK) {
+        /* Then the caller tries again, and the owner's first read fails. */
+        ucs_sock_shutdown(waiting->fd, true);
+    }
     if (conn != NULL) {
-        /* If the answer failed, so will the owner's first read. */
         conn->shared.session = hello->session;
         conn->shared.acceptor = caller->acceptor;
         uct_tcp_link_attach(conn, hello->word == UCT_TCP_ASK_RAIL ? hello->rail : 0, waiting,

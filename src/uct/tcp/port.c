@@ -260,15 +260,15 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
     return count;
 }
 
-static unsigned progress(uct_port_t *tl_port)
+static inline bool is_dozing(uct_tcp_port_t *port)
 {
-    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+    return port->polls_left == 0 && !atomic_load_explicit(&port->has_news, memory_order_relaxed) &&
+           !(port->open_count > 0 && atomic_load_explicit(&port->has_events, memory_order_relaxed));
+}
 
-    if (port->polls_left == 0 && !atomic_load_explicit(&port->has_news, memory_order_relaxed) &&
-        !(port->open_count > 0 && atomic_load_explicit(&port->has_events, memory_order_relaxed))) {
-        return 0;
-    }
-    return progress_awake(port);
+static unsigned progress(uct_port_t *port)
+{
+    return is_dozing(uct_tcp_port(port)) ? 0 : progress_awake(uct_tcp_port(port));
 }
 
 static ucs_status_t arm(uct_port_t *tl_port)
@@ -288,6 +288,12 @@ static ucs_status_t arm(uct_port_t *tl_port)
     return ucs_poller_wait(port->poller, &event, 1, 0) == 0 ? UCS_OK : UCS_ERR_BUSY;
 }
 
+/* Arming commits to nothing. With connections it takes a system call, but a sleep takes longer. */
+static bool peek(uct_port_t *port)
+{
+    return !is_dozing(uct_tcp_port(port)) && arm(port) != UCS_OK;
+}
+
 static uct_tl_t uct_tcp_tl = {
     .abi = UCT_TL_ABI,
     .name = "tcp",
@@ -304,6 +310,7 @@ static uct_tl_t uct_tcp_tl = {
     .reaches = reaches,
     .progress = progress,
     .arm = arm,
+    .peek = peek,
     .connect = uct_tcp_connect,
     .conn_close = uct_tcp_conn_close,
     .listen = uct_tcp_listen,
