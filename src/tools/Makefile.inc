@@ -18,6 +18,7 @@ TOOL_LIBS += -lws2_32
 endif
 
 bin_PROGRAMS += ucx_perftest
+dist_man_MANS += src/tools/perf/ucx_perftest.1
 ucx_perftest_LDADD = $(TOOL_LIBS) -lm
 ucx_perftest_SOURCES = \
     src/tools/perf/json.c \
@@ -31,6 +32,7 @@ ucx_perftest_SOURCES = \
     src/tools/perf/uct_driver.c
 
 bin_PROGRAMS += ucx_info
+dist_man_MANS += src/tools/info/ucx_info.1
 ucx_info_LDADD = $(TOOL_LIBS)
 ucx_info_SOURCES = \
     src/tools/info/devices.c \
@@ -40,6 +42,7 @@ ucx_info_SOURCES = \
     src/tools/info/ucp.c
 
 bin_PROGRAMS += ucx_verify
+dist_man_MANS += src/tools/verify/ucx_verify.1
 ucx_verify_LDADD = $(TOOL_LIBS)
 ucx_verify_SOURCES = \
     src/tools/verify/buffer.c src/tools/verify/buffer.h \
