@@ -15,6 +15,7 @@ await() {
 
 # Usage: serve COMMAND...
 # Starts a server on a free loopback port. Sets $server and $port, and logs to server.log.
+# shellcheck disable=SC2034 # The callers use the port.
 serve() {
     : >server.log
     "$@" -p 0 --bind "${address:-127.0.0.1}" >>server.log 2>&1 &

@@ -61,7 +61,7 @@ static void on_accept(ucp_ep_h ep, void *link)
     ((link_t *)link)->ep = ep;
 }
 
-static void connect_by_ip(pair_t *pair, const info_ucp_t *wanted, ucp_ep_params_t *params)
+static void connect_by_ip(pair_t *pair, const info_ucp_t *wanted, ucp_ep_params_t params)
 {
     struct sockaddr_storage address = {0};
     ucp_listener_params_t listen = {
@@ -76,13 +76,13 @@ static void connect_by_ip(pair_t *pair, const info_ucp_t *wanted, ucp_ep_params_
                "listen on that address (-A)");
     tool_check(ucp_listener_query(pair->listener, &attr), "query the listener");
     address = attr.sockaddr;
-    params->field_mask |= UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
-    params->flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER;
-    params->sockaddr = listen.sockaddr;
-    tool_check(ucp_ep_create(pair->near_end.worker, params, &pair->near_end.ep), "connect");
+    params.field_mask |= UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR;
+    params.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER;
+    params.sockaddr = listen.sockaddr;
+    tool_check(ucp_ep_create(pair->near_end.worker, &params, &pair->near_end.ep), "connect");
 }
 
-static void connect_by_address(pair_t *pair, const info_ucp_t *wanted, ucp_ep_params_t *params)
+static void connect_by_address(pair_t *pair, const info_ucp_t *wanted, ucp_ep_params_t params)
 {
     ucp_worker_h peer = pair->far_end.worker != NULL ? pair->far_end.worker : pair->near_end.worker;
     ucp_worker_attr_t attr = {
@@ -91,9 +91,9 @@ static void connect_by_address(pair_t *pair, const info_ucp_t *wanted, ucp_ep_pa
             wanted->placement == INFO_OTHER_HOST ? UCP_WORKER_ADDRESS_FLAG_NET_ONLY : 0};
 
     tool_check(ucp_worker_query(peer, &attr), "get the worker's address");
-    params->field_mask |= UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
-    params->address = attr.address;
-    tool_check(ucp_ep_create(pair->near_end.worker, params, &pair->near_end.ep),
+    params.field_mask |= UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+    params.address = attr.address;
+    tool_check(ucp_ep_create(pair->near_end.worker, &params, &pair->near_end.ep),
                "create an endpoint");
     ucp_worker_release_address(peer, attr.address);
 }
@@ -109,7 +109,7 @@ static void print_endpoint(ucp_context_h context, pair_t *pair, const info_ucp_t
     if (wanted->ip != NULL || wanted->placement != INFO_SAME_WORKER) {
         open_worker(context, &pair->far_end);
     }
-    (wanted->ip != NULL ? connect_by_ip : connect_by_address)(pair, wanted, &params);
+    (wanted->ip != NULL ? connect_by_ip : connect_by_address)(pair, wanted, params);
     finish(pair, ucp_ep_flush_nbx(pair->near_end.ep, &plain), "connect");
     ucp_ep_print_info(pair->near_end.ep, stdout);
 

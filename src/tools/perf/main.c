@@ -228,8 +228,9 @@ static void run_sizes(job_t *job, const perf_params_t *base)
             params.size = params.pieces[0] = size;
             params.piece_count = 1;
             if (params.iterations == 0) {
-                params.iterations = tool_max(SWEEP_ITERATIONS_MIN,
-                                             tool_min(SWEEP_ITERATIONS_MAX, SWEEP_BYTES / size));
+                params.iterations =
+                    tool_max(SWEEP_ITERATIONS_MIN,
+                             tool_min(SWEEP_ITERATIONS_MAX, SWEEP_BYTES / tool_max(size, 1)));
             }
             tool_append(origin, sizeof(origin), "%s%zu bytes", origin[0] == '\0' ? "" : ", ", size);
         }
