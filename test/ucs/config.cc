@@ -270,7 +270,7 @@ TEST_F(Selection, WhatIsMissingIsExplainedOnce)
 
     EXPECT_EQ(open("fabric", "w0"), "No such device");
     EXPECT_TRUE(
-        one_line_with(log.take(), "UCX_NET_DEVICES selects none of its devices, like f0:1"));
+        one_line_with(log.take(), "UCX_NET_DEVICES='w0' selects none of its devices, like f0:1"));
     EXPECT_EQ(open("cuda", "all"), "No such device");
     EXPECT_TRUE(one_line_with(log.take(), "ERROR UCX_TLS='cuda' leaves no transport; choose from"));
 }

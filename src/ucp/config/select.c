@@ -172,14 +172,17 @@ static ucs_config_allow_list_t list_of_one(char **name_p)
                                      .mode = UCS_CONFIG_ALLOW_LIST_ALLOW};
 }
 
-static void explain_closed(const candidate_t *candidate, char *text)
+static void explain_closed(const selection_t *selection, const candidate_t *candidate, char *text)
 {
     const uct_device_t *devices = candidate->found;
+    char typed[256];
 
     for (unsigned i = 0; i < candidate->found_count; i++) {
         if (devices[i].problem[0] == '\0') {
+            ucs_config_sprintf_allow_list(typed, sizeof(typed), &selection->config->net_devices,
+                                          &ucs_config_array_string);
             ucs_string_appendf(text, TEXT_MAX,
-                               "UCX_NET_DEVICES selects none of its devices, like %s",
+                               "UCX_NET_DEVICES='%s' selects none of its devices, like %s", typed,
                                devices[i].name);
             return;
         }
@@ -236,7 +239,7 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
         return;
     }
     ucs_string_appendf(text, TEXT_MAX, "'%.64s' is not available (", *name_p);
-    explain_closed(closed, text);
+    explain_closed(selection, closed, text);
     ucs_string_appendf(text, TEXT_MAX, ")");
 }
 
