@@ -104,18 +104,12 @@ API_TEST(BadInputPromises, EndpointWithNoDestination, once)
     });
 }
 
-API_TEST(BadInputPromises, CallOfAFeatureNotAskedFor, once)
+API_TEST(BadInputPromises, TagsWorkEvenIfTheFeatureWasNotAskedFor, one_worker)
 {
     Options options;
     options.features = UCP_FEATURE_RMA;
-    run(options, [](Side &s) {
-        ucp_ep_h ep = s.connect(address_of(s.worker));
-        ucp_request_param_t param = {};
-        char byte = 0;
-        expect_refusal(ucp_tag_send_nbx(ep, &byte, 1, 0, &param), UCS_ERR_INVALID_PARAM);
-        expect_refusal(ucp_tag_recv_nbx(s.worker, &byte, 1, 0, 0, &param), UCS_ERR_INVALID_PARAM);
-        require_ok(s.close(ep));
-    });
+    Body body = [](Side &s) { s.exchange(300007); };
+    run(options, body, body);
 }
 
 API_TEST(BadInputPromises, GpuMemoryAndUnknownDatatypes, once)

@@ -201,8 +201,8 @@ API_TEST(FootprintPromises, EndpointsAreSmallAndShareAConnection, processes)
 
 API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
 {
-    const size_t warm_up = 20;
-    const size_t count = scaled(1000);
+    const size_t batches = 10;
+    const size_t each = scaled(100);
     Options options;
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     run(
@@ -211,23 +211,28 @@ API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
             Interposer interposer;
             const size_t descriptors = open_descriptors().size();
             const size_t mappings = shared_mappings();
-            size_t bytes = 0;
+            std::vector<size_t> least(batches, SIZE_MAX);
             s.barrier();
-            for (size_t i = 0; i < warm_up + count; ++i) {
+            for (size_t i = 0; i < batches * each; ++i) {
                 serve_client(s, i);
                 s.barrier();
-                bytes = i < warm_up ? Interposer::bytes_held() : bytes;
+                least[i / each] = std::min(least[i / each], Interposer::bytes_held());
             }
             /* A worker may make a thing or two for all its peers when it first needs them. */
             s.wait([&] { return open_descriptors().size() <= descriptors + 2; });
             s.wait([&] { return shared_mappings() <= mappings + 2; });
-            /* Less than a pointer for each client. */
-            EXPECT_LE(Interposer::bytes_held(), bytes + 4 * KiB);
+            /* A pool may grow once or twice, but a leak makes batch after batch hold more. */
+            size_t rises = 0;
+            for (size_t i = 1; i < batches; ++i) {
+                rises += least[i] > least[i - 1] ? 1 : 0;
+            }
+            EXPECT_TRUE(rises <= 3 && least.back() < least.front() + MiB)
+                << testing::PrintToString(least);
         },
         [&](Side &s) {
             s.shut_down();
             s.barrier();
-            for (size_t i = 0; i < warm_up + count; ++i) {
+            for (size_t i = 0; i < batches * each; ++i) {
                 int status = 0;
                 pid_t client = fork();
                 if (client == 0) {

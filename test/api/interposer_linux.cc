@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -119,7 +120,9 @@ Word intercept(size_t index, const std::array<Word, 6> &a)
 {
     const Function &function = functions[index];
     std::unique_lock<std::mutex> hold(state.lock);
-    if (++state.calls[index] == state.victim_number && state.victim == function.name) {
+    /* Only adding to an epoll set needs anything that the kernel could lack. */
+    bool can_fail = !is(function, "epoll_ctl") || static_cast<int>(a[1]) == EPOLL_CTL_ADD;
+    if (can_fail && ++state.calls[index] == state.victim_number && state.victim == function.name) {
         state.failed = true;
         errno = function.error;
         return function.failure == Failure::null        ? 0

@@ -177,9 +177,21 @@ API_TEST(QueryPromises, TransportInUseIsTheOneAskedForAndIsPrinted, anywhere)
     }
 }
 
-API_TEST(Query, ReservedRequestAllocatorGivesNothing, once)
+API_TEST(QueryPromises, AllocatedRequestIsCompleteAndHasItsUserArea, once)
 {
-    run({}, [](Side &s) { EXPECT_EQ(nullptr, ucp_request_alloc(s.worker)); });
+    Options options;
+    options.adjust_context = [](ucp_params_t &params) {
+        params.field_mask |= UCP_PARAM_FIELD_REQUEST_SIZE | UCP_PARAM_FIELD_REQUEST_INIT;
+        params.request_size = 40;
+        params.request_init = [](void *request) { fill_pattern(request, 40, 1); };
+    };
+    run(options, [](Side &s) {
+        void *request = ucp_request_alloc(s.worker);
+        require(request != nullptr);
+        EXPECT_EQ(UCS_OK, ucp_request_check_status(request));
+        EXPECT_TRUE(is_pattern(request, 40, 1));
+        ucp_request_free(request);
+    });
 }
 
 API_TEST(QueryPromises, PrefixMayAlsoFollowUcx, once)
