@@ -3,7 +3,12 @@
 #define UCP_DT_H
 
 #include <ucp/core/types.h>
-#include <uct/api/uct.h>
+#include <ucs/sys/copy.h>
+#include <uct/base/transport.h>
+
+enum {
+    UCP_DT_STREAMING_MIN = 1024
+};
 
 typedef struct ucp_dt_generic {
     ucp_generic_dt_ops_t ops;
@@ -80,6 +85,17 @@ static inline size_t ucp_dt_left(const ucp_dt_t *dt)
 
 /* Both move on. `length` is at most what is left, and only a generic datatype may pack less. */
 size_t ucp_dt_pack(ucp_dt_t *dt, void *to, size_t length);
+/* The same, into a buffer that a connection has lent. */
+static inline size_t ucp_dt_pack_for(ucp_dt_t *dt, const uct_conn_t *conn, void *to, size_t length)
+{
+    if (dt->kind != UCP_DATATYPE_CONTIG || length < UCP_DT_STREAMING_MIN || !conn->distant) {
+        return ucp_dt_pack(dt, to, length);
+    }
+    ucs_copy_streaming(to, (const char *)dt->buffer + dt->offset, length);
+    dt->offset += length;
+    return length;
+}
+
 /* Bytes that are already where ucp_dt_span said they belong are not copied. */
 ucs_status_t ucp_dt_unpack(ucp_dt_t *dt, const void *from, size_t length);
 

@@ -30,7 +30,7 @@ static ucs_status_t ucp_send_copied_piece(ucp_request_t *req, size_t *length_p)
     if (status != UCS_OK) {
         return status;
     }
-    *length_p = ucp_dt_pack(&req->dt, buffer, length);
+    *length_p = ucp_dt_pack_for(&req->dt, conn, buffer, length);
     if (ucs_unlikely(*length_p == 0)) {
         ucs_error("a generic datatype packed nothing into %zu bytes, with %zu to go; its pack "
                   "callback must make progress",
@@ -136,7 +136,7 @@ static ucs_status_t ucp_send_whole(ucp_request_t *req, size_t size)
     }
     char *next = (char *)buffer + sizeof(uint64_t);
     memcpy(buffer, &req->send.envelope.word, sizeof(uint64_t));
-    ucp_dt_pack(&req->dt, next + ucp_send_put_header(req, next), req->dt.length);
+    ucp_dt_pack_for(&req->dt, conn, next + ucp_send_put_header(req, next), req->dt.length);
     return ucp_lane_sent(req, conn->ops.commit(conn, req->send.envelope.kind, size));
 }
 

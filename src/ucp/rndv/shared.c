@@ -49,7 +49,7 @@ static size_t ucp_shared_unit(size_t length)
 static size_t ucp_shared_chunk(ucp_claims_t claims, size_t unit, bool shared)
 {
     size_t left = claims.back - claims.front;
-    size_t bytes = shared ? ucs_max(left * unit / 3, UCP_SHARED_CHUNK_MIN) : UCP_SHARED_CHUNK_MAX;
+    size_t bytes = shared ? ucs_max(left * unit / 2, UCP_SHARED_CHUNK_MIN) : UCP_SHARED_CHUNK_MAX;
     bytes = ucs_min(bytes, UCP_SHARED_CHUNK_MAX);
     return ucs_min(ucs_div_round_up(bytes, unit), left);
 }

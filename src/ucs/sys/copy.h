@@ -1,8 +1,10 @@
-/* Copying bytes on the data path. */
+/* Copying bytes on the data path, and getting cache lines ready for it. */
 #ifndef UCS_SYS_COPY_H
 #define UCS_SYS_COPY_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 /* Like memcpy, but a word or two costs no call, and an empty copy may have null pointers. */
@@ -14,6 +16,55 @@ static inline void ucs_copy(void *to, const void *from, size_t length)
     } else if (length != 0) {
         memcpy(to, from, length);
     }
+}
+
+/* Whether ucs_copy_streaming is known to pay on this make of processor. Only AMD's are. */
+static inline bool ucs_cpu_prefers_streaming(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
+/*
+ * Copies to memory that a distant core will read, without bringing it into this one's cache. The
+ * bytes are in place before any later store.
+ */
+static inline void ucs_copy_streaming(void *to, const void *from, size_t length)
+{
+    size_t done = 0;
+#if defined(__x86_64__)
+    typedef long long vector_t __attribute__((vector_size(16)));
+    size_t head = -(uintptr_t)to % 64;
+
+    if (length >= head + 512) {
+        for (done = head; done + 64 <= length; done += 64) {
+            for (size_t at = done; at < done + 64; at += sizeof(vector_t)) {
+                vector_t value;
+                memcpy(&value, (const char *)from + at, sizeof(value));
+                __asm__("movntdq %1, %0" : "=m"(*(vector_t *)((char *)to + at)) : "x"(value));
+            }
+        }
+        memcpy(to, from, head);
+    }
+#endif
+    ucs_copy((char *)to + done, (const char *)from + done, length - done);
+#if defined(__x86_64__)
+    __asm__ volatile("sfence" ::: "memory");
+#endif
+}
+
+/* Asks for a cache line in order to write it, which takes it from other cores. */
+static inline void ucs_prefetch_write(const void *address)
+{
+#if defined(__x86_64__)
+    /* The builtin gives a plain prefetch unless the build is for newer processors only. */
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
 }
 
 #endif

@@ -48,6 +48,7 @@ typedef struct uct_ring {
 typedef struct uct_ring_writer {
     uct_ring_t *ring;
     uint32_t head;
+    uint32_t last;    /* Where the last record began. */
     uint32_t limit;   /* A record may end here without a new look at the tail. */
     uint32_t cleared; /* Every slot from the head to here, inclusive, starts with a zero. */
     bool fenced; /* The reader may sleep, so it must not miss a record after asking for word. */
@@ -56,7 +57,8 @@ typedef struct uct_ring_writer {
 typedef struct uct_ring_reader {
     uct_ring_t *ring;
     uint32_t position;
-    uint32_t returned; /* The tail as last stored. */
+    uint32_t last_size; /* Of the last record. */
+    uint32_t returned;  /* The tail as last stored. */
 } uct_ring_reader_t;
 
 static inline _Atomic uint64_t *uct_ring_header(uct_ring_t *ring, uint32_t offset)
@@ -138,6 +140,7 @@ static inline void uct_ring_commit(uct_ring_writer_t *writer, unsigned id, size_
         uct_ring_clear(writer, end);
     }
     uct_ring_store_header(writer, UCT_RING_RECORD | (uint64_t)id << 32 | length);
+    writer->last = writer->head;
     writer->head = end;
 }
 
@@ -179,6 +182,7 @@ static UCS_F_ALWAYS_INLINE bool uct_ring_read(uct_ring_reader_t *reader, uint64_
         return header == UCT_RING_WRAP && start != 0;
     }
     reader->position = end;
+    reader->last_size = end - start;
     conn->port->upcalls->recv[(header >> 32) % UCT_ID_COUNT](
         conn, reader->ring->data + start + sizeof(uint64_t), length);
     return true;

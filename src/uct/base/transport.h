@@ -169,6 +169,8 @@ struct uct_conn {
     void *owner; /* NULL until the owner sets it. */
     /* A hint, set around a send that need not go before the next send or `progress`. */
     bool more;
+    /* A hint from the transport: fill what `reserve` lends by ucs_copy_streaming. */
+    bool distant;
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read

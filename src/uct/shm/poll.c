@@ -5,6 +5,8 @@
 #include <ucs/sys/shmem.h>
 
 enum {
+    UCT_SHM_BURST_MAX = 4096,
+    UCT_SHM_POLLED_SIZE = 512,
     UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
     UCT_SHM_HOT_KEPT = 2, /* This many rings stay hot even when idle. */
     UCT_SHM_REVIEW_POLLS = 4096,
@@ -37,6 +39,10 @@ static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t 
 {
     unsigned count = 0;
     do {
+        if (budget > 1) {
+            const uint8_t *record = conn->rx.ring->data + conn->rx.position;
+            __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, 2 * UCS_CACHE_LINE));
+        }
         if (ucs_unlikely(!uct_ring_read(&conn->rx, header, &conn->conn))) {
             uct_shm_corrupt(conn);
             return count + 1;
@@ -214,6 +220,39 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
     return count;
 }
 
+/* Guesses that what was sent since the last idle poll will be sent again, and prepares for it. */
+static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
+{
+    const uct_ring_writer_t *tx = &conn->tx;
+    uint32_t used = tx->head - conn->seen_head;
+
+    conn->seen_head = tx->head;
+    conn->expecting = used <= UCS_CACHE_LINE;
+
+    /* A burst of small records would wait for each line to come back from the reader's cache. */
+    if (!conn->expecting && used <= UCT_SHM_BURST_MAX && tx->head - tx->last <= UCS_CACHE_LINE) {
+        for (uint32_t at = UCS_CACHE_LINE; at <= used; at += UCS_CACHE_LINE) {
+            ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
+        }
+    }
+}
+
+static inline void uct_shm_idle(uct_shm_conn_t *conn)
+{
+    conn->streaming = false;
+    if (ucs_unlikely(conn->seen_head != conn->tx.head)) {
+        uct_shm_after_sending(conn);
+    }
+    /* Polling all the lines of a record like the last one fetches them together, not in turn. */
+    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) &&
+        conn->rx.last_size <= UCT_SHM_POLLED_SIZE) {
+        const uint8_t *record = conn->rx.ring->data + conn->rx.position;
+        for (uint32_t at = UCS_CACHE_LINE; at < conn->rx.last_size; at += UCS_CACHE_LINE) {
+            __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, at));
+        }
+    }
+}
+
 unsigned uct_shm_progress(uct_port_t *base)
 {
     uct_shm_port_t *port = (uct_shm_port_t *)base;
@@ -230,8 +269,13 @@ unsigned uct_shm_progress(uct_port_t *base)
         uct_shm_conn_t *conn = port->hot[i];
         uint64_t header = uct_ring_peek(&conn->rx);
         if (header == 0) {
-            conn->streaming = false;
+            uct_shm_idle(conn);
             continue;
+        }
+        if (conn->expecting) {
+            /* The peer polls the line where an answer would go. Fetch it while this is handled. */
+            conn->expecting = false;
+            ucs_prefetch_write(&conn->tx.ring->data[conn->tx.head]);
         }
         /* A lone record is not kept from the caller by the cache miss of looking for another. */
         unsigned budget = conn->streaming ? UCT_SHM_BUDGET : 1;

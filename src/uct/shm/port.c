@@ -70,10 +70,10 @@ static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *para
     }
     port->port.address_length = sizeof(uct_shm_address_t);
     port->port.caps = (uct_caps_t){.flags = port->port.caps.flags,
-                                   .max_short = 2048,
+                                   .max_short = 1016,
                                    .max_bcopy = UCT_RING_MESSAGE_MAX,
                                    .max_iov = 1,
-                                   .piece = 8192,
+                                   .piece = 16384,
                                    .latency = 1e-7,
                                    .bandwidth = 20e9};
 

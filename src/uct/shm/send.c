@@ -1,7 +1,13 @@
 /* Writing to a connection's ring, and waiting for room in it. */
 #include <uct/shm/shm.h>
 
+#include <ucs/sys/clock.h>
 #include <ucs/sys/shmem.h>
+
+enum {
+    UCT_SHM_FAR_NS = 70, /* A line comes sooner than this from a core that shares a cache. */
+    UCT_SHM_VOTES = 4
+};
 
 static UCS_F_NOINLINE void uct_shm_notify(uct_shm_conn_t *conn)
 {
@@ -50,6 +56,28 @@ static ucs_status_t uct_shm_open_ring(uct_shm_conn_t *conn)
     return status;
 }
 
+/*
+ * Between cores that share no cache, some processors move data faster through memory than from
+ * cache to cache. Threads and virtual CPUs move, so the distance is measured: it is the time that
+ * loading the tail takes, when the reader has just written it.
+ */
+static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
+{
+    uint64_t start = ucs_clock_ns(), before = ucs_clock_ns();
+    uint32_t tail = atomic_load(&conn->tx.ring->tail);
+    uint64_t taken = ucs_clock_ns() - before;
+
+    if (tail != conn->seen_tail) {
+        conn->seen_tail = tail;
+        if (taken > before - start + UCT_SHM_FAR_NS) {
+            conn->far_votes += conn->far_votes < UCT_SHM_VOTES;
+        } else {
+            conn->far_votes -= conn->far_votes > 0;
+        }
+        conn->conn.distant = conn->far_votes > UCT_SHM_VOTES / 2;
+    }
+}
+
 static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
 {
     if (conn->status == UCS_OK && (conn->tx.ring == NULL || conn->unsent != UCS_FD_NONE)) {
@@ -73,6 +101,9 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
 
 static UCS_F_NOINLINE ucs_status_t uct_shm_find_room(uct_shm_conn_t *conn, size_t length)
 {
+    if (length > UCT_RING_SMALL && conn->tx.ring != NULL && ucs_cpu_prefers_streaming()) {
+        uct_shm_gauge_distance(conn);
+    }
     ucs_status_t status = uct_shm_try_room(conn, length);
 
     /* Progress owes an upcall now: `writable`, or `failed` if the ring could not be made. */
