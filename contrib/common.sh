@@ -4,7 +4,7 @@
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 jobs=${WEFT_JOBS:-$(nproc)}
 # shellcheck disable=SC2034 # Used by the scripts that source this file.
-build_packages=(gcc g++ make autoconf automake libtool pkg-config libnuma-dev libibverbs-dev
+build_packages=(gcc g++ make autoconf automake libtool pkg-config libnuma-dev systemtap-sdt-dev libibverbs-dev
     librdmacm-dev iproute2)
 
 # Installs those of the named Debian packages that are missing. Elsewhere it only names them.

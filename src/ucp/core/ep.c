@@ -59,6 +59,10 @@ void ucp_ep_free(ucp_ep_t *ep)
     ucp_stream_close(ep);
     ucp_ep_unlist(ep);
     ucs_list_del(&ep->due_link);
+    if (ep->counters != NULL && ep->counters->port != NULL) {
+        ucp_counters_merge(&ep->counters->port->closed, ep->counters);
+    }
+    free(ep->counters);
     free(ep->name);
     free(ep);
 }
@@ -115,8 +119,12 @@ ucp_ep_t *ucp_ep_for_reply(ucp_lane_t *lane, uint32_t id)
 
 ucs_status_t ucp_ep_connect(ucp_ep_t *ep)
 {
-    if (ep->status == UCS_OK && ucp_wireup_connect(ep->peer) == UCS_OK) {
-        ep->lane = ep->peer->main;
+    if (ep->counters == NULL && (ep->counters = calloc(1, sizeof(*ep->counters))) == NULL) {
+        return ucp_no_memory("an endpoint");
+    }
+    if (ep->status == UCS_OK && (ep->peer == NULL || ucp_wireup_connect(ep->peer) == UCS_OK)) {
+        ep->lane = ucp_ep_used_lane(ep);
+        ep->counters->port = ep->lane->port;
     } else if (ep->on_error == NULL && ep->peer != NULL && ep->peer->status != UCS_OK) {
         ucp_peer_report(ep->peer);
     }

@@ -15,7 +15,8 @@
 struct ucp_ep {
     ucp_lane_t *lane; /* What it sends by, if that is known and it has not failed. */
     ucp_worker_t *worker;
-    ucp_peer_t *peer; /* NULL for a client that has had no answer. */
+    ucp_counters_t *counters; /* From its first use. */
+    ucp_peer_t *peer;         /* NULL for a client that has had no answer. */
     uint32_t remote_id;
     ucs_status_t status;
     bool handles_failure : 1; /* UCP_ERR_HANDLING_MODE_PEER */

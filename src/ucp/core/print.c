@@ -41,18 +41,27 @@ static void ucp_print_sent(FILE *stream, const char *name, const ucp_counters_t 
     fprintf(stream, " waits %" PRIu64 "\n", counters->waits);
 }
 
+static void ucp_print_add_eps(ucp_counters_t *total, const ucp_peer_t *peer, const ucp_port_t *port)
+{
+    ucp_ep_t *ep;
+
+    ucs_list_for_each (ep, &peer->eps, link) {
+        if (ep->counters != NULL && ep->counters->port == port) {
+            ucp_counters_merge(total, ep->counters);
+        }
+    }
+}
+
 void ucp_print_counters(ucp_worker_t *worker, FILE *stream)
 {
-    ucp_lane_t *lane;
+    ucp_peer_t *peer;
 
     fprintf(stream, "# Counters of worker %s\n", worker->name);
     for (unsigned i = 0; i < worker->port_count; i++) {
         const ucp_port_t *port = &worker->ports[i];
         ucp_counters_t total = port->closed;
-        ucs_list_for_each (lane, &worker->lanes, link) {
-            if (lane->port == port) {
-                ucp_counters_merge(&total, &lane->counters);
-            }
+        ucs_list_for_each (peer, &worker->peers, link) {
+            ucp_print_add_eps(&total, peer, port);
         }
         if (port->uct->tl->conn.reserve != NULL) {
             ucp_print_sent(stream, port->uct->tl->name, &total);
@@ -185,9 +194,9 @@ void ucp_ep_print_info(ucp_ep_h ep, FILE *stream)
     } else {
         ucp_print_protocols(ep->peer, port, stream);
     }
-    if (port != NULL && ep->peer->main != NULL) {
-        fprintf(stream, "# Counters of the lane, which all endpoints to this peer share\n");
-        ucp_print_sent(stream, port->uct->tl->name, &ep->peer->main->counters);
+    if (ep->counters != NULL && ep->counters->port != NULL) {
+        fprintf(stream, "# Counters of endpoint %s\n", name);
+        ucp_print_sent(stream, ep->counters->port->uct->tl->name, ep->counters);
     }
     ucp_worker_leave(ep->worker);
 }

@@ -8,6 +8,7 @@
 #include <ucp/core/worker.h>
 #include <ucp/dt/dt.h>
 #include <ucp/proto/wire.h>
+#include <ucs/sys/probe.h>
 
 enum {
     UCP_REQUEST_DONE = 1 << 0,
@@ -142,6 +143,7 @@ static inline void ucp_request_init(ucp_request_t *req, ucp_worker_t *worker, ui
     atomic_init(&req->status, UCS_INPROGRESS);
     req->worker = worker;
     req->dt.kind = UCP_DATATYPE_CONTIG;
+    UCS_PROBE(request_start, req + 1, flags);
 }
 
 /* A request for a posting call, which holds it: the caller's own, or from the pool, or NULL. */
@@ -188,6 +190,7 @@ static UCS_F_ALWAYS_INLINE void ucp_request_complete(ucp_request_t *req, ucs_sta
 {
     ucp_dt_finish(&req->dt);
     req->flags |= UCP_REQUEST_DONE;
+    UCS_PROBE(request_end, req + 1, (int)status);
     if (req->flags & (UCP_REQUEST_CALLBACK | UCP_REQUEST_RELEASED)) {
         ucp_request_call_back(req, status);
     } else {

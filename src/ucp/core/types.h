@@ -29,7 +29,8 @@ typedef struct ucp_counters {
         uint64_t messages;
         uint64_t bytes;
     } by_proto[UCP_PROTO_COUNT];
-    uint64_t waits; /* Sends that had to join a pending queue. */
+    ucp_port_t *port; /* For an endpoint's: what it last sent by. */
+    uint64_t waits;   /* Sends that had to join a pending queue. */
 } ucp_counters_t;
 
 static inline void ucp_counters_add(ucp_counters_t *counters, ucp_proto_t proto, size_t bytes)

@@ -16,7 +16,7 @@ struct ucp_port {
     bool selected;      /* See ucp_transport_t. */
     bool polled;
     ucp_proto_table_t tables[2]; /* For other hosts, and for this one. */
-    ucp_counters_t closed;       /* What its lanes had sent when they closed. */
+    ucp_counters_t closed;       /* What was sent by endpoints that have closed. */
 };
 
 /* A recursive lock, so that callbacks can call the API. */

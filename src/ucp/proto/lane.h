@@ -34,7 +34,6 @@ struct ucp_lane {
     bool asked, denied; /* For credit. */
     ucp_lane_state_t state;
     ucs_status_t status;
-    ucp_counters_t counters;
 
     ucp_port_t *port;
     ucp_peer_t *peer; /* NULL until wireup has named it, and once it is closed. */

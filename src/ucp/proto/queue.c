@@ -56,7 +56,6 @@ ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t
     ucp_request_hold(req);
     ucs_list_add_tail(&lane->pending, &req->link);
     lane->short_limit = 0;
-    lane->counters.waits++;
     if (status == UCS_INPROGRESS) {
         ucp_lane_drain_later(lane);
     }

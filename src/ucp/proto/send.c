@@ -232,7 +232,9 @@ static ucs_status_t ucp_send_first(ucp_request_t *req)
         return status;
     }
     lane->credit -= cost;
-    ucp_counters_add(&lane->counters, req->send.proto, req->dt.length);
+    ucp_counters_t *counters = req->ep != NULL ? req->ep->counters : &lane->port->closed;
+    ucp_counters_add(counters, req->send.proto, req->dt.length);
+    counters->port = lane->port;
     if (whole != 0 || req->send.left == 0) {
         return UCS_OK;
     }
@@ -246,10 +248,14 @@ static ucs_status_t ucp_send_at_once(ucp_lane_t *lane, ucp_request_t *req)
 {
     req->lane = lane;
     req->send.proto = ucp_send_choose(req, lane);
-    if (lane->short_limit == 0 || ucp_send_whole_size(req) == 0) {
+    if (lane->short_limit == 0 || lane->conn->first_waiter != NULL ||
+        ucp_send_whole_size(req) == 0) {
         return UCS_ERR_NO_RESOURCE;
     }
-    return ucp_send_first(req);
+    lane->conn->urgent = true;
+    ucs_status_t status = ucp_send_first(req);
+    lane->conn->urgent = false;
+    return status;
 }
 
 static ucs_status_t ucp_send_prepare(ucp_request_t *req, const ucp_message_t *message)
@@ -284,6 +290,7 @@ static ucs_status_t ucp_send_post(ucp_lane_t *lane, ucp_request_t *req, bool cop
         req->send.header = memcpy(copy, req->send.header, req->send.header_length);
     }
     ucs_status_t status = ucp_lane_post(lane, req, ucp_send_first);
+    req->ep->counters->waits += (req->flags & UCP_REQUEST_QUEUED) != 0;
     if (copy_header && (req->flags & UCP_REQUEST_QUEUED)) {
         req->flags |= UCP_REQUEST_OWNS_HEADER;
     } else if (copy_header) {
@@ -292,7 +299,6 @@ static ucs_status_t ucp_send_post(ucp_lane_t *lane, ucp_request_t *req, bool cop
     return status;
 }
 
-/* A forced call returns no request, so a message that is held goes out with the next progress. */
 static ucs_status_ptr_t ucp_send_forced(ucp_ep_t *ep, const ucp_message_t *message,
                                         const ucp_request_param_t *param)
 {
@@ -301,6 +307,7 @@ static ucs_status_ptr_t ucp_send_forced(ucp_ep_t *ep, const ucp_message_t *messa
     ucs_status_t status = UCS_ERR_NO_MEMORY;
 
     if (req != NULL) {
+        req->ep = ep;
         if ((status = ucp_request_start_dt(req, message->buffer, message->count, true, param)) ==
                 UCS_OK &&
             (status = ucp_send_prepare(req, message)) == UCS_OK &&
@@ -341,10 +348,6 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
 
 ucs_status_ptr_t ucp_send_held(ucp_ep_t *ep, const ucp_request_param_t *param)
 {
-    if (param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) {
-        ucp_worker_rouse(ep->worker);
-        return ucp_request_none(ep->worker, UCS_OK, param);
-    }
     ucp_request_t *req = ucp_request_get(ep->worker, param, 0);
     if (ucs_unlikely(req == NULL)) {
         return UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);

@@ -34,14 +34,15 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
                                                const ucp_request_param_t *param,
                                                ucs_status_ptr_t *result_p)
 {
+    const uint32_t forced = UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
     ucp_lane_t *lane = ep->lane;
     size_t length = count;
 
-    if (param->op_attr_mask & (UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_MEMORY_TYPE |
-                               UCP_OP_ATTR_FLAG_NO_IMM_CMPL)) {
+    if (param->op_attr_mask &
+        (UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_MEMORY_TYPE | forced)) {
         ucp_datatype_t datatype = ucp_param_datatype(param);
         if (ucs_unlikely(!ucp_dt_is_contig(datatype) || !ucp_param_is_host(param) ||
-                         (param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL))) {
+                         (param->op_attr_mask & forced))) {
             return false;
         }
         length = ucp_dt_contig_length(datatype, count);
@@ -56,7 +57,7 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
         return false;
     }
     lane->credit -= cost;
-    ucp_counters_add(&lane->counters, UCP_PROTO_SHORT, length);
+    ucp_counters_add(ep->counters, UCP_PROTO_SHORT, length);
     *result_p = ucs_likely(status == UCS_OK) ? ucp_request_none(ep->worker, UCS_OK, param)
                                              : ucp_send_held(ep, param);
     return true;

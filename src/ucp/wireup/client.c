@@ -93,7 +93,7 @@ ucs_status_t ucp_client_create(ucp_worker_t *worker, const ucp_ep_params_t *para
         return status;
     }
 
-    ep->lane = ep->dial->lane = lane;
+    ep->dial->lane = lane;
     ep->dial->client = true;
     lane->dial_ep = ep;
     lane->port->uct->tl->conn_sockaddrs(lane->conn, &ep->dial->local, &ep->dial->remote);

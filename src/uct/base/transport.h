@@ -169,6 +169,8 @@ struct uct_conn {
     void *owner; /* NULL until the owner sets it. */
     /* A hint, set around a send that need not go before the next send or `progress`. */
     bool more;
+    /* The opposite: set around a send that the owner has no way to wait for. */
+    bool urgent;
     /* A hint from the transport: fill what `reserve` lends by ucs_copy_streaming. */
     bool distant;
 

@@ -190,7 +190,7 @@ static inline ucs_status_t dispatch(uct_tcp_conn_t *conn)
     if (conn->tx.is_blocked) {
         return UCS_INPROGRESS;
     }
-    if (conn->super.posted - conn->tx.written >= BATCH_BYTES) {
+    if (conn->super.posted - conn->tx.written >= BATCH_BYTES || conn->super.urgent) {
         return write_now(conn);
     }
     if (!conn->super.more) {
