@@ -2,6 +2,7 @@
 #include <ucp/core/context.h>
 
 #include <ucp/core/request.h>
+#include <ucp/rma/mem.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/string.h>
 
@@ -70,6 +71,7 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
     context->request_cleanup =
         fields & UCP_PARAM_FIELD_REQUEST_CLEANUP ? params->request_cleanup : NULL;
     context->shared = (fields & UCP_PARAM_FIELD_MT_WORKERS_SHARED) && params->mt_workers_shared;
+    ucs_list_head_init(&context->lenders);
     ucp_entity_name(context->name, fields & UCP_PARAM_FIELD_NAME ? params->name : NULL, context);
 
     status = ucp_config_apply(config, &context->settings, context->transports,
@@ -84,6 +86,7 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
 
 void ucp_cleanup(ucp_context_h context)
 {
+    ucp_mem_cleanup(context);
     for (unsigned i = 0; i < context->transport_count; i++) {
         ucp_transport_close(&context->transports[i]);
     }

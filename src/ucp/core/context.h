@@ -4,6 +4,7 @@
 
 #include <ucp/config/config.h>
 #include <ucp/core/types.h>
+#include <ucs/sys/thread.h>
 
 struct ucp_context {
     uint64_t features;
@@ -15,6 +16,10 @@ struct ucp_context {
     ucp_settings_t settings;
     unsigned transport_count;
     ucp_transport_t transports[UCT_TL_MAX];
+
+    ucs_mutex_t lock;                         /* For changing these two. */
+    _Atomic(struct ucp_mem_table *) mappings; /* NULL until memory is first mapped. */
+    ucs_list_link_t lenders;                  /* The workers' one-sided state. */
 };
 
 /* Logs the failure to allocate, and returns UCS_ERR_NO_MEMORY. */

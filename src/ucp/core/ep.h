@@ -19,12 +19,14 @@ struct ucp_ep {
     ucp_peer_t *peer;         /* NULL for a client that has had no answer. */
     uint32_t remote_id;
     ucs_status_t status;
+    ucs_status_t fault;       /* Of a one-sided operation, for the next flush to report. */
     bool handles_failure : 1; /* UCP_ERR_HANDLING_MODE_PEER */
     bool claimed : 1;         /* The user has it. Otherwise it only holds the peer's stream data. */
     bool reported : 1;
     bool forced : 1;
     bool closing : 1;
     bool flushed : 1; /* For its close. */
+    bool uses_rma : 1;
     ucp_err_handler_cb_t on_error;
     void *user_data;
     char *name;

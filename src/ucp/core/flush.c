@@ -1,6 +1,8 @@
 /* Flushing: a marker goes through a lane's queue, and then waits for the connection. */
 #include <ucp/core/ep.h>
 
+#include <ucp/rma/hooks.h>
+
 static ucs_status_t ucp_flush_step(ucp_request_t *marker)
 {
     uct_conn_t *conn = marker->lane->conn;
@@ -36,12 +38,25 @@ static bool ucp_flush_is_needed(const ucp_lane_t *lane)
            (lane->state == UCP_LANE_READY && lane->conn->first_waiter != NULL);
 }
 
+/* `ep` is NULL for all that use the lane. */
+static void ucp_flush_start(ucp_lane_t *lane, ucp_ep_t *ep, ucp_request_t *req, bool connect)
+{
+    if (ucp_flush_is_needed(lane) || (connect && lane->state != UCP_LANE_READY)) {
+        ucp_flush_lane(lane, ep, req);
+    }
+    if (lane->rma != NULL && (ep == NULL || ep->uses_rma)) {
+        ucp_rma_flush(lane, ep, req);
+    }
+    /* This CPU's stores to mapped memory come before whatever follows the flush. */
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
 void ucp_ep_flush_start(ucp_ep_t *ep, ucp_request_t *req)
 {
     ucp_lane_t *lane = ucp_ep_used_lane(ep);
 
-    if (lane != NULL && ep->status == UCS_OK && ucp_flush_is_needed(lane)) {
-        ucp_flush_lane(lane, ep, req);
+    if (lane != NULL && ep->status == UCS_OK) {
+        ucp_flush_start(lane, ep, req, false);
     }
 }
 
@@ -56,10 +71,8 @@ ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
     if (req != NULL) {
         /* Programs flush a new endpoint in order to wait for its connection. */
         ucs_status_t status = ucp_ep_lane(ep, &lane);
-        if (status == UCS_OK && lane->state != UCP_LANE_READY) {
-            ucp_flush_lane(lane, ep, req);
-        } else if (status == UCS_OK) {
-            ucp_ep_flush_start(ep, req);
+        if (status == UCS_OK) {
+            ucp_flush_start(lane, ep, req, true);
         }
         result = ucp_request_return(req, status, param);
     }
@@ -76,9 +89,7 @@ ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_par
     ucp_request_t *req = ucp_request_get(worker, param, 0);
     if (req != NULL) {
         ucs_list_for_each (lane, &worker->lanes, link) {
-            if (ucp_flush_is_needed(lane)) {
-                ucp_flush_lane(lane, NULL, req);
-            }
+            ucp_flush_start(lane, NULL, req, false);
         }
         result = ucp_request_return(req, UCS_OK, param);
     }

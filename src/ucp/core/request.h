@@ -47,6 +47,7 @@ typedef struct ucp_rndv {
     uct_mem_h memh;
     uint64_t *claims; /* The shared word, while both ends may copy. */
     uint64_t own_claims;
+    const struct ucp_shared_role *role;
     uint32_t generation;
     uint32_t epoch;
     bool has_key, registered, confirm;
@@ -55,7 +56,7 @@ typedef struct ucp_rndv {
 
 struct ucp_request {
     uint32_t flags;
-    uint16_t holds;
+    uint32_t holds;
     ucs_status_t result;   /* The first error so far. */
     _Atomic int8_t status; /* UCS_INPROGRESS until it is done. Read without the lock. */
     ucp_worker_t *worker;

@@ -4,6 +4,7 @@
 #include <ucp/core/ep.h>
 #include <ucp/proto/desc.h>
 #include <ucp/proto/upcalls.h>
+#include <ucp/rma/hooks.h>
 #include <ucp/tag/tag.h>
 #include <ucp/wireup/wireup.h>
 #include <ucs/debug/log_def.h>
@@ -212,7 +213,9 @@ void ucp_worker_destroy(ucp_worker_h worker)
     if (worker->context->settings.print_stats && worker->address != NULL) {
         ucp_print_counters(worker, stdout);
     }
+    ucp_rma_worker_stop(worker);
     ucp_worker_close_all(worker);
+    ucp_rma_worker_cleanup(worker);
     ucp_wakeup_close(worker);
     for (unsigned i = 0; i < worker->port_count; i++) {
         worker->ports[i].uct->tl->port_close(worker->ports[i].uct);

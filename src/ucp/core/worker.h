@@ -47,6 +47,9 @@ struct ucp_worker {
     ucs_list_link_t reading;   /* Rendezvous receives that this CPU is copying. */
     ucs_list_link_t helping;   /* Rendezvous sends that it may help with. */
 
+    uint64_t fences;            /* How many times ucp_worker_fence has been called. */
+    struct ucp_rma_worker *rma; /* NULL until a one-sided operation needs it. */
+
     /* Flow control. */
     size_t stored;          /* What unexpected payloads cost. */
     ucs_list_link_t denied; /* Lanes that are owed a grant when that falls. */

@@ -4,6 +4,7 @@
 #include <ucp/proto/flow.h>
 #include <ucp/proto/recv.h>
 #include <ucp/proto/send.h>
+#include <ucp/rma/hooks.h>
 #include <ucp/rndv/rndv.h>
 #include <ucs/debug/log_def.h>
 
@@ -117,6 +118,9 @@ void ucp_lane_close(ucp_lane_t *lane, ucs_status_t status)
     while (!ucs_list_is_empty(&lane->awaiting)) {
         ucp_lane_answered(ucs_list_head(&lane->awaiting, ucp_request_t, awaiting_link), status);
     }
+    if (lane->rma != NULL) {
+        ucp_rma_close(lane, status);
+    }
     ucp_lane_release(lane);
 }
 
@@ -218,6 +222,10 @@ void ucp_lane_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status)
     UCS_LIST_HEAD(awaiting);
     ucp_request_t *req;
 
+    if (lane->rma != NULL) {
+        ucp_rma_cancel(lane, ep, status);
+    }
+
     /* Nothing is called back until the lane is in order again. */
     ucp_lane_collect(&lane->pending, offsetof(ucp_request_t, link), ep, &pending);
     ucp_lane_collect(&lane->awaiting, offsetof(ucp_request_t, awaiting_link), ep, &awaiting);
@@ -259,6 +267,9 @@ void ucp_lane_disown(ucp_lane_t *lane, const ucp_ep_t *ep)
 {
     ucp_request_t *req;
 
+    if (lane->rma != NULL) {
+        ucp_rma_disown(lane, ep);
+    }
     ucs_list_for_each (req, &lane->pending, link) {
         req->ep = req->ep == ep ? NULL : req->ep;
     }

@@ -45,6 +45,8 @@ struct ucp_lane {
     ucp_request_t *filling; /* The receive that the next payload is for. */
     size_t filling_left;
 
+    struct ucp_rma_lane *rma; /* NULL until a one-sided operation needs it. */
+
     uint64_t epoch;      /* See ucp_lane_withdraw. Used if the connection has no board. */
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */
@@ -81,6 +83,12 @@ ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t
 void ucp_lane_dequeue(ucp_request_t *req);
 /* Sends what it can from both queues. */
 void ucp_lane_drain(ucp_lane_t *lane);
+
+static inline void ucp_lane_drain_later(ucp_lane_t *lane)
+{
+    ucp_worker_schedule(lane->worker, &lane->worker->due_lanes, &lane->due_link);
+}
+
 /* Moves the pending requests, of which none has started, to the back of another lane's. */
 void ucp_lane_transfer(ucp_lane_t *from, ucp_lane_t *to);
 

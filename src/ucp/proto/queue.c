@@ -1,6 +1,7 @@
 /* A lane's two queues of things to send. */
 #include <ucp/proto/lane.h>
 
+#include <ucp/rma/hooks.h>
 #include <ucs/sys/math.h>
 
 #include <stdlib.h>
@@ -19,11 +20,6 @@ static void ucp_lane_update_limit(ucp_lane_t *lane)
     lane->short_limit = ucp_lane_is_clear(lane) ? ucs_min(eager, table->rndv) : 0;
 }
 
-static void ucp_lane_drain_later(ucp_lane_t *lane)
-{
-    ucp_worker_schedule(lane->worker, &lane->worker->due_lanes, &lane->due_link);
-}
-
 void ucp_lane_set_state(ucp_lane_t *lane, ucp_lane_state_t state)
 {
     if (lane->state == UCP_LANE_FAILED) {
@@ -32,7 +28,8 @@ void ucp_lane_set_state(ucp_lane_t *lane, ucp_lane_state_t state)
     lane->state = state;
     lane->was_ready |= state == UCP_LANE_READY;
     ucp_lane_update_limit(lane);
-    if (!ucs_list_is_empty(&lane->pending) || !ucs_list_is_empty(&lane->control)) {
+    if (!ucs_list_is_empty(&lane->pending) || !ucs_list_is_empty(&lane->control) ||
+        lane->rma != NULL) {
         ucp_lane_drain_later(lane);
     }
 }
@@ -83,6 +80,9 @@ void ucp_lane_transfer(ucp_lane_t *from, ucp_lane_t *to)
         ucp_request_t *req = ucs_list_extract_head(&from->pending, ucp_request_t, link);
         req->lane = to;
         ucs_list_add_tail(&to->pending, &req->link);
+    }
+    if (from != to && from->rma != NULL) {
+        ucp_rma_transfer(from, to);
     }
     ucp_lane_set_state(to, to->state);
 }
@@ -204,4 +204,7 @@ void ucp_lane_drain(ucp_lane_t *lane)
     }
     lane->draining = false;
     ucp_lane_update_limit(lane);
+    if (lane->rma != NULL) {
+        ucp_rma_attend(lane);
+    }
 }

@@ -69,8 +69,7 @@ static ucs_status_t ucp_send_zcopy_piece(ucp_request_t *req, size_t *length_p)
     return ucp_lane_sent(req, status);
 }
 
-/* Sends the next `send.left` bytes. */
-static ucs_status_t ucp_send_payload(ucp_request_t *req)
+ucs_status_t ucp_send_payload(ucp_request_t *req)
 {
     bool zcopy = req->dt.kind != UCP_DATATYPE_GENERIC && req->dt.length >= req->lane->table->zcopy;
 

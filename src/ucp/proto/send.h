@@ -63,6 +63,8 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
     return true;
 }
 
+/* A step that sends the next `send.left` bytes. */
+ucs_status_t ucp_send_payload(ucp_request_t *req);
 /* A step that sends the rest of a request's data to the receive `rndv.remote_id`, in segments. */
 ucs_status_t ucp_send_segments(ucp_request_t *req);
 

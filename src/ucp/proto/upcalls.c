@@ -3,6 +3,7 @@
 
 #include <ucp/am/am.h>
 #include <ucp/proto/send.h>
+#include <ucp/rma/hooks.h>
 #include <ucp/rndv/rndv.h>
 #include <ucp/stream/stream.h>
 #include <ucp/tag/tag.h>
@@ -40,6 +41,10 @@ const uct_upcalls_t ucp_upcalls = {
              [UCP_ID_END] = ucp_recv_on_end,
              [UCP_ID_CREDIT] = ucp_flow_on_credit,
              [UCP_ID_WIREUP] = ucp_wireup_on_message,
+             [UCP_ID_PUT] = ucp_target_on_put,
+             [UCP_ID_OFFER] = ucp_offer_on_put,
+             [UCP_ID_RMA] = ucp_target_on_request,
+             [UCP_ID_RESULT] = ucp_message_on_result,
              [UCP_ID_UNUSED... UCP_ID_BULK - 1] = ucp_on_unknown,
              [UCP_ID_BULK] = ucp_recv_on_payload},
 };

@@ -11,7 +11,15 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is li
 
 enum {
     UCP_WIRE_VERSION = 1,
-    UCP_ADDRESS_MAX = 4096
+    UCP_ADDRESS_MAX = 4096,
+    UCP_KEY_MAX = 1024,
+    UCP_RESULT_MAX = 4096 /* A longer get is answered in segments. */
+};
+
+/* A board's words, beside the epoch in the first and a transfer's claims in each line between. */
+enum {
+    UCP_BOARD_OFFERS_CLAIM = 1,
+    UCP_BOARD_OFFERS_SEEN = UCT_BOARD_WORDS - 8
 };
 
 typedef enum {
@@ -29,6 +37,10 @@ typedef enum {
     UCP_ID_END,      /* ucp_answer_t: the sender has finished, or given up. */
     UCP_ID_CREDIT,   /* ucp_credit_t */
     UCP_ID_WIREUP,   /* ucp_wireup_t */
+    UCP_ID_PUT,      /* ucp_put_t */
+    UCP_ID_OFFER,    /* ucp_put_t, which the origin may claim back. */
+    UCP_ID_RMA,      /* ucp_rma_request_t */
+    UCP_ID_RESULT,   /* ucp_result_t */
 
     UCP_ID_UNUSED,
     UCP_ID_BULK = UCT_ID_BULK /* More payload, cut anywhere. */
@@ -105,6 +117,78 @@ typedef struct ucp_credit {
     uint64_t kind;
     uint64_t bytes;
 } ucp_credit_t;
+
+/* Followed by all of the data. */
+typedef struct ucp_put {
+    uint64_t key;
+    uint64_t address;
+    uint32_t ep_id;  /* The origin's endpoint, for a fault to name. */
+    uint32_t ticket; /* An offer's number. */
+} ucp_put_t;
+
+typedef enum {
+    UCP_RMA_PUT,      /* Its data is the next payload on the lane. */
+    UCP_RMA_GET,      /* Answered by a result, or by segments. */
+    UCP_RMA_ATOMIC,   /* Answered by a result if it has a `request_id`. */
+    UCP_RMA_FLUSH,    /* Answered by an ACK. */
+    UCP_RMA_HELP_PUT, /* The origin is copying, and the target may copy some of it meanwhile. */
+    UCP_RMA_HELP_GET,
+    UCP_RMA_FAULT /* To the origin: something that has no answer was refused. */
+} ucp_rma_kind_t;
+
+typedef struct ucp_rma_request {
+    uint64_t key;
+    uint64_t address;
+    uint64_t length;
+    uint64_t request_id;
+    uint32_t ep_id;
+    uint8_t kind;
+    uint8_t opcode;
+    int16_t status;
+    union {
+        struct {
+            uint64_t value, compare;
+        } atomic;
+        struct {
+            uint64_t address;
+            uint32_t slot, generation;
+        } help; /* As in ucp_help_t. */
+    };
+} ucp_rma_request_t;
+
+/* Followed by the data, unless it reports an error. */
+typedef struct ucp_result {
+    uint64_t request_id;
+    int64_t status;
+} ucp_result_t;
+
+enum {
+    UCP_KEY_EXPORTED = 0x80 /* The lower flags are the rights. */
+};
+
+/* A packed key: this, and then an entry and a transport's own key for each that has one. */
+typedef struct ucp_key_header {
+    uint8_t magic[2];
+    uint8_t version;
+    uint8_t flags;
+    uint16_t length;
+    uint16_t check; /* A hash of the flags and of all that follows. */
+    uint64_t id;
+    uint64_t address;
+    uint64_t size;
+    uint64_t witness; /* Where the owner keeps the id, by which a copier knows the process. */
+} ucp_key_header_t;
+
+typedef struct ucp_key_entry {
+    uint32_t transport;
+    uint16_t length;
+    uint16_t cpu_atomics;
+} ucp_key_entry_t;
+
+_Static_assert(sizeof(ucp_put_t) == 24 && sizeof(ucp_rma_request_t) == 56 &&
+                   sizeof(ucp_result_t) == 16 && sizeof(ucp_key_header_t) == 40 &&
+                   sizeof(ucp_key_entry_t) == 8,
+               "wire format");
 
 typedef enum {
     UCP_WIREUP_REQUEST, /* Who the sender is, and which lane it wants to send by. */

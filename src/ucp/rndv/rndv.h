@@ -27,6 +27,21 @@ void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length);
 
 /* shared.c */
 
+/* What one end of a copy does. The leader sees it through, and the other helps if it can. */
+typedef struct ucp_shared_role {
+    ucs_status_t (*copy)(ucp_request_t *req, size_t start, size_t length);
+    void (*invite)(ucp_request_t *req, const ucp_help_t *help); /* Only for a leader. */
+    /* No chunk is left for this end. A helper must call ucp_shared_stop_helping. */
+    void (*finish)(ucp_request_t *req);
+} ucp_shared_role_t;
+
+/* Has progress copy `rndv.length` bytes, and holds the request meanwhile. */
+void ucp_shared_lead(ucp_request_t *req, const ucp_shared_role_t *role);
+/* Takes up an invitation. */
+void ucp_shared_join(ucp_request_t *req, const ucp_help_t *help, const ucp_shared_role_t *role);
+/* Copies between a part of the request's buffer and the same part of `rndv.remote_address`. */
+ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t start, size_t length, bool write);
+
 /* The connection by which this CPU can copy from and to the other end of a lane, or NULL. */
 uct_conn_t *ucp_shared_copier(ucp_lane_t *lane);
 void ucp_shared_start(ucp_request_t *req);

@@ -3,6 +3,8 @@
  * sender's buffer. It also invites the sender, who, if it is making progress, writes chunks from
  * the back. They claim chunks through one shared word, so the receiver never waits for a sender
  * that is busy elsewhere, only for a chunk that the sender has begun.
+ *
+ * A long put or get goes the same way, with its origin in the receiver's place. See the roles.
  */
 #include <ucp/rndv/rndv.h>
 
@@ -12,9 +14,9 @@
 #include <ucs/sys/math.h>
 
 enum {
-    /* A board's first cache line has the epoch, and each of the others a transfer's claims. */
+    /* Each cache line of a board, but for the first and the last, has a transfer's claims. */
     UCP_SHARED_SLOT_WORDS = UCS_CACHE_LINE / sizeof(uint64_t),
-    UCP_SHARED_SLOTS = UCT_BOARD_WORDS / UCP_SHARED_SLOT_WORDS,
+    UCP_SHARED_SLOTS = UCP_BOARD_OFFERS_SEEN / UCP_SHARED_SLOT_WORDS,
     UCP_SHARED_UNIT_BITS = 22,
     UCP_SHARED_GENERATION_BITS = 63 - 2 * UCP_SHARED_UNIT_BITS
 };
@@ -60,13 +62,17 @@ static _Atomic uint64_t *ucp_shared_word(ucp_request_t *req)
 }
 
 /* The peer can write anything in the word, so the range is cut to the request's buffer here. */
-static ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t first, size_t count, bool write)
+static ucs_status_t ucp_shared_copy_units(ucp_request_t *req, size_t first, size_t count)
 {
     size_t unit = ucp_shared_unit(req->rndv.length);
     size_t start = ucs_min(first * unit, req->rndv.length);
-    uct_iov_t iov = {.buffer = (char *)req->dt.buffer + start,
-                     .length = ucs_min(count * unit, req->rndv.length - start),
-                     .count = 1};
+
+    return req->rndv.role->copy(req, start, ucs_min(count * unit, req->rndv.length - start));
+}
+
+ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t start, size_t length, bool write)
+{
+    uct_iov_t iov = {.buffer = (char *)req->dt.buffer + start, .length = length, .count = 1};
 
     uct_conn_t *copier = ucp_shared_copier(req->lane);
     if (copier == NULL) {
@@ -97,8 +103,30 @@ static void ucp_shared_enlist(ucp_request_t *req, ucs_list_link_t *list)
 
 /* The sender's side. */
 
+void ucp_shared_join(ucp_request_t *req, const ucp_help_t *help, const ucp_shared_role_t *role)
+{
+    uint64_t *board = req->lane->conn->board.theirs;
+
+    if (req->dt.kind != UCP_DATATYPE_CONTIG || board == NULL || help->slot >= UCP_SHARED_SLOTS) {
+        ucp_lane_refuse(req->lane, "a malformed request for help");
+        return;
+    }
+    req->rndv.role = role;
+    req->rndv.claims = board + (size_t)help->slot * UCP_SHARED_SLOT_WORDS;
+    req->rndv.generation = help->generation;
+    req->rndv.remote_address = help->address;
+    ucp_shared_enlist(req, &req->worker->helping);
+}
+
+static ucs_status_t ucp_shared_write_chunk(ucp_request_t *req, size_t start, size_t length)
+{
+    return ucp_shared_copy(req, start, length, true);
+}
+
 void ucp_shared_on_help(uct_conn_t *conn, const void *data, size_t length)
 {
+    static const ucp_shared_role_t sender = {.copy = ucp_shared_write_chunk,
+                                             .finish = ucp_shared_stop_helping};
     ucp_help_t help;
     ucp_lane_t *lane = ucp_recv_control(conn, data, length, &help, sizeof(help));
     ucp_request_t *req = lane != NULL ? ucp_lane_find(lane, help.send_id) : NULL;
@@ -107,15 +135,7 @@ void ucp_shared_on_help(uct_conn_t *conn, const void *data, size_t length)
         (req->flags & (UCP_REQUEST_ANNOUNCED | UCP_REQUEST_COPYING)) != UCP_REQUEST_ANNOUNCED) {
         return;
     }
-    if (req->dt.kind != UCP_DATATYPE_CONTIG || conn->board.theirs == NULL ||
-        help.slot >= UCP_SHARED_SLOTS) {
-        ucp_lane_refuse(lane, "a malformed request for help");
-        return;
-    }
-    req->rndv.claims = conn->board.theirs + (size_t)help.slot * UCP_SHARED_SLOT_WORDS;
-    req->rndv.generation = help.generation;
-    req->rndv.remote_address = help.address;
-    ucp_shared_enlist(req, &lane->worker->helping);
+    ucp_shared_join(req, &help, &sender);
 }
 
 void ucp_shared_stop_helping(ucp_request_t *req)
@@ -145,7 +165,7 @@ static bool ucp_shared_help(ucp_request_t *req)
     }
 
     /* A chunk that could not be written goes back, for the receiver to read. */
-    bool written = ucp_shared_copy(req, next.back, count, true) == UCS_OK;
+    bool written = ucp_shared_copy_units(req, next.back, count) == UCS_OK;
     ucp_claims_t flag = {.writing = 1}, returned = {.back = written ? 0 : count};
     atomic_fetch_add(ucp_shared_word(req), returned.word - flag.word);
     return written;
@@ -153,11 +173,12 @@ static bool ucp_shared_help(ucp_request_t *req)
 
 /* The receiver's side. */
 
-void ucp_shared_start(ucp_request_t *req)
+void ucp_shared_lead(ucp_request_t *req, const ucp_shared_role_t *role)
 {
     ucp_claims_t claims = {
         .back = ucs_div_round_up(req->rndv.length, ucp_shared_unit(req->rndv.length))};
 
+    req->rndv.role = role;
     req->rndv.own_claims = claims.word;
     req->rndv.claims = &req->rndv.own_claims;
     ucp_request_hold(req);
@@ -190,7 +211,7 @@ static void ucp_shared_invite(ucp_request_t *req)
                        .address = (uintptr_t)req->dt.buffer,
                        .slot = slot,
                        .generation = claims.generation};
-    ucp_lane_tell(lane, UCP_ID_HELP, &help, sizeof(help), NULL);
+    req->rndv.role->invite(req, &help);
 }
 
 /* Claims units from the front: a chunk, or all that is left. Stores the claims as they were. */
@@ -220,18 +241,34 @@ static void ucp_shared_delist(ucp_request_t *req)
     ucs_list_del(&req->link);
 }
 
-static void ucp_shared_finish(ucp_request_t *req)
+static ucs_status_t ucp_shared_read_chunk(ucp_request_t *req, size_t start, size_t length)
+{
+    return ucp_shared_copy(req, start, length, false);
+}
+
+static void ucp_shared_tell_help(ucp_request_t *req, const ucp_help_t *help)
+{
+    ucp_lane_tell(req->lane, UCP_ID_HELP, help, sizeof(*help), NULL);
+}
+
+static void ucp_shared_received(ucp_request_t *req)
 {
     ucp_lane_t *lane = req->lane;
     uint32_t epoch = atomic_load(ucp_lane_epoch(lane, lane->conn->board.theirs));
 
-    ucp_shared_delist(req);
     if (req->rndv.spoilt || epoch != req->rndv.epoch) {
         ucp_rndv_ask(req);
     } else {
         ucp_recv_acknowledge(lane, req->rndv.remote_id, UCS_OK, req);
     }
-    ucp_request_drop(req, UCS_OK);
+}
+
+void ucp_shared_start(ucp_request_t *req)
+{
+    static const ucp_shared_role_t receiver = {.copy = ucp_shared_read_chunk,
+                                               .invite = ucp_shared_tell_help,
+                                               .finish = ucp_shared_received};
+    ucp_shared_lead(req, &receiver);
 }
 
 /* Reads one chunk, or finishes. Returns false if it is only waiting for the sender's chunk. */
@@ -244,12 +281,14 @@ static bool ucp_shared_read(ucp_request_t *req)
     }
     size_t count = ucp_shared_claim(req, req->rndv.spoilt, &seen);
     if (count != 0 && !req->rndv.spoilt) {
-        req->rndv.spoilt = ucp_shared_copy(req, seen.front, count, false) != UCS_OK;
+        req->rndv.spoilt = ucp_shared_copy_units(req, seen.front, count) != UCS_OK;
     }
 
     seen.word = atomic_load(ucp_shared_word(req));
     if (seen.front >= seen.back && !seen.writing) {
-        ucp_shared_finish(req);
+        ucp_shared_delist(req);
+        req->rndv.role->finish(req);
+        ucp_request_drop(req, UCS_OK);
         return true;
     }
     return count != 0;
@@ -269,7 +308,7 @@ unsigned ucp_shared_progress(ucp_worker_t *worker)
         if (ucp_shared_help(req)) {
             return 1;
         }
-        ucp_shared_stop_helping(req);
+        req->rndv.role->finish(req);
     }
     return 0;
 }

@@ -12,6 +12,7 @@ libuct_la_SOURCES += \
     src/uct/base/ep.c \
     src/uct/base/iface.c \
     src/uct/base/iface.h \
+    src/uct/base/lease.h \
     src/uct/base/memory.c \
     src/uct/base/op.c \
     src/uct/base/registry.c \

@@ -46,6 +46,7 @@ typedef struct uct_tl uct_tl_t;
 typedef struct uct_port uct_port_t;
 typedef struct uct_conn uct_conn_t;
 typedef struct uct_acceptor uct_acceptor_t;
+struct uct_lease;
 
 /* What a transport can do, beyond what its table shows. */
 enum {
@@ -95,6 +96,7 @@ typedef struct uct_upcalls {
 struct uct_md {
     const uct_tl_t *tl;
     size_t packed_key_length; /* At most UCT_PACKED_KEY_MAX. Zero if it has no keys. */
+    bool cpu_atomics;         /* Peers' `atomic` on its memory is atomic against this CPU too. */
 };
 
 typedef struct uct_port_params {
@@ -251,6 +253,8 @@ struct uct_tl {
     ucs_status_t (*key_unpack)(const void *buffer, size_t length, uct_rkey_t *key_p);
     void (*key_release)(uct_rkey_t key);
     ucs_status_t (*key_ptr)(uct_rkey_t key, uint64_t address, void **pointer_p);
+    /* For memory that a peer's CPU reaches: see lease.h. It lasts as long as the key. */
+    void (*key_lease)(uct_rkey_t key, struct uct_lease *lease);
 
     /* Calls uct_port_init, then fills in caps, address_length and event_fd. */
     ucs_status_t (*port_open)(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p);

@@ -73,6 +73,7 @@ ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *back
         return status;
     }
     md->base.packed_key_length = key_length(md->count);
+    md->base.cpu_atomics = md->atomics == UCT_RDMA_ATOMICS_GLOBAL;
     *md_p = &md->base;
     return UCS_OK;
 }

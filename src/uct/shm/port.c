@@ -4,6 +4,7 @@
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/channel.h>
 #include <ucs/sys/shmem.h>
+#include <uct/shm/memory.h>
 
 #include <stdlib.h>
 
@@ -119,6 +120,17 @@ static uct_tl_t uct_shm_tl = {
     .name = "shm",
     .aliases = "sm,mm",
     .variants = "posix,sysv",
+    .md_open = uct_shm_md_open,
+    .md_close = uct_shm_md_close,
+    .mem_reg = uct_shm_mem_reg,
+    .mem_dereg = uct_shm_mem_release,
+    .mem_alloc = uct_shm_mem_alloc,
+    .mem_free = uct_shm_mem_release,
+    .key_pack = uct_shm_key_pack,
+    .key_unpack = uct_shm_key_unpack,
+    .key_release = uct_shm_key_release,
+    .key_ptr = uct_shm_key_ptr,
+    .key_lease = uct_shm_key_lease,
     .port_open = uct_shm_port_open,
     .port_close = uct_shm_port_close,
     .port_address = uct_shm_port_address,

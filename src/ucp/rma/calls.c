@@ -1,0 +1,392 @@
+/* The public puts, gets and atomics: checking their arguments, and making accesses of them. */
+#include <ucp/rma/rma.h>
+
+#include <ucp/rma/split.h>
+#include <ucs/debug/log_def.h>
+
+#include <inttypes.h>
+
+/* Stands for the parameters of a call with no request, whose outcome a flush tells. */
+static const ucp_request_param_t ucp_rma_implicit;
+
+/* A posting call. It takes a request only when some access needs one. */
+typedef struct ucp_call {
+    ucp_ep_t *ep;
+    const ucp_request_param_t *param;
+    ucp_request_t *req;
+    bool unfinished; /* Implicit, and something became an operation. */
+} ucp_call_t;
+
+static UCS_F_NOINLINE ucs_status_t ucp_call_refuse(const ucp_access_t *access)
+{
+    const ucp_rkey_t *rkey = access->rkey;
+    const char *name = access->kind == UCP_RMA_PUT   ? "a put"
+                       : access->kind == UCP_RMA_GET ? "a get"
+                                                     : "an atomic";
+
+    if (rkey == NULL) {
+        ucs_error("%s has no key; unpack one with ucp_ep_rkey_unpack", name);
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (!ucp_range_holds(&rkey->range, access->address, access->length)) {
+        ucs_error("%s of %zu bytes at 0x%" PRIx64 " is outside its key, which has %" PRIu64
+                  " bytes at 0x%" PRIx64 "; check the address and the length",
+                  name, access->length, access->address, rkey->range.length, rkey->range.address);
+    } else {
+        ucs_error("%s is not allowed by its key; map the memory with the UCP_MEM_MAP_PROT_REMOTE_ "
+                  "rights that it needs",
+                  name);
+    }
+    return UCS_ERR_INVALID_ADDR;
+}
+
+static inline ucs_status_t ucp_call_check(const ucp_access_t *access)
+{
+    bool allowed = access->rkey != NULL &&
+                   ucp_range_allows(&access->rkey->range, access->address, access->length,
+                                    ucp_rma_rights(access->kind, access->buffer != NULL));
+    return ucs_likely(allowed) ? UCS_OK : ucp_call_refuse(access);
+}
+
+static UCS_F_NOINLINE ucs_status_t ucp_call_post(ucp_call_t *call, ucp_lane_t *lane,
+                                                 const ucp_access_t *access)
+{
+    if (call->param == &ucp_rma_implicit) {
+        call->unfinished = true;
+    } else if (call->param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) {
+        return UCS_ERR_NO_RESOURCE;
+    } else if (call->req == NULL &&
+               (call->req = ucp_request_get(lane->worker, call->param, 0)) == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    return ucp_rma_post(lane, call->ep, access, call->req);
+}
+
+static UCS_F_ALWAYS_INLINE ucs_status_t ucp_call_access(ucp_call_t *call,
+                                                        const ucp_access_t *access)
+{
+    ucp_lane_t *lane;
+    ucs_status_t status;
+
+    if (ucs_unlikely((status = ucp_call_check(access)) != UCS_OK ||
+                     (status = ucp_ep_lane(call->ep, &lane)) != UCS_OK)) {
+        return status;
+    }
+    call->ep->uses_rma = true;
+    status = ucp_rma_try(lane, call->ep, access);
+    return ucs_likely(status != UCS_ERR_NO_RESOURCE) ? status : ucp_call_post(call, lane, access);
+}
+
+static UCS_F_ALWAYS_INLINE ucp_call_t ucp_call_begin(ucp_ep_t *ep, const ucp_request_param_t *param)
+{
+    ucp_worker_enter(ep->worker);
+    return (ucp_call_t){.ep = ep, .param = param};
+}
+
+static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_end(ucp_call_t *call, ucs_status_t status)
+{
+    ucp_worker_t *worker = call->ep->worker;
+    ucs_status_ptr_t result;
+
+    if (ucs_unlikely(call->param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL) &&
+        call->req == NULL && status == UCS_OK) {
+        call->req = ucp_request_get(worker, call->param, 0);
+        status = call->req != NULL ? UCS_OK : UCS_ERR_NO_MEMORY;
+    }
+    if (call->req != NULL) {
+        result = ucp_request_return(call->req, status, call->param);
+    } else {
+        status = call->unfinished && status == UCS_OK ? UCS_INPROGRESS : status;
+        result = ucp_request_none(worker, status, call->param);
+    }
+    ucp_worker_leave(worker);
+    return result;
+}
+
+/* Puts and gets. */
+
+static bool ucp_call_next(ucp_split_t *split, ucp_access_t *access)
+{
+    ucp_piece_t piece;
+    bool found = ucp_split_next(split, &piece);
+
+    *access = (ucp_access_t){.kind = access->kind,
+                             .buffer = piece.buffer,
+                             .length = piece.length,
+                             .memh = piece.memh,
+                             .address = piece.address,
+                             .rkey = piece.rkey};
+    return found;
+}
+
+/* For any datatype: `access` has the call's own buffer and count. */
+static UCS_F_NOINLINE ucs_status_t ucp_call_list(ucp_call_t *call, ucp_access_t access)
+{
+    ucp_split_t split;
+    size_t pieces = 0;
+
+    if (!ucp_param_is_host(call->param)) {
+        return ucp_request_refuse_memory_type(call->param);
+    }
+    ucs_status_t status = ucp_split_start(&split, access.buffer, access.length, access.address,
+                                          access.rkey, call->param);
+
+    /* A list with one bad piece does nothing. */
+    for (ucp_split_t trial = split; status == UCS_OK && ucp_call_next(&trial, &access); pieces++) {
+        status = ucp_call_check(&access);
+    }
+    if (status == UCS_OK && pieces > 1 &&
+        (call->param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+    while (status == UCS_OK && ucp_call_next(&split, &access)) {
+        status = ucp_call_access(call, &access);
+    }
+    return status;
+}
+
+static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_kind_t kind,
+                                                          const void *buffer, size_t count,
+                                                          uint64_t address, ucp_rkey_t *rkey,
+                                                          const ucp_request_param_t *param)
+{
+    ucp_access_t access = {
+        .kind = kind, .buffer = (void *)buffer, .length = count, .address = address, .rkey = rkey};
+    ucp_call_t call = ucp_call_begin(ep, param);
+
+    if (ucs_unlikely(ucp_param_datatype(param) != ucp_dt_make_contig(1) || count == 0 ||
+                     !ucp_param_is_host(param) ||
+                     (param->op_attr_mask & UCP_OP_ATTR_FIELD_REMOTE_DATATYPE))) {
+        return ucp_call_end(&call, ucp_call_list(&call, access));
+    }
+    access.memh = param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMH ? param->memh : NULL;
+    return ucp_call_end(&call, ucp_call_access(&call, &access));
+}
+
+ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void *buffer, size_t count, uint64_t remote_addr,
+                             ucp_rkey_h rkey, const ucp_request_param_t *param)
+{
+    return ucp_call_move(ep, UCP_RMA_PUT, buffer, count, remote_addr, rkey, param);
+}
+
+ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t remote_addr,
+                             ucp_rkey_h rkey, const ucp_request_param_t *param)
+{
+    return ucp_call_move(ep, UCP_RMA_GET, buffer, count, remote_addr, rkey, param);
+}
+
+ucs_status_ptr_t ucp_put_nb(ucp_ep_h ep, const void *buffer, size_t length, uint64_t remote_addr,
+                            ucp_rkey_h rkey, ucp_send_callback_t cb)
+{
+    ucp_request_param_t param;
+    ucp_param_old(&param, ucp_dt_make_contig(1), UCP_OLD_CALLBACK(cb), 0);
+    return ucp_put_nbx(ep, buffer, length, remote_addr, rkey, &param);
+}
+
+ucs_status_ptr_t ucp_get_nb(ucp_ep_h ep, void *buffer, size_t length, uint64_t remote_addr,
+                            ucp_rkey_h rkey, ucp_send_callback_t cb)
+{
+    ucp_request_param_t param;
+    ucp_param_old(&param, ucp_dt_make_contig(1), UCP_OLD_CALLBACK(cb), 0);
+    return ucp_get_nbx(ep, buffer, length, remote_addr, rkey, &param);
+}
+
+ucs_status_t ucp_put_nbi(ucp_ep_h ep, const void *buffer, size_t length, uint64_t remote_addr,
+                         ucp_rkey_h rkey)
+{
+    return UCS_PTR_RAW_STATUS(
+        ucp_call_move(ep, UCP_RMA_PUT, buffer, length, remote_addr, rkey, &ucp_rma_implicit));
+}
+
+ucs_status_t ucp_get_nbi(ucp_ep_h ep, void *buffer, size_t length, uint64_t remote_addr,
+                         ucp_rkey_h rkey)
+{
+    return UCS_PTR_RAW_STATUS(
+        ucp_call_move(ep, UCP_RMA_GET, buffer, length, remote_addr, rkey, &ucp_rma_implicit));
+}
+
+ucs_status_t ucp_put(ucp_ep_h ep, const void *buffer, size_t length, uint64_t remote_addr,
+                     ucp_rkey_h rkey)
+{
+    ucp_worker_t *worker = ep->worker;
+    return ucp_worker_finish(worker, ucp_put_nb(ep, buffer, length, remote_addr, rkey, NULL));
+}
+
+ucs_status_t ucp_get(ucp_ep_h ep, void *buffer, size_t length, uint64_t remote_addr,
+                     ucp_rkey_h rkey)
+{
+    ucp_worker_t *worker = ep->worker;
+    return ucp_worker_finish(worker, ucp_get_nb(ep, buffer, length, remote_addr, rkey, NULL));
+}
+
+/* Atomics. */
+
+static uint64_t ucp_call_load(const void *from, size_t size)
+{
+    uint64_t wide;
+    uint32_t narrow;
+
+    if (size == sizeof(narrow)) {
+        memcpy(&narrow, from, sizeof(narrow));
+        return narrow;
+    }
+    memcpy(&wide, from, sizeof(wide));
+    return wide;
+}
+
+static const char *ucp_call_atomic_problem(const ucp_access_t *access)
+{
+    if ((unsigned)access->opcode >= UCP_ATOMIC_OP_LAST) {
+        return "has an unknown opcode; use one that its header lists";
+    }
+    if (access->length != sizeof(uint32_t) && access->length != sizeof(uint64_t)) {
+        return "needs one word of 4 or 8 bytes; check its count, and its datatype or size";
+    }
+    if ((access->address & (access->length - 1)) != 0) {
+        return "is misaligned; make its address a multiple of its size";
+    }
+    return access->buffer == NULL &&
+                   (access->opcode == UCP_ATOMIC_OP_SWAP || access->opcode == UCP_ATOMIC_OP_CSWAP)
+               ? "that swaps has nowhere for the earlier value; give it a reply buffer"
+               : NULL;
+}
+
+/* The operand is at `operand`, or else in `access->value` already. */
+static ucs_status_ptr_t ucp_call_atomic(ucp_ep_t *ep, ucp_access_t *access, const void *operand,
+                                        const ucp_request_param_t *param)
+{
+    const char *problem = ucp_call_atomic_problem(access);
+    ucp_call_t call = ucp_call_begin(ep, param);
+
+    if (ucs_unlikely(problem != NULL)) {
+        ucs_error("an atomic %s", problem);
+        return ucp_call_end(&call, UCS_ERR_INVALID_PARAM);
+    }
+    if (ucs_unlikely(!ucp_param_is_host(param))) {
+        return ucp_call_end(&call, ucp_request_refuse_memory_type(param));
+    }
+    access->kind = UCP_RMA_ATOMIC;
+    if (operand != NULL) {
+        access->value = ucp_call_load(operand, access->length);
+    }
+    if (access->opcode == UCP_ATOMIC_OP_CSWAP) {
+        access->compare = access->value;
+        access->value = ucp_call_load(access->buffer, access->length);
+    }
+    return ucp_call_end(&call, ucp_call_access(&call, access));
+}
+
+ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h ep, ucp_atomic_op_t opcode, const void *buffer,
+                                   size_t count, uint64_t remote_addr, ucp_rkey_h rkey,
+                                   const ucp_request_param_t *param)
+{
+    ucp_datatype_t datatype = ucp_param_datatype(param);
+    bool is_word = count == 1 && buffer != NULL && ucp_dt_is_contig(datatype);
+    ucp_access_t access = {
+        .opcode = opcode,
+        .buffer = param->op_attr_mask & UCP_OP_ATTR_FIELD_REPLY_BUFFER ? param->reply_buffer : NULL,
+        .length = is_word ? ucp_dt_contig_length(datatype, 1) : 0,
+        .address = remote_addr,
+        .rkey = rkey};
+
+    return ucp_call_atomic(ep, &access, buffer, param);
+}
+
+ucs_status_t ucp_atomic_post(ucp_ep_h ep, ucp_atomic_post_op_t opcode, uint64_t value,
+                             size_t op_size, uint64_t remote_addr, ucp_rkey_h rkey)
+{
+    static const ucp_atomic_op_t opcodes[] = {UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_AND,
+                                              UCP_ATOMIC_OP_OR, UCP_ATOMIC_OP_XOR};
+    ucp_access_t access = {
+        .opcode = (unsigned)opcode < UCP_ATOMIC_POST_OP_LAST ? opcodes[opcode] : UCP_ATOMIC_OP_LAST,
+        .length = op_size,
+        .address = remote_addr,
+        .rkey = rkey,
+        .value = value};
+
+    /* It has no buffer to wait for. */
+    ucs_status_t status = UCS_PTR_RAW_STATUS(ucp_call_atomic(ep, &access, NULL, &ucp_rma_implicit));
+    return status == UCS_INPROGRESS ? UCS_OK : status;
+}
+
+_Static_assert((int)UCP_ATOMIC_FETCH_OP_CSWAP == UCP_ATOMIC_OP_CSWAP &&
+                   (int)UCP_ATOMIC_FETCH_OP_LAST == UCP_ATOMIC_OP_LAST,
+               "the two lists of opcodes are in the same order");
+
+ucs_status_ptr_t ucp_atomic_fetch_nb(ucp_ep_h ep, ucp_atomic_fetch_op_t opcode, uint64_t value,
+                                     void *result, size_t op_size, uint64_t remote_addr,
+                                     ucp_rkey_h rkey, ucp_send_callback_t cb)
+{
+    ucp_access_t access = {.opcode = (ucp_atomic_op_t)opcode,
+                           .buffer = result,
+                           .length = op_size,
+                           .address = remote_addr,
+                           .rkey = rkey,
+                           .value = value};
+    ucp_request_param_t param;
+
+    ucp_param_old(&param, 0, UCP_OLD_CALLBACK(cb), 0);
+    return ucp_call_atomic(ep, &access, NULL, &param);
+}
+
+ucs_status_t ucp_atomic_add32(ucp_ep_h ep, uint32_t add, uint64_t remote_addr, ucp_rkey_h rkey)
+{
+    return ucp_atomic_post(ep, UCP_ATOMIC_POST_OP_ADD, add, sizeof(add), remote_addr, rkey);
+}
+
+ucs_status_t ucp_atomic_add64(ucp_ep_h ep, uint64_t add, uint64_t remote_addr, ucp_rkey_h rkey)
+{
+    return ucp_atomic_post(ep, UCP_ATOMIC_POST_OP_ADD, add, sizeof(add), remote_addr, rkey);
+}
+
+static ucs_status_t ucp_call_fetch(ucp_ep_t *ep, ucp_atomic_fetch_op_t opcode, uint64_t value,
+                                   void *result, size_t size, uint64_t address, ucp_rkey_t *rkey)
+{
+    ucp_worker_t *worker = ep->worker;
+    return ucp_worker_finish(
+        worker, ucp_atomic_fetch_nb(ep, opcode, value, result, size, address, rkey, NULL));
+}
+
+ucs_status_t ucp_atomic_fadd32(ucp_ep_h ep, uint32_t add, uint64_t remote_addr, ucp_rkey_h rkey,
+                               uint32_t *result)
+{
+    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_FADD, add, result, sizeof(add), remote_addr,
+                          rkey);
+}
+
+ucs_status_t ucp_atomic_swap32(ucp_ep_h ep, uint32_t swap, uint64_t remote_addr, ucp_rkey_h rkey,
+                               uint32_t *result)
+{
+    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_SWAP, swap, result, sizeof(swap), remote_addr,
+                          rkey);
+}
+
+ucs_status_t ucp_atomic_cswap32(ucp_ep_h ep, uint32_t compare, uint32_t swap, uint64_t remote_addr,
+                                ucp_rkey_h rkey, uint32_t *result)
+{
+    *result = swap;
+    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_CSWAP, compare, result, sizeof(swap), remote_addr,
+                          rkey);
+}
+
+ucs_status_t ucp_atomic_fadd64(ucp_ep_h ep, uint64_t add, uint64_t remote_addr, ucp_rkey_h rkey,
+                               uint64_t *result)
+{
+    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_FADD, add, result, sizeof(add), remote_addr,
+                          rkey);
+}
+
+ucs_status_t ucp_atomic_swap64(ucp_ep_h ep, uint64_t swap, uint64_t remote_addr, ucp_rkey_h rkey,
+                               uint64_t *result)
+{
+    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_SWAP, swap, result, sizeof(swap), remote_addr,
+                          rkey);
+}
+
+ucs_status_t ucp_atomic_cswap64(ucp_ep_h ep, uint64_t compare, uint64_t swap, uint64_t remote_addr,
+                                ucp_rkey_h rkey, uint64_t *result)
+{
+    *result = swap;
+    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_CSWAP, compare, result, sizeof(swap), remote_addr,
+                          rkey);
+}

@@ -1,0 +1,382 @@
+/* Mapping and unmapping memory, and the table in which workers find it. */
+#include <ucp/rma/rma.h>
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/host.h>
+#include <ucs/sys/math.h>
+#include <ucs/sys/shmem.h>
+#include <ucs/sys/string.h>
+
+#include <stdlib.h>
+
+enum {
+    UCP_MEM_PLACE_BITS = 24,
+    UCP_MEM_FIRST_BITS = 3, /* The first chunk has 8 places, and each other twice the last. */
+    UCP_MEM_CHUNKS = UCP_MEM_PLACE_BITS - UCP_MEM_FIRST_BITS
+};
+
+typedef struct ucp_mem_table {
+    _Atomic(ucp_mem_t *) chunks[UCP_MEM_CHUNKS];
+    unsigned chunk_count;
+    uint64_t serial; /* Starts at random, so that another context's key does not fit. */
+    ucp_mem_t *free;
+} ucp_mem_table_t;
+
+/* A chunk's first place, which is also how many it has. */
+static uint32_t ucp_mem_chunk_size(unsigned chunk)
+{
+    return UINT32_C(1) << (UCP_MEM_FIRST_BITS + chunk);
+}
+
+ucp_mem_t *ucp_mem_pin(ucp_context_t *context, uint64_t id, uint64_t address, uint64_t length,
+                       unsigned rights)
+{
+    ucp_mem_table_t *table = atomic_load(&context->mappings);
+    uint32_t place = id & UCS_MASK(UCP_MEM_PLACE_BITS);
+
+    if (ucs_unlikely(table == NULL || place < ucp_mem_chunk_size(0))) {
+        return NULL;
+    }
+    unsigned chunk = 31 - __builtin_clz(place) - UCP_MEM_FIRST_BITS;
+    ucp_mem_t *mem = atomic_load(&table->chunks[chunk]);
+    if (ucs_unlikely(mem == NULL)) {
+        return NULL;
+    }
+
+    /* Unmapping stores the id and then loads the pins, so one of us sees the other. */
+    mem += place - ucp_mem_chunk_size(chunk);
+    atomic_fetch_add(&mem->pins, 1);
+    if (ucs_likely(atomic_load(&mem->id) == id &&
+                   ucp_range_allows(&mem->range, address, length, rights))) {
+        return mem;
+    }
+    ucp_mem_unpin(mem);
+    return NULL;
+}
+
+static ucs_status_t ucp_mem_table_grow(ucp_context_t *context)
+{
+    ucp_mem_table_t *table = context->mappings;
+    uint64_t serial;
+
+    if (table == NULL) {
+        ucs_status_t status = ucs_random_id(&serial);
+        if (status != UCS_OK) {
+            return status;
+        }
+        table = calloc(1, sizeof(*table));
+        if (table == NULL) {
+            return ucp_no_memory("a mapping");
+        }
+        table->serial = serial;
+        context->mappings = table;
+    }
+
+    uint32_t size = ucp_mem_chunk_size(table->chunk_count);
+    ucp_mem_t *chunk = table->chunk_count < UCP_MEM_CHUNKS ? calloc(size, sizeof(*chunk)) : NULL;
+    if (chunk == NULL) {
+        return ucp_no_memory("a mapping");
+    }
+    for (uint32_t i = size; i-- > 0;) {
+        chunk[i].place = size + i;
+        chunk[i].context = context;
+        chunk[i].next_free = table->free;
+        table->free = &chunk[i];
+    }
+    table->chunks[table->chunk_count++] = chunk;
+    return UCS_OK;
+}
+
+/* Takes a free place, and gives the id that it is to have. */
+static ucs_status_t ucp_mem_take(ucp_context_t *context, ucp_mem_t **mem_p, uint64_t *id_p)
+{
+    ucs_mutex_lock(&context->lock);
+    ucp_mem_table_t *table = context->mappings;
+    ucs_status_t status =
+        table != NULL && table->free != NULL ? UCS_OK : ucp_mem_table_grow(context);
+    if (status == UCS_OK) {
+        table = context->mappings;
+        *mem_p = table->free;
+        *id_p = ++table->serial << UCP_MEM_PLACE_BITS | table->free->place;
+        table->free = table->free->next_free;
+    }
+    ucs_mutex_unlock(&context->lock);
+    return status;
+}
+
+static void *ucp_mem_address(const ucp_mem_t *mem)
+{
+    return (void *)(uintptr_t)mem->range.address;
+}
+
+/* Undoes all that was done for a place that no worker can pin, and frees it. */
+static void ucp_mem_release(ucp_mem_t *mem)
+{
+    ucp_context_t *context = mem->context;
+    const ucp_transport_t *allocator = mem->allocator;
+
+    for (unsigned i = 0; i < context->transport_count; i++) {
+        const ucp_transport_t *transport = &context->transports[i];
+        if (mem->memhs[i] != NULL && transport != allocator) {
+            transport->tl->mem_dereg(transport->md, mem->memhs[i]);
+        }
+    }
+    if (allocator != NULL) {
+        allocator->tl->mem_free(allocator->md, ucp_mem_registration(mem, allocator->md));
+    } else if (mem->is_allocated) {
+        ucs_shmem_unmap(ucp_mem_address(mem), mem->range.length);
+    }
+    ucp_rkey_destroy(mem->import);
+    memset(mem->memhs, 0, sizeof(mem->memhs));
+    mem->allocator = NULL;
+    mem->is_allocated = false;
+    mem->import = NULL;
+
+    ucs_mutex_lock(&context->lock);
+    ucp_mem_table_t *table = context->mappings;
+    mem->next_free = table->free;
+    table->free = mem;
+    ucs_mutex_unlock(&context->lock);
+}
+
+uct_mem_h ucp_mem_registration(const ucp_mem_t *mem, uct_md_h md)
+{
+    for (unsigned i = 0; i < mem->context->transport_count; i++) {
+        if (mem->context->transports[i].md == md) {
+            return mem->memhs[i];
+        }
+    }
+    return NULL;
+}
+
+/* From a transport whose peers can map it, or else as pages that only this process has. */
+static ucs_status_t ucp_mem_allocate(ucp_mem_t *mem, void *address)
+{
+    ucs_status_t status = UCS_ERR_UNSUPPORTED;
+    ucs_fd_t segment;
+
+    for (unsigned i = 0; i < mem->context->transport_count && status == UCS_ERR_UNSUPPORTED; i++) {
+        const ucp_transport_t *transport = &mem->context->transports[i];
+        if (transport->selected && transport->tl->mem_alloc != NULL) {
+            status = transport->tl->mem_alloc(transport->md, mem->range.length,
+                                              UCT_MD_MEM_ACCESS_ALL, &address, &mem->memhs[i]);
+            mem->allocator = status == UCS_OK ? transport : NULL;
+        }
+    }
+    if (status == UCS_ERR_UNSUPPORTED || status == UCS_ERR_EXCEEDS_LIMIT) {
+        status = ucs_shmem_create("weft-memory", mem->range.length, &segment);
+        if (status == UCS_OK) {
+            status = ucs_shmem_map(segment, mem->range.length, &address);
+            ucs_fd_close(segment);
+        }
+    }
+    mem->is_allocated = status == UCS_OK;
+    mem->range.address = (uintptr_t)address;
+    return status;
+}
+
+/* A transport that refuses the memory still reaches it by messages. */
+static void ucp_mem_register(ucp_mem_t *mem, unsigned prot)
+{
+    unsigned flags = UCT_MD_MEM_FLAG_HIDE_ERRORS | UCT_MD_MEM_ACCESS_LOCAL_READ;
+
+    flags |= prot & UCP_MEM_MAP_PROT_LOCAL_WRITE ? UCT_MD_MEM_ACCESS_LOCAL_WRITE : 0;
+    flags |= prot & UCP_MEM_MAP_PROT_REMOTE_READ ? UCT_MD_MEM_ACCESS_REMOTE_GET : 0;
+    flags |= prot & UCP_MEM_MAP_PROT_REMOTE_WRITE
+                 ? UCT_MD_MEM_ACCESS_REMOTE_PUT | UCT_MD_MEM_ACCESS_REMOTE_ATOMIC
+                 : 0;
+    for (unsigned i = 0; i < mem->context->transport_count; i++) {
+        const ucp_transport_t *transport = &mem->context->transports[i];
+        if (!transport->selected || transport->tl->mem_reg == NULL || mem->memhs[i] != NULL) {
+            continue;
+        }
+        ucs_status_t status = transport->tl->mem_reg(transport->md, ucp_mem_address(mem),
+                                                     mem->range.length, flags, &mem->memhs[i]);
+        if (status != UCS_OK) {
+            mem->memhs[i] = NULL;
+            ucs_diag("%s cannot register the memory at %p (%s), so its peers will need this "
+                     "process's progress to reach it",
+                     transport->tl->name, ucp_mem_address(mem), ucs_status_string(status));
+        }
+    }
+}
+
+/* Fills in the fields that were not given. */
+static ucp_mem_map_params_t ucp_mem_map_params(const ucp_mem_map_params_t *given)
+{
+    uint64_t fields = given->field_mask;
+
+    return (ucp_mem_map_params_t){
+        .field_mask = fields,
+        .address = fields & UCP_MEM_MAP_PARAM_FIELD_ADDRESS ? given->address : NULL,
+        .length = fields & UCP_MEM_MAP_PARAM_FIELD_LENGTH ? given->length : 0,
+        .flags = fields & UCP_MEM_MAP_PARAM_FIELD_FLAGS ? given->flags : 0,
+        .prot = fields & UCP_MEM_MAP_PARAM_FIELD_PROT ? given->prot : ~0u,
+        .memory_type = fields & UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE ? given->memory_type
+                                                                    : UCS_MEMORY_TYPE_HOST,
+        .exported_memh_buffer = fields & UCP_MEM_MAP_PARAM_FIELD_EXPORTED_MEMH_BUFFER
+                                    ? given->exported_memh_buffer
+                                    : NULL};
+}
+
+static const char *ucp_mem_map_problem(const ucp_mem_map_params_t *params)
+{
+    uintptr_t address = (uintptr_t)params->address;
+    bool allocate = params->flags & UCP_MEM_MAP_ALLOCATE;
+
+    if (params->exported_memh_buffer != NULL) {
+        return allocate ? "was asked both to import and to allocate; choose one" : NULL;
+    }
+    if (!(params->field_mask & UCP_MEM_MAP_PARAM_FIELD_LENGTH)) {
+        return "was given no length; set UCP_MEM_MAP_PARAM_FIELD_LENGTH";
+    }
+    if ((params->flags & UCP_MEM_MAP_FIXED) &&
+        (!allocate || address == 0 || address % ucs_page_size() != 0)) {
+        return "was given UCP_MEM_MAP_FIXED, which needs UCP_MEM_MAP_ALLOCATE and a page-aligned "
+               "address";
+    }
+    if (!allocate && address == 0 && params->length != 0) {
+        return "was given no address; give one, or UCP_MEM_MAP_ALLOCATE";
+    }
+    return address + params->length < address
+               ? "was given a range that passes the end of memory; check its length"
+               : NULL;
+}
+
+ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *given,
+                         ucp_mem_h *memh_p)
+{
+    ucp_mem_map_params_t params = ucp_mem_map_params(given);
+    const char *problem = ucp_mem_map_problem(&params);
+    ucp_mem_t *mem;
+    uint64_t id;
+
+    if (problem != NULL) {
+        ucs_error("ucp_mem_map %s", problem);
+        return UCS_ERR_INVALID_PARAM;
+    }
+    if (params.memory_type != UCS_MEMORY_TYPE_HOST &&
+        params.memory_type != UCS_MEMORY_TYPE_UNKNOWN) {
+        return ucp_request_refuse_memory_type(
+            &(ucp_request_param_t){.memory_type = params.memory_type});
+    }
+    ucs_status_t status = ucp_mem_take(context, &mem, &id);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    mem->range = (ucp_range_t){
+        .address = (uintptr_t)params.address,
+        .length = params.length,
+        .rights = (params.prot & UCP_MEM_MAP_PROT_REMOTE_READ ? UCP_RIGHT_READ : 0) |
+                  (params.prot & UCP_MEM_MAP_PROT_REMOTE_WRITE ? UCP_RIGHT_WRITE : 0)};
+    if (params.exported_memh_buffer != NULL) {
+        status = ucp_rkey_import(mem, params.exported_memh_buffer);
+    } else if ((params.flags & UCP_MEM_MAP_ALLOCATE) && params.length != 0) {
+        status = ucp_mem_allocate(mem, params.flags & UCP_MEM_MAP_FIXED ? params.address : NULL);
+    }
+    if (status != UCS_OK) {
+        ucp_mem_release(mem);
+        return status;
+    }
+    if (mem->range.length != 0) {
+        ucp_mem_register(mem, params.prot);
+    }
+    atomic_store(&mem->id, id);
+    *memh_p = mem;
+    return UCS_OK;
+}
+
+ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h mem)
+{
+    if (mem == NULL || mem->context != context || atomic_exchange(&mem->id, 0) == 0) {
+        ucs_error(
+            "the handle is not a mapping of this context; unmap each once, where it was made");
+        return UCS_ERR_INVALID_PARAM;
+    }
+    while (atomic_load(&mem->pins) != 0) {
+        ucp_target_recall(mem);
+        ucs_thread_yield();
+    }
+    ucp_mem_release(mem);
+    return UCS_OK;
+}
+
+void ucp_mem_cleanup(ucp_context_t *context)
+{
+    ucp_mem_table_t *table = context->mappings;
+
+    for (unsigned chunk = 0; table != NULL && chunk < table->chunk_count; chunk++) {
+        ucp_mem_t *places = table->chunks[chunk];
+        for (uint32_t i = 0; i < ucp_mem_chunk_size(chunk); i++) {
+            if (places[i].id != 0) {
+                ucp_mem_release(&places[i]);
+            }
+        }
+        free(places);
+    }
+    free(table);
+}
+
+ucs_status_t ucp_mem_query(ucp_mem_h mem, ucp_mem_attr_t *attr)
+{
+    if (attr->field_mask & UCP_MEM_ATTR_FIELD_ADDRESS) {
+        attr->address = ucp_mem_address(mem);
+    }
+    if (attr->field_mask & UCP_MEM_ATTR_FIELD_LENGTH) {
+        attr->length = mem->range.length;
+    }
+    if (attr->field_mask & UCP_MEM_ATTR_FIELD_MEM_TYPE) {
+        attr->mem_type = UCS_MEMORY_TYPE_HOST;
+    }
+    return UCS_OK;
+}
+
+ucs_status_t ucp_mem_advise(UCS_V_UNUSED ucp_context_h context, ucp_mem_h mem,
+                            ucp_mem_advise_params_t *params)
+{
+    uint64_t fields = UCP_MEM_ADVISE_PARAM_FIELD_ADDRESS | UCP_MEM_ADVISE_PARAM_FIELD_LENGTH |
+                      UCP_MEM_ADVISE_PARAM_FIELD_ADVICE;
+
+    if (!ucs_test_all_flags(params->field_mask, fields) ||
+        (unsigned)params->advice > UCP_MADV_WILLNEED ||
+        !ucp_range_holds(&mem->range, (uintptr_t)params->address, params->length)) {
+        ucs_error("ucp_mem_advise needs a UCP_MADV_ value and a range inside the mapping; set all "
+                  "three fields");
+        return UCS_ERR_INVALID_PARAM;
+    }
+    /* Adapters have pinned the pages already, and other paths bring them in as they go. */
+    return UCS_OK;
+}
+
+void ucp_mem_print_info(const char *mem_spec, ucp_context_h context, FILE *stream)
+{
+    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                                                 UCP_MEM_MAP_PARAM_FIELD_FLAGS,
+                                   .flags = UCP_MEM_MAP_ALLOCATE};
+    const char *type = strchr(mem_spec, ',');
+    char size[32];
+    ucp_mem_t *mem;
+
+    snprintf(size, sizeof(size), "%.*s", (int)strcspn(mem_spec, ","), mem_spec);
+    if (ucs_str_to_memunits(size, &params.length) != UCS_OK ||
+        (type != NULL && strcmp(type, ",host") != 0)) {
+        fprintf(stream, "<'%s' is not a size of host memory, such as 4m or 4m,host>\n", mem_spec);
+        return;
+    }
+    if (ucp_mem_map(context, &params, &mem) != UCS_OK) {
+        fprintf(stream, "<cannot allocate %s>\n", size);
+        return;
+    }
+    fprintf(stream, "#\n# UCP memory allocation\n#\n#  allocated %s at address %p with %s\n",
+            ucs_memunits_to_str(params.length, size, sizeof(size)), ucp_mem_address(mem),
+            mem->allocator != NULL ? mem->allocator->tl->name : "private pages");
+    fprintf(stream, "#  registered on:");
+    for (unsigned i = 0; i < context->transport_count; i++) {
+        if (mem->memhs[i] != NULL) {
+            fprintf(stream, " %s", context->transports[i].tl->name);
+        }
+    }
+    fprintf(stream, "\n#  packed key: %zu bytes\n#\n", ucp_rkey_packed_length(mem));
+    ucp_mem_unmap(context, mem);
+}

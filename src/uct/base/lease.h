@@ -1,0 +1,55 @@
+/*
+ * How a peer on this host learns that memory is still registered, and keeps it so during a copy.
+ * The words are in a table that the owner shares. To end a registration the owner clears `word`,
+ * and then waits until no live peer has the id in a pin.
+ */
+#ifndef UCT_LEASE_H
+#define UCT_LEASE_H
+
+#include <ucs/sys/thread.h>
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+enum {
+    UCT_LEASE_PINS = 8 /* For all the threads of one peer. */
+};
+
+typedef struct uct_lease {
+    _Atomic uint64_t *word; /* Holds `id` while the memory is registered. */
+    uint64_t id;
+    _Atomic uint64_t *pins;
+} uct_lease_t;
+
+static inline bool uct_lease_is_valid(const uct_lease_t *lease)
+{
+    return atomic_load(lease->word) == lease->id;
+}
+
+static inline void uct_lease_unpin(_Atomic uint64_t *pin)
+{
+    /* Releases what was copied to the owner, who may free the memory next. */
+    atomic_store_explicit(pin, 0, memory_order_release);
+}
+
+/* Returns NULL if the registration has ended. The owner may be waiting, so unpin soon. */
+static inline _Atomic uint64_t *uct_lease_pin(const uct_lease_t *lease)
+{
+    for (unsigned i = 0; uct_lease_is_valid(lease); i++) {
+        _Atomic uint64_t *pin = &lease->pins[i % UCT_LEASE_PINS];
+        uint64_t none = 0;
+
+        /* The owner stores the word and then loads the pins, so one of us sees the other. */
+        if (atomic_compare_exchange_strong(pin, &none, lease->id)) {
+            if (uct_lease_is_valid(lease)) {
+                return pin;
+            }
+            uct_lease_unpin(pin);
+        } else if (i >= UCT_LEASE_PINS) {
+            ucs_thread_yield();
+        }
+    }
+    return NULL;
+}
+
+#endif
