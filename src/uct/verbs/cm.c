@@ -154,15 +154,35 @@ void uct_verbs_listener_close(uct_rdma_listener_t *listener)
     free(listener);
 }
 
+/* The route may leave by a device that was not selected, though one that was shares the subnet. */
+static bool find_source(const uct_rdma_cm_t *cm, const struct sockaddr *remote,
+                        ucs_sockaddr_t *source)
+{
+    bool is_found = uct_verbs_route((const ucs_sockaddr_t *)remote, source);
+    const ucs_sockaddr_t routed = *source;
+    ucs_sockaddr_t neighbour;
+
+    for (unsigned i = 0; i < cm->count; i++) {
+        if (uct_verbs_find_neighbour((uct_verbs_nic_t *)cm->nics[i], remote, &neighbour)) {
+            *source = neighbour;
+            is_found = true;
+            if (ucs_sockaddr_same_ip(&neighbour, &routed)) {
+                break;
+            }
+        }
+    }
+    return is_found;
+}
+
 ucs_status_t uct_verbs_link_open(uct_rdma_cm_t *cm, const struct sockaddr *remote,
                                  const struct sockaddr *local_or_null, uct_rdma_link_t **link_p)
 {
     const struct sockaddr *local = local_or_null;
-    ucs_sockaddr_t routed;
+    ucs_sockaddr_t routed = {0};
 
     /* Binding names the device at once, where resolving would do so only later. */
     if (local == NULL || is_wildcard(local)) {
-        if (!uct_verbs_route((const ucs_sockaddr_t *)remote, &routed)) {
+        if (!find_source(cm, remote, &routed)) {
             return UCS_ERR_NO_DEVICE;
         }
         routed.v4.sin_port = local == NULL ? 0 : ((const ucs_sockaddr_t *)local)->v4.sin_port;

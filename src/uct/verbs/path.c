@@ -264,17 +264,38 @@ bool uct_verbs_route(const ucs_sockaddr_t *remote, ucs_sockaddr_t *local)
     return found;
 }
 
+static ucs_sockaddr_t ip_of(const uint8_t *raw)
+{
+    ucs_sockaddr_t ip = {.v6 = {.sin6_family = AF_INET6}};
+
+    memcpy(&ip.v6.sin6_addr, raw, sizeof(ip.v6.sin6_addr));
+    if (is_v4(raw)) {
+        ip.v4 = (struct sockaddr_in){.sin_family = AF_INET};
+        memcpy(&ip.v4.sin_addr, raw + sizeof(v4_mapped), sizeof(ip.v4.sin_addr));
+    }
+    return ip;
+}
+
+bool uct_verbs_find_neighbour(const uct_verbs_nic_t *nic, const struct sockaddr *remote,
+                              ucs_sockaddr_t *local)
+{
+    uct_verbs_gid_t peer = {.type = IBV_GID_TYPE_ROCE_V2};
+
+    for (unsigned i = 0; i < nic->place.count && gid_of(remote, peer.raw); i++) {
+        if (path_between(&nic->place.gids[i], &peer) == PATH_ROCE_V2) {
+            *local = ip_of(nic->place.gids[i].raw);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void follow_route(uct_verbs_qp_t *qp, const uct_verbs_gid_t *peer)
 {
     const uct_verbs_place_t *place = &qp->nic->place;
-    ucs_sockaddr_t remote = {.v6 = {.sin6_family = AF_INET6}}, local;
+    ucs_sockaddr_t remote = ip_of(peer->raw), local;
     uint8_t source[16];
 
-    memcpy(&remote.v6.sin6_addr, peer->raw, sizeof(peer->raw));
-    if (is_v4(peer->raw)) {
-        remote.v4 = (struct sockaddr_in){.sin_family = AF_INET};
-        memcpy(&remote.v4.sin_addr, peer->raw + sizeof(v4_mapped), sizeof(remote.v4.sin_addr));
-    }
     if (uct_verbs_route(&remote, &local) && gid_of(&local.any, source)) {
         for (unsigned i = 0; i < place->count; i++) {
             if (place->gids[i].type == peer->type &&

@@ -101,6 +101,9 @@ ucs_status_t uct_verbs_qp_move(uct_verbs_qp_t *qp, struct ibv_qp_attr *attr, int
 uint8_t uct_verbs_traffic_class(const uct_verbs_nic_t *nic);
 /* Asks the routing table which local address leads to `remote`. Nothing is sent. */
 bool uct_verbs_route(const ucs_sockaddr_t *remote, ucs_sockaddr_t *local);
+/* Finds an address of a RoCE port in the subnet of `remote`. */
+bool uct_verbs_find_neighbour(const uct_verbs_nic_t *nic, const struct sockaddr *remote,
+                              ucs_sockaddr_t *local);
 
 /* queue.c */
 ucs_status_t uct_verbs_cq_open(uct_rdma_nic_t *nic, uct_port_t *port, uint32_t depth,
