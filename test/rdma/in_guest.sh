@@ -73,13 +73,14 @@ with_the_link_down() {
     ip link set veth0 up && return $status
 }
 
-# Usage: api SHARD FIRST-DEVICES SECOND-DEVICES
+# Usage: api SHARD FIRST-DEVICE SECOND-DEVICE
 # The emulator is too slow to run every case in every set-up, so each takes its share of them.
 api() {
     local shards=${WEFT_TEST_SHARDS:-4}
     with GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX=$(($1 % shards)) WEFT_TEST_TLS=rc \
-        WEFT_TEST_SCALE=50 WEFT_TEST_ADDRESS=198.51.100.$((${2:3:1} + 1)) WEFT_TEST_NET_DEVICES="$2" \
-        WEFT_TEST_PEER_NET_DEVICES="$3" built api --gtest_brief=1
+        WEFT_TEST_SCALE=50 WEFT_TEST_ADDRESS=198.51.100.$(($2 + 1)) \
+        WEFT_TEST_NET_DEVICES="rxe$2:1,lo" WEFT_TEST_PEER_NET_DEVICES="rxe$3:1,lo" \
+        built api --gtest_brief=1
 }
 
 mpi() {
@@ -105,10 +106,10 @@ export UCX_IB_RX_QUEUE_LEN=64 UCX_RC_TX_BUFFERS=32 UCX_RC_CQ_LEN=4096
 check "UCT" with WEFT_TEST_NET_DEVICES=rxe0:1 built uct --gtest_brief=1 --gtest_filter='*rc_*'
 check "UCT, no SRQ" with UCX_RC_SRQ=n WEFT_TEST_NET_DEVICES=rxe1:1 built uct --gtest_brief=1 \
     --gtest_filter='*rc_*'
-check "UCP on one device" api 0 rxe0:1 rxe0:1
-check "UCP between devices" api 1 rxe0:1 rxe1:1
-check "UCP on one device, no SRQ" with UCX_RC_SRQ=n api 2 rxe1:1 rxe1:1
-check "UCP between devices, no SRQ, 2 credits" with UCX_RC_SRQ=n UCX_RC_CREDITS=2 api 3 rxe0:1 rxe1:1
+check "UCP on one device" api 0 0 0
+check "UCP between devices" api 1 0 1
+check "UCP on one device, no SRQ" with UCX_RC_SRQ=n api 2 1 1
+check "UCP between devices, no SRQ, 2 credits" with UCX_RC_SRQ=n UCX_RC_CREDITS=2 api 3 0 1
 for group in p2p collectives one_sided; do
     check "Open MPI's $group" carries 1 0 mpi $group
 done

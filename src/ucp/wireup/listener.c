@@ -8,7 +8,8 @@
 
 struct ucp_listener {
     ucp_worker_t *worker;
-    uct_acceptor_t *acceptor;
+    uct_acceptor_t *acceptors[UCT_TL_MAX]; /* All on one address, so a client may dial by any. */
+    unsigned count;
     ucp_listener_accept_handler_t on_accept;
     ucp_listener_conn_handler_t on_request;
     ucs_list_link_t link;
@@ -45,19 +46,25 @@ static ucs_status_t ucp_listener_check(const ucp_listener_params_t *params)
 
 static ucs_status_t ucp_listener_open(ucp_listener_h listener, const ucs_sock_addr_t *address)
 {
+    ucs_sock_addr_t bound = *address;
     ucp_port_t *port;
 
     for (unsigned rank = 0; (port = ucp_dial_port(listener->worker, rank)) != NULL; rank++) {
-        ucs_status_t status = port->uct->tl->listen(port->uct, address, &listener->acceptor);
+        uct_acceptor_t **acceptor_p = &listener->acceptors[listener->count];
+        ucs_status_t status = port->uct->tl->listen(port->uct, &bound, acceptor_p);
         if (status == UCS_OK) {
-            listener->acceptor->owner = listener;
-            ucs_list_add_tail(&listener->worker->listeners, &listener->link);
-        }
-        if (status != UCS_ERR_NO_DEVICE) {
+            (*acceptor_p)->owner = listener;
+            listener->count++;
+            bound.addr = (struct sockaddr *)&listener->acceptors[0]->address;
+        } else if (status != UCS_ERR_NO_DEVICE && listener->count == 0) {
             return status;
         }
     }
-    return ucp_dial_no_transport(address);
+    if (listener->count == 0) {
+        return ucp_dial_no_transport(address);
+    }
+    ucs_list_add_tail(&listener->worker->listeners, &listener->link);
+    return UCS_OK;
 }
 
 ucs_status_t ucp_listener_create(ucp_worker_h worker, const ucp_listener_params_t *params,
@@ -95,7 +102,9 @@ void ucp_listener_destroy(ucp_listener_h listener)
     ucp_lane_t *lane;
 
     ucp_worker_enter(worker);
-    listener->acceptor->port->tl->acceptor_close(listener->acceptor);
+    for (unsigned i = 0; i < listener->count; i++) {
+        listener->acceptors[i]->port->tl->acceptor_close(listener->acceptors[i]);
+    }
     ucs_list_for_each (lane, &worker->lanes, link) {
         if (lane->listener == listener) {
             lane->listener = NULL;
@@ -110,7 +119,7 @@ void ucp_listener_destroy(ucp_listener_h listener)
 ucs_status_t ucp_listener_query(ucp_listener_h listener, ucp_listener_attr_t *attr)
 {
     if (attr->field_mask & UCP_LISTENER_ATTR_FIELD_SOCKADDR) {
-        attr->sockaddr = listener->acceptor->address;
+        attr->sockaddr = listener->acceptors[0]->address;
     }
     return UCS_OK;
 }
