@@ -260,7 +260,7 @@ static void explain_device(const selection_t *selection, char **name_p, char *te
             }
             if (device->problem[0] != '\0') {
                 problem = device->problem;
-            } else if (candidate->transport.selected) {
+            } else if (candidate->transport.md != NULL) {
                 return;
             }
         }
