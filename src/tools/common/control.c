@@ -12,6 +12,8 @@
 enum {
     CONTROL_VERSION = 1,
     FRAME_MAX = 1 << 20,
+    /* Addresses and keys go to calls that take no length, so short ones are padded to this. */
+    PADDED_LENGTH = 4096,
     QUEUE_LENGTH = 8,
     ADDRESSES_MAX = 8,
     GREETING_TIMEOUT_MS = 10000,
@@ -133,7 +135,7 @@ static void read_frames(void *arg UCS_V_UNUSED)
             enqueue(NULL, 0);
             return;
         }
-        data = tool_alloc(frame.length + 1, 1);
+        data = tool_alloc(tool_max(frame.length + 1, PADDED_LENGTH), 1);
         if (!read_all(data, frame.length, -1)) {
             free(data);
             break;

@@ -25,6 +25,7 @@ static struct {
 static struct {
     ucs_thread_t *thread;
     unsigned seconds;
+    const char *remedy;
     atomic_bool alive, stop;
 } watchdog;
 
@@ -147,14 +148,14 @@ static void watchdog_run(void *arg UCS_V_UNUSED)
         os_sleep_ms(WATCHDOG_NAP_MS);
         silent_ms = atomic_exchange(&watchdog.alive, false) ? 0 : silent_ms + WATCHDOG_NAP_MS;
         if (silent_ms >= watchdog.seconds * UINT64_C(1000)) {
-            tool_die("nothing has completed for %u s; if that is normal here, raise --timeout",
-                     watchdog.seconds);
+            tool_die("nothing has completed for %u s; %s", watchdog.seconds, watchdog.remedy);
         }
     }
 }
 
-void tool_watchdog_start(unsigned seconds)
+void tool_watchdog_start(unsigned seconds, const char *remedy)
 {
+    watchdog.remedy = remedy;
     watchdog.seconds = seconds;
     if (seconds != 0) {
         tool_check(ucs_thread_start(watchdog_run, NULL, &watchdog.thread), "start a thread");
@@ -171,7 +172,10 @@ void tool_watchdog_stop(void)
 
 void tool_heartbeat(void)
 {
-    atomic_store_explicit(&watchdog.alive, true, memory_order_relaxed);
+    /* Looking first keeps busy threads from fighting over the cache line. */
+    if (!atomic_load_explicit(&watchdog.alive, memory_order_relaxed)) {
+        atomic_store_explicit(&watchdog.alive, true, memory_order_relaxed);
+    }
 }
 
 int tool_finish(bool ok)

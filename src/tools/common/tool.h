@@ -49,7 +49,7 @@ void *tool_grow(void *array, size_t count, size_t size);
 void tool_append(char *text, size_t size, const char *format, ...) UCS_F_PRINTF(3, 4);
 
 /* Dies if tool_heartbeat is not called for `seconds`. Zero never does. */
-void tool_watchdog_start(unsigned seconds);
+void tool_watchdog_start(unsigned seconds, const char *remedy);
 void tool_watchdog_stop(void);
 void tool_heartbeat(void);
 

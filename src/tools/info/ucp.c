@@ -105,7 +105,8 @@ static void print_endpoint(ucp_context_h context, pair_t *pair, const info_ucp_t
                               .err_mode = wanted->handle_errors ? UCP_ERR_HANDLING_MODE_PEER
                                                                 : UCP_ERR_HANDLING_MODE_NONE};
 
-    tool_watchdog_start(CONNECT_SECONDS);
+    tool_watchdog_start(CONNECT_SECONDS,
+                        "check that a firewall does not block this host from itself");
     if (wanted->ip != NULL || wanted->placement != INFO_SAME_WORKER) {
         open_worker(context, &pair->far_end);
     }

@@ -307,7 +307,7 @@ int main(int argc UCS_V_UNUSED, char **argv)
         if (!job.loopback) {
             control_connect(&job.address);
         }
-        tool_watchdog_start(job.timeout);
+        tool_watchdog_start(job.timeout, "if that is normal here, raise --timeout");
         run_client(&job);
     }
     control_close();

@@ -198,10 +198,13 @@ static perf_figures_t figures_of(const perf_lane_t *lane)
 
 static void tick(perf_lane_t *lane, uint64_t iterations)
 {
-    if (--lane->meter.left != 0 || !meter_sample(&lane->meter)) {
+    if (--lane->meter.left != 0) {
         return;
     }
     tool_heartbeat();
+    if (!meter_sample(&lane->meter)) {
+        return;
+    }
     meter_mark(&lane->meter, iterations);
     if (lane->run->timed) {
         perf_figures_t figures = figures_of(lane);

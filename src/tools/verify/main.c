@@ -232,7 +232,7 @@ static void lead(job_t *job)
     }
     job->session.is_first = true;
     job->session.is_second = job->loopback;
-    tool_watchdog_start(job->timeout);
+    tool_watchdog_start(job->timeout, "if that is normal here, raise --timeout");
     control_swap_number(features, NULL, NULL);
     control_swap_number(job->handle_errors, NULL, NULL);
     verify_session_open(&job->session, features, job->handle_errors);
