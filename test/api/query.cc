@@ -177,6 +177,36 @@ API_TEST(QueryPromises, TransportInUseIsTheOneAskedForAndIsPrinted, anywhere)
     }
 }
 
+API_TEST(QueryPromises, CountersFollowEachEndpointAndOutliveIt, apart)
+{
+    run(
+        {},
+        [](Side &s) {
+            auto of_ep = [](ucp_ep_h ep) {
+                return printed([&](FILE *f) { ucp_ep_print_info(ep, f); });
+            };
+            ucp_ep_h other = s.connect(s.peers[0].address);
+            require_ok(s.flush(s.ep()));
+            require_ok(s.flush(other));
+            s.send(8, 1);
+            s.send(16, 2);
+            s.send(4, 3, other);
+            s.send(MiB, 4, other);
+            EXPECT_TRUE(contains(of_ep(s.ep()), "short 2 (24 bytes)")) << of_ep(s.ep());
+            EXPECT_TRUE(contains(of_ep(other), "rendezvous 1 (1048576 bytes)")) << of_ep(other);
+            require_ok(s.close(other));
+
+            std::string text = printed([&](FILE *f) { ucp_worker_print_info(s.worker, f); });
+            EXPECT_TRUE(contains(text, "short 3 (28 bytes)") && contains(text, "rendezvous 1 ("))
+                << text;
+        },
+        [](Side &s) {
+            s.recv(MiB, 4);
+            std::string text = printed([&](FILE *f) { ucp_worker_print_info(s.worker, f); });
+            EXPECT_TRUE(contains(text, "unexpected: 3 messages")) << text;
+        });
+}
+
 API_TEST(QueryPromises, AllocatedRequestIsCompleteAndHasItsUserArea, once)
 {
     Options options;

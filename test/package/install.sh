@@ -1,6 +1,6 @@
 #!/bin/bash
 # Building against an installed Weft: its headers, pkg-config, CMake, the examples and weft-run.
-# Packages: cmake
+# Packages: cmake systemtap-sdt-dev
 source "$(dirname "$0")/../check.sh"
 require cmake pkg-config
 read -ra flags < <(pkg-config --cflags --libs ucx)
@@ -45,6 +45,12 @@ exits_with() {
     (($? == $1))
 }
 
+has_probes() {
+    readelf -n "$WEFT_PREFIX/lib/libucp.so.0" >notes && grep -q 'Name: request_start' notes &&
+        grep -q 'Name: request_end' notes
+}
+
+check "libucp has its USDT probes" has_probes
 check "every header compiles alone" every_header_stands_alone
 check "what clients need, as C" meets_client_needs gcc -std=gnu99
 check "what clients need, as C++" meets_client_needs g++ -x c++ -std=c++11

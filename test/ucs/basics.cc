@@ -8,11 +8,31 @@
 #include <ucs/datastruct/hash.h>
 #include <ucs/datastruct/mpool.h>
 #include <ucs/memory/memtype_cache.h>
+#include <ucs/sys/copy.h>
 #include <ucs/sys/string.h>
 #include <ucs/sys/thread.h>
 #include <ucs/type/cpu_set.h>
 
 #include <cerrno>
+#include <vector>
+
+TEST(Copy, MovesExactlyItsBytesAtEveryAlignment)
+{
+    std::vector<char> from(2048);
+    for (size_t i = 0; i < from.size(); ++i) {
+        from[i] = static_cast<char>(i % 251 + 1);
+    }
+    for (auto copy : {ucs_copy, ucs_copy_streaming}) {
+        for (size_t length : {0, 1, 7, 8, 9, 16, 17, 511, 512, 575, 576, 577, 1500}) {
+            for (size_t start = 0; start < 64; ++start) {
+                std::vector<char> to(from.size()), expected(from.size());
+                memcpy(&expected[start], &from[3], length);
+                copy(&to[start], &from[3], length);
+                ASSERT_EQ(expected, to) << length << " bytes at " << start;
+            }
+        }
+    }
+}
 
 TEST(Macros, WorkOnSixtyFourBits)
 {
