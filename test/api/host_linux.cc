@@ -179,6 +179,18 @@ class Blocked
     sigset_t set = {};
 };
 
+/* The one place that knows an address's layout: a checksum at 6, of everything from 8 on. */
+std::string resealed(std::string address)
+{
+    uint32_t hash = 2166136261U;
+    for (size_t i = 8; i < address.size(); ++i) {
+        hash = (hash ^ static_cast<uint8_t>(address[i])) * 16777619U;
+    }
+    auto check = static_cast<uint16_t>(hash ^ hash >> 16);
+    memcpy(&address[6], &check, sizeof(check));
+    return address;
+}
+
 void stop(Side &s)
 {
     int status = 0;
@@ -419,6 +431,41 @@ API_TEST(HostPromises, OutOfDescriptorsNamesTheLimitAndSparesOtherEndpoints, pro
             s.exchange(300007);
             require(setrlimit(RLIMIT_NOFILE, &limit) == 0);
             s.barrier();
+        });
+}
+
+API_TEST(HostPromises, WrongTokenCannotAttachToSharedMemory, processes)
+{
+    Options options = with_handlers();
+    options.settings = {"TLS=posix"};
+    options.allow_log = true;
+    run(
+        options,
+        [](Side &s) {
+            /* The address ends with that of the shared-memory transport, and that with its token.
+             */
+            std::string forged = s.peers[0].address;
+            require(resealed(forged) == forged);
+            forged.back() ^= 1;
+            Failure failure;
+            ucp_ep_h ep = s.connect(resealed(forged), &failure);
+            s.barrier();
+            EXPECT_NE(UCS_OK, s.wait(s.post_sync(Data(8, 5), 5, ep)));
+            s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+            s.barrier();
+            s.barrier();
+            s.exchange(8);
+        },
+        [](Side &s) {
+            const size_t mappings = shared_mappings();
+            ucp_tag_recv_info_t info = {};
+            s.barrier();
+            s.barrier();
+            EXPECT_EQ(nullptr, ucp_tag_probe_nb(s.worker, 0, 0, 0, &info));
+            EXPECT_EQ(mappings, shared_mappings());
+            expect_one_line({"token"});
+            s.barrier();
+            s.exchange(8);
         });
 }
 
