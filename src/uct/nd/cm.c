@@ -6,6 +6,7 @@
 
 #include <ucs/sys/host.h>
 #include <ucs/sys/thread.h>
+#include <ucs/sys/windows/system.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +46,7 @@ struct uct_nd_link {
     step_t step;
     HRESULT result;
     OVERLAPPED ov;
-    PTP_WAIT wait;
+    ucs_pool_wait_t pool;
     ucs_list_link_t signalled; /* Points to itself while it is in no list. */
     uint8_t data[UCT_RDMA_HELLO_MAX];
 };
@@ -130,7 +131,7 @@ static void await(uct_nd_link_t *link, step_t step, HRESULT result)
     link->step = step;
     link->result = result;
     if (result == ND_PENDING) {
-        SetThreadpoolWait(link->wait, uct_nd_overlapped_event(&link->ov), NULL);
+        SetThreadpoolWait(link->pool.wait, uct_nd_overlapped_event(&link->ov), NULL);
     } else {
         set_signalled(link, true);
     }
@@ -148,11 +149,10 @@ void uct_nd_link_halt(uct_nd_link_t *link)
 {
     nd_connector_t *connector = link->connector;
 
+    ucs_pool_wait_close(&link->pool);
     if (connector == NULL) {
         return;
     }
-    SetThreadpoolWait(link->wait, NULL, NULL);
-    WaitForThreadpoolWaitCallbacks(link->wait, TRUE);
     set_signalled(link, false);
     uct_nd_overlapped_cancel(issuer(link), &link->ov, link->result);
     if (link->qp != NULL) {
@@ -171,9 +171,6 @@ void uct_nd_link_close(uct_rdma_link_t *link)
     uct_nd_link_t *self = (uct_nd_link_t *)link;
 
     uct_nd_link_halt(self);
-    if (self->wait != NULL) {
-        CloseThreadpoolWait(self->wait);
-    }
     if (self->ov.hEvent != NULL) {
         CloseHandle(uct_nd_overlapped_event(&self->ov));
     }
@@ -193,8 +190,7 @@ static ucs_status_t link_create(uct_rdma_cm_t *cm, unsigned index, uct_nd_link_t
     }
     *link = (uct_nd_link_t){.base.nic = index, .cm = cm, .nic = nic};
     ucs_list_head_init(&link->signalled);
-    if (!uct_nd_overlapped_init(&link->ov) ||
-        (link->wait = CreateThreadpoolWait(on_signal, link, NULL)) == NULL) {
+    if (!uct_nd_overlapped_init(&link->ov) || !ucs_pool_wait_open(&link->pool, on_signal, link)) {
         status = ucs_sys_error("create a connector");
     } else {
         HRESULT result = nic->adapter->ops->CreateConnector(nic->adapter, &ND_IID_CONNECTOR,

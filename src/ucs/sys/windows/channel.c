@@ -8,6 +8,7 @@
 #include <ucs/sys/channel.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/thread.h>
+#include <ucs/sys/windows/system.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,7 +48,7 @@ typedef struct listener {
     HANDLE pipe; /* NULL after a failure to renew it. */
     OVERLAPPED connecting;
     bool connected; /* With no wait. */
-    PTP_WAIT wait;
+    ucs_pool_wait_t pool;
     bool closing;
     ucs_list_link_t backlog;
 } listener_t;
@@ -182,11 +183,7 @@ static void listener_close(ucs_descriptor_t *descriptor)
     ucs_mutex_lock(&listener->lock);
     listener->closing = true;
     ucs_mutex_unlock(&listener->lock);
-    if (listener->wait != NULL) {
-        SetThreadpoolWait(listener->wait, NULL, NULL);
-        WaitForThreadpoolWaitCallbacks(listener->wait, TRUE);
-        CloseThreadpoolWait(listener->wait);
-    }
+    ucs_pool_wait_close(&listener->pool);
     if (listener->pipe != NULL && !listener->connected) {
         cancel(listener->pipe, &listener->connecting, &length);
     }
@@ -213,7 +210,7 @@ ucs_status_t ucs_channel_listen(uint64_t name, ucs_fd_t *listener_p)
         format_path(name, listener->path);
         ucs_descriptor_attach(&listener->descriptor, fd, listener_close);
         if ((listener->connecting.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL)) != NULL &&
-            (listener->wait = CreateThreadpoolWait(on_caller, listener, NULL)) != NULL) {
+            ucs_pool_wait_open(&listener->pool, on_caller, listener)) {
             open_pipe(listener, FILE_FLAG_FIRST_PIPE_INSTANCE);
         }
     }
@@ -222,7 +219,7 @@ ucs_status_t ucs_channel_listen(uint64_t name, ucs_fd_t *listener_p)
         ucs_fd_close(fd);
         return status;
     }
-    on_caller(NULL, listener, listener->wait, 0);
+    on_caller(NULL, listener, listener->pool.wait, 0);
     *listener_p = fd;
     return UCS_OK;
 }

@@ -251,15 +251,17 @@ static DWORD list_buffers(const ucs_iovec_t *iov, size_t count, size_t skip, WSA
     return used;
 }
 
-/* A socket is "not connected" both while it is trying and after that has failed. */
+/* A socket is "not connected" while it is trying too, and only SO_ERROR says why that failed. */
 static ucs_status_t transfer_failure(ucs_fd_t fd)
 {
-    int error = WSAGetLastError(), size = sizeof(error);
+    int error = WSAGetLastError(), cause = 0, size = sizeof(cause);
 
-    if (error == WSAENOTCONN && getsockopt(fd, SOL_SOCKET, SO_ERROR, (char *)&error, &size) == 0) {
-        WSASetLastError(error);
+    if (error == WSAEWOULDBLOCK) {
+        return UCS_OK;
     }
-    return error == 0 || error == WSAEWOULDBLOCK ? UCS_OK : last_status();
+    (void)getsockopt(fd, SOL_SOCKET, SO_ERROR, (char *)&cause, &size);
+    WSASetLastError(cause != 0 ? cause : error);
+    return cause == 0 && error == WSAENOTCONN ? UCS_OK : last_status();
 }
 
 /* Goes on until it is refused, since only then does Winsock promise to signal new room. */

@@ -1,9 +1,10 @@
-/* Threads, and slim reader/writer locks as the one-word lock. */
+/* Threads, waits in the system's pool of them, and slim reader/writer locks as the one-word lock.
+ */
 #include <ucs/sys/host.h>
 #include <ucs/sys/thread.h>
+#include <ucs/sys/windows/system.h>
 
 #include <stdlib.h>
-#include <windows.h>
 
 _Static_assert(sizeof(ucs_mutex_t) == sizeof(SRWLOCK), "a mutex is a slim lock");
 
@@ -68,4 +69,30 @@ uintptr_t ucs_thread_id(void)
 void ucs_thread_yield(void)
 {
     SwitchToThread();
+}
+
+/* Without a group, Wine may still start a callback after the wait was cleared and waited for. */
+bool ucs_pool_wait_open(ucs_pool_wait_t *self, PTP_WAIT_CALLBACK callback, void *arg)
+{
+    TP_CALLBACK_ENVIRON environment;
+
+    *self = (ucs_pool_wait_t){.group = CreateThreadpoolCleanupGroup()};
+    if (self->group != NULL) {
+        InitializeThreadpoolEnvironment(&environment);
+        SetThreadpoolCallbackCleanupGroup(&environment, self->group, NULL);
+        self->wait = CreateThreadpoolWait(callback, arg, &environment);
+    }
+    return self->wait != NULL;
+}
+
+void ucs_pool_wait_close(ucs_pool_wait_t *self)
+{
+    if (self->wait != NULL) {
+        SetThreadpoolWait(self->wait, NULL, NULL);
+    }
+    if (self->group != NULL) {
+        CloseThreadpoolCleanupGroupMembers(self->group, TRUE, NULL);
+        CloseThreadpoolCleanupGroup(self->group);
+    }
+    *self = (ucs_pool_wait_t){0};
 }
