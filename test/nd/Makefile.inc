@@ -1,3 +1,5 @@
+EXTRA_DIST += test/nd/wine.sh
+
 if OS_WINDOWS
 # Libtool makes a DLL only of what it is told might be installed somewhere.
 noinst_LTLIBRARIES += test/nd/softnd.la
@@ -12,15 +14,17 @@ test_nd_softnd_la_SOURCES = \
     test/nd/softnd/queue.c \
     test/nd/softnd/softnd.h \
     test/nd/softnd/wire.c
-endif
 
-if OS_WINDOWS
+# Not among the TESTS, since it needs the settings that wine.sh gives it.
 if HAVE_GTEST
 check_PROGRAMS += test/nd/test_nd
-TESTS          += test/nd/test_nd
 
 test_nd_test_nd_CXXFLAGS = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
-test_nd_test_nd_LDADD    = libuct.la libucs.la -lgtest_main $(GTEST_LIBS)
-test_nd_test_nd_SOURCES  = test/nd/catalog.cc test/nd/control.h test/nd/provider.cc
+test_nd_test_nd_LDADD    = test/api/libfixture.la libucp.la libuct.la libucs.la $(GTEST_LIBS)
+test_nd_test_nd_SOURCES  = \
+    test/nd/catalog.cc \
+    test/nd/control.h \
+    test/nd/faults.cc \
+    test/nd/provider.cc
 endif
 endif

@@ -221,7 +221,8 @@ TEST_F(Catalog, ABadSettingIsOneClearError)
     const std::pair<std::string, const char *> cases[] = {
         {"C:\\no\\such.dll", "(error 126)"},
         {"kernel32.dll", "does not export DllGetClassObject"},
-        {"quartz.dll", "has no IND2Provider"}};
+        {softnd::path(), "has no IND2Provider"}};
+    softnd::configure("version_1=1");
     for (const auto &[path, cause] : cases) {
         EXPECT_EQ(devices(path.c_str(), UCS_ERR_NO_DEVICE), Names());
         ASSERT_EQ(logged.size(), 1U);

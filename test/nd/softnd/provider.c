@@ -37,6 +37,7 @@ static const struct {
     SOFT_SETTING(remove_at_post),  SOFT_SETTING(fail_post),
     SOFT_SETTING(fail_completion), SOFT_SETTING(fail_register),
     SOFT_SETTING(reject_connect),  SOFT_SETTING(removed),
+    SOFT_SETTING(version_1),
 };
 
 static ULONG *soft_find_setting(const char *name, size_t length)
@@ -302,7 +303,8 @@ SOFT_EXPORT HRESULT WINAPI DllGetClassObject(const GUID *class_id SOFT_UNUSED, c
     if (!soft_configured && !soft_configure("")) {
         return ND_INVALID_PARAMETER;
     }
-    return soft_create(&soft_provider_class, NULL, iid, NULL, out);
+    return soft_settings.version_1 ? E_NOINTERFACE
+                                   : soft_create(&soft_provider_class, NULL, iid, NULL, out);
 }
 
 SOFT_EXPORT HRESULT WINAPI DllCanUnloadNow(void)

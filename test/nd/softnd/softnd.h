@@ -33,7 +33,8 @@ typedef struct soft_settings {
     ULONG pend; /* 0: a request that can end at once does. */
     /* Faults. Each counts down on its call, and strikes when it reaches zero. */
     ULONG remove_at_post, fail_post, fail_completion, fail_register, reject_connect;
-    ULONG removed; /* 1: every open adapter is removed. */
+    ULONG removed;   /* 1: every open adapter is removed. */
+    ULONG version_1; /* 1: it has none of these interfaces, like an older provider. */
 } soft_settings_t;
 
 typedef struct soft_object soft_object_t;

@@ -1,0 +1,130 @@
+#!/bin/bash
+# Cross-builds Weft with MinGW-w64, and runs its tests and tools under Wine on shm, tcp and nd.
+# Stage: windows
+# Packages: g++-mingw-w64-x86-64-posix wine wine64 googletest
+here=$(cd "$(dirname "$0")" && pwd)
+source "$here/../../contrib/common.sh"
+
+# Wine's own services use the network too, so it gets nothing but loopback.
+if [[ $(PATH=$PATH:/sbin ip -o link | wc -l) != 1 ]]; then
+    [[ ${#isolated[@]} != 0 && -z ${WEFT_WINE_ISOLATED-} ]] ||
+        { echo "no network namespace with loopback alone can be made here" && exit 77; }
+    WEFT_WINE_ISOLATED=1 exec "${isolated[@]}" "$0"
+fi
+build=$(realpath -m "${WEFT_BUILD:?must name a build folder}/windows")
+source "$here/../check.sh"
+
+host=x86_64-w64-mingw32
+cxx=$host-g++-posix # Google Test needs std::mutex.
+gtest=/usr/src/googletest/googletest
+require "$host-gcc" "$cxx" wine wineserver
+[[ -d $gtest ]] || { echo "Google Test's sources are not installed" && exit 77; }
+
+# A private prefix, with the installers of Mono and Gecko, the menu builder and the debugger off.
+export WINEPREFIX=$scratch/wine WINEARCH=win64 WINEDEBUG=-all
+export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
+unset DISPLAY WAYLAND_DISPLAY
+trap 'wineserver -k; wineserver -w; jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
+mkdir "$WINEPREFIX" && wineserver -p || exit
+wine wineboot -i >"$scratch/boot.log" 2>&1 &
+boot=$!
+
+bin=$scratch/weft/bin
+provider=Z:$build/test/nd/.libs/softnd.dll
+
+cross_build() {
+    configure_in "$build" --host=$host --prefix=/weft --enable-werror CXX="$cxx" CFLAGS=-O2 \
+        CXXFLAGS=-O0 GTEST_CFLAGS="-isystem $gtest/include" GTEST_LIBS="-L$build -lgtest" &&
+        build_in "$build" install DESTDIR="$scratch"
+}
+
+build_tests() {
+    [[ -e $build/libgtest_main.a ]] || {
+        "$cxx" -std=c++17 -I$gtest -I$gtest/include -c $gtest/src/gtest{-all,_main}.cc &&
+            "$host-ar" rc "$build/libgtest.a" gtest-all.o &&
+            "$host-ar" rc "$build/libgtest_main.a" gtest_main.o
+    } && build_in "$build" check TESTS=
+}
+
+# Usage: windows PROGRAM [ARGUMENT...]
+windows() {
+    timeout -k 5 600 wine "$@"
+}
+
+# Usage: suite AREA [ARGUMENT...]
+# Only the tests need the C++ runtime, so the tools show that the install is whole without it.
+suite() {
+    local dll path=Z:$bin
+    for dll in libstdc++-6.dll libwinpthread-1.dll; do
+        path+=";Z:$(dirname "$("$cxx" -print-file-name=$dll)")"
+    done
+    unset UCX_TLS UCX_NET_DEVICES
+    WINEPATH=$path WEFT_TEST_SCALE=20 \
+        windows "$build/test/$1/.libs/test_$1.exe" --gtest_brief=1 "${@:2}" |
+        tee suite.log && grep -q '^\[  PASSED  \] [1-9]' suite.log
+}
+
+# Usage: on TRANSPORT COMMAND...
+on() {
+    local devices=lo
+    [[ $1 != nd ]] || devices=127.0.0.1
+    [[ $1 != all ]] || devices=lo,127.0.0.1
+    UCX_TLS=$1 UCX_NET_DEVICES=$devices UCX_ND_PROVIDER=$provider WEFT_TEST_TLS=$1 \
+        WEFT_TEST_NET_DEVICES=$devices "${@:2}"
+}
+
+windows_tool() {
+    windows "$bin/$1.exe" "${@:2}"
+}
+
+linux_tool() {
+    timeout -k 5 600 env -u UCX_ND_PROVIDER "$@"
+}
+
+# Usage: perftest SERVER CLIENT
+# Each is windows_tool or linux_tool.
+perftest() {
+    local server
+    printf '%s\n' 'inline -t tag_lat -s 8' 'buffered -t tag_bw -s 5000' \
+        'large -t tag_bw -s 1000003' 'scattered -t tag_bw -D iov -s 70001,3,200000' \
+        'asleep -t tag_lat -s 100 -E sleep' 'am -t ucp_am_bw -s 300000' \
+        'stream -t stream_bw -s 40000' 'put -t ucp_put_bw -s 100000' 'get -t ucp_get -s 100000' \
+        'atomic -t ucp_fadd -s 8' >batch
+    "$1" ucx_perftest -p 13337 &
+    server=$!
+    await_port 13337 $server &&
+        "$2" ucx_perftest 127.0.0.1 -p 13337 -b batch -n 100 -w 5 --verify && wait $server
+}
+
+lists_transports() {
+    local name
+    windows_tool ucx_info -d | tee devices.log || return
+    for name in self shm tcp nd; do
+        grep -qE "Transport: +$name\b" devices.log || return
+    done
+}
+
+nd_is_quietly_absent() {
+    windows_tool ucx_info -d 2>errors.log | tee devices.log && prints '' cat errors.log &&
+        grep -qE 'Transport: +tcp' devices.log && ! grep -E 'Transport: +nd' devices.log
+}
+
+WEFT_CHECKS='' check 'cross-build and install' cross_build
+WEFT_CHECKS='' check 'build the tests' build_tests
+wait $boot || { cat "$scratch/boot.log" && exit 1; }
+((failed == 0)) || finish
+
+check 'ucx_info lists the transports' on all lists_transports
+check 'nd is quietly absent with no provider' nd_is_quietly_absent
+check 'ucs suite' suite ucs
+check 'uct suite' on all suite uct
+check 'tcp suite' suite tcp
+check 'nd suite' on nd suite nd
+for transport in self shm tcp nd; do
+    check "api suite on $transport" on $transport suite api
+done
+check 'ucx_perftest on nd' on nd perftest windows_tool windows_tool
+check 'ucx_perftest on shm' on shm perftest windows_tool windows_tool
+check 'ucx_perftest on tcp, to a Linux server' on tcp perftest linux_tool windows_tool
+check 'ucx_perftest on tcp, from a Linux client' on tcp perftest windows_tool linux_tool
+finish
