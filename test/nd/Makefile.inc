@@ -19,7 +19,7 @@ test_nd_softnd_la_SOURCES = \
 if HAVE_GTEST
 check_PROGRAMS += test/nd/test_nd
 
-test_nd_test_nd_CXXFLAGS = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
+test_nd_test_nd_CXXFLAGS = $(AM_CXXFLAGS) $(GTEST_CFLAGS) -I$(top_srcdir)/test
 test_nd_test_nd_LDADD    = test/api/libfixture.la libucp.la libuct.la libucs.la $(GTEST_LIBS)
 test_nd_test_nd_SOURCES  = \
     test/nd/catalog.cc \

@@ -1,7 +1,7 @@
 /* UCP over nd when the adapter is feeble, odd or failing. The API suite covers the rest. */
 #include "control.h"
 
-#include "../api/data.h"
+#include <api/data.h>
 
 #include <algorithm>
 #include <list>

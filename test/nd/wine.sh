@@ -33,14 +33,14 @@ bin=$scratch/weft/bin
 provider=Z:$build/test/nd/.libs/softnd.dll
 
 cross_build() {
-    configure_in "$build" --host=$host --prefix=/weft --enable-werror CXX="$cxx" CFLAGS=-O2 \
+    configure_in "$build" --host="$host" --prefix=/weft --enable-werror CXX="$cxx" CFLAGS=-O2 \
         CXXFLAGS=-O0 GTEST_CFLAGS="-isystem $gtest/include" GTEST_LIBS="-L$build -lgtest" &&
         build_in "$build" install DESTDIR="$scratch"
 }
 
 build_tests() {
     [[ -e $build/libgtest_main.a ]] || {
-        "$cxx" -std=c++17 -I$gtest -I$gtest/include -c $gtest/src/gtest{-all,_main}.cc &&
+        "$cxx" -std=c++17 -I"$gtest" -I"$gtest/include" -c "$gtest"/src/gtest{-all,_main}.cc &&
             "$host-ar" rc "$build/libgtest.a" gtest-all.o &&
             "$host-ar" rc "$build/libgtest_main.a" gtest_main.o
     } && build_in "$build" check TESTS=
@@ -56,7 +56,7 @@ windows() {
 suite() {
     local dll path=Z:$bin
     for dll in libstdc++-6.dll libwinpthread-1.dll; do
-        path+=";Z:$(dirname "$("$cxx" -print-file-name=$dll)")"
+        path+=";Z:$(dirname "$("$cxx" -print-file-name="$dll")")"
     done
     unset UCX_TLS UCX_NET_DEVICES
     WINEPATH=$path WEFT_TEST_SCALE=20 \
@@ -89,11 +89,11 @@ perftest() {
         'large -t tag_bw -s 1000003' 'scattered -t tag_bw -D iov -s 70001,3,200000' \
         'asleep -t tag_lat -s 100 -E sleep' 'am -t ucp_am_bw -s 300000' \
         'stream -t stream_bw -s 40000' 'put -t ucp_put_bw -s 100000' 'get -t ucp_get -s 100000' \
-        'atomic -t ucp_fadd -s 8' >batch
+        'atomic -t ucp_fadd -s 8' >tests.txt
     "$1" ucx_perftest -p 13337 &
     server=$!
-    await_port 13337 $server &&
-        "$2" ucx_perftest 127.0.0.1 -p 13337 -b batch -n 100 -w 5 --verify && wait $server
+    await_port 13337 "$server" &&
+        "$2" ucx_perftest 127.0.0.1 -p 13337 -b tests.txt -n 100 -w 5 --verify && wait "$server"
 }
 
 lists_transports() {
@@ -111,7 +111,7 @@ nd_is_quietly_absent() {
 
 WEFT_CHECKS='' check 'cross-build and install' cross_build
 WEFT_CHECKS='' check 'build the tests' build_tests
-wait $boot || { cat "$scratch/boot.log" && exit 1; }
+wait "$boot" || { cat "$scratch/boot.log" && exit 1; }
 ((failed == 0)) || finish
 
 check 'ucx_info lists the transports' on all lists_transports
@@ -121,7 +121,7 @@ check 'uct suite' on all suite uct
 check 'tcp suite' suite tcp
 check 'nd suite' on nd suite nd
 for transport in self shm tcp nd; do
-    check "api suite on $transport" on $transport suite api
+    check "api suite on $transport" on "$transport" suite api
 done
 check 'ucx_perftest on nd' on nd perftest windows_tool windows_tool
 check 'ucx_perftest on shm' on shm perftest windows_tool windows_tool
