@@ -150,8 +150,9 @@ Options server_options()
     Options options;
     options.features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM;
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
-    /* Verbs has a connection manager of its own, which tcp would take the place of. */
-    options.settings = {"TLS=" + variant().tls + (variant().tls == "rc" ? "" : ",tcp")};
+    /* These have connection managers of their own, which tcp would take the place of. */
+    bool is_rdma = variant().tls == "rc" || variant().tls == "nd";
+    options.settings = {"TLS=" + variant().tls + (is_rdma ? "" : ",tcp")};
     options.adjust_worker = [](ucp_worker_params_t &params) {
         params.field_mask |= UCP_WORKER_PARAM_FIELD_CLIENT_ID;
         params.client_id = client_id;

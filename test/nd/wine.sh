@@ -67,8 +67,7 @@ suite() {
 # Usage: on TRANSPORT COMMAND...
 on() {
     local devices=lo
-    [[ $1 != nd ]] || devices=127.0.0.1
-    [[ $1 != all ]] || devices=lo,127.0.0.1
+    [[ $1 != nd && $1 != all ]] || devices=127.0.0.1,lo
     UCX_TLS=$1 UCX_NET_DEVICES=$devices UCX_ND_PROVIDER=$provider WEFT_TEST_TLS=$1 \
         WEFT_TEST_NET_DEVICES=$devices "${@:2}"
 }
