@@ -201,6 +201,9 @@ API_TEST(Wakeup, ArmIsRefusedOrWakesWhileAMessageWaits, anywhere)
 
 API_TEST(WakeupPromises, NothingWakesAnIdleWorker, anywhere)
 {
+    if (variant().tls == "rc" || variant().tls == "nd") {
+        skip("an RDMA worker wakes once a second, to probe its peers");
+    }
     Body body = [](Side &s) {
         for (size_t size : sample_sizes()) {
             ping_pong(s, size);

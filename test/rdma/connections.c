@@ -102,6 +102,7 @@ static void listen_and_dial(void)
     CHECK_OK(tl->listen(server->port, &address, &acceptor));
     address.addr = (struct sockaddr *)&acceptor->address;
     CHECK(tl->listen(server->port, &address, &second) == UCS_ERR_BUSY);
+    take_line("in use");
     CHECK_OK(tl->dial(client->port, &address, NULL, &conn));
 
     end_t *out = adopt(conn), *in = &server->ends[0];

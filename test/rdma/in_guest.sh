@@ -110,6 +110,7 @@ check "UCP on one device" api 0 0 0
 check "UCP between devices" api 1 0 1
 check "UCP on one device, no SRQ" with UCX_RC_SRQ=n api 2 1 1
 check "UCP between devices, no SRQ, 2 credits" with UCX_RC_SRQ=n UCX_RC_CREDITS=2 api 3 0 1
+check "ucx_verify" carries 1 1 with UCX_TLS=rc ucx_verify
 for group in p2p collectives one_sided; do
     check "Open MPI's $group" carries 1 0 mpi $group
 done

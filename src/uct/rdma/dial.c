@@ -224,6 +224,12 @@ ucs_status_t uct_rdma_listen(uct_port_t *base, const ucs_sock_addr_t *address,
     if (status == UCS_OK) {
         status = port->backend->listener_open(port->cm, &at.any, &acceptor->listener);
     }
+    if (status == UCS_ERR_BUSY) {
+        char name[UCS_SOCKADDR_STRING_LEN];
+
+        ucs_error("%s cannot listen on %s: the address is in use; choose another port",
+                  base->tl->name, ucs_sockaddr_str(&at.any, name, sizeof(name)));
+    }
     if (status != UCS_OK) {
         free(acceptor);
         return status;
