@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    GUARD_BYTE = 0xa5,
     SPOILT_BYTE = 0xde,
     GENERIC_PIECES = 5
 };
@@ -44,15 +43,10 @@ void verify_check_bytes(const char *what, const void *data, size_t length, uint6
     }
 }
 
-void verify_set_guard(uint8_t *data, size_t length)
-{
-    memset(data, GUARD_BYTE, length);
-}
-
-void verify_check_guard(const uint8_t *data, size_t length)
+void verify_check_guard(const uint8_t *data, size_t length, uint8_t guard)
 {
     for (size_t i = 0; i < length; i++) {
-        if (data[i] != GUARD_BYTE) {
+        if (data[i] != guard) {
             verify_fault("a byte outside the buffer was overwritten with 0x%02x", data[i]);
         }
     }
@@ -161,7 +155,7 @@ void verify_buffer_open(verify_buffer_t *buffer, unsigned type, size_t size, uin
                                 .pieces = tool_alloc(count, sizeof(ucp_dt_iov_t)),
                                 .piece_count = count};
     buffer->block = tool_alloc(buffer->block_size, 1);
-    verify_set_guard(buffer->block, buffer->block_size);
+    memset(buffer->block, VERIFY_AROUND_DESTINATION, buffer->block_size);
     cut_pieces(buffer, is_receive);
     if (type == VERIFY_CONTIG) {
         buffer->address = buffer->pieces->buffer;
@@ -190,6 +184,7 @@ void verify_buffer_close(verify_buffer_t *buffer)
 
 void verify_buffer_fill(verify_buffer_t *buffer)
 {
+    memset(buffer->block, VERIFY_AROUND_SOURCE, buffer->block_size);
     for (size_t i = 0, offset = 0; i < buffer->piece_count; offset += buffer->pieces[i++].length) {
         pattern_fill(buffer->pieces[i].buffer, buffer->pieces[i].length, buffer->seed, offset);
     }
@@ -215,9 +210,9 @@ void verify_buffer_check(const verify_buffer_t *buffer)
     for (size_t i = 0, offset = 0; i < buffer->piece_count; offset += buffer->pieces[i++].length) {
         const uint8_t *data = buffer->pieces[i].buffer;
 
-        verify_check_guard(end, data - end);
+        verify_check_guard(end, data - end, VERIFY_AROUND_DESTINATION);
         verify_check_bytes("the message", data, buffer->pieces[i].length, buffer->seed, offset);
         end = data + buffer->pieces[i].length;
     }
-    verify_check_guard(end, buffer->block + buffer->block_size - end);
+    verify_check_guard(end, buffer->block + buffer->block_size - end, VERIFY_AROUND_DESTINATION);
 }

@@ -5,7 +5,11 @@
 #include "case.h"
 
 enum {
-    VERIFY_GUARD = 16
+    VERIFY_GUARD = 16,
+    /* These differ, or a copy that overran would carry one guard onto its like, unseen. */
+    VERIFY_AROUND_SOURCE = 0xc3,
+    VERIFY_AROUND_DESTINATION = 0xa5,
+    VERIFY_AROUND_TARGET = 0x5a
 };
 
 typedef struct verify_buffer {
@@ -44,7 +48,6 @@ void verify_buffer_check(const verify_buffer_t *buffer);
 /* Each reports a fault unless the bytes are a message's from `offset` on, or are guards. */
 void verify_check_bytes(const char *what, const void *data, size_t length, uint64_t seed,
                         size_t offset);
-void verify_check_guard(const uint8_t *data, size_t length);
-void verify_set_guard(uint8_t *data, size_t length);
+void verify_check_guard(const uint8_t *data, size_t length, uint8_t guard);
 
 #endif

@@ -104,7 +104,7 @@ static void prepare_target(verify_session_t *session, unsigned round)
 {
     const verify_case_t *item = &session->item;
 
-    verify_set_guard(session->memory.local, session->count * slot_size(session));
+    memset(session->memory.local, VERIFY_AROUND_TARGET, session->count * slot_size(session));
     for (unsigned i = 0; i < session->count && item->op != VERIFY_PUT; i++) {
         pattern_fill(session->memory.local + verify_target_offset(session, i), item->size,
                      seed_of(session, round, i), 0);
@@ -120,7 +120,7 @@ static void check_target(const verify_session_t *session, unsigned round)
         const uint8_t *data = memory + verify_target_offset(session, i);
         uint64_t seed = seed_of(session, round, i);
 
-        verify_check_guard(end, data - end);
+        verify_check_guard(end, data - end, VERIFY_AROUND_TARGET);
         if (item->op >= VERIFY_ADD) {
             check_word("an atomic left", data, item->size, plan_atomic(item, seed).after);
         } else {
@@ -128,7 +128,8 @@ static void check_target(const verify_session_t *session, unsigned round)
         }
         end = data + item->size;
     }
-    verify_check_guard(end, memory + (session->count * slot_size(session)) - end);
+    verify_check_guard(end, memory + (session->count * slot_size(session)) - end,
+                       VERIFY_AROUND_TARGET);
 }
 
 static void prepare_send(verify_task_t *task)
@@ -194,6 +195,15 @@ static void idle(void *arg)
 static void meet(verify_session_t *session)
 {
     control_swap_number(0, idle, session);
+}
+
+/* Sends are kept until the other side is done, so that an early completion is not a crash. */
+static void meet_and_close_sends(verify_session_t *session)
+{
+    meet(session);
+    each_task(session, session->old_sends, close_task);
+    free(session->old_sends);
+    session->old_sends = NULL;
 }
 
 static void check_unmatched(verify_task_t *task)
@@ -265,7 +275,7 @@ static void run_round(verify_session_t *session, unsigned round)
     if (!item->unexpected) {
         each_task(session, session->receives, verify_post_receive);
     }
-    meet(session);
+    meet_and_close_sends(session);
 
     each_task(session, session->sends, verify_post_send);
     if (item->unexpected) {
@@ -283,10 +293,9 @@ static void run_round(verify_session_t *session, unsigned round)
             check_target(session, round);
         }
     }
-    each_task(session, session->sends, close_task);
     each_task(session, session->receives, close_task);
-    free(session->sends);
     free(session->receives);
+    session->old_sends = session->sends;
     session->sends = session->receives = NULL;
 }
 
@@ -311,6 +320,7 @@ void verify_run_case(verify_session_t *session, const verify_case_t *item,
     for (unsigned round = 0; round < rounds; round++) {
         run_round(session, round);
     }
+    meet_and_close_sends(session);
 
     verify_take_fault(fault);
     theirs = control_swap(fault, strlen(fault), link_idle, &session->link);

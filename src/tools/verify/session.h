@@ -38,6 +38,7 @@ struct verify_session {
     link_memory_t memory;
     unsigned count;                  /* Of operations in a round. */
     verify_task_t *sends, *receives; /* NULL on the side that has none. */
+    verify_task_t *old_sends;        /* Of the round before. */
     unsigned pending, arrivals;
 };
 
