@@ -134,8 +134,8 @@ static ucs_status_t ucp_send_whole(ucp_request_t *req, size_t size)
         return status;
     }
     char *next = (char *)buffer + sizeof(uint64_t);
-    memcpy(buffer, &req->send.envelope.word, sizeof(uint64_t));
     ucp_dt_pack_for(&req->dt, conn, next + ucp_send_put_header(req, next), req->dt.length);
+    memcpy(buffer, &req->send.envelope.word, sizeof(uint64_t));
     return ucp_lane_sent(req, conn->ops.commit(conn, req->send.envelope.kind, size));
 }
 

@@ -18,6 +18,17 @@ static inline void ucs_copy(void *to, const void *from, size_t length)
     }
 }
 
+/* Asks for a cache line in order to write it, which takes it from other cores. */
+static inline void ucs_prefetch_write(const void *address)
+{
+#if defined(__x86_64__)
+    /* The builtin gives a plain prefetch unless the build is for newer processors only. */
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* Whether ucs_copy_streaming is known to pay on this make of processor. Only AMD's are. */
 static inline bool ucs_cpu_prefers_streaming(void)
 {
@@ -34,37 +45,24 @@ static inline bool ucs_cpu_prefers_streaming(void)
  */
 static inline void ucs_copy_streaming(void *to, const void *from, size_t length)
 {
-    size_t done = 0;
 #if defined(__x86_64__)
     typedef long long vector_t __attribute__((vector_size(16)));
     size_t head = -(uintptr_t)to % 64;
 
     if (length >= head + 512) {
-        for (done = head; done + 64 <= length; done += 64) {
-            for (size_t at = done; at < done + 64; at += sizeof(vector_t)) {
-                vector_t value;
-                memcpy(&value, (const char *)from + at, sizeof(value));
-                __asm__("movntdq %1, %0" : "=m"(*(vector_t *)((char *)to + at)) : "x"(value));
-            }
+        size_t end = length - (length - head) % 64;
+        ucs_prefetch_write((char *)to + end);
+        for (size_t at = head; at < end; at += sizeof(vector_t)) {
+            vector_t value;
+            memcpy(&value, (const char *)from + at, sizeof(value));
+            __asm__("movntdq %1, %0" : "=m"(*(vector_t *)((char *)to + at)) : "x"(value));
         }
-        memcpy(to, from, head);
+        ucs_copy((char *)to + end, (const char *)from + end, length - end);
+        __asm__ volatile("sfence" ::: "memory");
+        length = head; /* Last, since the reader may be polling this line. */
     }
 #endif
-    ucs_copy((char *)to + done, (const char *)from + done, length - done);
-#if defined(__x86_64__)
-    __asm__ volatile("sfence" ::: "memory");
-#endif
-}
-
-/* Asks for a cache line in order to write it, which takes it from other cores. */
-static inline void ucs_prefetch_write(const void *address)
-{
-#if defined(__x86_64__)
-    /* The builtin gives a plain prefetch unless the build is for newer processors only. */
-    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
-#else
-    __builtin_prefetch(address, 1);
-#endif
+    ucs_copy(to, from, length);
 }
 
 #endif

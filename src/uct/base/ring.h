@@ -48,6 +48,7 @@ typedef struct uct_ring {
 typedef struct uct_ring_writer {
     uct_ring_t *ring;
     uint32_t head;
+    uint32_t seen_tail;
     uint32_t last;    /* Where the last record began. */
     uint32_t limit;   /* A record may end here without a new look at the tail. */
     uint32_t cleared; /* Every slot from the head to here, inclusive, starts with a zero. */
@@ -108,6 +109,7 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length)
     uint32_t tail = atomic_load(&writer->ring->tail) & (UCT_RING_SIZE - UCT_RING_SLOT);
     size_t end = uct_ring_end(writer->head, length);
 
+    writer->seen_tail = tail;
     if (tail <= writer->head) {
         bool light = length <= UCT_RING_SMALL && end > UCT_RING_SHORT_LAP &&
                      writer->head - tail < 2 * UCT_RING_BATCH;

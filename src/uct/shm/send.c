@@ -6,7 +6,7 @@
 
 enum {
     UCT_SHM_FAR_NS = 70, /* A line comes sooner than this from a core that shares a cache. */
-    UCT_SHM_VOTES = 4
+    UCT_SHM_VOTES = 32
 };
 
 static UCS_F_NOINLINE void uct_shm_notify(uct_shm_conn_t *conn)
@@ -64,13 +64,14 @@ static ucs_status_t uct_shm_open_ring(uct_shm_conn_t *conn)
 static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
 {
     uint64_t start = ucs_clock_ns(), before = ucs_clock_ns();
-    uint32_t tail = atomic_load(&conn->tx.ring->tail);
+    /* The index is zero, but the processor has to have read the clock to know that. */
+    uint32_t tail = atomic_load(&conn->tx.ring->tail + (before >> 63));
     uint64_t taken = ucs_clock_ns() - before;
 
-    if (tail != conn->seen_tail) {
-        conn->seen_tail = tail;
+    if (tail != conn->tx.seen_tail) {
         if (taken > before - start + UCT_SHM_FAR_NS) {
-            conn->far_votes += conn->far_votes < UCT_SHM_VOTES;
+            /* Counts double, since a prefetch often hides a miss, and little else mimics one. */
+            conn->far_votes += conn->far_votes < UCT_SHM_VOTES ? 2 : 0;
         } else {
             conn->far_votes -= conn->far_votes > 0;
         }
@@ -91,6 +92,9 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
         return conn->status;
     }
 
+    if (length > UCT_RING_SMALL && ucs_cpu_prefers_streaming()) {
+        uct_shm_gauge_distance(conn);
+    }
     uint32_t head = conn->tx.head;
     bool fits = uct_ring_make_room(&conn->tx, length);
     if (conn->tx.head != head) {
@@ -101,9 +105,6 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
 
 static UCS_F_NOINLINE ucs_status_t uct_shm_find_room(uct_shm_conn_t *conn, size_t length)
 {
-    if (length > UCT_RING_SMALL && conn->tx.ring != NULL && ucs_cpu_prefers_streaming()) {
-        uct_shm_gauge_distance(conn);
-    }
     ucs_status_t status = uct_shm_try_room(conn, length);
 
     /* Progress owes an upcall now: `writable`, or `failed` if the ring could not be made. */

@@ -67,8 +67,7 @@ struct uct_shm_conn {
     bool streaming; /* The last poll found a record. */
     bool active;    /* Some poll has since the hot rings were last reviewed. */
     bool hot;
-    bool expecting;     /* This end has sent one small record, so the two may be taking turns. */
-    uint32_t seen_tail; /* Of `tx`, when the distance to its reader was last gauged. */
+    bool expecting; /* This end has sent one small record, so the two may be taking turns. */
     unsigned far_votes;
     uint32_t seen_head; /* Of `tx`, at the last idle poll. */
     bool dialled;       /* This end made the channel. */
