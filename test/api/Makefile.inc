@@ -29,6 +29,9 @@ test_api_test_api_SOURCES  = \
     test/api/listener.cc \
     test/api/query.cc \
     test/api/request.cc \
+    test/api/rma.h \
+    test/api/rma_calls.cc \
+    test/api/rma_faults.cc \
     test/api/stream.cc \
     test/api/tag_calls.cc \
     test/api/tag_huge.cc \

@@ -1,6 +1,6 @@
 /* The library is a good guest of its process, and works in containers and sandboxes. */
-#include "data.h"
 #include "interposer_linux.h"
+#include "rma.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -241,6 +241,35 @@ API_TEST(ContainerPromises, CrossProcessCopyIsDeniedAfterConnecting, processes)
     };
     run_each_protocol({}, body, body);
     run(with_handlers(), body, body);
+}
+
+/* Each size meets the denial on another path. The target is busy at first, so offers come back. */
+API_TEST(ContainerPromises, PutsGoOnWhenCopyIsDenied, processes)
+{
+    if (prctl(PR_GET_SECCOMP) < 0) {
+        skip("this kernel has no seccomp");
+    }
+    for (size_t size : {size_t(8), size_t(20000), 2 * MiB}) {
+        Body target = [=](Side &s) {
+            Region region(s, size, Memory::heap);
+            s.barrier();
+            s.hear(0, false);
+            s.barrier();
+            EXPECT_TRUE(is_pattern(region.bytes, size, 2));
+        };
+        run(rma_options(), target, [=](Side &s) {
+            Remote remote(s);
+            Data data(size, 2);
+            require_ok(remote.outcome(remote.put(Data(size, 1))));
+            s.barrier();
+            require(deny_cross_process_copy());
+            Op &put = remote.put(data);
+            s.settle();
+            s.tell("posted");
+            require_ok(remote.outcome(put));
+            s.barrier();
+        });
+    }
 }
 
 API_TEST(HostPromises, SignalsAreLeftAlone, processes)

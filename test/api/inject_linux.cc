@@ -1,6 +1,6 @@
 /* Each allocation and system call fails in turn, and gives a status, with no leak and no hang. */
-#include "data.h"
 #include "interposer_linux.h"
+#include "rma.h"
 
 #include <ucs/sys/sock.h>
 
@@ -35,6 +35,9 @@ class Life
             }
             by_listener ? connect_by_listener() : connect_by_address();
             transfer();
+            for (Memory memory : memories) {
+                access(memory);
+            }
             for (End &end : ends) {
                 start(end, [&](Op &op) { return close(end, op, 0); });
                 wait([&] { return all_done(); }, false);
@@ -180,6 +183,41 @@ class Life
         }
     }
 
+    /* Puts to the second end's memory, and gets it back behind a fence. */
+    void access(Memory memory)
+    {
+        End &from = ends[0];
+        const size_t length = 300000;
+        ucp_mem_map_params_t params =
+            memory == Memory::heap ? map_params(buffers.emplace_back(length).buffer(), length)
+                                   : map_params(nullptr, length, UCP_MEM_MAP_ALLOCATE);
+        ucp_mem_h memh = nullptr;
+        ucp_rkey_h rkey = nullptr;
+        void *packed = nullptr;
+        size_t packed_length = 0;
+        check(ucp_mem_map(ends[1].context, &params, &memh));
+        check(ucp_rkey_pack(ends[1].context, memh, &packed, &packed_length));
+        ucs_status_t status = ucp_ep_rkey_unpack(from.ep, packed, &rkey);
+        ucp_rkey_buffer_release(packed);
+        check(status);
+        keys.push_back(rkey);
+
+        auto address = reinterpret_cast<uintptr_t>(address_of(memh));
+        for (size_t size : {size_t(8), length}) {
+            const Data &out = buffers.emplace_back(size, size);
+            Data &back = buffers.emplace_back(size);
+            check(ucp_put_nbi(from.ep, out.buffer(), size, address, rkey));
+            check(ucp_worker_fence(from.worker));
+            check(ucp_get_nbi(from.ep, back.buffer(), size, address, rkey));
+            start(from, [&](Op &op) {
+                ucp_request_param_t param = op.send_param();
+                return ucp_ep_flush_nbx(from.ep, &param);
+            });
+            wait([&] { return all_done(); });
+            EXPECT_TRUE(back.holds(size, size));
+        }
+    }
+
     static ucs_status_ptr_t receive(End &end, Op &op, Data &data)
     {
         ucp_request_param_t param = data.typed(op.tag_param());
@@ -241,6 +279,7 @@ class Life
             }
         }
         wait([&] { return all_done(); }, false);
+        std::for_each(keys.begin(), keys.end(), ucp_rkey_destroy);
         if (conn_request != nullptr) {
             ucp_listener_reject(listener, conn_request);
         }
@@ -257,6 +296,7 @@ class Life
 
     End ends[2];
     std::deque<Data> buffers;
+    std::vector<ucp_rkey_h> keys;
     ucp_listener_h listener = nullptr;
     ucp_conn_request_h conn_request = nullptr;
     size_t am_count = 0;

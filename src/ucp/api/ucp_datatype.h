@@ -29,7 +29,7 @@ typedef struct ucp_dt_iov {
     size_t length; /* May be zero. */
 } ucp_dt_iov_t;
 
-/* For puts: the buffer is a ucp_dt_local_sgl_t whose arrays have `count` entries. */
+/* For puts and gets: the buffer is a ucp_dt_local_sgl_t whose arrays have `count` entries. */
 #define ucp_dt_make_sgl() ((ucp_datatype_t)UCP_DATATYPE_SGL)
 
 enum ucp_dt_local_sgl_field {
@@ -45,8 +45,8 @@ typedef struct {
     void *const *buffers;
     const size_t *lengths;
     ucp_mem_h const *memhs;
-    const size_t *counts;
-    const size_t *strides;
+    const size_t *counts;  /* How many blocks of its length an entry has. One unless given. */
+    const size_t *strides; /* From the start of one block to the start of the next. */
 } ucp_dt_local_sgl_t;
 
 enum ucp_dt_remote_sgl_field {
@@ -55,7 +55,7 @@ enum ucp_dt_remote_sgl_field {
     UCP_DT_REMOTE_SGL_FIELD_RKEYS = UCS_BIT(2)
 };
 
-/* Where each entry of a local list goes. See ucp_request_param_t.remote. */
+/* The target's side, cut in any way, of as many bytes. See ucp_request_param_t.remote. */
 typedef struct {
     uint64_t field_mask;
     const uint64_t *remote_addrs;

@@ -46,7 +46,10 @@ typedef enum {
  */
 ucs_status_ptr_t ucp_ep_close_nbx(ucp_ep_h ep, const ucp_request_param_t *param);
 
-/* Completes when the one-sided operations posted so far are done, here and at the target. */
+/*
+ * Completes when the one-sided operations posted so far are done, here and at the target. It ends
+ * with the first error since the last flush that no call or request has reported.
+ */
 ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param);
 
 enum ucp_ep_attr_field {

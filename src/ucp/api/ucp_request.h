@@ -64,7 +64,7 @@ typedef struct {
         ucp_tag_recv_info_t *tag_info;
     } recv_info;
     ucp_mem_h memh; /* A mapping that covers the buffer, which may save registering it. */
-    /* The target's side of a put from a ucp_dt_make_sgl() list. */
+    /* The target's side of a put or get, as a ucp_dt_make_sgl() list. */
     ucp_datatype_t remote_datatype;
     const void *remote;
     size_t remote_count;

@@ -2,7 +2,8 @@
  * Mapped memory, keys to it, and the one-sided operations that use them. Part of <ucp/api/ucp.h>.
  *
  * Each operation is checked against its key's range and lifetime. They take effect in no set order,
- * unless a fence or flush parts them. On some transports the target must make progress.
+ * unless a fence or flush parts them. On some transports the target must make progress. One that
+ * its key does not allow gets UCS_ERR_INVALID_ADDR, from the call, its request or the next flush.
  */
 #ifndef UCP_RMA_H_
 #define UCP_RMA_H_
@@ -51,7 +52,10 @@ typedef struct ucp_mem_map_params {
 ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *params,
                          ucp_mem_h *memh_p);
 
-/* Ends a mapping and every key packed from it, and frees the memory if it was allocated. */
+/*
+ * Ends a mapping and every key packed from it, and frees the memory if it was allocated. It waits
+ * for copies that are under way, so no operation touches the memory afterwards.
+ */
 ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memh);
 
 /* Reports a mapping's address, length and type. */
@@ -87,7 +91,11 @@ enum ucp_memh_pack_params_field {
 };
 
 enum ucp_memh_pack_flags {
-    UCP_MEMH_PACK_FLAG_EXPORT = UCS_BIT(0) /* For another process's ucp_mem_map, not as a key. */
+    /*
+     * Not a key, but for the ucp_mem_map of another process on this host, which then maps the same
+     * memory. Memory that was not allocated as a shared segment gets UCS_ERR_UNSUPPORTED.
+     */
+    UCP_MEMH_PACK_FLAG_EXPORT = UCS_BIT(0)
 };
 
 typedef struct ucp_memh_pack_params {
@@ -106,7 +114,10 @@ typedef struct ucp_memh_buffer_release_params {
 /* Frees the buffer that ucp_memh_pack gave. Copies of the key stay valid. */
 void ucp_memh_buffer_release(void *buffer, const ucp_memh_buffer_release_params_t *params);
 
-/* Makes a key that an endpoint's peer packed usable on that endpoint. The buffer is then free. */
+/*
+ * Makes a key that an endpoint's peer packed usable on that endpoint. The buffer is then free. A
+ * damaged key gets UCS_ERR_INVALID_PARAM.
+ */
 ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void *rkey_buffer, ucp_rkey_h *rkey_p);
 
 /* Frees a key that no operation is using, before its worker is destroyed. */
@@ -114,7 +125,7 @@ void ucp_rkey_destroy(ucp_rkey_h rkey);
 
 /*
  * Gives a pointer for loading and storing the peer's memory at `raddr`, valid while the key is.
- * Memory that cannot be mapped here gets UCS_ERR_UNREACHABLE.
+ * Memory that cannot be mapped here gets UCS_ERR_UNREACHABLE. What is done with it is not checked.
  */
 ucs_status_t ucp_rkey_ptr(ucp_rkey_h rkey, uint64_t raddr, void **addr_p);
 
@@ -122,17 +133,19 @@ typedef struct ucp_rkey_compare_params {
     uint64_t field_mask; /* Zero. */
 } ucp_rkey_compare_params_t;
 
-/* Orders two keys of one worker, as memcmp would. Zero means that either can stand for the other.
- */
+/* Orders two keys, as memcmp would. Zero means that they are keys to the same mapping. */
 ucs_status_t ucp_rkey_compare(ucp_worker_h worker, ucp_rkey_h rkey1, ucp_rkey_h rkey2,
                               const ucp_rkey_compare_params_t *params, int *result);
 
-/* Writes to a peer's memory. It completes when the buffer is free; a flush tells when it is there.
+/*
+ * Writes to a peer's memory, from a contiguous, IOV or SGL datatype. It completes when the buffer
+ * is free. Only a flush tells that the data is there, and it may not leave before the next
+ * progress.
  */
 ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void *buffer, size_t count, uint64_t remote_addr,
                              ucp_rkey_h rkey, const ucp_request_param_t *param);
 
-/* Reads a peer's memory. It completes when the buffer holds the data. */
+/* Reads a peer's memory, likewise. It completes when the buffer holds the data. */
 ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t remote_addr,
                              ucp_rkey_h rkey, const ucp_request_param_t *param);
 

@@ -47,8 +47,14 @@ static void ucp_flush_start(ucp_lane_t *lane, ucp_ep_t *ep, ucp_request_t *req, 
     if (lane->rma != NULL && (ep == NULL || ep->uses_rma)) {
         ucp_rma_flush(lane, ep, req);
     }
+}
+
+static ucs_status_ptr_t ucp_flush_return(ucp_request_t *req, ucs_status_t status,
+                                         const ucp_request_param_t *param)
+{
     /* This CPU's stores to mapped memory come before whatever follows the flush. */
     atomic_thread_fence(memory_order_seq_cst);
+    return ucp_request_return(req, status, param);
 }
 
 void ucp_ep_flush_start(ucp_ep_t *ep, ucp_request_t *req)
@@ -74,7 +80,7 @@ ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
         if (status == UCS_OK) {
             ucp_flush_start(lane, ep, req, true);
         }
-        result = ucp_request_return(req, status, param);
+        result = ucp_flush_return(req, status, param);
     }
     ucp_worker_leave(worker);
     return result;
@@ -91,7 +97,8 @@ ucs_status_ptr_t ucp_worker_flush_nbx(ucp_worker_h worker, const ucp_request_par
         ucs_list_for_each (lane, &worker->lanes, link) {
             ucp_flush_start(lane, NULL, req, false);
         }
-        result = ucp_request_return(req, UCS_OK, param);
+        ucp_rma_report(worker, NULL, req);
+        result = ucp_flush_return(req, UCS_OK, param);
     }
     ucp_worker_leave(worker);
     return result;

@@ -48,6 +48,7 @@ struct ucp_worker {
     ucs_list_link_t helping;   /* Rendezvous sends that it may help with. */
 
     uint64_t fences;            /* How many times ucp_worker_fence has been called. */
+    bool faulted;               /* Some endpoint may have a `fault`. */
     struct ucp_rma_worker *rma; /* NULL until a one-sided operation needs it. */
 
     /* Flow control. */

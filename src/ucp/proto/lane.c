@@ -113,13 +113,14 @@ void ucp_lane_close(ucp_lane_t *lane, ucs_status_t status)
         ucp_request_note(req, status);
     }
     lane->conn->port->tl->conn_close(lane->conn);
+    ucp_peer_t *peer = lane->peer;
     lane->conn = NULL;
     lane->peer = NULL;
     while (!ucs_list_is_empty(&lane->awaiting)) {
         ucp_lane_answered(ucs_list_head(&lane->awaiting, ucp_request_t, awaiting_link), status);
     }
     if (lane->rma != NULL) {
-        ucp_rma_close(lane, status);
+        ucp_rma_close(lane, peer, status);
     }
     ucp_lane_release(lane);
 }

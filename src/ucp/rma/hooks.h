@@ -8,12 +8,14 @@
 void ucp_rma_attend(ucp_lane_t *lane);
 /* Holds a request until what has been posted is done at the target. `ep` is NULL for all. */
 void ucp_rma_flush(ucp_lane_t *lane, ucp_ep_t *ep, ucp_request_t *req);
+/* Gives a flush the errors that were kept for it. */
+void ucp_rma_report(ucp_worker_t *worker, ucp_ep_t *ep, ucp_request_t *req);
 
 /* These go with the lane's calls of the same names. */
 void ucp_rma_transfer(ucp_lane_t *from, ucp_lane_t *to);
 void ucp_rma_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status);
 void ucp_rma_disown(ucp_lane_t *lane, const ucp_ep_t *ep);
-void ucp_rma_close(ucp_lane_t *lane, ucs_status_t status);
+void ucp_rma_close(ucp_lane_t *lane, ucp_peer_t *peer, ucs_status_t status);
 
 /* Before a worker's lanes are closed, and after. */
 void ucp_rma_worker_stop(ucp_worker_t *worker);

@@ -91,27 +91,37 @@ static ucp_rma_op_t *ucp_rma_first(ucs_list_link_t *list)
     return ucs_list_is_empty(list) ? NULL : ucs_list_head(list, ucp_rma_op_t, link);
 }
 
-void ucp_rma_fault(ucp_lane_t *lane, uint32_t ep_id, ucs_status_t status)
+static void ucp_rma_keep(ucp_ep_t *ep, ucs_status_t status)
 {
-    ucp_ep_t *ep = ucp_ep_find(lane->worker, lane->peer, ep_id);
-
-    if (ep != NULL && ep->fault == UCS_OK && lane->rma != NULL) {
+    if (ep != NULL && ep->fault == UCS_OK && ep->uses_rma) {
         ep->fault = status;
-        lane->rma->faulted = true;
+        ep->worker->faulted = true;
     }
 }
 
-/* Gives a flush the errors that were kept for it. */
-static void ucp_rma_report(ucp_lane_t *lane, ucp_ep_t *ep, ucp_request_t *req)
+void ucp_rma_fault(ucp_lane_t *lane, uint32_t ep_id, ucs_status_t status)
 {
+    ucp_rma_keep(ucp_ep_find(lane->worker, lane->peer, ep_id), status);
+}
+
+static void ucp_rma_take_fault(ucp_ep_t *ep, ucp_request_t *req)
+{
+    ucp_request_note(req, ep->fault);
+    ep->fault = UCS_OK;
+}
+
+void ucp_rma_report(ucp_worker_t *worker, ucp_ep_t *ep, ucp_request_t *req)
+{
+    ucp_peer_t *peer;
+
     if (ep != NULL) {
-        ucp_request_note(req, ep->fault);
-        ep->fault = UCS_OK;
-    } else if (lane->rma->faulted && lane->peer != NULL) {
-        lane->rma->faulted = false;
-        ucs_list_for_each (ep, &lane->peer->eps, link) {
-            ucp_request_note(req, ep->fault);
-            ep->fault = UCS_OK;
+        ucp_rma_take_fault(ep, req);
+    } else if (worker->faulted) {
+        worker->faulted = false;
+        ucs_list_for_each (peer, &worker->peers, link) {
+            ucs_list_for_each (ep, &peer->eps, link) {
+                ucp_rma_take_fault(ep, req);
+            }
         }
     }
 }
@@ -133,7 +143,7 @@ static void ucp_rma_done(UCS_V_UNUSED void *request, ucs_status_t status, void *
     if (op->parent != NULL) {
         ucp_request_drop(op->parent, status);
     } else if (status != UCS_OK) {
-        ucp_rma_fault(lane, ucp_rma_ep_id(op->req.ep), status);
+        ucp_rma_keep(op->req.ep, status);
     }
 }
 
@@ -276,7 +286,7 @@ void ucp_rma_flush(ucp_lane_t *lane, ucp_ep_t *ep, ucp_request_t *req)
 
     if (ucs_list_is_empty(&rma->deferred) && ucs_list_is_empty(&rma->active) &&
         ucp_offer_settle(lane) && !rma->unconfirmed) {
-        ucp_rma_report(lane, ep, req);
+        ucp_rma_report(lane->worker, ep, req);
     } else {
         ucp_request_note(req, ucp_rma_post(lane, ep, &(ucp_access_t){.kind = UCP_RMA_FLUSH}, req));
     }
@@ -289,7 +299,7 @@ void ucp_rma_attend(ucp_lane_t *lane)
     for (bool more = true; more && lane->state == UCP_LANE_READY;) {
         ucp_rma_op_t *op = ucp_rma_first(&rma->active);
         if (op != NULL && op->is_marker) {
-            ucp_rma_report(lane, op->req.ep, &op->req);
+            ucp_rma_report(lane->worker, op->req.ep, &op->req);
             ucp_request_drop(&op->req, UCS_OK);
         } else {
             op = ucp_rma_first(&rma->deferred);
@@ -354,8 +364,17 @@ void ucp_rma_disown(ucp_lane_t *lane, const ucp_ep_t *ep)
     }
 }
 
-void ucp_rma_close(ucp_lane_t *lane, ucs_status_t status)
+void ucp_rma_close(ucp_lane_t *lane, ucp_peer_t *peer, ucs_status_t status)
 {
+    ucp_ep_t *ep;
+
+    /* Puts that were complete here may not have arrived, and a worker's flush has to say so. */
+    if (peer != NULL && (lane->rma->unconfirmed || lane->rma->log_length != 0)) {
+        ucs_list_for_each (ep, &peer->eps, link) {
+            ucp_rma_keep(ep, status);
+        }
+    }
+
     /* Only markers are left in `active`. */
     ucp_rma_end_all(&lane->rma->active, status);
     ucp_rma_end_all(&lane->rma->deferred, status);

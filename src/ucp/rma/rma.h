@@ -65,7 +65,6 @@ typedef struct ucp_rma_lane {
     uint64_t fence;           /* Nothing that was posted before this one is outstanding. */
     unsigned unordered;       /* How many of `active` are. */
     bool unconfirmed;         /* Messages with no answer have gone since the last question. */
-    bool faulted;             /* Some endpoint may have a fault to report. */
     /* Offers. */
     uint32_t offered;
     unsigned idle_polls;
