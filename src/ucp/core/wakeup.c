@@ -118,14 +118,15 @@ static bool ucp_wakeup_can_spin(const ucp_worker_t *worker)
         }
         connected |= !ucs_list_is_empty(&port->conns);
     }
-    return connected && !worker->threaded && !worker->chores;
+    return connected && !worker->chores;
 }
 
 /* An answer from this host often comes sooner than a sleep and a wake-up would take. */
 static bool ucp_wakeup_spin(ucp_worker_t *worker)
 {
     double seconds = worker->context->settings.wait_spin;
-    if (seconds <= 0 || !ucp_wakeup_can_spin(worker)) {
+    /* This takes no lock, so it must not look at a worker that other threads may be changing. */
+    if (seconds <= 0 || worker->threaded || !ucp_wakeup_can_spin(worker)) {
         return false;
     }
 
