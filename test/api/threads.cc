@@ -56,6 +56,13 @@ void finish(ucp_worker_h worker, void *request)
     }
 }
 
+/* It has no Op, whose callback could run on another side's thread when they share a worker. */
+void *start_send(Side &s, const Data &data, ucp_tag_t tag)
+{
+    const ucp_request_param_t param = {};
+    return ucp_tag_send_nbx(s.ep(), data.buffer(), data.length, tag, &param);
+}
+
 /* Sends to the peer's thread of the same number, and receives from it, a window at a time. */
 void trade(ucp_worker_h worker, ucp_ep_h ep, unsigned rank, unsigned thread, size_t rounds,
            bool progress = true)
@@ -200,10 +207,13 @@ API_TEST(Threads, ProbeGivesEachMessageToOne, anywhere)
         multi_options(),
         [&](Side &s) {
             std::deque<Data> buffers;
+            std::vector<void *> sends(count);
             for (size_t i = 0; i < count; ++i) {
-                s.post_send(buffers.emplace_back(Random{i}.size(100 * KiB), i), i);
+                sends[i] = start_send(s, buffers.emplace_back(Random{i}.size(100 * KiB), i), i);
             }
-            s.wait_all();
+            for (void *send : sends) {
+                require_ok(s.wait(send));
+            }
         },
         [&](Side &s) {
             std::vector<std::atomic<unsigned>> seen(count);
@@ -232,7 +242,7 @@ API_TEST(Threads, CancelRacesWithArrival, anywhere)
         multi_options(),
         [&](Side &s) {
             for (size_t i = 0; i < each * thread_count; ++i) {
-                s.send(64, 1);
+                require_ok(s.wait(start_send(s, Data(64, 1), 1)));
                 os::yield();
             }
         },
