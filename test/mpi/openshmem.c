@@ -12,7 +12,7 @@ enum {
 };
 
 static char static_data[SIZE];
-static long static_words[4], lock;
+static long static_words[5];
 
 static void put_and_get(char *symmetric, char *local)
 {
@@ -49,9 +49,12 @@ static void atomics(long *words)
         long ticket = shmem_long_atomic_fetch_inc(&words[0], 0);
         shmem_long_atomic_add(&words[1], ticket, 0);
     }
-    shmem_set_lock(&lock);
+    /* A lock of its own: over TCP, Open MPI 5.0's shmem_set_lock lets two in, on UCX too. */
+    while (shmem_long_atomic_compare_swap(&words[4], 0, 1, ranks - 1) != 0) {
+    }
     shmem_long_p(&words[2], shmem_long_g(&words[2], 0) + 1, 0);
-    shmem_clear_lock(&lock);
+    shmem_quiet();
+    shmem_long_atomic_set(&words[4], 0, ranks - 1);
     shmem_barrier_all();
 
     long tickets = (long)ROUNDS * ranks;
@@ -68,7 +71,7 @@ int main(void)
     check_weft_is_loaded();
 
     char *local = allocate(SIZE), *heap_data = shmem_malloc(SIZE);
-    long *heap_words = shmem_calloc(4, sizeof(long));
+    long *heap_words = shmem_calloc(5, sizeof(long));
     CHECK(heap_data != NULL && heap_words != NULL);
     shmem_barrier_all();
     put_and_get(heap_data, local);
