@@ -68,14 +68,9 @@ ucs_status_t ucp_dt_start_other(ucp_dt_t *dt, ucp_datatype_t datatype, void *buf
         return UCS_ERR_INVALID_PARAM;
     }
     if (datatype == UCP_DATATYPE_IOV) {
-        dt->kind = UCP_DATATYPE_IOV;
-        dt->iov.entry = buffer;
-        dt->iov.used = 0;
-        for (size_t i = 0; i < count; i++) {
-            if (__builtin_add_overflow(dt->length, dt->iov.entry[i].length, &dt->length)) {
-                ucs_error("the lengths in an IOV add up to more than memory holds; check them");
-                return UCS_ERR_INVALID_PARAM;
-            }
+        if (!ucp_dt_start_iov(dt, buffer, count)) {
+            ucs_error("the lengths in an IOV add up to more than memory holds; check them");
+            return UCS_ERR_INVALID_PARAM;
         }
         return UCS_OK;
     }
@@ -118,34 +113,73 @@ static inline size_t ucp_dt_take(ucp_dt_t *dt, size_t limit, void **start_p)
     return length;
 }
 
-size_t ucp_dt_pack(ucp_dt_t *dt, void *to, size_t length)
+typedef enum {
+    UCP_DT_GATHER,
+    UCP_DT_GATHER_STREAMING,
+    UCP_DT_SCATTER
+} ucp_dt_direction_t;
+
+/* Copies between packed bytes and an IOV. The cursor is kept in locals, which a copy cannot alias.
+ */
+static UCS_F_ALWAYS_INLINE void ucp_dt_copy_iov(ucp_dt_t *dt, char *packed, size_t length,
+                                                ucp_dt_direction_t direction)
 {
-    if (dt->kind == UCP_DATATYPE_GENERIC && length != 0) {
-        size_t packed = dt->generic.type->ops.pack(dt->generic.state, dt->offset, to, length);
-        packed = ucs_min(packed, length);
-        dt->offset += packed;
-        return packed;
+    const ucp_dt_iov_t *entry = dt->iov.entry;
+    size_t used = dt->iov.used;
+
+    dt->offset += length;
+    for (;; entry++, used = 0) {
+        size_t part = ucs_min(entry->length - used, length);
+        char *span = UCS_PTR_BYTE_OFFSET(entry->buffer, used);
+        if (direction == UCP_DT_GATHER_STREAMING && part >= 4 * UCP_DT_STREAMING_MIN) {
+            ucs_copy_streaming(packed, span, part);
+        } else if (direction != UCP_DT_SCATTER) {
+            ucs_copy(packed, span, part);
+        } else if (span != packed) {
+            ucs_copy(span, packed, part);
+        }
+        packed += part;
+        length -= part;
+        if (length == 0) {
+            dt->iov.entry = entry;
+            dt->iov.used = used + part;
+            return;
+        }
     }
-    for (size_t done = 0, part; done < length; done += part) {
-        void *span;
-        part = ucp_dt_take(dt, length - done, &span);
-        ucs_copy((char *)to + done, span, part);
+}
+
+size_t ucp_dt_pack_other(ucp_dt_t *dt, void *to, size_t length, bool distant)
+{
+    if (length == 0) {
+        return 0;
     }
-    return length;
+    if (dt->kind == UCP_DATATYPE_IOV) {
+        ucp_dt_copy_iov(dt, to, length, distant ? UCP_DT_GATHER_STREAMING : UCP_DT_GATHER);
+        return length;
+    }
+    size_t packed = dt->generic.type->ops.pack(dt->generic.state, dt->offset, to, length);
+    packed = ucs_min(packed, length);
+    dt->offset += packed;
+    return packed;
 }
 
 ucs_status_t ucp_dt_unpack(ucp_dt_t *dt, const void *from, size_t length)
 {
-    if (dt->kind == UCP_DATATYPE_GENERIC && length != 0) {
-        dt->offset += length;
-        return dt->generic.type->ops.unpack(dt->generic.state, dt->offset - length, from, length);
+    size_t offset = dt->offset;
+
+    if (length == 0) {
+        return UCS_OK;
     }
-    for (size_t done = 0, part; done < length; done += part) {
-        void *span;
-        part = ucp_dt_take(dt, length - done, &span);
-        if (span != (const char *)from + done) {
-            ucs_copy(span, (const char *)from + done, part);
-        }
+    if (dt->kind == UCP_DATATYPE_IOV) {
+        ucp_dt_copy_iov(dt, (char *)from, length, UCP_DT_SCATTER);
+        return UCS_OK;
+    }
+    dt->offset += length;
+    if (dt->kind == UCP_DATATYPE_GENERIC) {
+        return dt->generic.type->ops.unpack(dt->generic.state, offset, from, length);
+    }
+    if ((char *)dt->buffer + offset != from) {
+        ucs_copy((char *)dt->buffer + offset, from, length);
     }
     return UCS_OK;
 }

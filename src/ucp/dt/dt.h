@@ -4,7 +4,7 @@
 
 #include <ucp/core/types.h>
 #include <ucs/sys/copy.h>
-#include <uct/base/transport.h>
+#include <uct/api/uct.h>
 
 enum {
     UCP_DT_STREAMING_MIN = 1024
@@ -53,6 +53,19 @@ static inline void ucp_dt_start_contig(ucp_dt_t *dt, void *buffer, size_t length
     dt->buffer = buffer;
 }
 
+/* Returns false if the lengths add up to more than a size_t holds. */
+static inline bool ucp_dt_start_iov(ucp_dt_t *dt, const ucp_dt_iov_t *iov, size_t count)
+{
+    size_t length = 0;
+    bool overflow = false;
+
+    for (size_t i = 0; i < count; i++) {
+        overflow |= __builtin_add_overflow(length, iov[i].length, &length);
+    }
+    *dt = (ucp_dt_t){.kind = UCP_DATATYPE_IOV, .length = length, .iov.entry = iov};
+    return !overflow;
+}
+
 ucs_status_t ucp_dt_start_other(ucp_dt_t *dt, ucp_datatype_t datatype, void *buffer, size_t count,
                                 bool packing);
 
@@ -83,16 +96,24 @@ static inline size_t ucp_dt_left(const ucp_dt_t *dt)
     return dt->length - dt->offset;
 }
 
-/* Both move on. `length` is at most what is left, and only a generic datatype may pack less. */
-size_t ucp_dt_pack(ucp_dt_t *dt, void *to, size_t length);
-/* The same, into a buffer that a connection has lent. */
-static inline size_t ucp_dt_pack_for(ucp_dt_t *dt, const uct_conn_t *conn, void *to, size_t length)
+size_t ucp_dt_pack_other(ucp_dt_t *dt, void *to, size_t length, bool distant);
+
+/*
+ * Packing and unpacking move on. `length` is at most what is left, and only a generic datatype may
+ * pack less. `distant` is the hint of the connection that lent the buffer.
+ */
+static inline size_t ucp_dt_pack(ucp_dt_t *dt, void *to, size_t length, bool distant)
 {
-    if (dt->kind != UCP_DATATYPE_CONTIG || length < UCP_DT_STREAMING_MIN || !conn->distant) {
-        return ucp_dt_pack(dt, to, length);
+    if (dt->kind != UCP_DATATYPE_CONTIG) {
+        return ucp_dt_pack_other(dt, to, length, distant);
     }
-    ucs_copy_streaming(to, (const char *)dt->buffer + dt->offset, length);
+    const void *from = UCS_PTR_BYTE_OFFSET(dt->buffer, dt->offset);
     dt->offset += length;
+    if (distant && length >= UCP_DT_STREAMING_MIN) {
+        ucs_copy_streaming(to, from, length);
+    } else {
+        ucs_copy(to, from, length);
+    }
     return length;
 }
 

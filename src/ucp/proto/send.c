@@ -30,7 +30,7 @@ static ucs_status_t ucp_send_copied_piece(ucp_request_t *req, size_t *length_p)
     if (status != UCS_OK) {
         return status;
     }
-    *length_p = ucp_dt_pack_for(&req->dt, conn, buffer, length);
+    *length_p = ucp_dt_pack(&req->dt, buffer, length, conn->distant);
     if (ucs_unlikely(*length_p == 0)) {
         ucs_error("a generic datatype packed nothing into %zu bytes, with %zu to go; its pack "
                   "callback must make progress",
@@ -113,20 +113,28 @@ ucs_status_t ucp_send_segments(ucp_request_t *req)
 }
 
 /* Writes an active message's header, and returns the space that it takes. */
-static size_t ucp_send_put_header(const ucp_request_t *req, char *to)
+static inline size_t ucp_send_put_header(char *to, const void *header, size_t length)
 {
-    size_t padded = ucp_wire_pad(req->send.header_length);
+    size_t padded = ucp_wire_pad(length);
     if (padded != 0) {
         memset(to + padded - sizeof(uint64_t), 0, sizeof(uint64_t));
-        memcpy(to, req->send.header, req->send.header_length);
+        ucs_copy(to, header, length);
     }
     return padded;
 }
 
-/* A message in one frame, with only its word in front. */
-static ucs_status_t ucp_send_whole(ucp_request_t *req, size_t size)
+/* The size of the frame if a copied message can go whole, or else zero. */
+static inline size_t ucp_send_frame_size(const ucp_lane_t *lane, size_t header_length,
+                                         size_t length)
 {
-    uct_conn_t *conn = req->lane->conn;
+    size_t size = sizeof(uint64_t) + ucp_wire_pad(header_length) + length;
+    return length <= lane->table->piece && size <= lane->conn->port->caps.max_bcopy ? size : 0;
+}
+
+/* A message in one frame, with only its word in front. */
+static inline ucs_status_t ucp_send_frame(uct_conn_t *conn, const ucp_message_t *message,
+                                          ucp_dt_t *dt, size_t size)
+{
     void *buffer;
 
     ucs_status_t status = conn->ops.reserve(conn, size, &buffer);
@@ -134,9 +142,19 @@ static ucs_status_t ucp_send_whole(ucp_request_t *req, size_t size)
         return status;
     }
     char *next = (char *)buffer + sizeof(uint64_t);
-    ucp_dt_pack_for(&req->dt, conn, next + ucp_send_put_header(req, next), req->dt.length);
-    memcpy(buffer, &req->send.envelope.word, sizeof(uint64_t));
-    return ucp_lane_sent(req, conn->ops.commit(conn, req->send.envelope.kind, size));
+    next += ucp_send_put_header(next, message->header, message->header_length);
+    ucp_dt_pack(dt, next, dt->length, conn->distant);
+    memcpy(buffer, &message->word, sizeof(uint64_t)); /* Last: the receiver may poll its line. */
+    return conn->ops.commit(conn, message->kind, size);
+}
+
+static ucs_status_t ucp_send_whole(ucp_request_t *req, size_t size)
+{
+    ucp_message_t message = {.kind = req->send.envelope.kind,
+                             .word = req->send.envelope.word,
+                             .header = req->send.header,
+                             .header_length = req->send.header_length};
+    return ucp_lane_sent(req, ucp_send_frame(req->lane->conn, &message, &req->dt, size));
 }
 
 /* An envelope, with the payload if all of that can go in the same frame. */
@@ -168,8 +186,8 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     } else if (envelope.flags & UCP_ENVELOPE_SYNC) {
         envelope.send_id = ucp_lane_await(lane, req, NULL);
     }
-    next += ucp_send_put_header(req, next);
-    next += ucp_dt_pack(&req->dt, next, payload);
+    next += ucp_send_put_header(next, req->send.header, req->send.header_length);
+    next += ucp_dt_pack(&req->dt, next, payload, conn->distant);
     memcpy(buffer, &envelope, sizeof(envelope));
 
     req->send.left = rndv ? 0 : ucp_dt_left(&req->dt);
@@ -204,14 +222,11 @@ static ucp_proto_t ucp_send_choose(const ucp_request_t *req, const ucp_lane_t *l
                : UCP_PROTO_BCOPY;
 }
 
-/* The size of the frame if the message can go whole, or else zero. */
 static size_t ucp_send_whole_size(const ucp_request_t *req)
 {
-    size_t size = sizeof(uint64_t) + ucp_wire_pad(req->send.header_length) + req->dt.length;
-    bool fits = req->send.proto == UCP_PROTO_BCOPY && req->send.envelope.flags == 0 &&
-                req->dt.length <= req->lane->table->piece &&
-                size <= req->lane->conn->port->caps.max_bcopy;
-    return fits ? size : 0;
+    return req->send.proto == UCP_PROTO_BCOPY && req->send.envelope.flags == 0
+               ? ucp_send_frame_size(req->lane, req->send.header_length, req->dt.length)
+               : 0;
 }
 
 static ucs_status_t ucp_send_first(ucp_request_t *req)
@@ -318,9 +333,49 @@ static ucs_status_ptr_t ucp_send_forced(ucp_ep_t *ep, const ucp_message_t *messa
     return ucp_request_none(ep->worker, status, param);
 }
 
+/* Sends a message that fits one frame on a clear lane, with no request. Else returns false. */
+static inline bool ucp_send_copied(ucp_ep_t *ep, const ucp_message_t *message,
+                                   const ucp_request_param_t *param, ucs_status_ptr_t *result_p)
+{
+    ucp_datatype_t datatype = ucp_param_datatype(param);
+    ucp_lane_t *lane = ep->lane;
+    ucp_dt_t dt;
+
+    if (lane == NULL || lane->short_limit == 0 || !ucp_param_is_host(param) ||
+        (message->flags & (UCP_SEND_SYNC | UCP_SEND_RNDV)) ||
+        (param->op_attr_mask & UCP_SEND_FORCING_FLAGS)) {
+        return false;
+    }
+    if (ucp_dt_is_contig(datatype)) {
+        ucp_dt_start_contig(&dt, (void *)message->buffer,
+                            ucp_dt_contig_length(datatype, message->count));
+    } else if (datatype != UCP_DATATYPE_IOV ||
+               !ucp_dt_start_iov(&dt, message->buffer, message->count)) {
+        return false;
+    }
+
+    size_t size = ucp_send_frame_size(lane, message->header_length, dt.length);
+    size_t cost = message->kind == UCP_ID_AM ? 0 : ucp_flow_cost(dt.length);
+    if (size == 0 || cost > lane->credit ||
+        ucp_proto_choose(lane->table, dt.length) > UCP_PROTO_BCOPY) {
+        return false;
+    }
+    ucs_status_t status = ucp_send_frame(lane->conn, message, &dt, size);
+    if (status < 0) {
+        return false;
+    }
+    *result_p = ucp_send_accepted(ep, UCP_PROTO_BCOPY, dt.length, cost, status, param);
+    return true;
+}
+
 ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
                           const ucp_request_param_t *param)
 {
+    ucs_status_ptr_t result;
+
+    if (ucp_send_copied(ep, message, param, &result)) {
+        return result;
+    }
     if (ucs_unlikely(param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)) {
         return ucp_send_forced(ep, message, param);
     }

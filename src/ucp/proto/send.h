@@ -12,6 +12,8 @@ enum {
     UCP_SEND_COPY_HEADER = 8
 };
 
+#define UCP_SEND_FORCING_FLAGS (UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)
+
 typedef struct ucp_message {
     ucp_message_id_t kind;
     unsigned flags;
@@ -28,21 +30,32 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
 
 ucs_status_ptr_t ucp_send_held(ucp_ep_t *ep, const ucp_request_param_t *param);
 
+/* Ends a posting call whose message the connection has taken, with this status, and no request. */
+static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_send_accepted(ucp_ep_t *ep, ucp_proto_t proto,
+                                                              size_t length, size_t cost,
+                                                              ucs_status_t status,
+                                                              const ucp_request_param_t *param)
+{
+    ep->lane->credit -= cost;
+    ucp_counters_add(ep->counters, proto, length);
+    return ucs_likely(status == UCS_OK) ? ucp_request_none(ep->worker, UCS_OK, param)
+                                        : ucp_send_held(ep, param);
+}
+
 /* The short protocol, which needs no request. Returns false if the message must go by ucp_send. */
 static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t kind, uint64_t word,
                                                const void *buffer, size_t count,
                                                const ucp_request_param_t *param,
                                                ucs_status_ptr_t *result_p)
 {
-    const uint32_t forced = UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
     ucp_lane_t *lane = ep->lane;
     size_t length = count;
 
     if (param->op_attr_mask &
-        (UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_MEMORY_TYPE | forced)) {
+        (UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_SEND_FORCING_FLAGS)) {
         ucp_datatype_t datatype = ucp_param_datatype(param);
         if (ucs_unlikely(!ucp_dt_is_contig(datatype) || !ucp_param_is_host(param) ||
-                         (param->op_attr_mask & forced))) {
+                         (param->op_attr_mask & UCP_SEND_FORCING_FLAGS))) {
             return false;
         }
         length = ucp_dt_contig_length(datatype, count);
@@ -56,10 +69,7 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
     if (ucs_unlikely(status < 0)) {
         return false;
     }
-    lane->credit -= cost;
-    ucp_counters_add(ep->counters, UCP_PROTO_SHORT, length);
-    *result_p = ucs_likely(status == UCS_OK) ? ucp_request_none(ep->worker, UCS_OK, param)
-                                             : ucp_send_held(ep, param);
+    *result_p = ucp_send_accepted(ep, UCP_PROTO_SHORT, length, cost, status, param);
     return true;
 }
 

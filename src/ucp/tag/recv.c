@@ -66,12 +66,13 @@ void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
 
     ucp_posted_t *posted = ucp_match_take_posted(&lane->worker->match, tag);
     ucp_request_t *req = posted != NULL ? ucp_tag_matched(posted, tag, length) : NULL;
-    if (ucs_likely(req != NULL && req->dt.kind == UCP_DATATYPE_CONTIG &&
-                   length <= req->dt.length)) {
+    if (ucs_unlikely(req == NULL || length > req->dt.length)) {
+        ucp_tag_deliver_whole(lane, tag, data, length, req);
+    } else if (ucs_likely(req->dt.kind == UCP_DATATYPE_CONTIG)) {
         ucs_copy(req->dt.buffer, data, length);
         ucp_request_complete(req, UCS_OK);
     } else {
-        ucp_tag_deliver_whole(lane, tag, data, length, req);
+        ucp_request_drop(req, ucp_dt_unpack(&req->dt, data, length));
     }
 }
 
