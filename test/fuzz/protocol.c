@@ -4,16 +4,19 @@
  */
 #include "fuzz.h"
 
+#include <ucp/rma/key.h>
 #include <ucp/wireup/address.h>
 
 enum {
-    SIZES = 4
+    SIZES = 4,
+    MAPPED = 2
 };
 
 static const size_t sizes[SIZES] = {0, 24, 9000, 300000};
 static char *buffers[SIZES];
 static input_t input;
 static ucp_address_t *peer_address;
+static ucp_key_header_t *key; /* Of buffers[MAPPED], which stands for the memory of both ends. */
 static ucp_worker_h worker;
 static ucp_ep_h ep;
 static uct_conn_t *newest;
@@ -135,6 +138,22 @@ static void wireup_arrives(uct_port_t *port)
     free(message);
 }
 
+/* Nor can it guess a key, so this one is right, and the address is near the key's range. */
+static void access_arrives(uct_port_t *port)
+{
+    unsigned id = UCP_ID_PUT + take_number(&input, 1) % 3;
+    size_t length = id == UCP_ID_RMA ? sizeof(ucp_rma_request_t)
+                                     : sizeof(ucp_put_t) + take_number(&input, 1) % 32;
+    uint64_t *words = malloc(length);
+    words[0] = key->id;
+    words[1] = key->address + (int16_t)take_number(&input, 2);
+    take(&input, &words[2], length - 2 * sizeof(*words));
+    if (newest != NULL) {
+        port->upcalls->recv[id](newest, words, length);
+    }
+    free(words);
+}
+
 static void peer_connects(uct_port_t *port)
 {
     mock_connect(port, NULL, 0, &newest);
@@ -206,6 +225,29 @@ static void reconnect(bool again, uint32_t close_flags)
     require(!again || ucp_ep_create(worker, &params, &ep) == UCS_OK);
 }
 
+static void access_peer(unsigned which, char *buffer, size_t size)
+{
+    static uint64_t operand, reply;
+    ucp_request_param_t plain = {0};
+    ucp_request_param_t fetch = {.op_attr_mask =
+                                     UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER,
+                                 .datatype = ucp_dt_make_contig(sizeof(operand)),
+                                 .reply_buffer = &reply};
+    ucp_rkey_h rkey;
+
+    require(ucp_ep_rkey_unpack(ep, key, &rkey) == UCS_OK);
+    if (which % 4 == 0) {
+        forget(ucp_put_nbx(ep, buffer, size, key->address, rkey, &plain));
+    } else if (which % 4 == 1) {
+        forget(ucp_get_nbx(ep, buffer, size, key->address, rkey, &plain));
+    } else if (which % 4 == 2) {
+        forget(ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_ADD, &operand, 1, key->address, rkey, &fetch));
+    } else {
+        ucp_worker_fence(worker);
+    }
+    ucp_rkey_destroy(rkey);
+}
+
 static void call(unsigned which, char *buffer, size_t size)
 {
     const ucp_request_param_t plain = {0};
@@ -244,7 +286,7 @@ static void call(unsigned which, char *buffer, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const events[8])(uct_port_t *) = {
-        message_arrives, message_arrives, message_arrives, message_arrives,
+        message_arrives, message_arrives, message_arrives, access_arrives,
         wireup_arrives,  peer_connects,   peer_dies,       peer_stalls_or_resumes};
     static ucp_context_h context;
     static ucp_worker_h peer;
@@ -257,6 +299,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (unsigned i = 0; i < SIZES; i++) {
             buffers[i] = calloc(1, sizes[i] + !sizes[i]);
         }
+        ucp_mem_map_params_t map = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                  UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                    .address = buffers[MAPPED],
+                                    .length = sizes[MAPPED]};
+        ucp_mem_h memh;
+        size_t length;
+        require(ucp_mem_map(context, &map, &memh) == UCS_OK &&
+                ucp_rkey_pack(context, memh, (void **)&key, &length) == UCS_OK);
     }
 
     ucp_am_handler_param_t handler = {.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID |
@@ -270,7 +320,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     for (input = (input_t){data, size}; input.left != 0;) {
         unsigned action = take_number(&input, 1), choice = (action >> 4) % SIZES;
-        if (action & 8) {
+        if ((action & 0x88) == 0x88) {
+            access_peer(action, buffers[choice], sizes[choice]);
+        } else if (action & 8) {
             call(action % 8, buffers[choice], sizes[choice]);
         } else {
             event = events[action % 8];
