@@ -11,6 +11,19 @@ bin_SCRIPTS    = contrib/package/weft-run
 dist_man_MANS += contrib/package/weft-run.1
 endif
 
+# A library exports only what its list names. contrib/exports writes the lists.
+EXTRA_DIST += src/ucs/libucs.sym src/ucm/libucm.sym src/uct/libuct.sym src/ucp/libucp.sym
+if OS_LINUX
+libucs_la_LDFLAGS += -export-symbols $(srcdir)/src/ucs/libucs.sym
+libucm_la_LDFLAGS += -export-symbols $(srcdir)/src/ucm/libucm.sym
+libuct_la_LDFLAGS += -export-symbols $(srcdir)/src/uct/libuct.sym
+libucp_la_LDFLAGS += -export-symbols $(srcdir)/src/ucp/libucp.sym
+EXTRA_libucs_la_DEPENDENCIES = src/ucs/libucs.sym
+EXTRA_libucm_la_DEPENDENCIES = src/ucm/libucm.sym
+EXTRA_libuct_la_DEPENDENCIES = src/uct/libuct.sym
+EXTRA_libucp_la_DEPENDENCIES = src/ucp/libucp.sym
+endif
+
 # Made here rather than by configure, which leaves ${prefix} in the folders unexpanded.
 $(FROM_TEMPLATES): Makefile $(TEMPLATES)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|@prefix[@]|$(prefix)|g' -e 's|@bindir[@]|$(bindir)|g' \
@@ -20,7 +33,8 @@ $(FROM_TEMPLATES): Makefile $(TEMPLATES)
 
 CLEANFILES += $(FROM_TEMPLATES)
 EXTRA_DIST += $(TEMPLATES) .ci/run .clang-format .clang-tidy contrib/common.sh contrib/demo \
-              .shellcheckrc contrib/lint contrib/package/deb contrib/peers contrib/test
+              .shellcheckrc contrib/exports contrib/lint \
+              contrib/package/deb contrib/peers contrib/test
 
 # The tests that build their own programs, against an install.
 EXTRA_DIST += test/check.sh test/cross test/fuzz test/mpi test/package test/perf test/shm \
