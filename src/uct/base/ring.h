@@ -156,7 +156,8 @@ static UCS_F_ALWAYS_INLINE void uct_ring_write(uct_ring_writer_t *writer, unsign
     uct_ring_commit(writer, id, sizeof(word) + length);
 
     /* Clearing ahead now spares the next small record from waiting for a second cache line. */
-    if (writer->cleared < writer->head + UCS_CACHE_LINE &&
+    if (sizeof(uint64_t) + sizeof(word) + length <= UCS_CACHE_LINE &&
+        writer->cleared < writer->head + UCS_CACHE_LINE &&
         writer->cleared + 2 * UCS_CACHE_LINE <= writer->limit) {
         for (unsigned i = 0; i < 2 * UCS_CACHE_LINE / UCT_RING_SLOT; i++) {
             uct_ring_clear(writer, writer->cleared + UCT_RING_SLOT);

@@ -5,7 +5,7 @@
 #include <ucs/sys/shmem.h>
 
 enum {
-    UCT_SHM_BURST_MAX = 4096,
+    UCT_SHM_BURST_MAX = 32 * 1024,
     UCT_SHM_POLLED_SIZE = 512,
     UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
     UCT_SHM_HOT_KEPT = 2, /* This many rings stay hot even when idle. */
@@ -39,7 +39,8 @@ static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t 
 {
     unsigned count = 0;
     do {
-        if (budget > 1) {
+        /* For longer records this would take lines from a writer that is still filling them. */
+        if (budget > 1 && conn->rx.last_size <= UCS_CACHE_LINE) {
             const uint8_t *record = conn->rx.ring->data + conn->rx.position;
             __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, 2 * UCS_CACHE_LINE));
         }
@@ -227,10 +228,11 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     uint32_t used = tx->head - conn->seen_head;
 
     conn->seen_head = tx->head;
+    conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
     /* A burst of small records would wait for each line to come back from the reader's cache. */
-    if (!conn->expecting && used <= UCT_SHM_BURST_MAX && tx->head - tx->last <= UCS_CACHE_LINE) {
+    if (!conn->expecting && used <= UCT_SHM_BURST_MAX && tx->head - tx->last <= used / 4) {
         for (uint32_t at = UCS_CACHE_LINE; at <= used; at += UCS_CACHE_LINE) {
             ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
         }
@@ -244,7 +246,7 @@ static inline void uct_shm_idle(uct_shm_conn_t *conn)
         uct_shm_after_sending(conn);
     }
     /* Polling all the lines of a record like the last one fetches them together, not in turn. */
-    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) &&
+    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) && conn->answered &&
         conn->rx.last_size <= UCT_SHM_POLLED_SIZE) {
         const uint8_t *record = conn->rx.ring->data + conn->rx.position;
         for (uint32_t at = UCS_CACHE_LINE; at < conn->rx.last_size; at += UCS_CACHE_LINE) {
@@ -280,6 +282,7 @@ unsigned uct_shm_progress(uct_port_t *base)
         /* A lone record is not kept from the caller by the cache miss of looking for another. */
         unsigned budget = conn->streaming ? UCT_SHM_BUDGET : 1;
         conn->streaming = conn->active = true;
+        conn->answered = false;
         count += uct_shm_read(conn, header, budget);
     }
     if (ucs_unlikely(!ucs_list_is_empty(&port->cold))) {

@@ -67,7 +67,8 @@ struct uct_shm_conn {
     bool streaming; /* The last poll found a record. */
     bool active;    /* Some poll has since the hot rings were last reviewed. */
     bool hot;
-    bool expecting; /* This end has sent one small record, so the two may be taking turns. */
+    bool answered;  /* This end has sent since it last read, so the two may be taking turns. */
+    bool expecting; /* What it sent was one small record. */
     unsigned far_votes;
     uint32_t seen_head; /* Of `tx`, at the last idle poll. */
     bool dialled;       /* This end made the channel. */
