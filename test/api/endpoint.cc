@@ -380,7 +380,7 @@ API_TEST(EndpointPromises, CompletedSendArrivesAfterTheSenderHasLeft, processes)
 API_TEST(Endpoint, NetworkAddressAndFullAddressNameOneWorker, apart)
 {
     Options options;
-    options.settings = {"TLS=" + variant().tls + ",tcp"};
+    options.settings = {"TLS=" + variant().tls + (variant().tls == "nd" ? "" : ",tcp")};
     run(
         options,
         [](Side &s) {

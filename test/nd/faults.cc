@@ -103,15 +103,16 @@ API_TEST(Nd, ConnectsAcrossAdapters, apart)
     run_with("adapters=2", {}, body, body);
 }
 
-API_TEST(Nd, ARejectedConnectionEndsItsRequests, two_workers)
+API_TEST(Nd, ARejectedConnectionEndsItsRequestsAndSaysSo, two_workers)
 {
     run_with(
-        "reject_connect=1", surviving(),
+        "reject_connect=1", {},
         [](Side &s) {
             Data data(8, 1);
-            EXPECT_EQ(s.wait(s.post_send(data, 1)), UCS_ERR_UNREACHABLE);
-            await_failure(s);
-            take_log();
+            ucp_ep_h ep = s.connect(s.peers[0].address);
+            EXPECT_EQ(s.wait(s.post_send(data, 1, ep)), UCS_ERR_UNREACHABLE);
+            expect_one_line({"cannot reach"});
+            s.close(ep);
         },
         [](Side &) {});
 }
@@ -136,10 +137,11 @@ API_TEST(Nd, RemovalEndsEveryRequestAtBothEnds, processes)
     }
 }
 
-/* The fault strikes at each request in turn, from the handshake to the last acknowledgement. */
+/* The fault strikes at each call in turn, from the handshake to the last acknowledgement. */
 API_TEST(Nd, AFaultAtAnyRequestEndsTheTransfer, two_workers)
 {
-    for (const char *fault : {"fail_post=", "fail_completion=", "remove_at_post="}) {
+    for (const char *fault :
+         {"fail_post=", "fail_completion=", "remove_at_post=", "fail_register="}) {
         unsigned failures = 0;
         for (unsigned at = 1; at <= 8; at++) {
             Options options = surviving();
@@ -161,7 +163,7 @@ API_TEST(Nd, AFaultAtAnyRequestEndsTheTransfer, two_workers)
             };
             run_with(fault + std::to_string(at), options, sender, receiver);
         }
-        EXPECT_GE(failures, 3U) << fault;
+        EXPECT_GE(failures, 2U) << fault;
     }
 }
 

@@ -5,10 +5,9 @@
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/../../contrib/common.sh"
 
-# Wine's own services use the network too, so it gets nothing but loopback.
-if [[ $(PATH=$PATH:/sbin ip -o link | wc -l) != 1 ]]; then
-    [[ ${#isolated[@]} != 0 && -z ${WEFT_WINE_ISOLATED-} ]] ||
-        { echo "no network namespace with loopback alone can be made here" && exit 77; }
+# Wine's own services use the network too, so it gets a namespace with nothing but loopback.
+if [[ -z ${WEFT_WINE_ISOLATED-} ]]; then
+    ((${#isolated[@]})) || { echo "no network namespace can be made here" && exit 77; }
     WEFT_WINE_ISOLATED=1 exec "${isolated[@]}" "$0"
 fi
 build=$(realpath -m "${WEFT_BUILD:?must name a build folder}/windows")
@@ -67,7 +66,8 @@ suite() {
 # Usage: on TRANSPORT COMMAND...
 on() {
     local devices=lo
-    [[ $1 != nd && $1 != all ]] || devices=127.0.0.1,lo
+    [[ $1 != nd ]] || devices=127.0.0.1
+    [[ $1 != all ]] || devices=127.0.0.1,lo
     UCX_TLS=$1 UCX_NET_DEVICES=$devices UCX_ND_PROVIDER=$provider WEFT_TEST_TLS=$1 \
         WEFT_TEST_NET_DEVICES=$devices "${@:2}"
 }
@@ -95,6 +95,11 @@ perftest() {
         "$2" ucx_perftest 127.0.0.1 -p 13337 -b tests.txt -n 100 -w 5 --verify && wait "$server"
 }
 
+# An adapter with low limits, which takes Microsoft's documents at their word.
+feeble() {
+    SOFTND=sge=2,read_sge=1,inline_size=0,transfer=10000,reads=1,depth=16,documents=1 on nd "$@"
+}
+
 lists_transports() {
     local name
     windows_tool ucx_info -d | tee devices.log || return
@@ -119,11 +124,16 @@ check 'ucs suite' suite ucs
 check 'uct suite' on all suite uct
 check 'tcp suite' suite tcp
 check 'nd suite' on nd suite nd
+check 'uct suite on a feeble adapter' feeble suite uct --gtest_filter='*/nd*'
+check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,get,atomics
 for transport in self shm tcp nd; do
     check "api suite on $transport" on "$transport" suite api
 done
 check 'ucx_perftest on nd' on nd perftest windows_tool windows_tool
 check 'ucx_perftest on shm' on shm perftest windows_tool windows_tool
+
+# To each other the two systems are different hosts, which 127.0.0.1 cannot join.
+PATH=$PATH:/sbin ip address add 192.0.2.1/32 dev lo
 check 'ucx_perftest on tcp, to a Linux server' on tcp perftest linux_tool windows_tool
 check 'ucx_perftest on tcp, from a Linux client' on tcp perftest windows_tool linux_tool
 finish
