@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -I$(top_srcdir)/src -include config.h -D_GNU_SOURCE -DWEFT_BUILD \
               -DWEFT_SYSCONFDIR='"$(sysconfdir)"'
-AM_CFLAGS   = -std=gnu11 -fvisibility=hidden $(WARNINGS) $(SANITIZE)
+AM_CFLAGS   = -std=gnu11 -fvisibility=hidden -fno-semantic-interposition $(WARNINGS) $(SANITIZE)
 AM_CXXFLAGS = -std=c++17 $(WARNINGS) $(SANITIZE)
 AM_LDFLAGS  = $(SANITIZE)
 

@@ -23,7 +23,8 @@ TEST(Copy, MovesExactlyItsBytesAtEveryAlignment)
         from[i] = static_cast<char>(i % 251 + 1);
     }
     for (auto copy : {ucs_copy, ucs_copy_streaming}) {
-        for (size_t length : {0, 1, 7, 8, 9, 16, 17, 511, 512, 575, 576, 577, 1500}) {
+        for (size_t length :
+             {0, 1, 2, 3, 4, 7, 8, 9, 16, 17, 32, 33, 511, 512, 575, 576, 577, 1500}) {
             for (size_t start = 0; start < 64; ++start) {
                 std::vector<char> to(from.size()), expected(from.size());
                 memcpy(&expected[start], &from[3], length);

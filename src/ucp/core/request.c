@@ -152,7 +152,7 @@ ucs_status_t ucp_stream_recv_request_test(void *request, size_t *length_p)
     return status;
 }
 
-static UCS_F_ALWAYS_INLINE void ucp_request_give_up(void *request, uint32_t suppressed)
+static UCS_F_NOINLINE void ucp_request_give_up(void *request, uint32_t suppressed)
 {
     ucp_request_t *req = ucp_request_of(request);
     ucp_worker_t *worker = req->worker;
@@ -168,7 +168,13 @@ static UCS_F_ALWAYS_INLINE void ucp_request_give_up(void *request, uint32_t supp
 
 void ucp_request_free(void *request)
 {
-    ucp_request_give_up(request, UCP_REQUEST_CALLBACK);
+    ucp_request_t *req = ucp_request_of(request);
+
+    if (ucs_likely(!req->worker->threaded && (req->flags & UCP_REQUEST_DONE))) {
+        ucs_mpool_put_inline(req);
+    } else {
+        ucp_request_give_up(request, UCP_REQUEST_CALLBACK);
+    }
 }
 
 void ucp_request_release(void *request)

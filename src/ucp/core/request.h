@@ -186,10 +186,9 @@ static UCS_F_ALWAYS_INLINE ucs_status_t ucp_request_start_dt(ucp_request_t *req,
 
 void ucp_request_call_back(ucp_request_t *req, ucs_status_t status);
 
-/* Ends a request that has no other hold. */
-static UCS_F_ALWAYS_INLINE void ucp_request_complete(ucp_request_t *req, ucs_status_t status)
+/* Ends a request that has no other hold, and no generic datatype to finish. */
+static UCS_F_ALWAYS_INLINE void ucp_request_end(ucp_request_t *req, ucs_status_t status)
 {
-    ucp_dt_finish(&req->dt);
     req->flags |= UCP_REQUEST_DONE;
     UCS_PROBE(request_end, req + 1, (int)status);
     if (req->flags & (UCP_REQUEST_CALLBACK | UCP_REQUEST_RELEASED)) {
@@ -198,6 +197,13 @@ static UCS_F_ALWAYS_INLINE void ucp_request_complete(ucp_request_t *req, ucs_sta
         /* Releases the buffer and the request to a thread that is polling it. */
         atomic_store_explicit(&req->status, (int8_t)status, memory_order_release);
     }
+}
+
+/* Ends any request that has no other hold. */
+static UCS_F_ALWAYS_INLINE void ucp_request_complete(ucp_request_t *req, ucs_status_t status)
+{
+    ucp_dt_finish(&req->dt);
+    ucp_request_end(req, status);
 }
 
 static inline void ucp_request_note(ucp_request_t *req, ucs_status_t status)

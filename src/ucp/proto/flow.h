@@ -26,11 +26,17 @@ void ucp_flow_ask(ucp_lane_t *lane, size_t cost);
 
 bool ucp_flow_charge_slow(ucp_lane_t *lane, size_t cost);
 
+/* For the receiver: whether the sender will still have plenty of credit after a message. */
+static inline bool ucp_flow_is_ample(const ucp_lane_t *lane, size_t length)
+{
+    return ucp_flow_cost(length) + lane->low_grant <= lane->granted;
+}
+
 /* For the receiver: counts an eager message. Fails the lane if it had no credit. */
 static inline bool ucp_flow_charge(ucp_lane_t *lane, size_t length)
 {
     size_t cost = ucp_flow_cost(length);
-    if (ucs_unlikely(cost + lane->low_grant > lane->granted)) {
+    if (ucs_unlikely(!ucp_flow_is_ample(lane, length))) {
         return ucp_flow_charge_slow(lane, cost);
     }
     lane->granted -= cost;

@@ -82,17 +82,24 @@ void ucp_match_unpost(ucp_match_t *match, ucp_posted_t *posted);
 void ucp_match_unindex_posted(ucp_match_t *match);
 ucp_posted_t *ucp_match_search_posted(ucp_match_t *match, ucp_tag_t tag);
 
+/* The oldest receive of all, left in the queue, if it wants this tag and nothing is indexed. */
+static inline ucp_posted_t *ucp_match_oldest_posted(const ucp_match_t *match, ucp_tag_t tag)
+{
+    ucp_posted_t *oldest = ucs_container_of(match->posted.next, ucp_posted_t, node.same);
+    bool wanted = match->posted_index_count == 0 && !ucs_list_is_empty(&match->posted) &&
+                  ucp_match_tags(tag, oldest->tag, oldest->mask);
+    return ucs_likely(wanted) ? oldest : NULL;
+}
+
 /* Takes the oldest receive that wants this tag out of the queue, or returns NULL. */
 static inline ucp_posted_t *ucp_match_take_posted(ucp_match_t *match, ucp_tag_t tag)
 {
-    if (ucs_likely(match->posted_index_count == 0 && !ucs_list_is_empty(&match->posted))) {
-        ucp_posted_t *oldest = ucs_container_of(match->posted.next, ucp_posted_t, node.same);
-        if (ucs_likely(ucp_match_tags(tag, oldest->tag, oldest->mask))) {
-            ucs_list_del(&oldest->node.same);
-            return oldest;
-        }
+    ucp_posted_t *oldest = ucp_match_oldest_posted(match, tag);
+    if (oldest == NULL) {
+        return ucp_match_search_posted(match, tag);
     }
-    return ucp_match_search_posted(match, tag);
+    ucs_list_del(&oldest->node.same);
+    return oldest;
 }
 
 static inline void ucp_match_keep(ucp_match_t *match, ucp_unexpected_t *message, ucp_tag_t tag)

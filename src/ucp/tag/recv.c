@@ -53,7 +53,7 @@ static UCS_F_NOINLINE void ucp_tag_deliver_whole(ucp_lane_t *lane, ucp_tag_t tag
     ucp_tag_deliver(lane, &arrival, req);
 }
 
-void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
+static UCS_F_NOINLINE void ucp_tag_on_any_whole(uct_conn_t *conn, const void *data, size_t length)
 {
     ucp_tag_t tag;
     ucp_lane_t *lane = ucp_recv_control(conn, data, length, &tag, sizeof(tag));
@@ -74,6 +74,31 @@ void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
     } else {
         ucp_request_drop(req, ucp_dt_unpack(&req->dt, data, length));
     }
+}
+
+/* A small message for the oldest receive takes a path with no calls in it. */
+void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
+{
+    ucp_lane_t *lane = conn->owner;
+    size_t payload = length - sizeof(ucp_tag_t);
+    ucp_tag_t tag;
+
+    if (ucs_likely(payload <= UCS_COPY_SMALL && lane->trusted &&
+                   ucp_flow_is_ample(lane, payload))) {
+        memcpy(&tag, data, sizeof(tag));
+        ucp_posted_t *posted = ucp_match_oldest_posted(&lane->worker->match, tag);
+        ucp_request_t *req = ucs_container_of(posted, ucp_request_t, recv.posted);
+        if (ucs_likely(posted != NULL && req->dt.kind == UCP_DATATYPE_CONTIG &&
+                       payload <= req->dt.length)) {
+            lane->granted -= ucp_flow_cost(payload);
+            ucs_list_del(&posted->node.same);
+            ucp_tag_matched(posted, tag, payload);
+            ucs_copy_small(req->dt.buffer, (const ucp_tag_t *)data + 1, payload);
+            ucp_request_end(req, UCS_OK);
+            return;
+        }
+    }
+    ucp_tag_on_any_whole(conn, data, length);
 }
 
 /* Receives a message that is in no queue any more, and ends the posting call. */
@@ -97,12 +122,11 @@ static bool ucp_tag_is_here(const ucp_desc_t *desc)
 }
 
 /* Ends a posting call that may have a message to take. */
-static UCS_F_NOINLINE ucs_status_ptr_t ucp_tag_search(ucp_request_t *req, ucp_tag_t tag,
-                                                      ucp_tag_t mask,
-                                                      const ucp_request_param_t *param)
+static ucs_status_ptr_t ucp_tag_search(ucp_request_t *req, ucp_tag_t tag, ucp_tag_t mask,
+                                       const ucp_request_param_t *param)
 {
     ucp_match_t *match = &req->worker->match;
-    ucp_desc_t *desc = (ucp_desc_t *)ucp_match_find(match, tag, mask);
+    ucp_desc_t *desc = match->depth != 0 ? (ucp_desc_t *)ucp_match_find(match, tag, mask) : NULL;
 
     if ((param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) && !ucp_tag_is_here(desc)) {
         return ucp_request_return(req, UCS_ERR_NO_RESOURCE, param);
@@ -116,31 +140,44 @@ static UCS_F_NOINLINE ucs_status_ptr_t ucp_tag_search(ucp_request_t *req, ucp_ta
     return req + 1;
 }
 
+static UCS_F_NOINLINE ucs_status_ptr_t ucp_tag_recv_any(ucp_worker_h worker, void *buffer,
+                                                        size_t count, ucp_tag_t tag, ucp_tag_t mask,
+                                                        const ucp_request_param_t *param)
+{
+    ucs_status_ptr_t result = UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
+
+    ucp_worker_enter(worker);
+    ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV);
+    if (ucs_likely(req != NULL)) {
+        ucs_status_t status = ucp_request_start_dt(req, buffer, count, false, param);
+        result = ucs_likely(status == UCS_OK) ? ucp_tag_search(req, tag, mask, param)
+                                              : ucp_request_return(req, status, param);
+    }
+    ucp_worker_leave(worker);
+    return result;
+}
+
+/* A contiguous receive with no message to look at takes a path with no calls in it. */
 static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_recv(ucp_worker_h worker, void *buffer,
                                                          size_t count, ucp_tag_t tag,
                                                          ucp_tag_t mask,
                                                          const ucp_request_param_t *param)
 {
-    ucs_status_ptr_t result;
-    ucs_status_t status;
+    ucp_datatype_t datatype = ucp_param_datatype(param);
+    size_t length;
 
-    ucp_worker_enter(worker);
-    ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV);
-    if (ucs_unlikely(req == NULL)) {
-        result = UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
-    } else if (ucs_unlikely((status = ucp_request_start_dt(req, buffer, count, false, param)) !=
-                            UCS_OK)) {
-        result = ucp_request_return(req, status, param);
-    } else if (worker->match.depth != 0 ||
-               (param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)) {
-        result = ucp_tag_search(req, tag, mask, param);
-    } else {
-        req->flags |= UCP_REQUEST_POSTED;
-        ucp_match_post(&worker->match, &req->recv.posted, tag, mask);
-        result = req + 1;
+    if (ucs_unlikely(worker->threaded || worker->match.depth != 0 ||
+                     worker->requests.freelist == NULL ||
+                     (param->op_attr_mask &
+                      (UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | UCP_OP_ATTR_FIELD_MEMORY_TYPE)) ||
+                     !ucp_dt_is_contig(datatype) ||
+                     __builtin_mul_overflow(datatype >> UCP_DATATYPE_SHIFT, count, &length))) {
+        return ucp_tag_recv_any(worker, buffer, count, tag, mask, param);
     }
-    ucp_worker_leave(worker);
-    return result;
+    ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV | UCP_REQUEST_POSTED);
+    ucp_dt_start_contig(&req->dt, buffer, length);
+    ucp_match_post(&worker->match, &req->recv.posted, tag, mask);
+    return req + 1;
 }
 
 ucs_status_ptr_t ucp_tag_recv_nbx(ucp_worker_h worker, void *buffer, size_t count, ucp_tag_t tag,

@@ -7,13 +7,40 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Like memcpy, but a word or two costs no call, and an empty copy may have null pointers. */
-static inline void ucs_copy(void *to, const void *from, size_t length)
+enum {
+    UCS_COPY_SMALL = 32
+};
+
+/* Copies the first and the last `width` bytes, which may overlap. */
+static inline void ucs_copy_ends(void *to, const void *from, size_t length, size_t width)
+{
+    memcpy(to, from, width);
+    memcpy((char *)to + length - width, (const char *)from + length - width, width);
+}
+
+/* Copies up to UCS_COPY_SMALL bytes with no call, so that its caller need save no registers. */
+static inline __attribute__((always_inline)) void ucs_copy_small(void *to, const void *from,
+                                                                 size_t length)
 {
     if (length - 8 <= 8) {
-        memcpy(to, from, 8);
-        memcpy((char *)to + length - 8, (const char *)from + length - 8, 8);
+        ucs_copy_ends(to, from, length, 8);
+    } else if (length > 16) {
+        ucs_copy_ends(to, from, length, 16);
+    } else if (length >= 4) {
+        ucs_copy_ends(to, from, length, 4);
     } else if (length != 0) {
+        ucs_copy_ends(to, from, length, 1);
+        ((char *)to)[length / 2] = ((const char *)from)[length / 2];
+    }
+}
+
+/* Like memcpy, but quicker for a few bytes, and an empty copy may have null pointers. */
+static inline __attribute__((always_inline)) void ucs_copy(void *to, const void *from,
+                                                           size_t length)
+{
+    if (length <= UCS_COPY_SMALL) {
+        ucs_copy_small(to, from, length);
+    } else {
         memcpy(to, from, length);
     }
 }

@@ -140,8 +140,9 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
     return UCS_OK;
 }
 
-ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, const void *payload,
-                                size_t length)
+static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsigned id,
+                                                          uint64_t header, const void *payload,
+                                                          size_t length)
 {
     uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
 
@@ -150,6 +151,21 @@ ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, 
         if (status != UCS_OK) {
             return status;
         }
+    }
+    uct_ring_write(&conn->tx, id, header, payload, length);
+    uct_shm_published(conn);
+    return UCS_OK;
+}
+
+/* A few bytes that fit take a path with no calls in it. */
+ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, const void *payload,
+                                size_t length)
+{
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
+
+    if (ucs_unlikely(length > UCS_COPY_SMALL ||
+                     !uct_ring_fits(&conn->tx, sizeof(header) + length))) {
+        return uct_shm_send_any_short(base, id, header, payload, length);
     }
     uct_ring_write(&conn->tx, id, header, payload, length);
     uct_shm_published(conn);
