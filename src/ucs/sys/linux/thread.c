@@ -96,6 +96,18 @@ static int thread_create(ucs_thread_t *thread)
     return error == EINVAL ? pthread_create(&thread->id, NULL, thread_main, thread) : error;
 }
 
+/* A real-time thread that polls would never give its core to a helper of the same priority. */
+static void thread_outrank_creator(pthread_t id)
+{
+    struct sched_param param;
+    int policy;
+
+    if (pthread_getschedparam(id, &policy, &param) == 0 &&
+        (policy == SCHED_FIFO || policy == SCHED_RR)) {
+        pthread_setschedprio(id, param.sched_priority + 1);
+    }
+}
+
 ucs_status_t ucs_thread_start(void (*run)(void *arg), void *arg, ucs_thread_t **thread_p)
 {
     ucs_thread_t *thread = malloc(sizeof(*thread));
@@ -116,6 +128,7 @@ ucs_status_t ucs_thread_start(void (*run)(void *arg), void *arg, ucs_thread_t **
         errno = error;
         return ucs_sys_error("start a thread (see ulimit -u, and the cgroup's pids.max)");
     }
+    thread_outrank_creator(thread->id);
     *thread_p = thread;
     return UCS_OK;
 }
