@@ -1,5 +1,6 @@
 /* Clients and servers that find each other by socket address. */
 #include "am.h"
+#include "rma.h"
 
 #include <ucs/sys/sock.h>
 
@@ -256,6 +257,31 @@ API_TEST(Listener, SendsPostedBeforeTheAcceptArriveInOrder, apart)
             s.barrier();
             s.wait_all();
         });
+}
+
+API_TEST(ListenerPromises, PutsAndGetsMayComeBeforeTheAccept, apart)
+{
+    Body serve = [](Side &s) {
+        Server server(s);
+        server.announce();
+        Region region(s, 100000, Memory::heap);
+        s.barrier();
+        s.peers[0].ep = server.accept(server.next(), &s.peers[0].failure);
+        s.barrier();
+    };
+    run(server_options(), serve, [](Side &s) {
+        dial_peer(s);
+        Remote remote(s);
+        Data out(100000, 1);
+        Data in(out.length);
+        remote.put(out);
+        require_ok(ucp_worker_fence(s.worker));
+        remote.get(in);
+        s.barrier();
+        s.wait_all();
+        EXPECT_TRUE(in.holds(in.length, 1));
+        s.barrier();
+    });
 }
 
 API_TEST(Listener, OldAcceptHandlerGetsAReadyEndpoint, apart)

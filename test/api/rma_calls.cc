@@ -303,7 +303,7 @@ API_TEST(Rma, BothWaysAtOnceWithFences, apart)
     run(rma_options(), body, body);
 }
 
-API_TEST(Rma, CloseFlushesAFloodOfPuts, anywhere)
+API_TEST(Rma, CloseFlushesAFloodOfPutsAndGets, anywhere)
 {
     const size_t count = scaled(20000);
     run_on_each_memory(
@@ -317,7 +317,13 @@ API_TEST(Rma, CloseFlushesAFloodOfPuts, anywhere)
             for (size_t i = 0; i < count; ++i) {
                 require(ucp_put_nbi(ep, &values[i], 8, r.address + 8 * i, rkey) >= 0);
             }
+            require_ok(ucp_worker_fence(s.worker));
+            std::vector<uint64_t> fetched(count);
+            for (size_t i = 0; i < count; ++i) {
+                require(ucp_get_nbi(ep, &fetched[i], 8, r.address + 8 * i, rkey) >= 0);
+            }
             require_ok(s.close(ep));
+            EXPECT_TRUE(fetched == values);
             ucp_rkey_destroy(rkey);
             s.barrier();
         },

@@ -298,6 +298,29 @@ API_TEST(RmaPromises, OnOneHostTheTargetMayBeBusy, apart)
     });
 }
 
+/* The target finds invitations to help that are long over, and then that their sender has gone. */
+API_TEST(RmaPromises, AnOriginThatFinishedAndLeftIsNoNews, apart)
+{
+    if (variant().name != "shm+cma") {
+        skip("the target's progress is needed");
+    }
+    Body origin = [](Side &s) {
+        {
+            Remote remote(s);
+            require_ok(remote.outcome(remote.put(Data(room, 1))));
+        }
+        s.shut_down();
+        s.tell("gone");
+    };
+    run(rma_options(), origin, [](Side &s) {
+        Region region(s, room, Memory::heap);
+        s.hear(0, false);
+        s.settle();
+        EXPECT_TRUE(is_pattern(region.bytes, room, 1));
+        EXPECT_EQ(std::vector<std::string>(), take_log());
+    });
+}
+
 /* Posts all that can wait for a target, behind a fence too. */
 std::vector<Op *> post_stuck(Side &s, Remote &remote, Data &data, uint32_t *reply)
 {

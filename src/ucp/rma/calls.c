@@ -3,6 +3,7 @@
 
 #include <ucp/rma/split.h>
 #include <ucs/debug/log_def.h>
+#include <ucs/sys/copy.h>
 
 #include <inttypes.h>
 
@@ -145,10 +146,10 @@ static UCS_F_NOINLINE ucs_status_t ucp_call_list(ucp_call_t *call, ucp_access_t 
     return status;
 }
 
-static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_kind_t kind,
-                                                          const void *buffer, size_t count,
-                                                          uint64_t address, ucp_rkey_t *rkey,
-                                                          const ucp_request_param_t *param)
+static UCS_F_NOINLINE ucs_status_ptr_t ucp_call_transfer(ucp_ep_t *ep, ucp_rma_kind_t kind,
+                                                         const void *buffer, size_t count,
+                                                         uint64_t address, ucp_rkey_t *rkey,
+                                                         const ucp_request_param_t *param)
 {
     ucp_access_t access = {
         .kind = kind, .buffer = (void *)buffer, .length = count, .address = address, .rkey = rkey};
@@ -161,6 +162,28 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
     }
     access.memh = param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMH ? param->memh : NULL;
     return ucp_call_end(&call, ucp_call_access(&call, &access));
+}
+
+/* A plain copy to or from a mapped segment costs less than the general path would add to it. */
+static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_kind_t kind,
+                                                          const void *buffer, size_t count,
+                                                          uint64_t address, ucp_rkey_t *rkey,
+                                                          const ucp_request_param_t *param)
+{
+    uint32_t special = UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FIELD_REMOTE_DATATYPE |
+                       UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+
+    if (ep->worker->threaded || rkey == NULL || rkey->mapped == NULL ||
+        (param->op_attr_mask & special) || ucp_param_datatype(param) != ucp_dt_make_contig(1) ||
+        !ucp_param_is_host(param) || ep->lane == NULL || !ucp_rma_is_clear(ep->lane) ||
+        !ucp_range_allows(&rkey->range, address, count, ucp_rma_rights(kind, false)) ||
+        !uct_lease_is_valid(&rkey->lease)) {
+        return ucp_call_transfer(ep, kind, buffer, count, address, rkey, param);
+    }
+    char *memory = rkey->mapped + (address - rkey->range.address);
+    ucs_copy(kind == UCP_RMA_PUT ? memory : (void *)buffer, kind == UCP_RMA_PUT ? buffer : memory,
+             count);
+    return NULL;
 }
 
 ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void *buffer, size_t count, uint64_t remote_addr,

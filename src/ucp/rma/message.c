@@ -142,6 +142,8 @@ ucs_status_t ucp_message_start(ucp_rma_op_t *op)
 
     /* The target reads for a long get bit by bit, while it acts on later messages. */
     op->is_unordered |= access->kind == UCP_RMA_GET && access->length > UCP_RESULT_MAX;
+    op->is_fetching = ucp_message_has_result(access);
+    lane->rma->fetching += op->is_fetching;
     lane->rma->unconfirmed |= !answered;
     ucp_dt_start_contig(&op->req.dt, access->buffer, access->length);
     return ucp_lane_post(lane, &op->req, answered ? ucp_message_ask : ucp_message_tell);

@@ -9,6 +9,11 @@
 
 #include <stdlib.h>
 
+enum {
+    /* Bounds the results that a target has to keep for an origin that is slow to read them. */
+    UCP_RMA_FETCHING_MAX = 1024
+};
+
 static ucp_rma_worker_t *ucp_rma_worker(ucp_worker_t *worker)
 {
     ucs_mpool_params_t params;
@@ -134,10 +139,11 @@ static void ucp_rma_done(UCS_V_UNUSED void *request, ucs_status_t status, void *
 
     ucs_list_del(&op->link);
     rma->unordered -= op->is_unordered;
+    rma->fetching -= op->is_fetching;
     ucp_rkey_destroy(op->access.rkey);
     const ucp_rma_op_t *next = ucp_rma_first(&rma->active);
     if (lane->state != UCP_LANE_FAILED &&
-        (next != NULL ? next->is_marker : !ucs_list_is_empty(&rma->deferred))) {
+        ((next != NULL && next->is_marker) || !ucs_list_is_empty(&rma->deferred))) {
         ucp_lane_drain_later(lane);
     }
     if (op->parent != NULL) {
@@ -185,6 +191,9 @@ static inline bool ucp_rma_may_start(ucp_lane_t *lane, ucp_path_t path, uint64_t
     ucp_rma_lane_t *rma = lane->rma;
 
     if (rma->log_length != 0 && path != UCP_PATH_OFFER && !ucp_offer_settle(lane)) {
+        return false;
+    }
+    if (path == UCP_PATH_MESSAGE && rma->fetching >= UCP_RMA_FETCHING_MAX) {
         return false;
     }
     if (rma->fence != fence && ucs_list_is_empty(&rma->active) && !rma->unconfirmed) {

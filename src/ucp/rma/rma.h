@@ -44,6 +44,7 @@ typedef struct ucp_rma_op {
     uint64_t fence;        /* The worker's count when it was posted. */
     bool is_marker;        /* A flush, which ends when all that is ahead of it has. */
     bool is_unordered;     /* A later message could take effect first. */
+    bool is_fetching;      /* A message that has a result. */
     /* At the target. */
     ucp_mem_t *loan; /* Pinned, unless it has been recalled. */
     uint64_t key;
@@ -64,6 +65,7 @@ typedef struct ucp_rma_lane {
     ucs_list_link_t active;   /* Started, in order. */
     uint64_t fence;           /* Nothing that was posted before this one is outstanding. */
     unsigned unordered;       /* How many of `active` are. */
+    unsigned fetching;        /* Likewise. */
     bool unconfirmed;         /* Messages with no answer have gone since the last question. */
     /* Offers. */
     uint32_t offered;
@@ -89,6 +91,16 @@ static inline unsigned ucp_rma_rights(ucp_rma_kind_t kind, bool fetches)
 static inline uint32_t ucp_rma_ep_id(const ucp_ep_t *ep)
 {
     return ep != NULL ? (uint32_t)ep->key.key : 0;
+}
+
+/* Whether nothing that has been posted on a lane has to take effect before a new access. */
+static inline bool ucp_rma_is_clear(const ucp_lane_t *lane)
+{
+    const ucp_rma_lane_t *rma = lane->rma;
+
+    return lane->state == UCP_LANE_READY &&
+           (rma == NULL || (ucs_list_is_empty(&rma->deferred) && rma->log_length == 0 &&
+                            rma->fence == lane->worker->fences));
 }
 
 /* order.c */

@@ -209,7 +209,8 @@ static ucs_status_t ucp_target_copy_chunk(ucp_request_t *req, size_t start, size
 
 static void ucp_target_helped(ucp_request_t *req)
 {
-    ucp_lane_answered(req, UCS_OK);
+    ucp_shared_stop_helping(req);
+    ucp_request_drop(req, UCS_OK);
 }
 
 static void ucp_target_help(ucp_lane_t *lane, const ucp_rma_request_t *request)
@@ -221,10 +222,7 @@ static void ucp_target_help(ucp_lane_t *lane, const ucp_rma_request_t *request)
                        .generation = request->help.generation};
 
     ucp_rma_op_t *op = ucp_target_op(lane, request);
-    if (op != NULL) {
-        /* No answer will come, but this way it ends with the lane. */
-        ucp_lane_await(lane, &op->req, ucp_shared_stop_helping);
-        ucp_shared_join(&op->req, &help, &role);
+    if (op != NULL && !ucp_shared_join(&op->req, &help, &role)) {
         ucp_request_drop(&op->req, UCS_OK);
     }
 }

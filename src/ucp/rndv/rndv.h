@@ -37,8 +37,8 @@ typedef struct ucp_shared_role {
 
 /* Has progress copy `rndv.length` bytes, and holds the request meanwhile. */
 void ucp_shared_lead(ucp_request_t *req, const ucp_shared_role_t *role);
-/* Takes up an invitation. */
-void ucp_shared_join(ucp_request_t *req, const ucp_help_t *help, const ucp_shared_role_t *role);
+/* Takes up an invitation, or returns false if it is malformed. */
+bool ucp_shared_join(ucp_request_t *req, const ucp_help_t *help, const ucp_shared_role_t *role);
 /* Copies between a part of the request's buffer and the same part of `rndv.remote_address`. */
 ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t start, size_t length, bool write);
 

@@ -103,19 +103,20 @@ static void ucp_shared_enlist(ucp_request_t *req, ucs_list_link_t *list)
 
 /* The sender's side. */
 
-void ucp_shared_join(ucp_request_t *req, const ucp_help_t *help, const ucp_shared_role_t *role)
+bool ucp_shared_join(ucp_request_t *req, const ucp_help_t *help, const ucp_shared_role_t *role)
 {
     uint64_t *board = req->lane->conn->board.theirs;
 
     if (req->dt.kind != UCP_DATATYPE_CONTIG || board == NULL || help->slot >= UCP_SHARED_SLOTS) {
         ucp_lane_refuse(req->lane, "a malformed request for help");
-        return;
+        return false;
     }
     req->rndv.role = role;
     req->rndv.claims = board + (size_t)help->slot * UCP_SHARED_SLOT_WORDS;
     req->rndv.generation = help->generation;
     req->rndv.remote_address = help->address;
     ucp_shared_enlist(req, &req->worker->helping);
+    return true;
 }
 
 static ucs_status_t ucp_shared_write_chunk(ucp_request_t *req, size_t start, size_t length)
@@ -318,6 +319,12 @@ void ucp_shared_stop(ucp_lane_t *lane, ucs_status_t status)
     UCS_LIST_HEAD(stopped);
     ucp_request_t *req, *next;
     ucp_claims_t seen;
+
+    ucs_list_for_each_safe (req, next, &lane->worker->helping, link) {
+        if (req->lane == lane) {
+            req->rndv.role->finish(req);
+        }
+    }
 
     /* A sender that has closed or died is writing nothing. Another may be. */
     uint64_t deadline =
