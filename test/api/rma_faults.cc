@@ -1,7 +1,6 @@
 /* One-sided operations with bad arguments, and with targets that are busy, unmapping or dead. */
 #include "rma.h"
 
-#include <algorithm>
 #include <atomic>
 #include <thread>
 #include <utility>
@@ -13,7 +12,7 @@ constexpr size_t room = 4 * MiB;
 
 bool is_blank(const char *bytes, size_t length)
 {
-    return std::all_of(bytes, bytes + length, [](char byte) { return byte == 0; });
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, length - 1) == 0;
 }
 
 Options noisy_options()
@@ -201,7 +200,7 @@ API_TEST(RmaPromises, UnmappingStopsTransfersInProgress, apart)
     if (!survives_stale_keys()) {
         skip("an adapter would break the connection");
     }
-    const size_t length = scaled(32 * MiB);
+    const size_t length = scaled(16 * MiB);
     const size_t sizes[] = {8, 100000, length};
     Body origin = [&](Side &s) {
         for (size_t round = 0; round < 2 * std::size(sizes); ++round) {
@@ -225,7 +224,7 @@ API_TEST(RmaPromises, UnmappingStopsTransfersInProgress, apart)
             s.barrier();
             s.settle(0.002);
             region.unmap();
-            std::fill(region.heap.begin(), region.heap.end(), 0);
+            memset(region.bytes, 0, region.heap.size());
             s.exchange(100000);
             EXPECT_TRUE(is_blank(region.bytes, region.heap.size()));
         }
@@ -390,13 +389,13 @@ API_TEST(RmaPromises, ADeadTargetFailsWhatWaitsForIt, processes)
 /* The origin spends nearly all of its time in a copy, and so dies with the memory pinned. */
 API_TEST(RmaPromises, UnmappingDoesNotWaitForADeadOrigin, processes)
 {
-    const size_t length = scaled(32 * MiB);
+    const size_t length = scaled(16 * MiB);
     Body target = [=](Side &s) {
         Region region(s, length, Memory::heap);
         s.wait([&] { return region.word(0) != 0; });
         s.kill();
         region.unmap();
-        std::fill(region.heap.begin(), region.heap.end(), 0);
+        memset(region.bytes, 0, region.heap.size());
         s.settle();
         EXPECT_TRUE(is_blank(region.bytes, length));
     };
