@@ -25,6 +25,7 @@ void ucp_worker_poll_port(ucp_worker_t *worker, ucp_port_t *port)
         port->polled = true;
         worker->polled[worker->polled_count].progress = port->uct->tl->progress;
         worker->polled[worker->polled_count++].port = port->uct;
+        ucp_worker_rouse(worker); /* A sleeper has not armed this one. */
     }
 }
 
