@@ -103,12 +103,15 @@ static void uct_shm_cool(uct_shm_conn_t *conn)
     }
     uct_shm_stop_polling(conn);
     ucs_list_add_tail(&port->by_bit[conn->bit], &conn->bit_link);
-    port->cold_awake = true;
-    atomic_store(&conn->rx.ring->notify, UCT_SHM_COLD);
+
+    /* A request to be woken stands, since another thread may be asleep on it. */
+    uint32_t wish = UCT_SHM_POLLED;
+    atomic_compare_exchange_strong(&conn->rx.ring->notify, &wish, UCT_SHM_COLD);
+    bool unread = uct_ring_peek(&conn->rx) != 0;
+    port->cold_awake |= unread || wish != UCT_SHM_ASLEEP;
 
     /* A ring that is not empty will get no bell, so it is the next cold one to be looked at. */
-    ucs_list_insert_after(uct_ring_peek(&conn->rx) != 0 ? &port->cold : port->cold.prev,
-                          &conn->cold_link);
+    ucs_list_insert_after(unread ? &port->cold : port->cold.prev, &conn->cold_link);
 }
 
 void uct_shm_heat(uct_shm_conn_t *conn)
