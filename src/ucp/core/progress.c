@@ -37,8 +37,9 @@ static UCS_F_NOINLINE unsigned ucp_worker_do_chores(ucp_worker_t *worker)
 {
     unsigned count = 0;
 
-    /* A lane that is drained may put itself back, and then waits for the next call. */
     ucp_worker_close_refused(worker);
+
+    /* What joins a list while it is served, such as a handler's new endpoint, waits its turn. */
     for (size_t n = ucs_list_length(&worker->due_lanes);
          n != 0 && !ucs_list_is_empty(&worker->due_lanes); n--, count++) {
         ucp_lane_t *lane = ucs_list_head(&worker->due_lanes, ucp_lane_t, due_link);
@@ -49,7 +50,8 @@ static UCS_F_NOINLINE unsigned ucp_worker_do_chores(ucp_worker_t *worker)
             ucp_lane_drain(lane);
         }
     }
-    for (; !ucs_list_is_empty(&worker->due_eps); count++) {
+    for (size_t n = ucs_list_length(&worker->due_eps);
+         n != 0 && !ucs_list_is_empty(&worker->due_eps); n--, count++) {
         ucp_ep_t *ep = ucs_list_head(&worker->due_eps, ucp_ep_t, due_link);
         ucp_unlink(&ep->due_link);
         ucp_ep_attend(ep);
