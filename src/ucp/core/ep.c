@@ -167,7 +167,11 @@ static ucs_status_t ucp_ep_from_address(ucp_worker_t *worker, const ucp_address_
     bool loopback = ucp_address_header(address).uuid == worker->uuid &&
                     !(flags & UCP_EP_PARAMS_FLAGS_NO_LOOPBACK);
     *ep_p = peer != NULL && !loopback ? ucp_ep_find(worker, peer, peer->last_id + 1) : NULL;
-    if (*ep_p != NULL) {
+    if (*ep_p != NULL && (*ep_p)->closing) {
+        /* A reply endpoint on its way out gives up its id to the new one. */
+        ucp_ep_unlist(*ep_p);
+        ucp_ep_list(*ep_p, peer, ucp_ep_next_own_id(worker));
+    } else if (*ep_p != NULL) {
         peer->last_id++;
         if (peer->status != UCS_OK) {
             (*ep_p)->reported = false;
