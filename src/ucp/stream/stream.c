@@ -286,7 +286,11 @@ void ucp_stream_cancel(ucp_request_t *req)
         first != NULL && first->stream.direct && req == ucp_stream_first_receive(ep->stream);
 
     if (req->dt.offset == 0 && !filling) {
+        /* The next may take what was too little for this one, whose callback may close `ep`. */
+        ucp_request_hold(req);
         ucp_stream_end_receive(req, UCS_ERR_CANCELED);
+        ucp_stream_serve(ep);
+        ucp_request_drop(req, UCS_OK);
     }
 }
 
