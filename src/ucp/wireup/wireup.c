@@ -391,7 +391,7 @@ static bool ucp_wireup_dispatch(ucp_lane_t *lane, const ucp_wireup_message_t *me
     unsigned kind = message->header.kind;
     bool at_client = lane->dial_ep != NULL && lane->dial_ep->dial->client;
 
-    if (kind == UCP_WIREUP_HANG_UP && !lane->was_ready) {
+    if (kind == UCP_WIREUP_HANG_UP && !at_client && !lane->was_ready) {
         if (lane->dial_ep != NULL) {
             lane->dial_ep->dial->lane = NULL;
             lane->dial_ep = NULL;
