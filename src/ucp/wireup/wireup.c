@@ -242,6 +242,16 @@ static void ucp_wireup_fall_back(ucp_peer_t *peer, ucp_lane_t *failed)
     }
 }
 
+static void ucp_wireup_close(ucp_lane_t *lane)
+{
+    if (lane->dial_ep != NULL) {
+        lane->dial_ep->dial->lane = NULL;
+        ucp_ep_fail(lane->dial_ep, lane->status);
+    }
+    ucp_listener_forget_lane(lane);
+    ucp_lane_close(lane, lane->status);
+}
+
 void ucp_wireup_bury(ucp_lane_t *lane)
 {
     ucp_peer_t *peer = lane->peer;
@@ -264,12 +274,12 @@ void ucp_wireup_bury(ucp_lane_t *lane)
             }
         }
     }
-    if (lane->dial_ep != NULL) {
-        lane->dial_ep->dial->lane = NULL;
-        ucp_ep_fail(lane->dial_ep, lane->status);
+    ucp_wireup_close(lane);
+
+    /* All of a failed peer's requests end before its endpoints are reported, and may be freed. */
+    while (peer != NULL && peer->status != UCS_OK && !ucs_list_is_empty(&peer->lanes)) {
+        ucp_wireup_close(ucs_list_head(&peer->lanes, ucp_lane_t, peer_link));
     }
-    ucp_listener_forget_lane(lane);
-    ucp_lane_close(lane, lane->status);
     if (peer != NULL) {
         ucp_peer_collect(peer);
     }
