@@ -255,6 +255,9 @@ static void ucp_shared_tell_help(ucp_request_t *req, const ucp_help_t *help)
 static void ucp_shared_received(ucp_request_t *req)
 {
     ucp_lane_t *lane = req->lane;
+
+    /* Keeps the copy's loads from passing the one that tells whether they were in time. */
+    atomic_thread_fence(memory_order_acquire);
     uint32_t epoch = atomic_load(ucp_lane_epoch(lane, lane->conn->board.theirs));
 
     if (req->rndv.spoilt || epoch != req->rndv.epoch) {
