@@ -23,6 +23,7 @@ test_api_test_api_LDADD    = test/api/libfixture.la libucp.la libucs.la $(GTEST_
 test_api_test_api_SOURCES  = \
     test/api/am_calls.cc \
     test/api/bad_input.cc \
+    test/api/corners.cc \
     test/api/death.cc \
     test/api/endpoint.cc \
     test/api/flood.cc \
