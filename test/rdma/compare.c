@@ -70,11 +70,17 @@ static void measure(size_t length, size_t burst, int rounds)
 int main(void)
 {
     open_pair();
+    send_burst(0, 8, 1);
+    send_burst(1, 8, 1);
+    /* Weft reads the socket that carried the wireup for 65,536 calls, which takes seconds here. */
+    for (int i = 0; i < 2 * 70000; i++) {
+        ucp_worker_progress(workers[i % 2]);
+    }
     measure(8, 1, 1024);
     measure(8, BURST_MAX, 16);
     measure(4096, 1, 512);
-    measure(32 << 10, 1, 128);
-    measure(1 << 20, 1, 8);
+    measure(32 << 10, 1, 64);
+    measure(1 << 20, 1, 4);
     close_pair();
     return 0;
 }

@@ -37,7 +37,7 @@ lossy() {
     tc qdisc add dev veth0 root netem loss 2% && tc qdisc add dev veth1 root netem loss 2% || return
     with UCX_RC_TIMEOUT=60ms "$@" || status=$?
     tc -s qdisc show dev veth0 | grep 'dropped [1-9]' || status=1
-    tc qdisc del dev veth0 root && tc qdisc del dev veth1 root && return $status
+    tc qdisc del dev veth0 root && tc qdisc del dev veth1 root && return "$status"
 }
 
 packets() {
@@ -70,7 +70,7 @@ with_little_locked_memory() (
 with_the_link_down() {
     local status=0
     ip link set veth0 down && "$@" || status=1
-    ip link set veth0 up && return $status
+    ip link set veth0 up && return "$status"
 }
 
 # Usage: api SHARD FIRST-DEVICE SECOND-DEVICE
@@ -78,7 +78,7 @@ with_the_link_down() {
 api() {
     local shards=${WEFT_TEST_SHARDS:-4}
     with GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX=$(($1 % shards)) WEFT_TEST_TLS=rc \
-        WEFT_TEST_SCALE=50 WEFT_TEST_ADDRESS=198.51.100.$(($2 + 1)) \
+        WEFT_TEST_SCALE=200 WEFT_TEST_ADDRESS=198.51.100.$(($2 + 1)) \
         WEFT_TEST_NET_DEVICES="rxe$2:1,lo" WEFT_TEST_PEER_NET_DEVICES="rxe$3:1,lo" \
         built api --gtest_brief=1
 }
@@ -103,6 +103,8 @@ check "a low ulimit -l" falls_back "ulimit -l" with UCX_TLS=^sm with_little_lock
 
 # Pinning the default 6 MiB for each worker would take most of the time.
 export UCX_IB_RX_QUEUE_LEN=64 UCX_RC_TX_BUFFERS=32 UCX_RC_CQ_LEN=4096
+# On a busy host, two processes that poll take turns far faster on one virtual CPU than on two.
+taskset -pc 0 $$ >/dev/null
 check "UCT" with WEFT_TEST_NET_DEVICES=rxe0:1 built uct --gtest_brief=1 --gtest_filter='*rc_*'
 check "UCT, no SRQ" with UCX_RC_SRQ=n WEFT_TEST_NET_DEVICES=rxe1:1 built uct --gtest_brief=1 \
     --gtest_filter='*rc_*'
@@ -110,7 +112,8 @@ check "UCP on one device" api 0 0 0
 check "UCP between devices" api 1 0 1
 check "UCP on one device, no SRQ" with UCX_RC_SRQ=n api 2 1 1
 check "UCP between devices, no SRQ, 2 credits" with UCX_RC_SRQ=n UCX_RC_CREDITS=2 api 3 0 1
-check "ucx_verify" carries 1 1 with UCX_TLS=rc ucx_verify
+check "ucx_verify" carries 1 1 with UCX_TLS=rc ucx_verify \
+    -c "op=tag,am,stream,put,get size=8,9000,300k" -c "op=add,fadd,cswap"
 for group in p2p collectives one_sided; do
     check "Open MPI's $group" carries 1 0 mpi $group
 done

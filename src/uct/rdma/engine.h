@@ -41,47 +41,47 @@ extern ucs_config_field_t uct_rdma_config_table[];
 ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *backend,
                               const void *config, const uct_device_t *devices, unsigned count,
                               uct_md_h *md_p);
-void uct_rdma_md_close(uct_md_h md);
-ucs_status_t uct_rdma_mem_reg(uct_md_h md, void *address, size_t length, unsigned flags,
+void uct_rdma_md_close(uct_md_h base);
+ucs_status_t uct_rdma_mem_reg(uct_md_h base, void *address, size_t length, unsigned flags,
                               uct_mem_h *memh_p);
-void uct_rdma_mem_dereg(uct_md_h md, uct_mem_h memh);
-void uct_rdma_key_pack(uct_md_h md, uct_mem_h memh, void *buffer);
+void uct_rdma_mem_dereg(uct_md_h base, uct_mem_h handle);
+void uct_rdma_key_pack(uct_md_h base, uct_mem_h handle, void *buffer);
 ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *key_p);
 void uct_rdma_key_release(uct_rkey_t key);
 
 ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p);
-void uct_rdma_port_close(uct_port_t *port);
+void uct_rdma_port_close(uct_port_t *base);
 void uct_rdma_port_address(uct_port_t *port, void *address);
-bool uct_rdma_reaches(uct_port_t *port, const void *address, size_t length, bool same_host);
-unsigned uct_rdma_progress(uct_port_t *port);
-ucs_status_t uct_rdma_arm(uct_port_t *port);
+bool uct_rdma_reaches(uct_port_t *base, const void *address, size_t length, bool same_host);
+unsigned uct_rdma_progress(uct_port_t *base);
+ucs_status_t uct_rdma_arm(uct_port_t *base);
 
-ucs_status_t uct_rdma_connect(uct_port_t *port, const void *address, size_t length,
+ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t length,
                               uct_conn_t **conn_p);
-void uct_rdma_conn_close(uct_conn_t *conn);
-size_t uct_rdma_conn_address(uct_conn_t *conn, void *address);
-ucs_status_t uct_rdma_conn_join(uct_conn_t *conn, const void *address, size_t length);
+void uct_rdma_conn_close(uct_conn_t *base);
+size_t uct_rdma_conn_address(uct_conn_t *base, void *address);
+ucs_status_t uct_rdma_conn_join(uct_conn_t *base, const void *address, size_t length);
 
-ucs_status_t uct_rdma_listen(uct_port_t *port, const ucs_sock_addr_t *address,
+ucs_status_t uct_rdma_listen(uct_port_t *base, const ucs_sock_addr_t *address,
                              uct_acceptor_t **acceptor_p);
 void uct_rdma_acceptor_close(uct_acceptor_t *acceptor);
-ucs_status_t uct_rdma_dial(uct_port_t *port, const ucs_sock_addr_t *remote,
+ucs_status_t uct_rdma_dial(uct_port_t *base, const ucs_sock_addr_t *remote,
                            const ucs_sock_addr_t *local_or_null, uct_conn_t **conn_p);
-ucs_status_t uct_rdma_conn_sockaddrs(uct_conn_t *conn, struct sockaddr_storage *local,
+ucs_status_t uct_rdma_conn_sockaddrs(uct_conn_t *base, struct sockaddr_storage *local,
                                      struct sockaddr_storage *remote);
 
 ucs_status_t uct_rdma_reserve(uct_conn_t *conn, size_t length, void **buffer_p);
 ucs_status_t uct_rdma_commit(uct_conn_t *conn, unsigned id, size_t length);
 ucs_status_t uct_rdma_send_short(uct_conn_t *conn, unsigned id, uint64_t header,
                                  const void *payload, size_t length);
-ucs_status_t uct_rdma_send_zcopy(uct_conn_t *conn, unsigned id, const void *header,
+ucs_status_t uct_rdma_send_zcopy(uct_conn_t *base, unsigned id, const void *header,
                                  size_t header_length, const uct_iov_t *iov, size_t count);
 ucs_status_t uct_rdma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
                           uct_rkey_t key, uct_completion_t *comp);
 ucs_status_t uct_rdma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
                           uct_rkey_t key, uct_completion_t *comp);
-ucs_status_t uct_rdma_atomic(uct_conn_t *conn, uct_atomic_op_t op, uint64_t value, uint64_t compare,
-                             uint64_t *result, uint64_t address, uct_rkey_t key,
+ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t value,
+                             uint64_t compare, uint64_t *result, uint64_t address, uct_rkey_t key,
                              uct_completion_t *comp);
 
 #define UCT_RDMA_OPERATIONS                                                                        \

@@ -83,8 +83,8 @@ typedef struct uct_verbs_qp {
 ucs_status_t uct_verbs_list_devices(const void *config, uct_device_t **devices_p,
                                     unsigned *count_p);
 ucs_status_t uct_verbs_nic_open(const void *config, const char *name, uct_rdma_nic_t **nic_p);
-void uct_verbs_nic_close(uct_rdma_nic_t *nic);
-ucs_status_t uct_verbs_region_open(uct_rdma_nic_t *nic, void *address, size_t length,
+void uct_verbs_nic_close(uct_rdma_nic_t *base);
+ucs_status_t uct_verbs_region_open(uct_rdma_nic_t *base, void *address, size_t length,
                                    unsigned access, uct_rdma_region_t *region);
 void uct_verbs_region_close(uct_rdma_region_t *region);
 /* Warns "NAME: cannot <what>: <error>", with a fix if one is known, and returns a status. */
@@ -94,8 +94,8 @@ void uct_verbs_set_nonblocking(int fd);
 /* path.c. The first fills in `place` and the indexes, or writes a problem and returns false. */
 bool uct_verbs_find_place(uct_verbs_nic_t *nic, char *problem);
 unsigned uct_verbs_affinity(const void *place, const void *other);
-void uct_verbs_qp_address(uct_rdma_qp_t *qp, const void *peer_place, void *address);
-ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *qp, const void *peer_address);
+void uct_verbs_qp_address(uct_rdma_qp_t *base, const void *peer_place, void *address);
+ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address);
 /* Adds this end's terms to `attr`, which is for RTR or RTS, and moves the queue pair there. */
 ucs_status_t uct_verbs_qp_move(uct_verbs_qp_t *qp, struct ibv_qp_attr *attr, int mask);
 uint8_t uct_verbs_traffic_class(const uct_verbs_nic_t *nic);
@@ -117,8 +117,8 @@ ucs_status_t uct_verbs_qp_open(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *pa
                                uct_rdma_qp_t **qp_p);
 void uct_verbs_qp_halt(uct_rdma_qp_t *qp);
 void uct_verbs_qp_close(uct_rdma_qp_t *qp);
-ucs_status_t uct_verbs_qp_post(uct_rdma_qp_t *qp, const uct_rdma_work_t *works, unsigned count);
-ucs_status_t uct_verbs_qp_receive(uct_rdma_qp_t *qp, const uct_rdma_receive_t *receives,
+ucs_status_t uct_verbs_qp_post(uct_rdma_qp_t *base, const uct_rdma_work_t *works, unsigned count);
+ucs_status_t uct_verbs_qp_receive(uct_rdma_qp_t *base, const uct_rdma_receive_t *receives,
                                   unsigned count);
 
 /* cm.c */
@@ -131,8 +131,8 @@ ucs_status_t uct_verbs_listener_open(uct_rdma_cm_t *cm, const struct sockaddr *a
 void uct_verbs_listener_close(uct_rdma_listener_t *listener);
 ucs_status_t uct_verbs_link_open(uct_rdma_cm_t *cm, const struct sockaddr *remote,
                                  const struct sockaddr *local_or_null, uct_rdma_link_t **link_p);
-ucs_status_t uct_verbs_link_connect(uct_rdma_link_t *link, uct_rdma_qp_t *qp, const void *data);
-ucs_status_t uct_verbs_link_accept(uct_rdma_link_t *link, uct_rdma_qp_t *qp, const void *data);
+ucs_status_t uct_verbs_link_connect(uct_rdma_link_t *base, uct_rdma_qp_t *qp, const void *data);
+ucs_status_t uct_verbs_link_accept(uct_rdma_link_t *base, uct_rdma_qp_t *qp, const void *data);
 void uct_verbs_link_reject(uct_rdma_link_t *link, const void *data);
 void uct_verbs_link_close(uct_rdma_link_t *link);
 
