@@ -89,6 +89,7 @@ static ucs_status_t ucp_am_call(const ucp_am_handler_t *handler, ucp_lane_t *lan
     if (word >> 32 != 0) {
         param.reply_ep = ucp_ep_for_reply(lane, word >> 32);
         if (param.reply_ep == NULL) {
+            ucs_diag("dropped an active message whose reply endpoint has been closed");
             return UCS_ERR_CANCELED;
         }
         param.recv_attr |= UCP_AM_RECV_ATTR_FIELD_REPLY_EP;
