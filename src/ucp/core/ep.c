@@ -73,8 +73,7 @@ ucp_ep_t *ucp_ep_find(ucp_worker_t *worker, const ucp_peer_t *peer, uint32_t id)
     return entry != NULL ? ucs_container_of(entry, ucp_ep_t, key) : NULL;
 }
 
-/* A worker's endpoints to itself with UCP_EP_PARAMS_FLAGS_NO_LOOPBACK pair up: 1 with 2, and so on.
- */
+/* With UCP_EP_PARAMS_FLAGS_NO_LOOPBACK, a worker's endpoints to itself pair up: 1 with 2... */
 static uint32_t ucp_ep_partner(const ucp_peer_t *peer, uint32_t id)
 {
     if (id & UCP_EP_OWN_ID) {

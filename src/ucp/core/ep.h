@@ -59,7 +59,7 @@ ucp_ep_t *ucp_ep_find(ucp_worker_t *worker, const ucp_peer_t *peer, uint32_t id)
 
 /* The endpoint that a message names, made if the user has yet to. NULL if it has been closed. */
 ucp_ep_t *ucp_ep_for_data(ucp_lane_t *lane, uint32_t id);
-/* The same, for the user to reply on. The worker answers even if the user has closed its own. */
+/* The same, for the user to reply on. A closed one that came from an address is made again. */
 ucp_ep_t *ucp_ep_for_reply(ucp_lane_t *lane, uint32_t id);
 
 ucs_status_t ucp_ep_connect(ucp_ep_t *ep);

@@ -26,10 +26,10 @@ enum {
     UCP_REQUEST_COPYING = 1 << 12,     /* In the worker's `reading` or `helping`. */
     UCP_REQUEST_EAGER = 1 << 13,       /* Never by rendezvous. */
     UCP_REQUEST_WAITALL = 1 << 14,
-    UCP_REQUEST_STREAM = 1 << 15,     /* In a stream's queue of receives. */
-    UCP_REQUEST_PREPARED = 1 << 18,   /* `abandon` is to run if it leaves the pending queue so. */
-    UCP_REQUEST_WANTS_DATA = 1 << 17, /* It has asked the peer for segments. */
-    UCP_REQUEST_OWNS_HEADER = 1 << 16 /* A copy, to free when it leaves the pending queue. */
+    UCP_REQUEST_STREAM = 1 << 15,      /* In a stream's queue of receives. */
+    UCP_REQUEST_OWNS_HEADER = 1 << 16, /* A copy, to free when it leaves the pending queue. */
+    UCP_REQUEST_WANTS_DATA = 1 << 17,  /* It has asked the peer for segments. */
+    UCP_REQUEST_PREPARED = 1 << 18     /* `abandon` runs if it is dequeued before it starts. */
 };
 
 /*

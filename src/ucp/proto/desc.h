@@ -67,8 +67,7 @@ static inline ucp_arrival_t ucp_desc_arrival(const ucp_desc_t *desc)
                                (const char *)(desc + 1) + ucp_wire_pad(desc->envelope.key_length)};
 }
 
-/* Makes `data`, which is in the descriptor's payload, lead back to it. Overwrites what is before.
- */
+/* Makes `data`, in the descriptor's payload, lead back to it. Overwrites what is before. */
 static inline void *ucp_desc_lend(ucp_desc_t *desc, char *data)
 {
     memcpy(data - sizeof(void *), &desc, sizeof(void *));

@@ -12,8 +12,8 @@
 
 enum {
     UCP_FLOW_OVERHEAD = 128, /* What storing a message costs beyond its payload. */
-    UCP_FLOW_FIRST_CREDIT =
-        288 * 1024 /* Enough for any eager message, with no word from the peer. */
+    /* Enough, with no word from the peer, for any tagged message that is eager by default. */
+    UCP_FLOW_FIRST_CREDIT = 288 * 1024
 };
 
 static inline size_t ucp_flow_cost(size_t length)

@@ -25,10 +25,10 @@ struct ucp_lane {
     size_t granted;
     size_t low_grant;
     ucp_worker_t *worker;
-    bool trusted; /* The other end is known, and the lane has not failed: its messages count. */
-    bool vital;   /* One end sends its messages by it, so it outlives any one endpoint. */
-    bool joined;  /* Point to point: this end has joined the other. */
-    bool was_ready;
+    bool trusted;   /* The other end is known, and the lane has not failed: its messages count. */
+    bool vital;     /* One end sends its messages by it, so it outlives any one endpoint. */
+    bool joined;    /* Point to point: this end has joined the other. */
+    bool was_ready; /* Messages may have gone by it, so its failure is the peer's. */
     bool carried_wireup; /* For a point-to-point lane. */
     bool draining;
     bool asked, denied; /* For credit. */
@@ -102,8 +102,7 @@ void ucp_lane_tell(ucp_lane_t *lane, ucp_message_id_t id, const void *message, s
 /* Has a request held until its connection has sent all that it has accepted so far. */
 void ucp_lane_hold(ucp_request_t *req);
 
-/* Takes the answer of a send. A held message is as good as sent, except that it holds the request.
- */
+/* Takes the answer of a send. A held message counts as sent, but holds the request. */
 static inline ucs_status_t ucp_lane_sent(ucp_request_t *req, ucs_status_t status)
 {
     if (status == UCS_INPROGRESS) {

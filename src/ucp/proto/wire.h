@@ -202,8 +202,7 @@ typedef enum {
 } ucp_wireup_kind_t;
 
 enum {
-    UCP_WIREUP_CLIENT_ID = 1, /* `client_id` is valid. */
-    UCP_WIREUP_MOVED = 2      /* The accepting worker is not the listener's. */
+    UCP_WIREUP_MOVED = 1 /* The accepting worker is not the listener's. */
 };
 
 /* Followed by the address of one end of a point-to-point lane, and then the worker's address. */

@@ -1,5 +1,4 @@
-/* Searching and indexing the two queues. Without memory for an index, a search just takes longer.
- */
+/* Searching and indexing the two queues. With no memory for an index, a search takes longer. */
 #include <ucp/tag/match.h>
 
 #include <stdlib.h>

@@ -17,8 +17,7 @@ enum {
     UCP_MATCH_INDEX_MAX = 8
 };
 
-/* A member of an index. Those with one key form a circle, oldest first; the table has the oldest.
- */
+/* A member of an index. Those with one key form a circle by age; the table has the oldest. */
 typedef struct ucp_match_node {
     ucs_hash_entry_t entry;
     ucs_list_link_t same;

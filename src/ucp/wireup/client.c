@@ -14,8 +14,7 @@
 
 ucp_port_t *ucp_dial_port(ucp_worker_t *worker, unsigned rank)
 {
-    /* Selected ports come first, and among them the slowest, as the most likely to be everywhere.
-     */
+    /* Selected ports come first, and of those the slowest, as the likeliest to be everywhere. */
     for (unsigned i = 2 * worker->port_count; i-- > 0;) {
         ucp_port_t *port = &worker->ports[i % worker->port_count];
         if (port->uct->tl->dial != NULL && port->selected == (i >= worker->port_count) &&
@@ -103,7 +102,6 @@ ucs_status_t ucp_client_create(ucp_worker_t *worker, const ucp_ep_params_t *para
     bool send_id = (params->field_mask & UCP_EP_PARAM_FIELD_FLAGS) &&
                    (params->flags & UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID);
     ucp_wireup_t connect = {.kind = UCP_WIREUP_CONNECT,
-                            .flags = send_id ? UCP_WIREUP_CLIENT_ID : 0,
                             .ep_id = ep->remote_id,
                             .client_id = send_id ? worker->client_id : 0};
     ucp_wireup_tell(lane, connect, NULL, NULL);
