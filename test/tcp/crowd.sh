@@ -21,5 +21,5 @@ check "one client is served" serves 1
 check "500 clients are served" serves 500
 check "polling one connection takes a call" prints 1000 calls 1 1
 check "polling 500 takes no more" prints 1000 calls 500 1
-check "an idle port makes none" prints 0 calls 500 2
+check "an idle port stops polling" prints 0 calls 500 2
 finish

@@ -25,7 +25,7 @@ static void open_gate(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
         conn->super.device = local->name;
     }
     conn->port->dial_count--;
-    conn->port->open_count++;
+    conn->port->open_count += !conn->is_self;
     conn->state = UCT_TCP_OPEN;
     conn->gate = UCS_OK;
 }
@@ -181,7 +181,7 @@ static void release(uct_tcp_conn_t *conn, bool is_clean)
         port->streak = 0;
     }
     port->dial_count -= conn->state == UCT_TCP_DIALLING;
-    port->open_count -= conn->state == UCT_TCP_OPEN;
+    port->open_count -= conn->state == UCT_TCP_OPEN && !conn->is_self;
     conn->state = UCT_TCP_FAILED;
 }
 

@@ -5,6 +5,9 @@ enum {
     EVENTS_PER_CALL = 32,
     /* After this many polls for nothing, a connection is no longer hot. */
     HOT_POLLS = 512,
+    /* The service thread may get no processor for a long time if the owner spins on the same one.
+     */
+    DOZES_PER_LOOK = 1 << 15,
     PROBE_MAX_S = 7200
 };
 
@@ -266,9 +269,17 @@ static inline bool is_dozing(uct_tcp_port_t *port)
            !(port->open_count > 0 && atomic_load_explicit(&port->has_events, memory_order_relaxed));
 }
 
-static unsigned progress(uct_port_t *port)
+static unsigned progress(uct_port_t *tl_port)
 {
-    return is_dozing(uct_tcp_port(port)) ? 0 : progress_awake(uct_tcp_port(port));
+    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+
+    if (is_dozing(port)) {
+        if (port->open_count == 0 || ++port->dozes % DOZES_PER_LOOK != 0) {
+            return 0;
+        }
+        port->polls_left = 1;
+    }
+    return progress_awake(port);
 }
 
 static ucs_status_t arm(uct_port_t *tl_port)

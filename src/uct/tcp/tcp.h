@@ -104,7 +104,8 @@ struct uct_tcp_port {
     ucs_list_link_t pending; /* Connections with something to write or report. */
     uct_tcp_conn_t *hot;     /* Read without asking the poller. */
     unsigned streak;         /* Its reads in a row. After UCT_TCP_STREAK it leaves the poller. */
-    unsigned open_count;
+    unsigned dozes;
+    unsigned open_count; /* Of connections with sockets. */
     unsigned dial_count;
     ucs_fd_t poller;
     ucs_fd_t notifier; /* In `poller`, if the owner may sleep. Signalled with each piece of news. */
