@@ -127,13 +127,11 @@ check 'nd suite' on nd suite nd
 check 'uct suite on a feeble adapter' feeble suite uct --gtest_filter='*/nd*'
 check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,get,atomics
 for transport in self shm tcp nd; do
-    check "api suite on $transport" on "$transport" suite api
+    # The fixture waits for its peers to end, and they for it to close its sockets.
+    UCX_TCP_LINGER=200ms check "api suite on $transport" on "$transport" suite api
 done
 check 'ucx_perftest on nd' on nd perftest windows_tool windows_tool
 check 'ucx_perftest on shm' on shm perftest windows_tool windows_tool
-
-# To each other the two systems are different hosts, which 127.0.0.1 cannot join.
-PATH=$PATH:/sbin ip address add 192.0.2.1/32 dev lo
 check 'ucx_perftest on tcp, to a Linux server' on tcp perftest linux_tool windows_tool
 check 'ucx_perftest on tcp, from a Linux client' on tcp perftest windows_tool linux_tool
 finish

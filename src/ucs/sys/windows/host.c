@@ -17,18 +17,36 @@
 static char host_name[256] = "localhost";
 static uint64_t host_id;
 
+/* Under Wine the kernel is Linux, whose own processes are on this host too. Windows has no such
+ * path. */
+static bool read_boot_id(char *text, DWORD length)
+{
+    DWORD got = 0;
+    HANDLE file = CreateFileA("\\\\?\\unix\\proc\\sys\\kernel\\random\\boot_id", GENERIC_READ,
+                              FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
+
+    if (file != INVALID_HANDLE_VALUE) {
+        ReadFile(file, text, length, &got, NULL);
+        CloseHandle(file);
+    }
+    return got == length;
+}
+
 static BOOL CALLBACK identify_host(INIT_ONCE *once UCS_V_UNUSED, void *arg UCS_V_UNUSED,
                                    void **context UCS_V_UNUSED)
 {
-    char installation[64] = "";
+    char installation[64] = "", boot_id[37] = "";
     DWORD size = sizeof(host_name);
 
     GetComputerNameExA(ComputerNamePhysicalDnsHostname, host_name, &size);
     size = sizeof(installation);
     RegGetValueA(HKEY_LOCAL_MACHINE, "SOFTWARE\\Microsoft\\Cryptography", "MachineGuid",
                  RRF_RT_REG_SZ, NULL, installation, &size);
-    /* Both, since the nodes of a cluster may be clones of one installation. */
-    host_id = ucs_hash_string(host_name) ^ ucs_hash_string(installation);
+    /* Name and installation both, since the nodes of a cluster may be clones of one installation.
+     */
+    host_id = read_boot_id(boot_id, sizeof(boot_id) - 1)
+                  ? ucs_hash_string(boot_id)
+                  : ucs_hash_string(host_name) ^ ucs_hash_string(installation);
     return TRUE;
 }
 
