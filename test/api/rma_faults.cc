@@ -361,6 +361,40 @@ API_TEST(RmaPromises, AForcedCloseEndsWhatWaitsForTheTarget, apart)
     });
 }
 
+/* The target stops in the middle of its answer, and later takes the memory back as well. */
+API_TEST(RmaPromises, AForcedCloseEndsAHalfAnsweredGet, apart)
+{
+    const size_t length = scaled(16 * MiB);
+    Body origin = [=](Side &s) {
+        Remote remote(s, s.connect(s.peers[0].address));
+        Data data(length);
+        s.exchange(8);
+        s.barrier();
+        Op &get = remote.get(data);
+        s.barrier(false);
+        s.barrier(false);
+        s.settle();
+        require_ok(s.close(remote.ep, UCP_EP_CLOSE_FLAG_FORCE));
+        ucs_status_t status = s.wait(get);
+        EXPECT_TRUE(status == UCS_ERR_CANCELED || status == UCS_OK);
+        data.fill(1);
+        s.barrier();
+        s.exchange(100000);
+        EXPECT_TRUE(data.holds(length, 1));
+    };
+    run(noisy_options(), origin, [=](Side &s) {
+        Region region(s, length, Memory::heap);
+        s.exchange(8);
+        s.barrier();
+        s.barrier(false);
+        s.settle();
+        s.barrier(false);
+        s.barrier(false);
+        region.unmap();
+        s.exchange(100000);
+    });
+}
+
 API_TEST(RmaPromises, ADeadTargetFailsWhatWaitsForIt, processes)
 {
     Body origin = [](Side &s) {

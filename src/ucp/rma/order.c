@@ -5,6 +5,7 @@
  */
 #include <ucp/rma/rma.h>
 
+#include <ucp/proto/recv.h>
 #include <ucp/wireup/peer.h>
 
 #include <stdlib.h>
@@ -352,7 +353,12 @@ void ucp_rma_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status)
     /* Accesses that have started are in the lane's own lists, or cannot be stopped. */
     for (unsigned i = 0; i < 2; i++) {
         ucs_list_for_each_safe (op, next, lists[i], link) {
-            if (op->req.ep == ep && (op->is_marker || lists[i] == &lane->rma->deferred)) {
+            if (op->req.ep == ep && &op->req == lane->filling) {
+                /* The rest of a get's segment may never come. If it does, it is dropped. */
+                size_t left = lane->filling_left;
+                ucp_recv_stop(lane, status);
+                lane->filling_left = left;
+            } else if (op->req.ep == ep && (op->is_marker || lists[i] == &lane->rma->deferred)) {
                 ucs_list_del(&op->link);
                 ucs_list_add_tail(&cancelled, &op->link);
             }

@@ -162,6 +162,11 @@ static void ucp_target_recall_loan(ucp_rma_op_t *op)
     ucp_target_end_loan(op);
     if (req->flags & UCP_REQUEST_QUEUED) {
         ucp_send_give_up(req, UCS_ERR_INVALID_ADDR);
+        if (req->send.left != 0) {
+            /* An origin that has cancelled the get knows no id, and is dropping this segment. */
+            ucp_answer_t end = {.status = UCS_ERR_INVALID_ADDR};
+            ucp_lane_tell(lane, UCP_ID_END, &end, sizeof(end), NULL);
+        }
         ucp_lane_dequeue(req);
         ucp_lane_set_state(lane, lane->state);
         ucp_request_drop(req, UCS_OK);
