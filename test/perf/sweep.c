@@ -33,7 +33,7 @@ static struct {
     char addresses[RANKS_MAX][4096];
     atomic_int arrived, resting;
     atomic_long steps;
-} *board;
+} * board;
 
 /* One thread's buffers: a slot for each message of a window. */
 typedef struct {
@@ -233,12 +233,14 @@ static const struct shape {
     const char *name;
     size_t (*step)(lane_t *lane);
     int busy, idle, threads;
-} shapes[] = {
-    {"ping_pong", ping_pong, 2, 0, 1},     {"stream", stream, 2, 0, 1},
-    {"both_ways", both_ways, 2, 0, 1},     {"all_to_all", all_to_all, 8, 0, 1},
-    {"many_to_one", many_to_one, 8, 0, 1}, {"idle_peers", ping_pong, 2, 64, 1},
-    {"two_threads", stream, 2, 0, 2},
-}, *shape;
+} shapes[] =
+    {
+        {"ping_pong", ping_pong, 2, 0, 1},     {"stream", stream, 2, 0, 1},
+        {"both_ways", both_ways, 2, 0, 1},     {"all_to_all", all_to_all, 8, 0, 1},
+        {"many_to_one", many_to_one, 8, 0, 1}, {"idle_peers", ping_pong, 2, 64, 1},
+        {"two_threads", stream, 2, 0, 2},
+},
+  *shape;
 
 /* Returns the count of messages. */
 static void *run_steps(void *arg)
@@ -260,7 +262,10 @@ static double time_size(void)
     char *memory[2];
     double each = 0;
 
-    window = busy > 2 ? (size_t)busy : fitting < 2 ? 2 : fitting < WINDOW_MAX ? fitting : WINDOW_MAX;
+    window = busy > 2               ? (size_t)busy
+             : fitting < 2          ? 2
+             : fitting < WINDOW_MAX ? fitting
+                                    : WINDOW_MAX;
     size_t span = (window * size + 8191) / 4096 * 4096;
     for (int i = 0; i < shape->threads; i++) {
         REQUIRE((memory[i] = aligned_alloc(4096, 2 * span)) != NULL);
@@ -324,7 +329,8 @@ static void connect_all(int ranks)
         if (peer != rank) {
             REQUIRE(ucp_ep_create(worker, &ep, &eps[peer]) == UCS_OK);
             requests[peer] = ucp_tag_send_nbx(eps[peer], NULL, 0, 0, &defaults);
-            requests[RANKS_MAX + peer] = ucp_tag_recv_nbx(worker, NULL, 0, 0, UINT64_MAX, &defaults);
+            requests[RANKS_MAX + peer] =
+                ucp_tag_recv_nbx(worker, NULL, 0, 0, UINT64_MAX, &defaults);
         }
     }
     for (int i = 0; i < 2 * RANKS_MAX; i++) {
