@@ -125,27 +125,27 @@ static inline void uct_shm_unlink(ucs_list_link_t *link)
 uct_shm_address_t uct_shm_port_describe(const uct_shm_port_t *port);
 
 /* conn.c */
-ucs_status_t uct_shm_connect(uct_port_t *port, const void *address, size_t length,
+ucs_status_t uct_shm_connect(uct_port_t *base, const void *address, size_t length,
                              uct_conn_t **conn_p);
-void uct_shm_conn_close(uct_conn_t *conn);
+void uct_shm_conn_close(uct_conn_t *base);
 void uct_shm_conn_fail(uct_shm_conn_t *conn, ucs_status_t status);
 ucs_status_t uct_shm_conn_tell(uct_shm_conn_t *conn, unsigned kind, ucs_fd_t segment);
 unsigned uct_shm_serve_channels(uct_shm_port_t *port);
 void uct_shm_close_strangers(uct_shm_port_t *port);
 
 /* send.c */
-ucs_status_t uct_shm_reserve(uct_conn_t *conn, size_t length, void **buffer_p);
-ucs_status_t uct_shm_commit(uct_conn_t *conn, unsigned id, size_t length);
-ucs_status_t uct_shm_send_short(uct_conn_t *conn, unsigned id, uint64_t header, const void *payload,
+ucs_status_t uct_shm_reserve(uct_conn_t *base, size_t length, void **buffer_p);
+ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length);
+ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, const void *payload,
                                 size_t length);
 unsigned uct_shm_retry_blocked(uct_shm_port_t *port);
 bool uct_shm_blocked_has_room(uct_shm_port_t *port);
 bool uct_shm_blocked_may_sleep(uct_shm_port_t *port);
 
 /* poll.c */
-unsigned uct_shm_progress(uct_port_t *port);
-bool uct_shm_peek(uct_port_t *port);
-ucs_status_t uct_shm_arm(uct_port_t *port);
+unsigned uct_shm_progress(uct_port_t *base);
+bool uct_shm_peek(uct_port_t *base);
+ucs_status_t uct_shm_arm(uct_port_t *base);
 void uct_shm_expect_channels(uct_shm_port_t *port, unsigned polls);
 void uct_shm_heat(uct_shm_conn_t *conn);
 void uct_shm_stop_polling(uct_shm_conn_t *conn);
