@@ -353,9 +353,6 @@ API_TEST(DeathPromises, ActiveMessageOfADeadPeerEnds, processes)
 /* The buffers are spoilt after the close, so the peer must get the old bytes or an error. */
 API_TEST(ForcedClosePromises, WaitsForNoPeerAndFreesTheBuffers, apart)
 {
-    if (variant().tls == "nd") {
-        skip("a read of a withdrawn buffer breaks the connection that the other endpoint shares");
-    }
     run_each_protocol(
         mortal_options(),
         [](Side &s) {

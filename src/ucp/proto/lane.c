@@ -173,6 +173,17 @@ ucp_request_t *ucp_lane_find(const ucp_lane_t *lane, uint64_t id)
     return req != NULL && req->lane == lane ? req : NULL;
 }
 
+void ucp_lane_swap_ids(ucp_request_t *first, ucp_request_t *second)
+{
+    ucs_hash_t *by_id = &first->worker->requests_by_id;
+    uint64_t first_id = first->id.key;
+
+    ucs_hash_remove(by_id, &first->id);
+    ucs_hash_remove(by_id, &second->id);
+    ucs_hash_insert(by_id, &first->id, second->id.key);
+    ucs_hash_insert(by_id, &second->id, first_id);
+}
+
 void ucp_lane_answered(ucp_request_t *req, ucs_status_t status)
 {
     req->flags &= ~UCP_REQUEST_AWAITING;
@@ -253,7 +264,9 @@ void ucp_lane_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status)
         ucp_request_drop(req, status);
     }
     while (!ucs_list_is_empty(&awaiting)) {
-        ucp_lane_answered(ucs_list_head(&awaiting, ucp_request_t, awaiting_link), status);
+        req = ucs_list_head(&awaiting, ucp_request_t, awaiting_link);
+        ucp_rndv_keep_key(req, status);
+        ucp_lane_answered(req, status);
     }
     while (held != NULL) {
         req = ucs_container_of(held, ucp_request_t, waiter);

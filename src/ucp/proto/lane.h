@@ -116,6 +116,8 @@ static inline ucs_status_t ucp_lane_sent(ucp_request_t *req, ucs_status_t status
 uint64_t ucp_lane_await(ucp_lane_t *lane, ucp_request_t *req, void (*abandon)(ucp_request_t *req));
 /* The request of this lane that has an id, or NULL if it has been given up. */
 ucp_request_t *ucp_lane_find(const ucp_lane_t *lane, uint64_t id);
+/* Has the peer's answer to each of two awaiting requests go to the other. */
+void ucp_lane_swap_ids(ucp_request_t *first, ucp_request_t *second);
 /* Runs `abandon`, forgets the id, and drops the hold. */
 void ucp_lane_answered(ucp_request_t *req, ucs_status_t status);
 

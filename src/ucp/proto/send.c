@@ -426,7 +426,7 @@ void ucp_send_on_ack(uct_conn_t *conn, const void *data, size_t length)
         return;
     }
     if (ack.recv_id != 0) {
-        ucp_answer_t end = {.recv_id = ack.recv_id, .status = req ? UCS_OK : UCS_ERR_CANCELED};
+        ucp_answer_t end = {.recv_id = ack.recv_id, .status = req ? req->result : UCS_ERR_CANCELED};
         ucp_lane_tell(lane, UCP_ID_END, &end, sizeof(end), req);
     }
     if (req != NULL) {

@@ -87,11 +87,27 @@ void ucp_rndv_announce(ucp_request_t *req, ucp_envelope_t *envelope, void *key)
     if (ucp_rndv_key_length(req, used) != 0) {
         envelope->key_length =
             ucp_rndv_expose(req, UCT_MD_MEM_ACCESS_REMOTE_GET | UCT_MD_MEM_ACCESS_LOCAL_READ, key);
-        envelope->flags |= req->ep != NULL && req->ep->handles_failure ? UCP_ENVELOPE_CONFIRM : 0;
+        req->rndv.confirm = req->ep != NULL && req->ep->handles_failure;
+        envelope->flags |= req->rndv.confirm ? UCP_ENVELOPE_CONFIRM : 0;
     }
     if (ucp_rndv_can_expose(req) &&
         !(lane->port->uct->caps.flags & UCT_TL_NETWORK && !ucp_rndv_has_keys(lane))) {
         envelope->address = (uintptr_t)req->dt.buffer;
+    }
+}
+
+void ucp_rndv_keep_key(ucp_request_t *req, ucs_status_t status)
+{
+    if (!(req->flags & UCP_REQUEST_ANNOUNCED) || !req->rndv.registered || !req->rndv.confirm) {
+        return;
+    }
+    ucp_request_t *heir = ucp_request_get_internal(req->worker, NULL, NULL);
+    if (heir != NULL) {
+        heir->rndv = req->rndv;
+        req->rndv.registered = false;
+        ucp_lane_await(req->lane, heir, ucp_rndv_release);
+        ucp_lane_swap_ids(req, heir);
+        ucp_request_drop(heir, status);
     }
 }
 
@@ -232,9 +248,12 @@ void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length)
     }
 
     ucp_request_t *req = ucp_lane_find(lane, ready.send_id);
-    if (req == NULL) {
+    if (req == NULL || req->result != UCS_OK) {
         ucp_answer_t end = {.recv_id = ready.recv_id, .status = UCS_ERR_CANCELED};
         ucp_lane_tell(lane, UCP_ID_END, &end, sizeof(end), NULL);
+        if (req != NULL) {
+            ucp_lane_answered(req, UCS_OK);
+        }
         return;
     }
     if (!(req->flags & UCP_REQUEST_ANNOUNCED) || req->dt.length == 0 || ready.recv_id == 0) {

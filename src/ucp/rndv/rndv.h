@@ -17,6 +17,12 @@ size_t ucp_rndv_key_length(const ucp_request_t *req, size_t used);
 /* Fills in the envelope, and holds the request until the receiver answers. */
 void ucp_rndv_announce(ucp_request_t *req, ucp_envelope_t *envelope, void *key);
 
+/*
+ * For a send that is being cancelled. A read through a dead key would break the connection for
+ * every endpoint, so the key lives until the receiver answers, and is told `status`.
+ */
+void ucp_rndv_keep_key(ucp_request_t *req, ucs_status_t status);
+
 /* Fetches an announced payload, and holds the request meanwhile. */
 void ucp_rndv_receive(ucp_request_t *req, ucp_lane_t *lane, const ucp_envelope_t *envelope,
                       const void *key);
