@@ -40,6 +40,7 @@ struct ucp_lane {
     const ucp_proto_table_t *table;
     ucs_list_link_t pending;
     ucs_list_link_t control;
+    unsigned control_count;
     ucs_list_link_t awaiting;
 
     ucp_request_t *filling; /* The receive that the next payload is for. */

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* More answers than this can only pile up for a peer that asks and never reads. */
+#define UCP_LANE_CONTROL_MAX (1u << 21)
+
 static bool ucp_lane_is_clear(const ucp_lane_t *lane)
 {
     return lane->state == UCP_LANE_READY && ucs_list_is_empty(&lane->pending) &&
@@ -126,6 +129,10 @@ void ucp_lane_tell(ucp_lane_t *lane, ucp_message_id_t id, const void *message, s
     }
 
     bool unsent = status == UCS_ERR_NO_RESOURCE;
+    if (unsent && ++lane->control_count > UCP_LANE_CONTROL_MAX) {
+        ucp_lane_refuse(lane, "millions of requests without reading the answers");
+        return;
+    }
     void *copy = unsent ? malloc(length) : NULL;
     ucp_request_t *req = unsent && copy == NULL
                              ? NULL
@@ -163,6 +170,7 @@ static bool ucp_lane_step_control(ucp_lane_t *lane)
         return false;
     }
     ucs_list_del(&req->link);
+    lane->control_count--;
     ucp_request_drop(req, ucp_lane_sent(req, status));
     return true;
 }
