@@ -243,11 +243,11 @@ static const char *ucp_mem_map_problem(const ucp_mem_map_params_t *params)
                : NULL;
 }
 
-ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *given,
+ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *params,
                          ucp_mem_h *memh_p)
 {
-    ucp_mem_map_params_t params = ucp_mem_map_params(given);
-    const char *problem = ucp_mem_map_problem(&params);
+    ucp_mem_map_params_t wish = ucp_mem_map_params(params);
+    const char *problem = ucp_mem_map_problem(&wish);
     ucp_mem_t *mem;
     uint64_t id;
 
@@ -255,32 +255,31 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *give
         ucs_error("ucp_mem_map %s", problem);
         return UCS_ERR_INVALID_PARAM;
     }
-    if (params.memory_type != UCS_MEMORY_TYPE_HOST &&
-        params.memory_type != UCS_MEMORY_TYPE_UNKNOWN) {
+    if (wish.memory_type != UCS_MEMORY_TYPE_HOST && wish.memory_type != UCS_MEMORY_TYPE_UNKNOWN) {
         return ucp_request_refuse_memory_type(
-            &(ucp_request_param_t){.memory_type = params.memory_type});
+            &(ucp_request_param_t){.memory_type = wish.memory_type});
     }
     ucs_status_t status = ucp_mem_take(context, &mem, &id);
     if (status != UCS_OK) {
         return status;
     }
 
-    mem->range = (ucp_range_t){
-        .address = (uintptr_t)params.address,
-        .length = params.length,
-        .rights = (params.prot & UCP_MEM_MAP_PROT_REMOTE_READ ? UCP_RIGHT_READ : 0) |
-                  (params.prot & UCP_MEM_MAP_PROT_REMOTE_WRITE ? UCP_RIGHT_WRITE : 0)};
-    if (params.exported_memh_buffer != NULL) {
-        status = ucp_rkey_import(mem, params.exported_memh_buffer);
-    } else if ((params.flags & UCP_MEM_MAP_ALLOCATE) && params.length != 0) {
-        status = ucp_mem_allocate(mem, params.flags & UCP_MEM_MAP_FIXED ? params.address : NULL);
+    mem->range =
+        (ucp_range_t){.address = (uintptr_t)wish.address,
+                      .length = wish.length,
+                      .rights = (wish.prot & UCP_MEM_MAP_PROT_REMOTE_READ ? UCP_RIGHT_READ : 0) |
+                                (wish.prot & UCP_MEM_MAP_PROT_REMOTE_WRITE ? UCP_RIGHT_WRITE : 0)};
+    if (wish.exported_memh_buffer != NULL) {
+        status = ucp_rkey_import(mem, wish.exported_memh_buffer);
+    } else if ((wish.flags & UCP_MEM_MAP_ALLOCATE) && wish.length != 0) {
+        status = ucp_mem_allocate(mem, wish.flags & UCP_MEM_MAP_FIXED ? wish.address : NULL);
     }
     if (status != UCS_OK) {
         ucp_mem_release(mem);
         return status;
     }
     if (mem->range.length != 0) {
-        ucp_mem_register(mem, params.prot);
+        ucp_mem_register(mem, wish.prot);
     }
     atomic_store(&mem->id, id);
     *memh_p = mem;
@@ -356,7 +355,7 @@ void ucp_mem_print_info(const char *mem_spec, ucp_context_h context, FILE *strea
                                    .flags = UCP_MEM_MAP_ALLOCATE};
     const char *type = strchr(mem_spec, ',');
     char size[32];
-    ucp_mem_t *mem;
+    ucp_mem_t *mem = NULL;
 
     snprintf(size, sizeof(size), "%.*s", (int)strcspn(mem_spec, ","), mem_spec);
     if (ucs_str_to_memunits(size, &params.length) != UCS_OK ||
@@ -364,7 +363,7 @@ void ucp_mem_print_info(const char *mem_spec, ucp_context_h context, FILE *strea
         fprintf(stream, "<'%s' is not a size of host memory, such as 4m or 4m,host>\n", mem_spec);
         return;
     }
-    if (ucp_mem_map(context, &params, &mem) != UCS_OK) {
+    if (ucp_mem_map(context, &params, &mem) != UCS_OK || mem == NULL) {
         fprintf(stream, "<cannot allocate %s>\n", size);
         return;
     }

@@ -160,10 +160,10 @@ bool ucp_offer_is_possible(ucp_lane_t *lane, size_t length)
         return false;
     }
     ucp_rma_lane_t *rma = lane->rma;
-    if (ucs_unlikely(rma->log == NULL) && (rma->log = malloc(UCP_OFFER_LOG_SIZE)) == NULL) {
+    if (rma->log_length + ucp_offer_size(length) > UCP_OFFER_LOG_SIZE && !ucp_offer_settle(lane)) {
         return false;
     }
-    if (rma->log_length + ucp_offer_size(length) > UCP_OFFER_LOG_SIZE && !ucp_offer_settle(lane)) {
+    if (ucs_unlikely(rma->log == NULL) && (rma->log = malloc(UCP_OFFER_LOG_SIZE)) == NULL) {
         return false;
     }
     /* A target that has not even seen the offers that were claimed back is busy elsewhere. */

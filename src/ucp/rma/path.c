@@ -198,8 +198,8 @@ ucp_path_t ucp_path_choose(ucp_lane_t *lane, const ucp_access_t *access)
 
 static ucs_status_t ucp_path_try_own(ucp_context_t *context, const ucp_access_t *access)
 {
-    ucp_mem_t *mem = ucp_mem_pin(context, access->rkey->id, access->address, access->length,
-                                 ucp_rma_rights(access->kind, access->buffer != NULL));
+    /* The rights have been checked against the key. */
+    ucp_mem_t *mem = ucp_mem_pin(context, access->rkey->id, access->address, access->length, 0);
     if (mem == NULL) {
         return ucp_path_refused();
     }

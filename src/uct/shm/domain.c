@@ -251,7 +251,7 @@ static ucs_status_t uct_shm_region_add(uct_md_h base, uct_shm_region_t region, u
     *copy = region;
     ucs_mutex_lock(&md->lock);
     ucs_status_t status = md->host != NULL ? UCS_OK : uct_shm_host_open(md);
-    if (status == UCS_OK) {
+    if (md->host != NULL) {
         status = uct_shm_host_list(md->host, copy);
     }
     ucs_mutex_unlock(&md->lock);

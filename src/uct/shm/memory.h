@@ -43,13 +43,13 @@ _Static_assert(sizeof(uct_shm_key_t) == 48 && sizeof(uct_shm_order_t) == 24, "wi
 /* domain.c: the owner's side. */
 ucs_status_t uct_shm_md_open(const void *config, const uct_device_t *devices, unsigned count,
                              uct_md_h *md_p);
-void uct_shm_md_close(uct_md_h md);
+void uct_shm_md_close(uct_md_h base);
 ucs_status_t uct_shm_mem_reg(uct_md_h md, void *address, size_t length, unsigned flags,
                              uct_mem_h *memh_p);
 ucs_status_t uct_shm_mem_alloc(uct_md_h md, size_t length, unsigned flags, void **address_p,
                                uct_mem_h *memh_p);
 /* For both kinds. */
-void uct_shm_mem_release(uct_md_h md, uct_mem_h memh);
+void uct_shm_mem_release(uct_md_h base, uct_mem_h memh);
 void uct_shm_key_pack(uct_md_h md, uct_mem_h memh, void *buffer);
 
 /* guest.c: a peer's. */
