@@ -48,6 +48,10 @@ ucp_config_t *make_config(const Options &options, unsigned rank)
     if (rank != 0) {
         devices = env_or("WEFT_TEST_PEER_NET_DEVICES", devices.c_str());
     }
+    /* nd's devices have names of their own, so a test that adds tcp needs one for that too. */
+    for (const std::string &setting : options.settings) {
+        devices += setting == "TLS=nd,tcp" ? ",lo" : "";
+    }
     std::vector<std::string> settings = {"TLS=" + variant().tls, "NET_DEVICES=" + devices};
     settings.insert(settings.end(), options.settings.begin(), options.settings.end());
 
