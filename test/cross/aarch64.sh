@@ -25,5 +25,7 @@ build_in "$build" all test/ucs/test_ucs test/api/test_api || exit
 
 check "UCS" emulated test/ucs/test_ucs
 # The emulator cannot start another emulated program, so both sides share a process.
-WEFT_TEST_SCALE=20 check "UCP" emulated test/api/test_api --gtest_filter='-*/processes/*'
+# Its own descriptors, memory and signals would spoil the tests that look at the process's.
+WEFT_TEST_SCALE=20 check "UCP" emulated test/api/test_api \
+    --gtest_filter='-*/processes/*:*/Footprint*:*/Host*:*/Injection*'
 finish
