@@ -13,9 +13,9 @@ build=${WEFT_BUILD:?}-aarch64
 libraries=$root/usr/lib/aarch64-linux-gnu
 
 emulated() {
-    timeout 600 qemu-aarch64 -L /usr/aarch64-linux-gnu \
+    timeout 300 qemu-aarch64 -L /usr/aarch64-linux-gnu \
         -E LD_LIBRARY_PATH="$build/.libs:$libraries" "$build/${1%/*}/.libs/${1##*/}" \
-        --gtest_brief=1 "${@:2}"
+        "${@:2}"
 }
 
 PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$libraries/pkgconfig configure_in "$build" --enable-werror \
@@ -23,7 +23,8 @@ PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$libraries/pkgconfig configure_in "$build" 
     LDFLAGS="-L$libraries -Wl,-rpath-link,$libraries" || exit
 build_in "$build" all test/ucs/test_ucs test/api/test_api || exit
 
-check "UCS" emulated test/ucs/test_ucs
+# qemu-user 7.2 itself aborts when the forked child of a threaded process starts a thread.
+check "UCS" emulated test/ucs/test_ucs --gtest_filter='-Fork.*'
 # The emulator cannot start another emulated program, so both sides share a process.
 # Its own descriptors, memory and signals would spoil the tests that look at the process's.
 WEFT_TEST_SCALE=20 check "UCP" emulated test/api/test_api \
