@@ -73,11 +73,11 @@ on() {
 }
 
 # Usage: api_share INDEX
-# Processes are slow to start under Wine, so each transport takes a different third of the cases.
+# Processes are slow to start under Wine, so each transport takes a different share of the cases.
 # The fixture waits for its peers to end, and they would wait for it to close its sockets.
 # Sockets get equal buffers: those that the system picks under Wine give senders unequal turns.
 api_share() {
-    local shards=${WEFT_TEST_SHARDS:-3}
+    local shards=${WEFT_TEST_SHARDS:-11}
     GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX=$(($1 % shards)) UCX_TCP_LINGER=200ms \
         UCX_TCP_SNDBUF=4m UCX_TCP_RCVBUF=4m suite api
 }

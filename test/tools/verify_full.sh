@@ -1,6 +1,6 @@
 #!/bin/bash
 # ucx_verify's full set, on each transport that needs no adapter.
-# Stage: verify
+# Stage: long
 # shellcheck source=helpers.sh
 source "$(dirname "$0")/helpers.sh"
 

@@ -81,6 +81,7 @@ static ucs_status_t uct_cma_read(const uct_cma_address_t *peer, struct iovec *lo
 
     local[count] = (struct iovec){&token, sizeof(token)};
     ssize_t moved = process_vm_readv(peer->pid, local, count + 1, remote, 2, 0);
+    local[count].iov_base = NULL;
     if (moved != (ssize_t)(length + sizeof(token))) {
         return uct_cma_status(moved);
     }
