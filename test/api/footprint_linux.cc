@@ -165,6 +165,10 @@ API_TEST(FootprintPromises, EndpointsAreSmallAndShareAConnection, processes)
     run(
         {},
         [&](Side &s) {
+            /* The service thread, which has descriptors, starts when a new worker has been idle. */
+            for (unsigned i = 0; i < 100000; ++i) {
+                ucp_worker_progress(s.worker);
+            }
             const std::set<int> descriptors = open_descriptors();
             const size_t mappings = shared_mappings();
             Interposer interposer;

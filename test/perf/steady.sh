@@ -7,7 +7,7 @@ require valgrind strace
 export UCX_TLS=sm LD_LIBRARY_PATH=$WEFT_PREFIX/lib
 rounds=20000
 # For one message: posting its receive, sending, progress, and freeing the request.
-budget=600
+budget=520
 
 makes_no_system_call() {
     strace -o calls ./steady "$rounds" && sed -n '/^getppid/,/^getppid/p' calls | cut -d '(' -f 1 |

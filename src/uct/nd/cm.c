@@ -197,9 +197,9 @@ static ucs_status_t link_create(uct_rdma_cm_t *cm, unsigned index, uct_nd_link_t
                                                             nic->file, &connector);
         status = uct_nd_check(nic, result, "create a connector");
     }
-    if (status != UCS_OK) {
+    if (status != UCS_OK || connector == NULL) {
         uct_nd_link_close(&link->base);
-        return status;
+        return status != UCS_OK ? status : UCS_ERR_IO_ERROR;
     }
     link->connector = connector;
     *link_p = link;
