@@ -51,6 +51,8 @@ static void atomics(long *words)
     }
     /* A lock of its own: over TCP, Open MPI 5.0's shmem_set_lock lets two in, on UCX too. */
     while (shmem_long_atomic_compare_swap(&words[4], 0, 1, ranks - 1) != 0) {
+        /* Atomics on static data need their target's progress, which a local spin never makes. */
+        shmem_long_atomic_fetch(&words[0], (rank + 1) % ranks);
     }
     shmem_long_p(&words[2], shmem_long_g(&words[2], 0) + 1, 0);
     shmem_quiet();
