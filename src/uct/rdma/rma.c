@@ -342,7 +342,7 @@ static ucs_status_t transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, co
         }
     }
     op->bounces = !register_parts(uct_rdma_port_of(conn)->md, op);
-    if (!op->bounces && length / STRIPE_MIN > 1) {
+    if (!op->bounces && length / STRIPE_MIN > 1 && conn->lane_count > 0) {
         op->lane_count = ucs_min((size_t)conn->lane_count, length / STRIPE_MIN);
         op->stripe = ucs_min(op->stripe, ucs_align_up(length / op->lane_count + 1, 4096));
     }

@@ -153,11 +153,12 @@ static void uct_self_port_close(uct_port_t *port)
 static ucs_status_t uct_self_port_open(uct_md_h md, const uct_port_params_t *params,
                                        uct_port_t **port_p)
 {
-    uct_port_t *port = calloc(1, sizeof(uct_self_port_t));
-    if (port == NULL) {
+    uct_self_port_t *self = calloc(1, sizeof(*self));
+    if (self == NULL) {
         ucs_error("out of memory for the self transport");
         return UCS_ERR_NO_MEMORY;
     }
+    uct_port_t *port = &self->port;
     ucs_status_t status = uct_port_init(port, md, params);
     if (status != UCS_OK) {
         free(port);

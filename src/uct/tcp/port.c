@@ -162,7 +162,7 @@ static unsigned serve_pending(uct_tcp_port_t *port)
 /* Puts the hot connection back in the poller. If that fails, serving it tries again. */
 static void end_streak(uct_tcp_port_t *port)
 {
-    bool was_direct = port->streak == UCT_TCP_STREAK;
+    bool was_direct = port->hot != NULL && port->streak == UCT_TCP_STREAK;
 
     port->streak = 0;
     if (was_direct && uct_tcp_conn_try_watch(port->hot) != UCS_OK) {
