@@ -34,6 +34,8 @@ cat >>ucp <<'END'
 empty -t tag_lat -s 0
 pieces -t tag_bw -D iov,iov -s 10,30k,7:3 -i 32k
 gather -t ucp_am_bw -D iov,contig -s 100:5
+put-pieces -t ucp_put_bw -D iov -s 10,30k,7:3 -i 32k
+get-pieces -t ucp_get -D iov,iov -s 10,30k,7:3 -i 32k
 unexpected -t tag_sync_lat -U -C
 in-place -t stream_bw -r recv_data -s 1000
 asleep -t tag_lat -E sleep -e

@@ -361,9 +361,15 @@ static const char *settle_ucp(perf_params_t *params)
     if (params->send_layout > PERF_IOV) {
         return "UCP chooses the protocol itself, so -D takes contig or iov";
     }
-    if (params->kind->op >= PERF_PUT &&
-        (params->send_layout == PERF_IOV || params->recv_layout == PERF_IOV)) {
-        return "-D iov is for tag, active message and stream tests";
+    if (params->send_layout == PERF_IOV || params->recv_layout == PERF_IOV) {
+        if (params->kind->op >= PERF_ADD) {
+            return "an atomic is one word, so -D takes only contig";
+        }
+        /* Only the origin of a put or get has a list. */
+        if (params->kind->op >= PERF_PUT) {
+            params->send_layout = PERF_IOV;
+            params->recv_layout = params->kind->op == PERF_GET ? PERF_IOV : PERF_CONTIG;
+        }
     }
     if (params->transport[0] != '\0' || params->device[0] != '\0') {
         return "-x and -d are for UCT tests; for UCP set UCX_TLS and UCX_NET_DEVICES";

@@ -118,9 +118,9 @@ static ucs_status_ptr_t start(perf_lane_t *lane)
                            driver->mapped.remote + perf_recv_offset(run, lane->sent),
                            driver->mapped.rkey, param);
     case PERF_GET:
-        return ucp_get_nbx(ep, recv_buffer(lane, lane->sent), count,
+        return ucp_get_nbx(ep, recv_buffer(lane, lane->sent), driver->recv.count,
                            driver->mapped.remote + perf_send_offset(run, lane->sent),
-                           driver->mapped.rkey, param);
+                           driver->mapped.rkey, &driver->recv.param);
     case PERF_SWAP:
         return post_atomic(lane, UCP_ATOMIC_OP_SWAP);
     case PERF_CSWAP:
@@ -429,7 +429,8 @@ static void connect_lane(perf_lane_t *lane)
                        params->threads > 1 ? UCS_THREAD_MODE_SERIALIZED : UCS_THREAD_MODE_SINGLE),
               params->flags & PERF_ERRORS);
     open_memory(lane);
-    open_direction(lane, &driver->send, params->send_layout, &run->send_shape, lane->memory);
+    open_direction(lane, &driver->send, op == PERF_GET ? PERF_CONTIG : params->send_layout,
+                   &run->send_shape, lane->memory);
     open_direction(lane, &driver->recv, params->recv_layout, &run->recv_shape,
                    lane->memory + perf_recv_offset(run, 0));
     if (op == PERF_AM) {
@@ -471,6 +472,20 @@ static void disconnect_lane(perf_lane_t *lane)
     free(driver);
 }
 
+static void name_one_sided(const driver_t *driver, char *name, size_t size)
+{
+    ucp_transport_entry_t first;
+    ucp_ep_attr_t attr = {.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS,
+                          .transports = {&first, 1, sizeof(first)}};
+    void *pointer;
+
+    if (ucp_rkey_ptr(driver->mapped.rkey, driver->mapped.remote, &pointer) == UCS_OK) {
+        tool_append(name, size, "one-sided, on mapped memory");
+    } else if (ucp_ep_query(driver->link.ep, &attr) == UCS_OK && attr.transports.num_entries > 0) {
+        tool_append(name, size, "one-sided on %s/%s", first.transport_name, first.device_name);
+    }
+}
+
 static void name_protocol(perf_lane_t *lane, char *name, size_t size)
 {
     static const char *const headings[] = {"tagged message", "tagged message", "active message",
@@ -479,15 +494,20 @@ static void name_protocol(perf_lane_t *lane, char *name, size_t size)
     link_protocol_t rows[16];
     unsigned count;
 
-    /* The tables are for contiguous, two-sided messages. */
-    if (params->kind->op >= PERF_PUT || params->send_layout != PERF_CONTIG) {
+    if (params->kind->op >= PERF_PUT) {
+        name_one_sided(lane->state, name, size);
         return;
     }
     count = link_protocols(&((driver_t *)lane->state)->link, headings[params->kind->op], rows,
                            TOOL_COUNT(rows));
     for (unsigned i = 0; i < count; i++) {
         if (params->size + params->header <= rows[i].last_size) {
-            tool_append(name, size, "%s", rows[i].name);
+            /* The tables are for contiguous data. Only their rendezvous differs for a list. */
+            bool is_listed = params->send_layout == PERF_IOV || params->recv_layout == PERF_IOV;
+            bool in_segments = is_listed && strstr(rows[i].name, "rendezvous") != NULL;
+
+            tool_append(name, size, "%s",
+                        in_segments ? "rendezvous, sent in segments" : rows[i].name);
             return;
         }
     }
