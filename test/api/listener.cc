@@ -94,13 +94,13 @@ class Server
         requests.pop_front();
         return request;
     }
-    ucp_ep_h accept(ucp_conn_request_h request, Failure *failure)
+    ucp_ep_h accept(ucp_conn_request_h request, Failure *failure, ucp_worker_h by = nullptr)
     {
         ucp_ep_params_t params = s.ep_params(failure);
         params.field_mask |= UCP_EP_PARAM_FIELD_CONN_REQUEST;
         params.conn_request = request;
         ucp_ep_h ep = nullptr;
-        require_ok(ucp_ep_create(s.worker, &params, &ep));
+        require_ok(ucp_ep_create(by != nullptr ? by : s.worker, &params, &ep));
         return ep;
     }
     /* Announces the port, and makes the one client's endpoint the side's own. */
@@ -208,6 +208,22 @@ void await_failure(Side &s, ucs_status_t status, Where where = {})
     testing::ScopedTrace trace(where.file, where.line, "");
     EXPECT_EQ(status, s.peers[0].failure.status);
 }
+
+/* A worker beside the side's own, in a context of its own. */
+struct SecondWorker {
+    explicit SecondWorker(const Options &options)
+    {
+        require_ok(make_context(options, 0, &context));
+        require_ok(make_worker(options, context, &worker));
+    }
+    ~SecondWorker()
+    {
+        ucp_worker_destroy(worker);
+        ucp_cleanup(context);
+    }
+    ucp_context_h context = nullptr;
+    ucp_worker_h worker = nullptr;
+};
 
 std::string sockaddrs_of(ucp_ep_h ep, bool swapped)
 {
@@ -360,6 +376,72 @@ API_TEST(Listener, RejectedClientIsToldAndMayTryAgain, apart)
             EXPECT_TRUE(UCS_STATUS_IS_ERR(s.wait(send)));
             s.close(s.ep(), UCP_EP_CLOSE_FLAG_FORCE);
             visit(s);
+        });
+}
+
+API_TEST(ListenerPromises, AnotherWorkerMayAccept, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            SecondWorker second(s.options);
+            Server server(s);
+            Failure failure;
+            Data in(100);
+            Data out(100, 2);
+            server.announce();
+            ucp_ep_h ep = server.accept(server.next(), &failure, second.worker);
+
+            Op &recv = s.op();
+            Op &send = s.op();
+            ucp_request_param_t param = recv.tag_param();
+            recv.started(ucp_tag_recv_nbx(second.worker, in.buffer(), 100, 1, full_mask, &param));
+            param = send.send_param();
+            send.started(ucp_tag_send_nbx(ep, out.buffer(), 100, 2, &param));
+            s.wait([&] {
+                ucp_worker_progress(second.worker);
+                return recv.done() && send.done() && s.has_news();
+            });
+            s.hear();
+            s.wait_all();
+            EXPECT_TRUE(in.holds(100, 1));
+            EXPECT_EQ(0U, failure.calls);
+        },
+        [](Side &s) {
+            dial_peer(s);
+            s.send(100, 1);
+            s.recv(100, 2);
+            EXPECT_EQ(0U, s.peers[0].failure.calls);
+            s.tell("done");
+            await_failure(s, UCS_ERR_CONNECTION_RESET);
+            s.close(s.ep(), UCP_EP_CLOSE_FLAG_FORCE);
+        });
+}
+
+API_TEST(ListenerPromises, ClientIsRejectedIfTheAcceptingWorkerCannotReachIt, apart)
+{
+    Options options = server_options();
+    options.sleepy = true;
+    run(
+        options,
+        [](Side &s) {
+            Options cut_off = s.options;
+            cut_off.settings = {"TLS=self"};
+            SecondWorker second(cut_off);
+            Server server(s);
+            Failure failure;
+            server.announce();
+            server.accept(server.next(), &failure, second.worker);
+            ucp_worker_progress(second.worker);
+            EXPECT_EQ(UCS_ERR_UNREACHABLE, failure.status);
+            EXPECT_LE(take_log().size(), 1U);
+            s.barrier();
+        },
+        [](Side &s) {
+            dial_peer(s);
+            await_failure(s, UCS_ERR_REJECTED);
+            s.close(s.ep(), UCP_EP_CLOSE_FLAG_FORCE);
+            s.barrier();
         });
 }
 

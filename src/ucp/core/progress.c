@@ -38,6 +38,9 @@ static UCS_F_NOINLINE unsigned ucp_worker_do_chores(ucp_worker_t *worker)
     unsigned count = 0;
 
     ucp_worker_close_refused(worker);
+    if (atomic_load(&worker->nudged) && atomic_exchange(&worker->nudged, false)) {
+        count += ucp_listener_collect(worker);
+    }
 
     /* What joins a list while it is served, such as a handler's new endpoint, waits its turn. */
     for (size_t n = ucs_list_length(&worker->due_lanes);
@@ -71,7 +74,8 @@ static UCS_F_ALWAYS_INLINE unsigned ucp_worker_run(ucp_worker_t *worker)
     }
     worker->progressing = true;
     unsigned count = ucp_worker_poll_inline(worker);
-    if (ucs_unlikely(worker->chores)) {
+    if (ucs_unlikely(worker->chores ||
+                     atomic_load_explicit(&worker->nudged, memory_order_relaxed))) {
         count += ucp_worker_do_chores(worker);
     }
     worker->progressing = false;

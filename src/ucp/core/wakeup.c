@@ -77,7 +77,8 @@ static ucs_status_t ucp_wakeup_arm(ucp_worker_t *worker)
 {
     /* In this order, a signal either is seen here or leaves the notifier readable. */
     ucs_notifier_drain(worker->notifier);
-    if (atomic_exchange(&worker->signalled, false) || worker->chores) {
+    if (atomic_exchange(&worker->signalled, false) || atomic_load(&worker->nudged) ||
+        worker->chores) {
         return UCS_ERR_BUSY;
     }
     for (unsigned i = 0; i < worker->port_count; i++) {

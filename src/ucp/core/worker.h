@@ -33,6 +33,7 @@ struct ucp_worker {
     bool chores;      /* One of the lists below may have work for the next progress. */
     bool armed;       /* A thread may be asleep, and must be told of new chores. */
     bool destroying;
+    _Atomic bool nudged; /* Another worker has given back a connection request. */
     unsigned polled_count;
     ucs_mpool_t requests;
     struct {
@@ -117,6 +118,15 @@ static inline void ucp_worker_rouse(ucp_worker_t *worker)
 {
     if (ucs_unlikely(worker->armed)) {
         worker->armed = false;
+        ucs_notifier_signal(worker->notifier);
+    }
+}
+
+/* Has the next progress do its chores, and wakes the worker. Any thread may call it. */
+static inline void ucp_worker_nudge(ucp_worker_t *worker)
+{
+    atomic_store(&worker->nudged, true);
+    if (worker->notifier != UCS_FD_NONE) {
         ucs_notifier_signal(worker->notifier);
     }
 }

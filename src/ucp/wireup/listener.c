@@ -16,13 +16,16 @@ struct ucp_listener {
 };
 
 /*
- * It belongs to the listener's worker. Another worker, perhaps in another thread, may accept it,
- * and then only reads it and sets `answered`.
+ * It belongs to the listener's worker. Another worker, perhaps in another thread, may borrow it to
+ * accept the client, and gives it back with the outcome. `lock` is for the fields that this takes.
  */
 struct ucp_conn_request {
-    ucp_worker_t *worker;
+    ucs_mutex_t lock;
+    ucp_worker_t *worker; /* NULL if it has been destroyed, so that the borrower frees this. */
+    bool borrowed, returned;
+    ucs_status_t outcome;
+
     ucp_lane_t *lane; /* NULL once the client has gone. */
-    _Atomic bool answered;
     ucp_wireup_t connect;
     struct sockaddr_storage local;
     struct sockaddr_storage remote;
@@ -124,23 +127,30 @@ ucs_status_t ucp_listener_query(ucp_listener_h listener, ucp_listener_attr_t *at
     return UCS_OK;
 }
 
-static void ucp_conn_request_free(ucp_conn_request_h request)
+/* Ends the listener's part in a request, and turns the client away if `status` is an error. */
+static void ucp_conn_request_end(ucp_conn_request_h request, ucs_status_t status)
 {
     if (request->lane != NULL) {
         request->lane->conn_request = NULL;
+        if (status != UCS_OK) {
+            ucp_wireup_tell_last(request->lane, UCP_WIREUP_REJECT);
+        }
     }
     ucs_list_del(&request->link);
-    free(request);
+
+    ucs_mutex_lock(&request->lock);
+    bool borrowed = request->borrowed;
+    request->worker = NULL;
+    ucs_mutex_unlock(&request->lock);
+    if (!borrowed) {
+        free(request);
+    }
 }
 
 void ucp_listener_forget_lane(ucp_lane_t *lane)
 {
-    ucp_conn_request_h request = lane->conn_request;
-
-    if (request != NULL && atomic_load(&request->answered)) {
-        ucp_conn_request_free(request);
-    } else if (request != NULL) {
-        request->lane = NULL;
+    if (lane->conn_request != NULL) {
+        lane->conn_request->lane = NULL;
         lane->conn_request = NULL;
     }
 }
@@ -154,21 +164,25 @@ void ucp_listener_cleanup(ucp_worker_t *worker)
         ucp_listener_destroy(listener);
     }
     ucs_list_for_each_safe (request, next_request, &worker->conn_requests, link) {
-        ucp_conn_request_free(request);
+        ucp_conn_request_end(request, UCS_OK);
     }
 }
 
-/* Frees the oldest request if another worker answered it after its client had gone. */
-static void ucp_listener_reap(ucp_worker_t *worker)
+unsigned ucp_listener_collect(ucp_worker_t *worker)
 {
-    if (!ucs_list_is_empty(&worker->conn_requests)) {
-        ucp_conn_request_h oldest =
-            ucs_list_extract_head(&worker->conn_requests, struct ucp_conn_request, link);
-        ucs_list_add_tail(&worker->conn_requests, &oldest->link);
-        if (oldest->lane == NULL && atomic_load(&oldest->answered)) {
-            ucp_conn_request_free(oldest);
+    ucp_conn_request_h request, next;
+    unsigned count = 0;
+
+    ucs_list_for_each_safe (request, next, &worker->conn_requests, link) {
+        ucs_mutex_lock(&request->lock);
+        bool returned = request->returned;
+        ucs_mutex_unlock(&request->lock);
+        if (returned) {
+            ucp_conn_request_end(request, request->outcome);
+            count++;
         }
     }
+    return count;
 }
 
 void ucp_listener_on_connect(ucp_lane_t *lane, const ucp_wireup_message_t *message)
@@ -180,7 +194,6 @@ void ucp_listener_on_connect(ucp_lane_t *lane, const ucp_wireup_message_t *messa
         ucp_lane_refuse(lane, "a connection request with a malformed endpoint id");
         return;
     }
-    ucp_listener_reap(worker);
     ucp_conn_request_h request = calloc(1, sizeof(*request) + message->header.address_length);
     if (request == NULL) {
         ucp_lane_fail(lane, ucp_no_memory("a connection request"));
@@ -221,17 +234,13 @@ ucs_status_t ucp_listener_reject(UCS_V_UNUSED ucp_listener_h listener,
     ucp_worker_t *worker = conn_request->worker;
 
     ucp_worker_enter(worker);
-    if (conn_request->lane != NULL) {
-        ucp_wireup_tell_last(conn_request->lane, UCP_WIREUP_REJECT);
-    }
-    ucp_conn_request_free(conn_request);
+    ucp_conn_request_end(conn_request, UCS_ERR_REJECTED);
     ucp_worker_leave(worker);
     return UCS_OK;
 }
 
-/* `lane` is the dialled one, if that is this worker's. */
-static ucs_status_t ucp_server_accept(ucp_worker_t *worker, ucp_conn_request_h request,
-                                      ucp_lane_t *lane, ucp_ep_t **ep_p)
+static ucs_status_t ucp_server_new_ep(ucp_worker_t *worker, ucp_conn_request_h request,
+                                      ucp_ep_t **ep_p)
 {
     uint32_t id = request->connect.ep_id;
     ucp_peer_t *peer = ucp_peer_get(worker, (const ucp_address_t *)request->address);
@@ -247,42 +256,103 @@ static ucs_status_t ucp_server_accept(ucp_worker_t *worker, ucp_conn_request_h r
     }
     ep->dial->local = request->local;
     ep->dial->remote = request->remote;
-    if (lane != NULL) {
-        ep->dial->lane = lane;
-        lane->dial_ep = ep;
-        lane->unaccepted = false;
-        ucp_peer_bind(peer, lane);
-    }
-
-    /* By the main lane too, so that it comes before this endpoint's messages. */
-    ucp_wireup_t accept = {
-        .kind = UCP_WIREUP_ACCEPT, .flags = lane == NULL ? UCP_WIREUP_MOVED : 0, .ep_id = id ^ 1};
-    if (ucp_wireup_connect(peer) == UCS_OK) {
-        ucp_wireup_tell(peer->main, accept, NULL, NULL);
-        if (lane != NULL && lane != peer->main) {
-            ucp_wireup_tell(lane, accept, NULL, NULL);
-        }
-    }
     *ep_p = ep;
     return UCS_OK;
+}
+
+/* Accepting by the listener's own worker, which has the lane that the client dialled. */
+static void ucp_server_accept_here(ucp_ep_t *ep, ucp_lane_t *dialled)
+{
+    ucp_wireup_t accept = {.kind = UCP_WIREUP_ACCEPT, .ep_id = ep->remote_id};
+    ucp_peer_t *peer = ep->peer;
+
+    ep->dial->lane = dialled;
+    dialled->dial_ep = ep;
+    dialled->unaccepted = false;
+    ucp_peer_bind(peer, dialled);
+
+    /* By the main lane too, so that it comes before this endpoint's messages. */
+    if (ucp_wireup_connect(peer) == UCS_OK) {
+        ucp_wireup_tell(peer->main, accept, NULL, NULL);
+        if (dialled != peer->main) {
+            ucp_wireup_tell(dialled, accept, NULL, NULL);
+        }
+    }
+}
+
+/* Accepting by another worker, which has to reach the client by its address. */
+
+static void ucp_server_give_back(UCS_V_UNUSED void *req, ucs_status_t status, void *arg)
+{
+    ucp_conn_request_h request = arg;
+
+    ucs_mutex_lock(&request->lock);
+    ucp_worker_t *owner = request->worker;
+    request->borrowed = false;
+    request->returned = true;
+    request->outcome = status;
+    if (owner != NULL) {
+        ucp_worker_nudge(owner);
+    }
+    ucs_mutex_unlock(&request->lock);
+    if (owner == NULL) {
+        free(request);
+    }
+}
+
+/* A step, so that the ACCEPT moves with the other messages if wireup tries another transport. */
+static ucs_status_t ucp_server_send_accept(ucp_request_t *req)
+{
+    ucp_conn_request_h request = req->user_data;
+    ucp_wireup_t accept = {
+        .kind = UCP_WIREUP_ACCEPT, .flags = UCP_WIREUP_MOVED, .ep_id = request->connect.ep_id ^ 1};
+    uct_conn_t *conn = req->lane->conn;
+    void *buffer;
+
+    ucs_status_t status = conn->ops.reserve(conn, UCP_WIREUP_MAX, &buffer);
+    if (status != UCS_OK) {
+        return status;
+    }
+    size_t length = ucp_wireup_pack(req->worker, accept, NULL, buffer);
+    return ucp_lane_sent(req, conn->ops.commit(conn, UCP_ID_WIREUP, length));
+}
+
+static ucs_status_t ucp_server_accept_elsewhere(ucp_worker_t *worker, ucp_conn_request_h request,
+                                                ucp_ep_t **ep_p)
+{
+    ucs_mutex_lock(&request->lock);
+    request->borrowed = true;
+    ucs_mutex_unlock(&request->lock);
+
+    ucp_request_t *req = ucp_request_get_internal(worker, ucp_server_give_back, request);
+    if (req == NULL) {
+        ucp_server_give_back(NULL, UCS_ERR_NO_MEMORY, request);
+        return UCS_ERR_NO_MEMORY;
+    }
+    ucs_status_t status = ucp_server_new_ep(worker, request, ep_p);
+    if (status == UCS_OK) {
+        ucp_peer_t *peer = (*ep_p)->peer;
+        req->ep = *ep_p;
+        ucp_request_note(req, ucp_wireup_connect(peer) == UCS_OK
+                                  ? ucp_lane_post(peer->main, req, ucp_server_send_accept)
+                                  : peer->status);
+    }
+    ucp_request_drop(req, status);
+    return status;
 }
 
 ucs_status_t ucp_server_create(ucp_worker_t *worker, ucp_conn_request_h request, ucp_ep_t **ep_p)
 {
     if (worker != request->worker) {
-        ucs_status_t status = ucp_server_accept(worker, request, NULL, ep_p);
-        atomic_store(&request->answered, true);
-        return status;
+        return ucp_server_accept_elsewhere(worker, request, ep_p);
     }
 
     ucp_lane_t *lane = request->lane;
     ucs_status_t status = UCS_ERR_CONNECTION_RESET;
-    if (lane != NULL && lane->state != UCP_LANE_FAILED) {
-        status = ucp_server_accept(worker, request, lane, ep_p);
-        if (status != UCS_OK) {
-            ucp_wireup_tell_last(lane, UCP_WIREUP_REJECT);
-        }
+    if (lane != NULL && lane->state != UCP_LANE_FAILED &&
+        (status = ucp_server_new_ep(worker, request, ep_p)) == UCS_OK) {
+        ucp_server_accept_here(*ep_p, lane);
     }
-    ucp_conn_request_free(request);
+    ucp_conn_request_end(request, status);
     return status;
 }

@@ -6,7 +6,6 @@
 #include <ucs/sys/copy.h>
 
 enum {
-    UCP_WIREUP_MAX = sizeof(ucp_wireup_t) + UCT_CONN_ADDRESS_MAX + UCP_ADDRESS_MAX,
     UCP_WIREUP_LAST_POLLS = 256
 };
 
@@ -15,11 +14,10 @@ static bool ucp_wireup_has_address(unsigned kind)
     return kind == UCP_WIREUP_REQUEST || kind == UCP_WIREUP_CONNECT || kind == UCP_WIREUP_ACCEPT;
 }
 
-void ucp_wireup_tell(ucp_lane_t *lane, ucp_wireup_t header, const void *conn_address,
-                     ucp_request_t *owner)
+size_t ucp_wireup_pack(const ucp_worker_t *worker, ucp_wireup_t header, const void *conn_address,
+                       uint8_t *bytes)
 {
-    const ucp_address_t *address = lane->worker->address;
-    uint8_t bytes[UCP_WIREUP_MAX];
+    const ucp_address_t *address = worker->address;
 
     header.version = UCP_WIRE_VERSION;
     header.address_length =
@@ -29,8 +27,16 @@ void ucp_wireup_tell(ucp_lane_t *lane, ucp_wireup_t header, const void *conn_add
         memcpy(bytes + sizeof(header), conn_address, header.conn_address_length);
     }
     memcpy(bytes + sizeof(header) + header.conn_address_length, address, header.address_length);
-    ucp_lane_tell(lane, UCP_ID_WIREUP, bytes,
-                  sizeof(header) + header.conn_address_length + header.address_length, owner);
+    return sizeof(header) + header.conn_address_length + header.address_length;
+}
+
+void ucp_wireup_tell(ucp_lane_t *lane, ucp_wireup_t header, const void *conn_address,
+                     ucp_request_t *owner)
+{
+    uint8_t bytes[UCP_WIREUP_MAX];
+    size_t length = ucp_wireup_pack(lane->worker, header, conn_address, bytes);
+
+    ucp_lane_tell(lane, UCP_ID_WIREUP, bytes, length, owner);
 }
 
 /* Sends a message with nothing but its kind, and runs `then` on the lane once it is on its way. */

@@ -11,6 +11,10 @@
 
 #include <ucp/wireup/peer.h>
 
+enum {
+    UCP_WIREUP_MAX = sizeof(ucp_wireup_t) + UCT_CONN_ADDRESS_MAX + UCP_ADDRESS_MAX
+};
+
 /* Where a client's or server's endpoint was dialled from and to. */
 typedef struct ucp_dial {
     ucp_lane_t *lane; /* The lane that was dialled, while that is open. */
@@ -32,7 +36,10 @@ ucp_port_t *ucp_wireup_port(const ucp_peer_t *peer);
 /* Sets the peer's main lane if it has none. Fails the peer if it cannot. */
 ucs_status_t ucp_wireup_connect(ucp_peer_t *peer);
 
-/* Sends a message of any kind. REQUEST, CONNECT and ACCEPT get the worker's address. */
+/* Writes a message and gives its length. REQUEST, CONNECT and ACCEPT get the worker's address. */
+size_t ucp_wireup_pack(const ucp_worker_t *worker, ucp_wireup_t header, const void *conn_address,
+                       uint8_t *bytes);
+/* Sends one as a control message. */
 void ucp_wireup_tell(ucp_lane_t *lane, ucp_wireup_t header, const void *conn_address,
                      ucp_request_t *owner);
 /* Sends a message, and closes the lane once it is on its way. */
@@ -61,6 +68,8 @@ void ucp_dial_close(ucp_ep_t *ep);
 ucs_status_t ucp_server_create(ucp_worker_t *worker, ucp_conn_request_h request, ucp_ep_t **ep_p);
 void ucp_listener_on_connect(ucp_lane_t *lane, const ucp_wireup_message_t *message);
 void ucp_listener_forget_lane(ucp_lane_t *lane);
+/* Ends the requests that other workers have given back, and returns how many. */
+unsigned ucp_listener_collect(ucp_worker_t *worker);
 void ucp_listener_cleanup(ucp_worker_t *worker);
 
 #endif
