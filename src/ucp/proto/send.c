@@ -3,6 +3,7 @@
 
 #include <ucp/proto/recv.h>
 #include <ucp/rndv/rndv.h>
+#include <ucp/wireup/peer.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/copy.h>
 #include <ucs/sys/math.h>
@@ -180,7 +181,20 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     }
 
     char *next = (char *)buffer + sizeof(envelope);
-    if (rndv) {
+    if (envelope.flags == UCP_ENVELOPE_PIECES && !rndv && size == sizeof(envelope) &&
+        payload == req->dt.length) {
+        /* A generic datatype that packs all of it at one go needs no envelope after all. */
+        char *data = (char *)buffer + sizeof(envelope.word);
+        size_t packed = ucp_dt_pack(&req->dt, data, payload, false);
+        if (packed == payload) {
+            memcpy(buffer, &envelope.word, sizeof(envelope.word));
+            req->send.left = 0;
+            return ucp_lane_sent(
+                req, conn->ops.commit(conn, envelope.kind, sizeof(envelope.word) + packed));
+        }
+        next = (char *)memmove(next, data, packed) + packed;
+        payload = 0;
+    } else if (rndv) {
         ucp_rndv_announce(req, &envelope, next);
         next += ucp_wire_pad(envelope.key_length);
     } else if (envelope.flags & UCP_ENVELOPE_SYNC) {
@@ -206,6 +220,13 @@ static size_t ucp_send_cost(const ucp_request_t *req)
     return req->send.envelope.kind == UCP_ID_AM ? 0 : ucp_flow_cost(req->dt.length);
 }
 
+static bool ucp_send_is_crowded_out(const ucp_request_t *req, const ucp_lane_t *lane)
+{
+    return req->dt.length >= lane->table->crowded_rndv && req->dt.kind == UCP_DATATYPE_CONTIG &&
+           req->send.envelope.kind == UCP_ID_TAG && ucs_thread_is_crowded() &&
+           ucp_peer_copier(lane->peer) != NULL;
+}
+
 static ucp_proto_t ucp_send_choose(const ucp_request_t *req, const ucp_lane_t *lane)
 {
     size_t length = req->dt.length;
@@ -213,7 +234,8 @@ static ucp_proto_t ucp_send_choose(const ucp_request_t *req, const ucp_lane_t *l
                                                        : ucp_proto_choose(lane->table, length);
 
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
-        (lane->denied && ucp_send_cost(req) > lane->credit)) {
+        (lane->denied && ucp_send_cost(req) > lane->credit) ||
+        (proto != UCP_PROTO_RNDV && ucp_send_is_crowded_out(req, lane))) {
         return UCP_PROTO_RNDV;
     }
     return proto == UCP_PROTO_RNDV ||

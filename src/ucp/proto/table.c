@@ -35,6 +35,12 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
 
     table->rndv =
         ucp_threshold(&settings->rndv_thresh, same_host, ucp_rndv_break_even(caps, reader));
+
+    /* Two copies beat the kernel's one only if they run side by side. */
+    bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);
+    size_t crowded = copied ? (size_t)(reader->caps.rma_overhead * UCP_COPY_BANDWIDTH) : SIZE_MAX;
+    table->crowded_rndv = ucp_threshold(&settings->rndv_thresh, same_host, crowded);
+
     table->zcopy = SIZE_MAX;
     if (port->tl->conn.send_zcopy != NULL && caps->max_zcopy != 0) {
         size_t even = (size_t)(caps->zcopy_overhead * UCP_COPY_BANDWIDTH);

@@ -28,6 +28,12 @@ void ucs_thread_join(ucs_thread_t *thread);
 uintptr_t ucs_thread_id(void);
 void ucs_thread_yield(void);
 
+/*
+ * Whether other threads have lately taken much of the caller's processor from it. It is judged
+ * between calls, so the first says no, and it makes a system call only every few milliseconds.
+ */
+bool ucs_thread_is_crowded(void);
+
 /* Tells the processor that the caller is spinning. */
 static inline void ucs_cpu_relax(void)
 {
