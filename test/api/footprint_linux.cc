@@ -159,6 +159,37 @@ API_TEST(FootprintPromises, UnreadStreamStaysWithinTheBudget, processes)
         });
 }
 
+API_TEST(FootprintPromises, StreamMessageOverTheBudgetWaitsUntilItIsRead, processes)
+{
+    constexpr size_t size = 4 * budget;
+    run(
+        with_budget(),
+        [&](Side &s) {
+            ucp_stream_poll_ep_t readable = {};
+            {
+                Interposer interposer;
+                s.ep();
+                s.barrier();
+                s.wait([&] { return ucp_stream_worker_poll(s.worker, &readable, 1, 0) == 1; });
+                s.settle();
+                EXPECT_LT(Interposer::bytes_held(), budget + slack);
+            }
+            size_t length = 0;
+            EXPECT_EQ(nullptr, ucp_stream_recv_data_nb(s.ep(), &length));
+            s.wait([&] { return ucp_stream_worker_poll(s.worker, &readable, 1, 0) == 1; });
+            void *bytes = ucp_stream_recv_data_nb(s.ep(), &length);
+            require(UCS_PTR_IS_PTR(bytes) && length == size);
+            EXPECT_EQ(0, memcmp(bytes, Data(size, 1).buffer(), size));
+            ucp_stream_data_release(s.ep(), bytes);
+        },
+        [&](Side &s) {
+            Data data(size, 1);
+            ucp_request_param_t param = {};
+            s.barrier(false);
+            require_ok(s.wait(ucp_stream_send_nbx(s.ep(), data.buffer(), size, &param)));
+        });
+}
+
 API_TEST(FootprintPromises, EndpointsAreSmallAndShareAConnection, processes)
 {
     const size_t counts[] = {100, 1000, 1000 + scaled(9000)};

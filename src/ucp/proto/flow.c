@@ -22,7 +22,7 @@ void ucp_flow_ask(ucp_lane_t *lane, size_t cost)
 }
 
 /* Three quarters of the budget may be stored. The rest covers the credit that is out. */
-static size_t ucp_flow_room(const ucp_worker_t *worker)
+size_t ucp_flow_room(const ucp_worker_t *worker)
 {
     size_t limit = worker->context->settings.unexpected_budget / 4 * 3;
     return limit > worker->stored ? limit - worker->stored : 0;

@@ -24,6 +24,9 @@ static inline size_t ucp_flow_cost(size_t length)
 /* For the sender: asks for credit, unless it has already. */
 void ucp_flow_ask(ucp_lane_t *lane, size_t cost);
 
+/* For the receiver: how much more it may store. */
+size_t ucp_flow_room(const ucp_worker_t *worker);
+
 bool ucp_flow_charge_slow(ucp_lane_t *lane, size_t cost);
 
 /* For the receiver: whether the sender will still have plenty of credit after a message. */

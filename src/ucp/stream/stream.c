@@ -17,6 +17,7 @@ typedef struct ucp_stream {
     ucs_list_link_t receives;
     ucs_list_link_t readable_link;
     bool serving;
+    size_t wanted; /* By a call that queues no receive, and has just found less. */
 } ucp_stream_t;
 
 static ucp_stream_t *ucp_stream_of(ucp_ep_t *ep)
@@ -54,6 +55,11 @@ static bool ucp_stream_is_ready(const ucp_desc_t *desc)
 {
     return desc != NULL && desc->fill == NULL && desc->status == UCS_OK &&
            !(desc->envelope.flags & UCP_ENVELOPE_RNDV);
+}
+
+static bool ucp_stream_is_announced(const ucp_desc_t *desc)
+{
+    return desc != NULL && desc->status == UCS_OK && (desc->envelope.flags & UCP_ENVELOPE_RNDV);
 }
 
 /* Counts the bytes that can be read, up to `limit`. Stores the message that stops them, if any. */
@@ -183,9 +189,11 @@ static bool ucp_stream_serve_once(ucp_stream_t *stream)
         ucp_stream_end_receive(req, UCS_OK);
         return true;
     }
-    /* One announced payload at a time is fetched, when nothing readable is ahead of it. */
-    ucp_stream_available(stream, req != NULL ? ucp_dt_left(&req->dt) : 1, &next);
-    if (next != NULL && next->status == UCS_OK && (next->envelope.flags & UCP_ENVELOPE_RNDV)) {
+    /* One announced payload at a time is fetched. Unless it is asked for, it has to fit. */
+    size_t needed = req != NULL ? ucp_dt_left(&req->dt) : stream->wanted;
+    ucp_stream_available(stream, ucs_max(needed, (size_t)1), &next);
+    if (ucp_stream_is_announced(next) &&
+        (needed != 0 || ucp_flow_cost(next->envelope.length) <= ucp_flow_room(next->worker))) {
         ucp_stream_fetch(stream, next);
         return true;
     }
@@ -205,9 +213,11 @@ void ucp_stream_serve(ucp_ep_t *ep)
     while (ucp_stream_serve_once(stream)) {
     }
     stream->serving = false;
+    stream->wanted = 0;
     ep->worker->progressing = nested;
 
-    if (!ucp_stream_is_ready(ucp_stream_first_desc(stream)) || !ep->claimed) {
+    const ucp_desc_t *first = ucp_stream_first_desc(stream);
+    if (!(ucp_stream_is_ready(first) || ucp_stream_is_announced(first)) || !ep->claimed) {
         ucp_unlink(&stream->readable_link);
     } else if (ucs_list_is_empty(&stream->readable_link)) {
         ucs_list_add_tail(&ep->worker->readable, &stream->readable_link);
@@ -359,6 +369,8 @@ static ucs_status_t ucp_stream_post(ucp_stream_t *stream, ucp_request_t *req, bo
     bool first = ucs_list_is_empty(&stream->receives);
 
     if (forced && (!first || ucp_stream_available(stream, needed, &next) < needed)) {
+        stream->wanted = needed;
+        ucp_stream_serve(stream->ep);
         return UCS_ERR_NO_RESOURCE;
     }
     if (!first || !ucp_stream_read(stream, req)) {
@@ -419,6 +431,10 @@ ucs_status_ptr_t ucp_stream_recv_data_nb(ucp_ep_h ep, size_t *length)
     ucp_worker_t *worker = ep->worker;
 
     ucp_worker_enter(worker);
+    if (ep->stream != NULL && ucp_stream_is_announced(ucp_stream_first_desc(ep->stream))) {
+        ep->stream->wanted = 1;
+        ucp_stream_serve(ep);
+    }
     ucp_desc_t *desc = ep->stream != NULL ? ucp_stream_first_desc(ep->stream) : NULL;
     ucs_status_ptr_t result = UCS_STATUS_PTR(desc != NULL ? desc->status : ep->status);
     if (ucp_stream_is_ready(desc)) {
