@@ -43,6 +43,7 @@ ucp_ep_t *ucp_ep_new(ucp_worker_t *worker, ucp_peer_t *peer, uint32_t id, uint32
     ep->remote_id = remote_id;
     ep->dial = dialled ? (ucp_dial_t *)(ep + 1) : NULL;
     ucs_list_head_init(&ep->due_link);
+    ucs_list_head_init(&ep->requests);
     ucp_ep_list(ep, peer, id);
     return ep;
 }
@@ -56,6 +57,7 @@ void ucp_ep_attach(ucp_ep_t *ep, ucp_peer_t *peer)
 
 void ucp_ep_free(ucp_ep_t *ep)
 {
+    ucp_lane_disown(NULL, ep);
     ucp_stream_close(ep);
     ucp_ep_unlist(ep);
     ucs_list_del(&ep->due_link);

@@ -36,6 +36,7 @@ struct ucp_ep {
     ucs_hash_entry_t key;
     ucs_list_link_t link; /* In its peer, or the worker's `dialling`. */
     ucs_list_link_t due_link;
+    ucs_list_link_t requests; /* Those that a lane has. See ucp_lane_mark. */
 };
 
 static inline bool ucp_ep_is_server_id(uint32_t id)
@@ -53,7 +54,6 @@ ucp_ep_t *ucp_ep_new(ucp_worker_t *worker, ucp_peer_t *peer, uint32_t id, uint32
                      bool dialled);
 /* Gives a client its peer. */
 void ucp_ep_attach(ucp_ep_t *ep, ucp_peer_t *peer);
-/* Frees one that no request refers to. */
 void ucp_ep_free(ucp_ep_t *ep);
 ucp_ep_t *ucp_ep_find(ucp_worker_t *worker, const ucp_peer_t *peer, uint32_t id);
 

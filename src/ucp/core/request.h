@@ -29,7 +29,8 @@ enum {
     UCP_REQUEST_STREAM = 1 << 15,      /* In a stream's queue of receives. */
     UCP_REQUEST_OWNS_HEADER = 1 << 16, /* A copy, to free when it leaves the pending queue. */
     UCP_REQUEST_WANTS_DATA = 1 << 17,  /* It has asked the peer for segments. */
-    UCP_REQUEST_PREPARED = 1 << 18     /* `abandon` runs if it is dequeued before it starts. */
+    UCP_REQUEST_LISTED = 1 << 18,      /* In its endpoint's `requests`. */
+    UCP_REQUEST_PREPARED = 1 << 19     /* `abandon` runs if it is dequeued before it starts. */
 };
 
 /*
@@ -86,7 +87,8 @@ struct ucp_request {
 
     /* Set when it first needs a lane. */
     ucp_lane_t *lane;
-    ucp_ep_t *ep;         /* Whose forced close cancels it, or NULL. */
+    ucp_ep_t *ep; /* Whose forced close cancels it, or NULL. */
+    ucs_list_link_t ep_link;
     ucs_list_link_t link; /* In a pending queue, a stream's queue, or a list of copies. */
     ucp_step_func_t step;
     uct_waiter_t waiter;

@@ -1,6 +1,7 @@
 /* A lane's life, and the requests that wait on its connection or its peer. */
 #include <ucp/proto/lane.h>
 
+#include <ucp/core/ep.h>
 #include <ucp/proto/flow.h>
 #include <ucp/proto/recv.h>
 #include <ucp/proto/send.h>
@@ -125,6 +126,26 @@ void ucp_lane_close(ucp_lane_t *lane, ucs_status_t status)
     ucp_lane_release(lane);
 }
 
+void ucp_lane_mark(ucp_request_t *req, uint32_t flag)
+{
+    if (req->ep != NULL && !(req->flags & UCP_REQUEST_LISTED)) {
+        ucs_list_add_tail(&req->ep->requests, &req->ep_link);
+        flag |= UCP_REQUEST_LISTED;
+    }
+    req->flags |= flag;
+}
+
+void ucp_lane_unmark(ucp_request_t *req, uint32_t flag)
+{
+    uint32_t marks = UCP_REQUEST_QUEUED | UCP_REQUEST_HELD | UCP_REQUEST_AWAITING;
+
+    req->flags &= ~flag;
+    if ((req->flags & (marks | UCP_REQUEST_LISTED)) == UCP_REQUEST_LISTED) {
+        req->flags &= ~UCP_REQUEST_LISTED;
+        ucs_list_del(&req->ep_link);
+    }
+}
+
 static void ucp_lane_on_sent(uct_waiter_t *waiter, ucs_status_t status)
 {
     ucp_request_t *req = ucs_container_of(waiter, ucp_request_t, waiter);
@@ -134,7 +155,7 @@ static void ucp_lane_on_sent(uct_waiter_t *waiter, ucs_status_t status)
         ucp_lane_fail(req->lane, status);
         status = req->lane->status;
     }
-    req->flags &= ~UCP_REQUEST_HELD;
+    ucp_lane_unmark(req, UCP_REQUEST_HELD);
     ucp_request_drop(req, status);
 }
 
@@ -146,7 +167,7 @@ void ucp_lane_hold(ucp_request_t *req)
         req->waiter.ticket = conn->posted;
         return;
     }
-    req->flags |= UCP_REQUEST_HELD;
+    ucp_lane_mark(req, UCP_REQUEST_HELD);
     req->waiter.func = ucp_lane_on_sent;
     ucp_request_hold(req);
     uct_conn_wait_sent(conn, &req->waiter);
@@ -159,7 +180,7 @@ uint64_t ucp_lane_await(ucp_lane_t *lane, ucp_request_t *req, void (*abandon)(uc
 
     req->lane = lane;
     req->abandon = abandon;
-    req->flags |= UCP_REQUEST_AWAITING;
+    ucp_lane_mark(req, UCP_REQUEST_AWAITING);
     ucp_request_hold(req);
     ucs_list_add_tail(&lane->awaiting, &req->awaiting_link);
     ucs_hash_insert(&worker->requests_by_id, &req->id, ++worker->last_request_id);
@@ -186,7 +207,7 @@ void ucp_lane_swap_ids(ucp_request_t *first, ucp_request_t *second)
 
 void ucp_lane_answered(ucp_request_t *req, ucs_status_t status)
 {
-    req->flags &= ~UCP_REQUEST_AWAITING;
+    ucp_lane_unmark(req, UCP_REQUEST_AWAITING);
     ucs_list_del(&req->awaiting_link);
     ucs_hash_remove(&req->worker->requests_by_id, &req->id);
     if (req->abandon != NULL) {
@@ -195,17 +216,10 @@ void ucp_lane_answered(ucp_request_t *req, ucs_status_t status)
     ucp_request_drop(req, status);
 }
 
-/* Moves an endpoint's requests from one of the lane's lists to the end of another. */
-static void ucp_lane_collect(ucs_list_link_t *from, size_t link_offset, const ucp_ep_t *ep,
-                             ucs_list_link_t *to)
+static void ucp_lane_move(ucs_list_link_t *link, ucs_list_link_t *to)
 {
-    for (ucs_list_link_t *link = from->next, *next; link != from; link = next) {
-        next = link->next;
-        if (((ucp_request_t *)((char *)link - link_offset))->ep == ep) {
-            ucs_list_del(link);
-            ucs_list_add_tail(to, link);
-        }
-    }
+    ucs_list_del(link);
+    ucs_list_add_tail(to, link);
 }
 
 /* Unlinks and returns the waiters of an endpoint's requests. */
@@ -227,20 +241,29 @@ static uct_waiter_t *ucp_lane_collect_held(uct_conn_t *conn, const ucp_ep_t *ep)
     return taken;
 }
 
-void ucp_lane_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status)
+void ucp_lane_cancel(ucp_lane_t *lane, ucp_ep_t *ep, ucs_status_t status)
 {
     uct_conn_t *conn = lane->conn;
     UCS_LIST_HEAD(pending);
     UCS_LIST_HEAD(awaiting);
     ucp_request_t *req;
+    bool any_held = false;
 
-    if (lane->rma != NULL) {
+    if (lane->rma != NULL && ep->uses_rma) {
         ucp_rma_cancel(lane, ep, status);
     }
 
     /* Nothing is called back until the lane is in order again. */
-    ucp_lane_collect(&lane->pending, offsetof(ucp_request_t, link), ep, &pending);
-    ucp_lane_collect(&lane->awaiting, offsetof(ucp_request_t, awaiting_link), ep, &awaiting);
+    ucs_list_for_each (req, &ep->requests, ep_link) {
+        uint32_t flags = req->lane == lane ? req->flags : 0;
+        if (flags & UCP_REQUEST_QUEUED) {
+            ucp_lane_move(&req->link, &pending);
+        }
+        if (flags & UCP_REQUEST_AWAITING) {
+            ucp_lane_move(&req->awaiting_link, &awaiting);
+        }
+        any_held |= flags & UCP_REQUEST_HELD;
+    }
     ucs_list_for_each (req, &pending, link) {
         if (req->flags & UCP_REQUEST_PARTLY_SENT) {
             ucp_send_give_up(req, status);
@@ -252,8 +275,7 @@ void ucp_lane_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status)
 
     /* A buffer that the transport cannot let go of keeps its request until it has been sent. */
     uct_waiter_t *held = NULL;
-    if (conn->first_waiter != NULL && conn->ops.detach != NULL &&
-        conn->ops.detach(conn) == UCS_OK) {
+    if (any_held && conn->ops.detach != NULL && conn->ops.detach(conn) == UCS_OK) {
         held = ucp_lane_collect_held(conn, ep);
     }
     ucp_lane_disown(lane, ep);
@@ -271,27 +293,20 @@ void ucp_lane_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status)
     while (held != NULL) {
         req = ucs_container_of(held, ucp_request_t, waiter);
         held = held->next;
-        req->flags &= ~UCP_REQUEST_HELD;
+        ucp_lane_unmark(req, UCP_REQUEST_HELD);
         ucp_request_drop(req, status);
     }
     ucp_lane_drain(lane);
 }
 
-void ucp_lane_disown(ucp_lane_t *lane, const ucp_ep_t *ep)
+void ucp_lane_disown(ucp_lane_t *lane, ucp_ep_t *ep)
 {
-    ucp_request_t *req;
-
-    if (lane->rma != NULL) {
+    if (lane != NULL && lane->rma != NULL && ep->uses_rma) {
         ucp_rma_disown(lane, ep);
     }
-    ucs_list_for_each (req, &lane->pending, link) {
-        req->ep = req->ep == ep ? NULL : req->ep;
-    }
-    ucs_list_for_each (req, &lane->awaiting, awaiting_link) {
-        req->ep = req->ep == ep ? NULL : req->ep;
-    }
-    for (uct_waiter_t *waiter = lane->conn->first_waiter; waiter != NULL; waiter = waiter->next) {
-        req = ucs_container_of(waiter, ucp_request_t, waiter);
-        req->ep = req->ep == ep ? NULL : req->ep;
+    while (!ucs_list_is_empty(&ep->requests)) {
+        ucp_request_t *req = ucs_list_extract_head(&ep->requests, ucp_request_t, ep_link);
+        req->flags &= ~UCP_REQUEST_LISTED;
+        req->ep = NULL;
     }
 }

@@ -55,6 +55,7 @@ struct ucp_lane {
 
     /* For a lane that a client dialled. */
     bool unaccepted;         /* At the server, until the application takes the client. */
+    bool hung_up;            /* At the server: the client has said that it is closing it. */
     ucp_ep_t *dial_ep;       /* The endpoint that fails with it. */
     ucp_listener_h listener; /* Until the client has said who it is. */
     ucp_conn_request_h conn_request;
@@ -77,6 +78,13 @@ void ucp_lane_refuse(ucp_lane_t *lane, const char *what);
 /* Closes the connection and ends every request that depends on it. Not inside a transport. */
 void ucp_lane_close(ucp_lane_t *lane, ucs_status_t status);
 bool ucp_lane_is_idle(const ucp_lane_t *lane);
+
+/*
+ * Set and clear UCP_REQUEST_QUEUED, _HELD or _AWAITING. While a request has one, its endpoint lists
+ * it, so that closing an endpoint costs nothing for the others that share the lane.
+ */
+void ucp_lane_mark(ucp_request_t *req, uint32_t flag);
+void ucp_lane_unmark(ucp_request_t *req, uint32_t flag);
 
 /* Runs a request's step now if nothing is ahead of it, and queues it, with a hold, if need be. */
 ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t step);
@@ -123,9 +131,9 @@ void ucp_lane_swap_ids(ucp_request_t *first, ucp_request_t *second);
 void ucp_lane_answered(ucp_request_t *req, ucs_status_t status);
 
 /* Ends an endpoint's requests without the peer's help. Not inside a transport. */
-void ucp_lane_cancel(ucp_lane_t *lane, const ucp_ep_t *ep, ucs_status_t status);
-/* Lets an endpoint's requests go on without it. */
-void ucp_lane_disown(ucp_lane_t *lane, const ucp_ep_t *ep);
+void ucp_lane_cancel(ucp_lane_t *lane, ucp_ep_t *ep, ucs_status_t status);
+/* Lets an endpoint's requests go on without it. `lane` may be NULL. */
+void ucp_lane_disown(ucp_lane_t *lane, ucp_ep_t *ep);
 
 /*
  * A peer that shares memory may read an announced buffer at any time, and cannot be stopped. So an

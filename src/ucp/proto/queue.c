@@ -52,7 +52,7 @@ ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t
         return lane->status;
     }
 
-    req->flags |= UCP_REQUEST_QUEUED;
+    ucp_lane_mark(req, UCP_REQUEST_QUEUED);
     ucp_request_hold(req);
     ucs_list_add_tail(&lane->pending, &req->link);
     lane->short_limit = 0;
@@ -65,7 +65,7 @@ ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t
 
 void ucp_lane_dequeue(ucp_request_t *req)
 {
-    req->flags &= ~UCP_REQUEST_QUEUED;
+    ucp_lane_unmark(req, UCP_REQUEST_QUEUED);
     ucs_list_del(&req->link);
     if (req->flags & UCP_REQUEST_PREPARED) {
         req->flags &= ~UCP_REQUEST_PREPARED;
