@@ -179,6 +179,20 @@ static void ucp_worker_free_eps(ucs_list_link_t *eps)
     }
 }
 
+/* Closes a port and its lanes. What was reported sent has arrived, or will. */
+static void ucp_worker_close_port(ucp_port_t *port)
+{
+    ucp_lane_t *lane, *next;
+
+    ucs_list_for_each_safe (lane, next, &port->worker->lanes, link) {
+        if (lane->port == port) {
+            ucp_lane_close(lane, UCS_ERR_CANCELED);
+        }
+    }
+    port->uct->tl->port_close(port->uct);
+    port->uct = NULL;
+}
+
 /* Ends every request, without calling the user back. */
 static void ucp_worker_close_all(ucp_worker_t *worker)
 {
@@ -188,6 +202,12 @@ static void ucp_worker_close_all(ucp_worker_t *worker)
     worker->armed = false;
     ucp_listener_cleanup(worker);
     ucp_worker_close_refused(worker);
+    /* These go first, since a peer takes the end of the lane that joined them for the last word. */
+    for (unsigned i = 0; i < worker->port_count; i++) {
+        if (worker->ports[i].uct->tl->conn_join != NULL) {
+            ucp_worker_close_port(&worker->ports[i]);
+        }
+    }
     while (!ucs_list_is_empty(&worker->lanes)) {
         ucp_lane_close(ucs_list_head(&worker->lanes, ucp_lane_t, link), UCS_ERR_CANCELED);
     }
@@ -219,7 +239,9 @@ void ucp_worker_destroy(ucp_worker_h worker)
     ucp_rma_worker_cleanup(worker);
     ucp_wakeup_close(worker);
     for (unsigned i = 0; i < worker->port_count; i++) {
-        worker->ports[i].uct->tl->port_close(worker->ports[i].uct);
+        if (worker->ports[i].uct != NULL) {
+            ucp_worker_close_port(&worker->ports[i]);
+        }
     }
     ucp_match_cleanup(&worker->match);
     ucp_worker_free_pool(&worker->descs);

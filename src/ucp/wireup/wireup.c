@@ -258,6 +258,14 @@ static void ucp_wireup_close(ucp_lane_t *lane)
     ucp_lane_close(lane, lane->status);
 }
 
+/* An adapter takes seconds to show that a peer has gone. On one host its carrier shows it at once.
+ */
+static bool ucp_wireup_shows_end(const ucp_lane_t *lane)
+{
+    return lane->carried_wireup && !lane->hung_up && lane->status == UCS_ERR_CONNECTION_RESET &&
+           ucp_address_is_local(lane->peer->address);
+}
+
 void ucp_wireup_bury(ucp_lane_t *lane)
 {
     ucp_peer_t *peer = lane->peer;
@@ -271,7 +279,7 @@ void ucp_wireup_bury(ucp_lane_t *lane)
     live = peer != NULL && peer->status == UCS_OK;
     if (live && lane == peer->main && !lane->was_ready) {
         ucp_wireup_fall_back(peer, lane);
-    } else if (live && (lane->was_ready || lane == peer->main)) {
+    } else if (live && (lane->was_ready || lane == peer->main || ucp_wireup_shows_end(lane))) {
         ucp_peer_fail(peer, lane->status);
     } else if (live && lane->carried_wireup) {
         ucs_list_for_each (other, &peer->lanes, peer_link) {
@@ -408,6 +416,7 @@ static bool ucp_wireup_dispatch(ucp_lane_t *lane, const ucp_wireup_message_t *me
     bool at_client = lane->dial_ep != NULL && lane->dial_ep->dial->client;
 
     if (kind == UCP_WIREUP_HANG_UP && !at_client && !lane->was_ready) {
+        lane->hung_up = true;
         if (lane->dial_ep != NULL) {
             lane->dial_ep->dial->lane = NULL;
             lane->dial_ep = NULL;
