@@ -559,3 +559,27 @@ API_TEST(RmaPromises, AnExportedHandleMapsTheSameMemory, apart)
 }
 
 } // namespace
+
+API_TEST(RmaPromises, OperationsAreCountedAndTheirPathIsPrinted, anywhere)
+{
+    run(
+        rma_options(),
+        [](Side &s) {
+            Remote remote(s);
+            Data out(100, 1);
+            Data in(30);
+            remote.put(out);
+            remote.put(out);
+            remote.get(in);
+            s.wait_all();
+            require_ok(s.flush(s.ep()));
+            std::string text = printed([&](FILE *f) { ucp_ep_print_info(s.ep(), f); });
+            EXPECT_NE(std::string::npos, text.find("put 2 (200 bytes), get 1 (30 bytes),")) << text;
+            EXPECT_NE(std::string::npos, text.find("put and get")) << text;
+            s.barrier();
+        },
+        [](Side &s) {
+            Region region(s, 100, Memory::heap);
+            s.barrier();
+        });
+}

@@ -6,8 +6,8 @@
 
 #include <inttypes.h>
 
-static const char *const ucp_proto_names[UCP_PROTO_COUNT] = {"short", "bcopy", "zcopy",
-                                                             "rendezvous"};
+static const char *const ucp_proto_names[UCP_PROTO_COUNT] = {
+    "short", "bcopy", "zcopy", "rendezvous", "put", "get", "atomic"};
 
 void ucp_context_print_info(ucp_context_h context, FILE *stream)
 {
@@ -35,6 +35,9 @@ static void ucp_print_sent(FILE *stream, const char *name, const ucp_counters_t 
 {
     fprintf(stream, "#   sent by %s:", name);
     for (unsigned i = 0; i < UCP_PROTO_COUNT; i++) {
+        if (i >= UCP_PROTO_PUT && counters->by_proto[i].messages == 0) {
+            continue;
+        }
         fprintf(stream, " %s %" PRIu64 " (%" PRIu64 " bytes),", ucp_proto_names[i],
                 counters->by_proto[i].messages, counters->by_proto[i].bytes);
     }
@@ -157,6 +160,28 @@ static void ucp_print_table(FILE *stream, const char *title, const ucp_peer_t *p
                     reader.port != NULL ? reader : route);
 }
 
+static void ucp_print_one_sided(FILE *stream, const ucp_peer_t *peer, const ucp_port_t *port)
+{
+    const uct_port_t *uct = port->uct;
+    ucp_port_address_t found;
+    bool local = !(uct->caps.flags & UCT_TL_NETWORK);
+    const ucp_port_t *copier =
+        local && !peer->copy_forbidden ? ucp_peer_copier_port(peer, &found) : NULL;
+    const char *path = "messages";
+
+    if (uct->caps.flags & UCT_TL_LOOPBACK) {
+        path = "load and store";
+    } else if (uct->tl->conn.get != NULL) {
+        path = "read and write by the adapter";
+    } else if (copier != NULL) {
+        path = "copy between processes";
+        port = copier;
+    }
+    fprintf(stream, "#\n# put and get on the peer's own memory%s\n",
+            local ? "; what ucp_mem_map allocated is loaded and stored" : "");
+    ucp_print_range(stream, 0, SIZE_MAX, path, ucp_route_by(peer, port));
+}
+
 void ucp_print_protocols(const ucp_peer_t *peer, const ucp_port_t *port, FILE *stream)
 {
     uint64_t features = peer->worker->context->features;
@@ -171,6 +196,9 @@ void ucp_print_protocols(const ucp_peer_t *peer, const ucp_port_t *port, FILE *s
     }
     if (features & UCP_FEATURE_STREAM) {
         ucp_print_table(stream, "stream by ucp_stream_send*", peer, port, false);
+    }
+    if (features & UCP_FEATURE_RMA) {
+        ucp_print_one_sided(stream, peer, port);
     }
     fprintf(stream, "#\n");
 }

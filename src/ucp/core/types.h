@@ -20,6 +20,10 @@ typedef enum {
     UCP_PROTO_BCOPY,
     UCP_PROTO_ZCOPY,
     UCP_PROTO_RNDV,
+    /* One-sided operations are counted as they are posted, whichever path they take. */
+    UCP_PROTO_PUT,
+    UCP_PROTO_GET,
+    UCP_PROTO_ATOMIC,
     UCP_PROTO_COUNT
 } ucp_proto_t;
 

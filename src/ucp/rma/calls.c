@@ -63,6 +63,13 @@ static UCS_F_NOINLINE ucs_status_t ucp_call_post(ucp_call_t *call, ucp_lane_t *l
     return ucp_rma_post(lane, call->ep, access, call->req);
 }
 
+static inline void ucp_call_count(ucp_ep_t *ep, ucp_rma_kind_t kind, size_t length)
+{
+    _Static_assert(UCP_PROTO_ATOMIC - UCP_PROTO_PUT == UCP_RMA_ATOMIC && UCP_RMA_PUT == 0,
+                   "the two lists are in the same order");
+    ucp_counters_add(ep->counters, (ucp_proto_t)(UCP_PROTO_PUT + kind), length);
+}
+
 static UCS_F_ALWAYS_INLINE ucs_status_t ucp_call_access(ucp_call_t *call,
                                                         const ucp_access_t *access)
 {
@@ -75,7 +82,13 @@ static UCS_F_ALWAYS_INLINE ucs_status_t ucp_call_access(ucp_call_t *call,
     }
     call->ep->uses_rma = true;
     status = ucp_rma_try(lane, call->ep, access);
-    return ucs_likely(status != UCS_ERR_NO_RESOURCE) ? status : ucp_call_post(call, lane, access);
+    if (ucs_unlikely(status == UCS_ERR_NO_RESOURCE)) {
+        status = ucp_call_post(call, lane, access);
+    }
+    if (ucs_likely(status == UCS_OK)) {
+        ucp_call_count(call->ep, access->kind, access->length);
+    }
+    return status;
 }
 
 static UCS_F_ALWAYS_INLINE ucp_call_t ucp_call_begin(ucp_ep_t *ep, const ucp_request_param_t *param)
@@ -183,6 +196,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
     char *memory = rkey->mapped + (address - rkey->range.address);
     ucs_copy(kind == UCP_RMA_PUT ? memory : (void *)buffer, kind == UCP_RMA_PUT ? buffer : memory,
              count);
+    ucp_call_count(ep, kind, count);
     return NULL;
 }
 
