@@ -183,7 +183,7 @@ static void exchange(lane_t *lane, size_t count, const int *to, const int *from)
 static size_t windowed(lane_t *lane, bool both)
 {
     static const ucp_request_param_t defaults;
-    int to[WINDOW_MAX], from[WINDOW_MAX];
+    int to[WINDOW_MAX] = {0}, from[WINDOW_MAX] = {0};
 
     for (size_t i = 0; i < window; i++) {
         to[i] = both || rank == 0 ? !rank : -1;
@@ -209,7 +209,7 @@ static size_t both_ways(lane_t *lane)
 
 static size_t among_all(lane_t *lane, bool to_first_only)
 {
-    int to[WINDOW_MAX], from[WINDOW_MAX];
+    int to[WINDOW_MAX] = {0}, from[WINDOW_MAX] = {0};
 
     for (int i = 1; i < busy; i++) {
         to[i - 1] = !to_first_only || (rank + i) % busy == 0 ? (rank + i) % busy : -1;
@@ -259,7 +259,7 @@ static double time_size(void)
 {
     static lane_t lanes[2];
     size_t fitting = ((size_t)4 << 20) / size, skew = layout[0] == 'u';
-    char *memory[2];
+    char *memory[2] = {0};
     double each = 0;
 
     window = busy > 2               ? (size_t)busy
@@ -278,7 +278,7 @@ static double time_size(void)
     /* The first rank doubles the count of steps until warm, and then sets it for the measure. */
     board->steps = 1;
     for (bool measuring = false; barrier(), board->steps != 0; barrier()) {
-        pthread_t second;
+        pthread_t second = 0;
         double start = now_ns();
         REQUIRE(shape->threads == 1 || pthread_create(&second, NULL, run_steps, &lanes[1]) == 0);
         size_t messages = (size_t)run_steps(&lanes[0]) * shape->threads;
