@@ -298,17 +298,22 @@ TEST_P(OneSided, Atomics32)
 
 TEST_P(OneSidedPromises, BadInputGetsAStatusAndWritesNothing)
 {
-    Bytes data(a->attr.cap.put.max_short + 1);
+    Bytes data(std::min(a->attr.cap.put.max_short, size) + 1);
     std::vector<uct_iov_t> many(a->attr.cap.put.max_iov + 1, {data.data(), 1, nullptr, 0, 1});
 
-    EXPECT_EQ(uct_ep_put_short(ep, data.data(), data.size(), remote->at(), key),
-              UCS_ERR_INVALID_PARAM);
+    if (data.size() > a->attr.cap.put.max_short) {
+        EXPECT_EQ(uct_ep_put_short(ep, data.data(), data.size(), remote->at(), key),
+                  UCS_ERR_INVALID_PARAM);
+    }
     EXPECT_EQ(uct_ep_put_zcopy(ep, many.data(), many.size(), remote->at(), key, nullptr),
               UCS_ERR_INVALID_PARAM);
     EXPECT_EQ(uct_ep_atomic64_post(ep, UCT_ATOMIC_OP_ADD, 1, remote->at(4), key),
               a->attr.cap.atomic64.op_flags != 0 ? UCS_ERR_INVALID_PARAM : UCS_ERR_UNSUPPORTED);
     if ((a->md_attr.cap.flags & UCT_MD_FLAG_RKEY_PTR) != 0) {
         EXPECT_EQ(uct_ep_put_short(ep, data.data(), 2, remote->at(remote->memory.length - 1), key),
+                  UCS_ERR_INVALID_ADDR);
+        EXPECT_EQ(uct_ep_get_bcopy(ep, nullptr, nullptr, remote->memory.length + 1, remote->at(),
+                                   key, nullptr),
                   UCS_ERR_INVALID_ADDR);
     }
     EXPECT_EQ(uct_ep_put_short(ep, nullptr, 0, remote->at(), key), UCS_OK);

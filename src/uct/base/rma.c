@@ -7,6 +7,7 @@
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/string.h>
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -83,18 +84,13 @@ static ucs_status_t transfer(uct_ep_h ep, uct_direction_t direction, const uct_i
                                                                   comp);
 }
 
-static ucs_status_t admit(uct_ep_h ep, const char *call, size_t length)
-{
-    return ucs_unlikely(length > UCT_RMA_COPY_MAX)
-               ? uct_check_length(call, length, UCT_RMA_COPY_MAX)
-               : uct_ep_admit(uct_base_ep(ep));
-}
-
 /* Admits an operation, and makes its record with room for `length` bytes. */
 static ucs_status_t begin(uct_ep_h ep, const char *call, size_t length, uct_completion_t *comp,
                           uct_op_t **op_p)
 {
-    ucs_status_t status = admit(ep, call, length);
+    ucs_status_t status = ucs_unlikely(length > UCT_RMA_COPY_MAX)
+                              ? uct_check_length(call, length, UCT_RMA_COPY_MAX)
+                              : uct_ep_admit(uct_base_ep(ep));
     if (status != UCS_OK) {
         return status;
     }
@@ -111,11 +107,11 @@ static ucs_status_t post_copy(uct_ep_h ep, uct_direction_t direction, uct_op_t *
     return uct_op_posted(op, transfer(ep, direction, &iov, 1, op->length, address, key, &op->comp));
 }
 
-static ucs_status_t move_now(uct_ep_h ep, uct_direction_t direction, const char *call, void *buffer,
-                             size_t length, uint64_t address, uct_rkey_t key)
+static ucs_status_t move_now(uct_ep_h ep, uct_direction_t direction, void *buffer, size_t length,
+                             uint64_t address, uct_rkey_t key)
 {
     uct_iov_t iov = {.buffer = buffer, .length = length, .count = 1};
-    ucs_status_t status = admit(ep, call, length);
+    ucs_status_t status = uct_ep_admit(uct_base_ep(ep));
 
     return status != UCS_OK ? status : transfer(ep, direction, &iov, 1, length, address, key, NULL);
 }
@@ -123,13 +119,13 @@ static ucs_status_t move_now(uct_ep_h ep, uct_direction_t direction, const char 
 static ucs_status_t put_short_now(uct_ep_h ep, const void *buffer, unsigned length,
                                   uint64_t address, uct_rkey_t key)
 {
-    return move_now(ep, UCT_PUT, "uct_ep_put_short", (void *)buffer, length, address, key);
+    return move_now(ep, UCT_PUT, (void *)buffer, length, address, key);
 }
 
 static ucs_status_t get_short(uct_ep_h ep, void *buffer, unsigned length, uint64_t address,
                               uct_rkey_t key)
 {
-    return move_now(ep, UCT_GET, "uct_ep_get_short", buffer, length, address, key);
+    return move_now(ep, UCT_GET, buffer, length, address, key);
 }
 
 static ucs_status_t put_short(uct_ep_h ep, const void *buffer, unsigned length, uint64_t address,
@@ -179,6 +175,23 @@ static ucs_status_t get_bcopy(uct_ep_h ep, uct_unpack_callback_t unpack_cb, void
     op->unpack = unpack_cb;
     op->unpack_arg = arg;
     return post_copy(ep, UCT_GET, op, address, key);
+}
+
+/* It unpacks from the mapping itself, so it needs no buffer and has no limit. */
+static ucs_status_t get_bcopy_mapped(uct_ep_h ep, uct_unpack_callback_t unpack_cb, void *arg,
+                                     size_t length, uint64_t address, uct_rkey_t key,
+                                     uct_completion_t *comp UCS_V_UNUSED)
+{
+    void *start = &length; /* An empty get maps nothing, but its callback is owed a pointer. */
+
+    ucs_status_t status = uct_ep_admit(uct_base_ep(ep));
+    if (status == UCS_OK && length > 0) {
+        status = map(ep, address, length, key, &start);
+    }
+    if (status == UCS_OK) {
+        unpack_cb(arg, start, length);
+    }
+    return status;
 }
 
 static ucs_status_t zcopy(uct_ep_h ep, uct_direction_t direction, const uct_iov_t *iov,
@@ -373,7 +386,7 @@ void uct_rma_install(uct_base_iface_t *iface)
     ops->ep_put_short = is_immediate(port) ? put_short_now : put_short;
     ops->ep_put_bcopy = put_bcopy;
     ops->ep_put_zcopy = put_zcopy;
-    ops->ep_get_bcopy = get_bcopy;
+    ops->ep_get_bcopy = mapped ? get_bcopy_mapped : get_bcopy;
     ops->ep_get_zcopy = get_zcopy;
     attr->cap.flags |= UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY |
                        UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_BCOPY |
@@ -383,9 +396,11 @@ void uct_rma_install(uct_base_iface_t *iface)
     attr->cap.put.opt_zcopy_align = attr->cap.put.align_mtu = 1;
     attr->cap.put.max_iov = mapped ? UCT_IOV_MAX : ucs_min(port->caps.max_iov, (size_t)UCT_IOV_MAX);
     attr->cap.get = attr->cap.put;
+    attr->cap.get.max_bcopy = mapped ? SIZE_MAX : UCT_RMA_COPY_MAX;
     if (is_immediate(port)) {
         ops->ep_get_short = get_short;
         attr->cap.flags |= UCT_IFACE_FLAG_GET_SHORT;
+        attr->cap.put.max_short = attr->cap.get.max_short = UINT_MAX;
     } else {
         attr->cap.get.max_short = 0;
     }
