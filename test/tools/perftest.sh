@@ -55,6 +55,7 @@ done >rma
 for test in add_lat add_mr fadd swap cswap; do
     printf '%s\n' "$test -t $test" "$test-32 -t $test -s 4"
 done >atomics
+printf '%s\n' "put -t put_bw -s 100k" "get -t get -s 100k" >large
 
 check "UCP tests on shm" runs_batch pair sm ucp
 check "UCP tests on tcp" runs_batch pair tcp ucp
@@ -64,6 +65,10 @@ check "UCT messages on tcp" runs_batch pair all messages -x tcp -d lo -A thread_
 check "UCT messages on self" runs_batch alone all messages -x self
 check "UCT zero-copy messages on tcp" runs_batch pair all zcopy -x tcp -d lo
 check "UCT put and get on cma" runs_batch pair all rma -x cma
+check "UCT messages on sysv" runs_batch alone all messages -x sysv -d memory
+check "UCT put and get on posix" runs_batch pair all rma -x posix -d memory
+check "UCT large put and get on posix" runs_batch pair all large -x posix -d memory
+check "UCT atomics on posix" runs_batch pair all atomics -x posix -d memory
 check "UCT put and get on self" runs_batch alone all rma -x self
 check "UCT atomics on self" runs_batch alone all atomics -x self
 check "a target that makes no progress" pair -t put_bw -x cma -o -n 40 --verify
@@ -124,6 +129,13 @@ sweep_names_protocols() {
         xmllint --xpath 'string(/*)' plot.svg | grep -F '<a&b> from 4096 bytes: rendezvous'
 }
 
+# Usage: names PROTOCOL TRANSPORTS OPTION...
+# The last row of a sweep has this protocol.
+names() {
+    UCX_RNDV_THRESH=4k UCX_TLS=$2 pair -n 10 --verify -v "${@:3}" && cat out &&
+        [[ $(tail -n 1 out | tr -d '"') == *,"$1" ]]
+}
+
 thousands() {
     alone -t tag_bw -n 1234 -N && grep -E '^Final: +1,234 ' out
 }
@@ -141,6 +153,11 @@ check "the table" table_is_ucxs
 check "CSV of two batch files" csv_is_ucxs
 check "JSON" json_adds_up
 check "a sweep and its plot" sweep_names_protocols
+check "names a mapped put" names "one-sided, on mapped memory" posix -t ucp_put_bw --sweep 8..16
+check "names a get of a list" names "one-sided on tcp/lo" tcp -t ucp_get -D iov --sweep 8..16
+check "names an atomic" names "one-sided on tcp/lo" tcp -t ucp_fadd --sweep 4..8
+check "names a small list" names "eager bcopy on shm/memory" sm -t tag_bw -D iov --sweep 1k..2k
+check "names a large list" names "rendezvous, sent in segments" sm -t tag_bw -D iov --sweep 4k..8k
 check "thousands" thousands
 check "a batch file from an editor" reads_edited_batch
 check "the manual" manual_is_whole ucx_perftest
@@ -176,6 +193,10 @@ lid:4 -t tag_lat|MAD
 -l -t am_lat -x carrier|can be: cma/memory self/memory
 -l -t am_lat -x self -s 1m|with -D short, self takes 0 to
 -l -t get -x tcp -D short|tcp cannot do get
+-l -t put_bw -x tcp -D zcopy|tcp cannot do put_bw with -D zcopy
+-l -t put_bw -x posix -D bcopy -s 9k|with -D bcopy, shm takes 0 to 8192
+-l -t am_lat -x posix -d lo|there is no posix/lo
+-l -t ucp_add -D iov|takes only contig
 -l -b bad|bad:2: -s: 'big'
 -l -b absent|cannot read absent
 -l -t|-t needs a value

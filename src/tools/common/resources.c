@@ -1,6 +1,8 @@
 /* Opens UCT's domains and interfaces with the settings of the environment. */
 #include "resources.h"
 
+#include "parse.h"
+
 #include <stdlib.h>
 
 static bool visit(uct_component_h component, const char *name,
@@ -50,6 +52,22 @@ bool tool_each_domain(bool (*func)(const tool_domain_t *domain, void *arg), void
     }
     uct_release_component_list(components);
     return kept;
+}
+
+const uct_tl_t *tool_find_transport(const char *name)
+{
+    ucs_config_allow_list_t list = {.array = {.names = (char **)&name, .count = 1},
+                                    .mode = UCS_CONFIG_ALLOW_LIST_ALLOW};
+    const uct_tl_t *tls[UCT_TL_MAX], *found = NULL;
+    unsigned count = uct_tl_list(NULL, tls);
+
+    for (unsigned i = 0; i < count; i++) {
+        if (tool_same_name(name, tls[i]->name) ||
+            (found == NULL && uct_tl_is_selected(tls[i], &list))) {
+            found = tls[i];
+        }
+    }
+    return found;
 }
 
 static ucs_status_t on_error(void *closing, uct_ep_h ep UCS_V_UNUSED, ucs_status_t status)

@@ -5,6 +5,7 @@
 #include "tool.h"
 
 #include <uct/api/uct.h>
+#include <uct/base/registry.h>
 
 typedef struct tool_domain {
     uct_component_h component;
@@ -16,6 +17,9 @@ typedef struct tool_domain {
 
 /* Calls `func` for each domain that opens, until it returns true to keep that domain's `md`. */
 bool tool_each_domain(bool (*func)(const tool_domain_t *domain, void *arg), void *arg);
+
+/* The transport with this name or, failing that, the first with it as an alias. Or NULL. */
+const uct_tl_t *tool_find_transport(const char *name);
 
 /* An endpoint that fails is fatal until *closing is set. */
 ucs_status_t tool_open_iface(uct_md_h md, uct_worker_h worker,

@@ -229,14 +229,13 @@ static void explain_modules(walk_t *walk)
 
 static const uct_tl_t *find_transport(const uct_tl_t **tls, unsigned count, const char *name)
 {
-    ucs_config_allow_list_t list = {.array = {.names = (char **)&name, .count = 1},
-                                    .mode = UCS_CONFIG_ALLOW_LIST_ALLOW};
+    const uct_tl_t *found = tool_find_transport(name);
     char names[TOOL_LINE_MAX] = "";
 
+    if (found != NULL) {
+        return found;
+    }
     for (unsigned i = 0; i < count; i++) {
-        if (uct_tl_is_selected(tls[i], &list)) {
-            return tls[i];
-        }
         tool_append(names, sizeof(names), "%s%s", i == 0 ? "" : ", ", tls[i]->name);
     }
     tool_die("-t: '%s' is not one of %s", name, names);

@@ -473,11 +473,12 @@ static bool take_if_named(const tool_domain_t *domain, void *arg)
 {
     driver_t *driver = arg;
     const perf_params_t *params = driver->params;
+    const uct_tl_t *wanted = tool_find_transport(params->transport);
 
     for (unsigned i = 0; i < domain->count; i++) {
         const uct_tl_resource_desc_t *resource = &domain->resources[i];
 
-        if (strcmp(resource->tl_name, params->transport) == 0 &&
+        if (wanted != NULL && strcmp(resource->tl_name, wanted->name) == 0 &&
             (params->device[0] == '\0' || strcmp(resource->dev_name, params->device) == 0)) {
             driver->component = domain->component;
             driver->md = domain->md;
