@@ -17,9 +17,14 @@ between_hosts() {
         wait "$server" && grep '^16 passed' server.log
 }
 
+# UCX_TLS=shm would bring cma too.
+passes_over_shm_alone() {
+    passes_over shm env UCX_TLS=posix ucx_verify -e && ! grep cma/ out
+}
+
 check "quick set on self" passes_over self ucx_verify -l
 check "quick set on shm and cma" passes_over cma env UCX_TLS=sm ucx_verify
-check "quick set on shm" passes_over shm env UCX_TLS=shm ucx_verify -e
+check "quick set on shm" passes_over_shm_alone
 check "quick set on tcp" passes_over tcp env UCX_TLS=tcp ucx_verify
 check "client and server" between_hosts
 check "the manual" manual_is_whole ucx_verify
@@ -48,7 +53,15 @@ finds_edges() {
         prints 3 grep -cE '^ok .* size=(4998|4999|5000) ' out
 }
 
+# Of the puts and gets, only those that take a datatype take a list.
+moves_lists() {
+    passes_over shm ucx_verify -v -c "op=put,get,add form=all type=iov:4,generic completion=flush" &&
+        grep '^4 passed' out && prints 4 grep -cE '^ok .*op=(put|get) form=nb[xr] type=iov:4 ' out &&
+        ucx_verify -n | grep '^op=put .*iov' && ucx_verify -n -t full | grep '^op=get .*iov'
+}
+
 check "a file expands" expands
+check "puts and gets of lists" moves_lists
 check "printed cases read back" lines_read_back
 check "edges follow the protocols" finds_edges
 check "refuses a key" fails_with "key: 'colour' is not one of op," ucx_verify -c "colour=red"

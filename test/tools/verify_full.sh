@@ -5,7 +5,7 @@
 source "$(dirname "$0")/helpers.sh"
 
 check "self" timeout 600 ucx_verify -t full -l
-for transports in sm shm tcp; do
+for transports in sm posix tcp; do
     UCX_TLS=$transports check "$transports" timeout 600 ucx_verify -t full
 done
 finish

@@ -163,20 +163,20 @@ static ucs_status_ptr_t send_rma(verify_task_t *task, const ucp_request_param_t 
     const verify_session_t *session = task->session;
     bool put = session->item.op == VERIFY_PUT;
     void *data = task->buffer.address;
-    size_t size = session->item.size;
+    size_t count = task->buffer.count;
     ucp_rkey_h key = session->memory.rkey;
     ucp_ep_h ep = session->link.ep;
 
     switch (session->item.form) {
     case VERIFY_NBI:
-        return UCS_STATUS_PTR(put ? ucp_put_nbi(ep, data, size, remote, key)
-                                  : ucp_get_nbi(ep, data, size, remote, key));
+        return UCS_STATUS_PTR(put ? ucp_put_nbi(ep, data, count, remote, key)
+                                  : ucp_get_nbi(ep, data, count, remote, key));
     case VERIFY_NB:
-        return put ? ucp_put_nb(ep, data, size, remote, key, on_old_sent)
-                   : ucp_get_nb(ep, data, size, remote, key, on_old_sent);
+        return put ? ucp_put_nb(ep, data, count, remote, key, on_old_sent)
+                   : ucp_get_nb(ep, data, count, remote, key, on_old_sent);
     default:
-        return put ? ucp_put_nbx(ep, data, size, remote, key, param)
-                   : ucp_get_nbx(ep, data, size, remote, key, param);
+        return put ? ucp_put_nbx(ep, data, count, remote, key, param)
+                   : ucp_get_nbx(ep, data, count, remote, key, param);
     }
 }
 

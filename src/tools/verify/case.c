@@ -35,6 +35,7 @@ const char *const verify_quick_set[] = {
     "op=am header=4,8000 size=0,20k",
     "op=put,get form=all size=9,70k completion=all flow=window",
     "op=put,get size=1,300k memory=all flow=pingpong,flood",
+    "op=put,get type=iov:4 size=100,70k memory=all flow=window",
     "op=atomics size=4,8 memory=all flow=window",
     "op=add,fadd,cswap form=all completion=all",
     NULL};
@@ -48,6 +49,8 @@ const char *const verify_full_set[] = {
     "op=am header=4,255,8000 size=0,1,edges arrival=all flow=window",
     "op=put,get size=0,1..4m memory=all",
     "op=put,get form=all size=1,3k,70k,1m completion=all flow=all memory=all",
+    "op=put,get form=nbx,nbr type=iov:4 size=1,3k,70k completion=all flow=all memory=all",
+    "op=put,get type=iov:1,iov:2,iov:17,iov:300 size=0,5,70k,1m memory=all",
     "op=atomics form=all size=4,8 completion=all flow=all memory=all",
     NULL};
 
@@ -210,8 +213,9 @@ void verify_parse_line(verify_line_t *line, char **words)
     }
     verify_each_case(line, NULL, count_case, &count);
     if (count == 0) {
-        tool_die("UCP has no call for this: one-sided operations are contig, atomics are 4 or 8 "
-                 "bytes, a stream is not empty, and nbi is one-sided, with completion=flush");
+        tool_die("UCP has no call for this: a put or get is contig, or iov with nbx or nbr; "
+                 "an atomic is 4 or 8 contig bytes; a stream is not empty; and nbi is one-sided, "
+                 "with completion=flush");
     }
 }
 
@@ -245,11 +249,12 @@ uint64_t verify_line_features(const verify_line_t *line)
 static bool is_valid(const verify_case_t *item)
 {
     bool posts = item->op >= VERIFY_ADD && item->op < VERIFY_FADD;
+    bool takes_iov = item->op < VERIFY_ADD && item->form != VERIFY_NB && item->form != VERIFY_NBI;
 
     if (item->op < VERIFY_PUT) {
         return item->form != VERIFY_NBI && (item->op != VERIFY_STREAM || item->size > 0);
     }
-    if (item->type != VERIFY_CONTIG ||
+    if (item->type == VERIFY_GENERIC || (item->type != VERIFY_CONTIG && !takes_iov) ||
         (item->op >= VERIFY_ADD && item->size != 4 && item->size != 8)) {
         return false;
     }
