@@ -7,6 +7,7 @@ TESTS          += test/uct/test_uct
 test_uct_test_uct_CXXFLAGS = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
 test_uct_test_uct_LDADD    = libuct.la libucs.la $(GTEST_LIBS)
 test_uct_test_uct_SOURCES  = \
+    test/uct/components.cc \
     test/uct/fixture.cc \
     test/uct/fixture.h \
     test/uct/listener.cc \

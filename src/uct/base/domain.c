@@ -4,6 +4,7 @@
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/string.h>
+#include <ucs/sys/thread.h>
 
 #include <stdlib.h>
 
@@ -283,11 +284,61 @@ void uct_release_component_list(uct_component_h *components)
     free(components);
 }
 
+/* The names of a component's domains. Once made it never changes, and is never freed. */
+typedef struct uct_census {
+    const struct uct_census *next;
+    const uct_tl_t *tl;
+    unsigned count;
+    uct_md_resource_desc_t resources[];
+} uct_census_t;
+
+static ucs_status_t census_add(const uct_tl_t *tl, const uct_census_t **head_p)
+{
+    uct_domain_t *all;
+
+    ucs_status_t status = domain_list(tl, NULL, &all);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    unsigned count = count_public_domains(all);
+    uct_census_t *census = malloc(sizeof(*census) + (count * sizeof(*census->resources)));
+    if (census != NULL) {
+        *census = (uct_census_t){.next = *head_p, .tl = tl, .count = count};
+        for (unsigned i = 0; i < count; i++) {
+            census->resources[i] = name_public_domain(all, i);
+        }
+        *head_p = census;
+    }
+    uct_domain_close(all);
+    return census != NULL ? UCS_OK : uct_no_memory("a list of memory domains");
+}
+
+/*
+ * A caller sizes its array by one query and has it filled by another, which is not told that size.
+ * So every query gives the first one's answer, whatever devices come and go.
+ */
+static ucs_status_t census_get(const uct_tl_t *tl, const uct_census_t **census_p)
+{
+    static ucs_mutex_t lock;
+    static const uct_census_t *head;
+
+    ucs_mutex_lock(&lock);
+    const uct_census_t *census = head;
+    while (census != NULL && census->tl != tl) {
+        census = census->next;
+    }
+    ucs_status_t status = census != NULL ? UCS_OK : census_add(tl, &head);
+    *census_p = census != NULL ? census : head;
+    ucs_mutex_unlock(&lock);
+    return status;
+}
+
 ucs_status_t uct_component_query(uct_component_h component, uct_component_attr_t *component_attr)
 {
     const uct_tl_t *tl = uct_component_tl(component);
     uct_component_attr_t *attr = component_attr;
-    uct_domain_t *all;
+    const uct_census_t *census;
 
     if (UCT_HAS(attr, UCT_COMPONENT_ATTR_FIELD_NAME)) {
         ucs_strncpy_safe(attr->name, tl->name, sizeof(attr->name));
@@ -301,19 +352,18 @@ ucs_status_t uct_component_query(uct_component_h component, uct_component_attr_t
         return UCS_OK;
     }
 
-    ucs_status_t status = domain_list(tl, NULL, &all);
+    ucs_status_t status = census_get(tl, &census);
     if (status != UCS_OK) {
         return status;
     }
     if (UCT_HAS(attr, UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT)) {
-        attr->md_resource_count = count_public_domains(all);
+        attr->md_resource_count = census->count;
     }
     if (UCT_HAS(attr, UCT_COMPONENT_ATTR_FIELD_MD_RESOURCES)) {
-        for (unsigned i = 0; i < count_public_domains(all); i++) {
-            attr->md_resources[i] = name_public_domain(all, i);
+        for (unsigned i = 0; i < census->count; i++) {
+            attr->md_resources[i] = census->resources[i];
         }
     }
-    uct_domain_close(all);
     return UCS_OK;
 }
 
