@@ -38,6 +38,9 @@ check "topology" shows 'NUMA node' -T
 check "copy speed" shows '67108864 bytes: [0-9.]+ MB/s' -M
 check "devices" shows_only 'Transport: shm' 'shm.*leaves it out' -d
 check "one transport, by an alias" shows_only 'Transport: shm' 'Transport: tcp' -d -t posix
+check "one transport, by a name that is also an alias" shows_only 'Transport: shm' cma -d -t shm
+UCX_TLS=shm check "shm includes cma" shows_only 'tcp: UCX_TLS' 'cma: UCX_TLS' -d
+UCX_TLS=posix,tcp check "posix does not" shows 'cma: UCX_TLS leaves it out; add' -d
 UCX_TLS=tcp check "a transport not named" shows 'shm: UCX_TLS leaves it out; add' -d
 UCX_TLS=^tcp check "a transport excluded" shows 'tcp: UCX_TLS leaves it out; remove' -d
 UCX_NET_DEVICES=^lo check "a device excluded" shows 'tcp/lo: UCX_NET_DEVICES leaves it out' -d
@@ -56,6 +59,8 @@ check "an endpoint to itself" shows 'eager short .*self/memory' -u t -e
 check "an endpoint within the host" shows 'eager short .*shm/memory' -u te -e -P intra
 check "an endpoint to another host" shows 'eager short .*tcp/lo' -u m -e -P inter
 check "an endpoint by address" shows 'eager short' -u s -e -A 127.0.0.1
+UCX_TLS=posix,tcp UCX_NET_DEVICES=absent check "an address, and no device to dial with" \
+    fails_with "UCX_NET_DEVICES leaves it an interface" ucx_info -u s -e -A 127.0.0.1
 check "the manual" manual_is_whole ucx_info
 check "refuses no report" fails_with "name a report" ucx_info
 check "refuses no feature" fails_with "need a feature" ucx_info -e -u w

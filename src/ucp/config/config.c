@@ -103,9 +103,8 @@ static int read_proto_info(const char *text, void *dest, const void *arg)
 
 static ucs_config_field_t ucp_table[] = {
     {"TLS", "all",
-     "The transports to use. sm stands for those within a host, posix and sysv for shm, and ib, "
-     "rc, "
-     "dc and ud for rc_verbs. A worker can always reach itself.",
+     "The transports to use. sm and shm include cma, while posix and sysv stand for shm alone. "
+     "ib, rc, dc and ud stand for rc_verbs. A worker can always reach itself.",
      offsetof(ucp_config_t, tls), UCS_CONFIG_TYPE_ALLOW_LIST},
     {"NET_DEVICES", "all",
      "The network devices to use, as ucx_info -d names them. mlx5_0 stands for all of its ports.",

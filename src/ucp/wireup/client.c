@@ -43,8 +43,8 @@ ucs_status_t ucp_dial_no_transport(const ucs_sock_addr_t *address)
 {
     char text[UCS_SOCKADDR_STRING_LEN];
 
-    ucs_error("no transport in use serves the socket address %s; check the address, and add tcp "
-              "to UCX_TLS",
+    ucs_error("no transport in use serves the socket address %s; check the address, that "
+              "UCX_TLS includes tcp, and that UCX_NET_DEVICES leaves it an interface",
               ucs_sockaddr_str(address->addr, text, sizeof(text)));
     return UCS_ERR_INVALID_ADDR;
 }

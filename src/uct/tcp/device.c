@@ -12,8 +12,8 @@ enum {
 
 static ucs_config_field_t uct_tcp_config_table[] = {
     {"PORT_RANGE", "0",
-     "The ports that workers may listen on, such as 50000-50099. Each worker takes one. With 0 the "
-     "system chooses.",
+     "The ports that workers may listen on, such as 50000-50099. A worker takes one on each "
+     "address. With 0 the system chooses.",
      offsetof(uct_tcp_config_t, ports), UCS_CONFIG_TYPE_RANGE_SPEC},
     {"SNDBUF", "auto", "The size of each socket's send buffer. With auto the system adjusts it.",
      offsetof(uct_tcp_config_t, send_buffer), UCS_CONFIG_TYPE_MEMUNITS},
