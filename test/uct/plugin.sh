@@ -1,7 +1,7 @@
 #!/bin/bash
 # Builds the example transport against the installed headers alone, and uses it.
-# shellcheck source=test/check.sh
-source "$(dirname "$0")/../check.sh"
+# shellcheck source=test/tools/helpers.sh
+source "$(dirname "$0")/../tools/helpers.sh"
 require cc pkg-config
 export LD_LIBRARY_PATH=$WEFT_PREFIX/lib
 read -ra flags <<<"-Wall -Wextra -Werror $(pkg-config --cflags --libs ucx)"
@@ -31,6 +31,14 @@ lists_its_setting() {
         grep -x UCX_SEQ_BACKLOG=77
 }
 
+# As docs/transports.md shows it, but on a free port.
+is_measured() {
+    local -x UCX_MODULE_DIR=$scratch/modules UCX_TLS=seq
+    serve ucx_perftest &&
+        timeout 60 ucx_perftest 127.0.0.1 -p "$port" -t tag_lat -n 10 --sweep 8..64 >out &&
+        wait "$server" && prints 4 grep -c ' on seq/' out
+}
+
 passes_the_suite() {
     UCX_MODULE_DIR=$scratch/modules "$suite" --gtest_filter='*/seq_*' | tee suite.log &&
         grep -q 'OK.*Processes.*/seq_' suite.log
@@ -39,6 +47,7 @@ passes_the_suite() {
 check "the plugin builds" build_module modules "$top/examples/plugin/seq.c"
 check "a client builds" cc "$top/examples/tag.c" -o tag "${flags[@]}"
 check "the plugin carries a tagged message" send_tagged modules
+check "ucx_perftest measures it" is_measured
 check "without it there is no such transport" is_refused absent seq
 check "a plugin for another ABI is refused" refuses_another_abi
 check "its setting is listed" lists_its_setting
