@@ -13,7 +13,9 @@ BEGIN_C_DECLS
 
 typedef struct ucs_async_context ucs_async_context_t;
 
+/* Fails only if the mode is unknown, or when out of memory. */
 ucs_status_t ucs_async_context_create(ucs_async_mode_t mode, ucs_async_context_t **async_p);
+/* Frees it. Destroy its workers first. */
 void ucs_async_context_destroy(ucs_async_context_t *async);
 
 END_C_DECLS

@@ -23,6 +23,7 @@ extern ucs_global_opts_t ucs_global_opts;
 ucs_status_t ucs_global_opts_set_value(const char *name, const char *value);
 ucs_status_t ucs_global_opts_get_value(const char *name, char *value, size_t max);
 
+/* Prints the process's settings, in the form that `flags` choose. */
 void ucs_global_opts_print(FILE *stream, ucs_config_print_flags_t flags);
 
 END_C_DECLS

@@ -59,9 +59,12 @@ void ucs_config_register(ucs_config_global_list_entry_t *entry);
  */
 ucs_status_t ucs_config_parser_fill_opts(void *opts, ucs_config_global_list_entry_t *entry,
                                          const char *env_prefix, int ignore_errors);
+/* Fills a struct with the defaults alone. */
 ucs_status_t ucs_config_parser_set_default_values(void *opts, ucs_config_field_t *fields);
+/* Fills `dest` with a deep copy, which is released separately. */
 ucs_status_t ucs_config_parser_clone_opts(const void *source, void *dest,
                                           ucs_config_field_t *fields);
+/* Frees what the fields own, but not the struct. */
 void ucs_config_parser_release_opts(void *opts, ucs_config_field_t *fields);
 
 /*
@@ -70,6 +73,7 @@ void ucs_config_parser_release_opts(void *opts, ucs_config_field_t *fields);
  */
 ucs_status_t ucs_config_parser_set_value(void *opts, ucs_config_field_t *fields, const char *prefix,
                                          const char *name, const char *value);
+/* Writes a setting's value as text, in at most `max` bytes. */
 ucs_status_t ucs_config_parser_get_value(void *opts, ucs_config_field_t *fields, const char *name,
                                          char *value, size_t max);
 

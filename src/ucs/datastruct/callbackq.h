@@ -26,7 +26,9 @@ typedef struct ucs_callbackq {
     ucs_callbackq_priv_t *priv;
 } ucs_callbackq_t;
 
+/* Makes an empty set, which must not move. Fails only when out of memory. */
 ucs_status_t ucs_callbackq_init(ucs_callbackq_t *cbq);
+/* Frees the set. Callbacks that remain are not run. */
 void ucs_callbackq_cleanup(ucs_callbackq_t *cbq);
 
 /*

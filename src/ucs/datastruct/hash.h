@@ -24,7 +24,9 @@ typedef struct ucs_hash {
 
 /* Cannot fail: a table that has no memory to grow gets longer chains. Keys must differ. */
 void ucs_hash_insert(ucs_hash_t *hash, ucs_hash_entry_t *entry, uint64_t key);
+/* The entry with this key, or NULL. */
 ucs_hash_entry_t *ucs_hash_find(const ucs_hash_t *hash, uint64_t key);
+/* Takes out an entry that is in the table. */
 void ucs_hash_remove(ucs_hash_t *hash, ucs_hash_entry_t *entry);
 
 /* Frees the buckets, not the entries, and leaves an empty table. */

@@ -9,6 +9,7 @@ typedef struct {
 
 #define UCS_LINEAR_FUNC_ZERO ucs_linear_func_make(0, 0)
 
+/* The function with constant `c` and slope `m`. */
 static inline ucs_linear_func_t ucs_linear_func_make(double c, double m)
 {
     ucs_linear_func_t func = {c, m};
@@ -16,6 +17,7 @@ static inline ucs_linear_func_t ucs_linear_func_make(double c, double m)
     return func;
 }
 
+/* Its value at `x`. */
 static inline double ucs_linear_func_apply(ucs_linear_func_t func, double x)
 {
     return func.c + func.m * x;

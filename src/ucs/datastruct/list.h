@@ -15,17 +15,20 @@ typedef struct ucs_list_link {
 /* clang-format on */
 #define UCS_LIST_HEAD(name) ucs_list_link_t name = UCS_LIST_INITIALIZER(&(name), &(name))
 
+/* Makes an empty list. */
 static inline void ucs_list_head_init(ucs_list_link_t *head)
 {
     head->prev = head;
     head->next = head;
 }
 
+/* Whether the list has no member. */
 static inline int ucs_list_is_empty(const ucs_list_link_t *head)
 {
     return head->next == head;
 }
 
+/* Puts `link` just after `position`, a member or the head. */
 static inline void ucs_list_insert_after(ucs_list_link_t *position, ucs_list_link_t *link)
 {
     ucs_list_link_t *next = position->next;
@@ -36,16 +39,19 @@ static inline void ucs_list_insert_after(ucs_list_link_t *position, ucs_list_lin
     next->prev = link;
 }
 
+/* Puts `link` just before `position`, a member or the head. */
 static inline void ucs_list_insert_before(ucs_list_link_t *position, ucs_list_link_t *link)
 {
     ucs_list_insert_after(position->prev, link);
 }
 
+/* Makes `link` the first member. */
 static inline void ucs_list_add_head(ucs_list_link_t *head, ucs_list_link_t *link)
 {
     ucs_list_insert_after(head, link);
 }
 
+/* Makes `link` the last member. */
 static inline void ucs_list_add_tail(ucs_list_link_t *head, ucs_list_link_t *link)
 {
     ucs_list_insert_before(head, link);
@@ -79,6 +85,7 @@ static inline void ucs_list_splice_tail(ucs_list_link_t *head, ucs_list_link_t *
     }
 }
 
+/* Counts the members, by walking them. */
 static inline size_t ucs_list_length(const ucs_list_link_t *head)
 {
     size_t length = 0;

@@ -85,11 +85,14 @@ ucs_status_t ucs_mpool_init(const ucs_mpool_params_t *params, ucs_mpool_t *mp);
 /* Releases every object. With `leak_check` it warns if some are still in use. */
 void ucs_mpool_cleanup(ucs_mpool_t *mp, int leak_check);
 
+/* The pool's own copy of the name that it was given. */
 const char *ucs_mpool_name(ucs_mpool_t *mp);
+/* The owner's `priv_size` bytes. */
 void *ucs_mpool_priv(ucs_mpool_t *mp);
 
 /* Returns NULL at the pool's limit or, having logged it, when out of memory. */
 void *ucs_mpool_get(ucs_mpool_t *mp);
+/* Gives an object back to the pool that it came from. */
 void ucs_mpool_put(void *obj);
 
 /* The slow path of ucs_mpool_get: adds a chunk first. */
@@ -101,6 +104,7 @@ void ucs_mpool_chunk_free(ucs_mpool_t *mp, void *chunk);
 ucs_status_t ucs_mpool_hugetlb_malloc(ucs_mpool_t *mp, size_t *size_p, void **chunk_p);
 void ucs_mpool_hugetlb_free(ucs_mpool_t *mp, void *chunk);
 
+/* The size of an object, without the word in front. */
 static inline size_t ucs_mpool_obj_size(const ucs_mpool_t *mp)
 {
     return mp->data->elem_size - sizeof(ucs_mpool_elem_t);
@@ -112,6 +116,7 @@ static inline ucs_mpool_t *ucs_mpool_obj_owner(void *obj)
     return ((ucs_mpool_elem_t *)obj - 1)->mpool;
 }
 
+/* ucs_mpool_get, with no call while an object is free. */
 static inline void *ucs_mpool_get_inline(ucs_mpool_t *mp)
 {
     ucs_mpool_elem_t *elem = mp->freelist;
@@ -125,6 +130,7 @@ static inline void *ucs_mpool_get_inline(ucs_mpool_t *mp)
     return elem + 1;
 }
 
+/* ucs_mpool_put, with no call. */
 static inline void ucs_mpool_put_inline(void *obj)
 {
     ucs_mpool_elem_t *elem = (ucs_mpool_elem_t *)obj - 1;

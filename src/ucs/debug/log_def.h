@@ -65,6 +65,7 @@ extern const char *ucs_log_level_names[];
 void ucs_log_dispatch(const char *file, unsigned line, const char *function, ucs_log_level_t level,
                       ucs_log_component_config_t *component, const char *format, ...)
     UCS_F_PRINTF(6, 7);
+/* The body of ucs_warn_limited. `limit` starts as zeros, and belongs to one call site. */
 void ucs_log_limited(ucs_log_limit_t *limit, const char *file, unsigned line, const char *function,
                      const char *format, ...) UCS_F_PRINTF(5, 6);
 

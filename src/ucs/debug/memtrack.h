@@ -7,7 +7,9 @@
 
 BEGIN_C_DECLS
 
+/* Notes that `size` bytes were allocated for the purpose `name`. */
 void ucs_memtrack_allocated(void *address, size_t size, const char *name);
+/* Notes that an allocation is about to be freed. */
 void ucs_memtrack_releasing(void *address);
 
 END_C_DECLS

@@ -13,8 +13,11 @@ BEGIN_C_DECLS
 
 /* Equal in all processes that run on one kernel, whatever their namespaces. */
 uint64_t ucs_host_id(void);
+/* The host's name, read once. The string lasts as long as the process. */
 const char *ucs_host_name(void);
+/* The system's id for the calling process. */
 uint32_t ucs_process_id(void);
+/* The size of an ordinary page, in bytes. */
 size_t ucs_page_size(void);
 
 /* Unpredictable and never zero, so fit for ids and tokens. */
@@ -27,6 +30,7 @@ void ucs_numa_prefer(void *address, size_t length, int node);
 
 /* Returns NULL when out of memory. */
 void *ucs_aligned_alloc(size_t alignment, size_t size);
+/* Frees what ucs_aligned_alloc returned. */
 void ucs_aligned_free(void *memory);
 
 /*

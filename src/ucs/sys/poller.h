@@ -37,8 +37,11 @@ typedef struct ucs_poll_event {
 
 /* A poller is readable while a member is ready, so it can be a member of another. */
 ucs_status_t ucs_poller_open(ucs_fd_t *poller_p);
+/* Makes `fd` a member. `events` are UCS_POLL_ bits, and `data` comes back with each event. */
 ucs_status_t ucs_poller_add(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data);
+/* Replaces a member's events and data. */
 ucs_status_t ucs_poller_modify(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data);
+/* Takes a member out, without closing it. */
 void ucs_poller_remove(ucs_fd_t poller, ucs_fd_t fd);
 
 /* Returns how many events it stored: none on a timeout or a signal. -1 ms waits for ever. */

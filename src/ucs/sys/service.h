@@ -17,6 +17,7 @@ typedef struct ucs_watch ucs_watch_t;
  */
 typedef bool (*ucs_watch_func_t)(void *arg);
 
+/* Has `func` run whenever `fd` is readable. The caller still owns the descriptor. */
 ucs_status_t ucs_watch_start(ucs_fd_t fd, ucs_watch_func_t func, void *arg, ucs_watch_t **watch_p);
 
 /* May be called from any thread, even while the function that asked for the pause is returning. */

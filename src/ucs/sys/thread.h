@@ -14,18 +14,23 @@ typedef struct ucs_mutex {
     uintptr_t state;
 } ucs_mutex_t;
 
+/* Waits for the lock, and takes it. */
 void ucs_mutex_lock(ucs_mutex_t *mutex);
+/* Takes the lock if it is free, and returns whether it did. */
 bool ucs_mutex_trylock(ucs_mutex_t *mutex);
+/* Releases a lock that the caller holds. */
 void ucs_mutex_unlock(ucs_mutex_t *mutex);
 
 typedef struct ucs_thread ucs_thread_t;
 
 /* Starts a thread with every signal blocked. */
 ucs_status_t ucs_thread_start(void (*run)(void *arg), void *arg, ucs_thread_t **thread_p);
+/* Waits for a thread to end, and frees it. */
 void ucs_thread_join(ucs_thread_t *thread);
 
 /* Never zero, and different in each live thread of the process. */
 uintptr_t ucs_thread_id(void);
+/* Lets another thread have the processor. */
 void ucs_thread_yield(void);
 
 /*

@@ -23,6 +23,7 @@ typedef struct {
 #define UCS_CPU_SET(cpu, set) ((void)((set)->ucs_bits[UCS_CPUELT(cpu)] |= UCS_CPUMASK(cpu)))
 #define UCS_CPU_CLR(cpu, set) ((void)((set)->ucs_bits[UCS_CPUELT(cpu)] &= ~UCS_CPUMASK(cpu)))
 
+/* Whether a CPU is in the set. One that is out of range is not. */
 static inline int ucs_cpu_is_set(int cpu, const ucs_cpu_set_t *set)
 {
     return (set->ucs_bits[UCS_CPUELT(cpu)] & UCS_CPUMASK(cpu)) != 0;
