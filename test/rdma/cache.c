@@ -110,6 +110,25 @@ static void new_bytes_at_the_same_address_are_sent(void)
     window_close(&remote);
 }
 
+/* As realloc does. It fails if caching a part, or evicting one, has split the mapping. */
+static void a_partly_cached_mapping_can_be_remapped(void)
+{
+    side_t *side = open_caching("RCACHE_MAX_REGIONS=1");
+    uint8_t *bytes = map(NULL, MAP_PRIVATE, 1);
+
+    for (size_t length = LENGTH, parts = 1; parts <= 3; length *= 2, parts++) {
+        for (size_t i = 1; i <= parts; i++) {
+            uint8_t *part = bytes + i * LENGTH / 4;
+
+            CHECK(!is_hit(side, part, 100) && is_hit(side, part, 100));
+        }
+        uint8_t *to = mmap(NULL, 2 * length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(mremap(bytes, length, 2 * length, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to);
+        CHECK(is_filled(to, LENGTH, 1));
+        bytes = to;
+    }
+}
+
 static void shared_memory_is_not_cached(void)
 {
     side_t *side = open_caching("");
@@ -211,6 +230,7 @@ const test_case_t cache_cases[] = {
     {"unmapping_is_seen", unmapping_is_seen, JOINING},
     {"new_bytes_at_the_same_address_are_sent", new_bytes_at_the_same_address_are_sent,
      JOINING | VERBS},
+    {"a_partly_cached_mapping_can_be_remapped", a_partly_cached_mapping_can_be_remapped, JOINING},
     {"shared_memory_is_not_cached", shared_memory_is_not_cached, JOINING},
     {"the_cache_is_bounded", the_cache_is_bounded, JOINING},
     {"unmapping_in_another_thread_is_seen", unmapping_in_another_thread_is_seen, JOINING | VERBS},

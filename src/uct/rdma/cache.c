@@ -13,16 +13,6 @@
 static ucs_mutex_t lock;
 static UCS_LIST_HEAD(domains);
 
-static uintptr_t first_page(const uct_rdma_memh_t *memh)
-{
-    return ucs_align_down(memh->start, ucs_page_size());
-}
-
-static uintptr_t end_page(const uct_rdma_memh_t *memh)
-{
-    return ucs_align_up(memh->end, ucs_page_size());
-}
-
 static void unlist(uct_rdma_md_t *md, uct_rdma_memh_t *memh)
 {
     ucs_list_del(&memh->link);
@@ -48,21 +38,6 @@ static void on_unmap(uintptr_t start, uintptr_t end)
     }
 }
 
-static bool is_any_listed(uintptr_t start, uintptr_t end)
-{
-    uct_rdma_md_t *md;
-    uct_rdma_memh_t *memh;
-
-    ucs_list_for_each (md, &domains, cache.link) {
-        ucs_list_for_each (memh, &md->cache.entries, link) {
-            if (memh->start < end && start < memh->end) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 /* Drops the oldest unused entries until the cache is within these bounds. */
 static void evict(uct_rdma_md_t *md, size_t max_count, size_t max_bytes)
 {
@@ -75,10 +50,6 @@ static void evict(uct_rdma_md_t *md, size_t max_count, size_t max_bytes)
         link = link->prev;
         if (memh->users == 0) {
             unlist(md, memh);
-            /* Each watched range splits a mapping, and a process may have only so many. */
-            if (!is_any_listed(first_page(memh), end_page(memh))) {
-                uct_rdma_unmap_forget(first_page(memh), end_page(memh));
-            }
         }
     }
 }
@@ -170,12 +141,14 @@ ucs_status_t uct_rdma_cache_get(uct_rdma_md_t *md, const void *address, size_t l
     }
 
     uct_rdma_memh_t *memh = *memh_p;
-    if (length > md->config->cache_size ||
-        !uct_rdma_unmap_is_visible(first_page(memh), end_page(memh))) {
+    uintptr_t from = ucs_align_down(memh->start, ucs_page_size());
+    uintptr_t to = ucs_align_up(memh->end, ucs_page_size());
+    if (length > md->config->cache_size || !uct_rdma_unmap_is_visible(from, to) ||
+        !uct_rdma_unmap_widen(&from, &to)) {
         return UCS_OK;
     }
     ucs_mutex_lock(&lock);
-    if (uct_rdma_unmap_watch(first_page(memh), end_page(memh))) {
+    if (uct_rdma_unmap_watch(from, to)) {
         memh->is_shared = memh->is_listed = true;
         memh->users = 1;
         ucs_list_add_head(&md->cache.entries, &memh->link);

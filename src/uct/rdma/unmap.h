@@ -14,8 +14,13 @@ void uct_rdma_unmap_stop(void);
 
 /* The ranges below are whole pages. Whether pinned ones can change only in ways that are seen. */
 bool uct_rdma_unmap_is_visible(uintptr_t start, uintptr_t end);
+/* Extends a range to whole mappings. It allocates. */
+bool uct_rdma_unmap_widen(uintptr_t *start_p, uintptr_t *end_p);
+/*
+ * Takes whole mappings: a watch on a part would split one, and mremap refuses a range that is
+ * split. The watch lasts until they are unmapped, or the monitor stops.
+ */
 bool uct_rdma_unmap_watch(uintptr_t start, uintptr_t end);
-void uct_rdma_unmap_forget(uintptr_t start, uintptr_t end);
 
 /*
  * True if whoever takes `lock` next will find every earlier unmapping reported. While one thread

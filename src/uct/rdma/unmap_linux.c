@@ -16,6 +16,8 @@
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -174,19 +176,38 @@ bool uct_rdma_unmap_is_visible(uintptr_t start, uintptr_t end)
     return true;
 }
 
+/* Each line starts with a mapping's range, and they come in order of address. */
+bool uct_rdma_unmap_widen(uintptr_t *start_p, uintptr_t *end_p)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    uintptr_t end = 0;
+    char range[40], *dash;
+
+    if (maps == NULL) {
+        return false;
+    }
+    while (end < *end_p && fscanf(maps, "%39s%*[^\n]", range) == 1) {
+        uintptr_t start = strtoull(range, &dash, 16);
+
+        end = strtoull(dash + 1, NULL, 16);
+        if (start <= *start_p && *start_p < end) {
+            *start_p = start;
+        }
+    }
+    fclose(maps);
+    if (end < *end_p) {
+        return false;
+    }
+    *end_p = end;
+    return true;
+}
+
 bool uct_rdma_unmap_watch(uintptr_t start, uintptr_t end)
 {
     struct uffdio_register request = {.range = {.start = start, .len = end - start},
                                       .mode = UFFDIO_REGISTER_MODE_WP};
 
     return ioctl(monitor.events, UFFDIO_REGISTER, &request) == 0;
-}
-
-void uct_rdma_unmap_forget(uintptr_t start, uintptr_t end)
-{
-    struct uffdio_range range = {.start = start, .len = end - start};
-
-    ioctl(monitor.events, UFFDIO_UNREGISTER, &range);
 }
 
 /* The kernel answers EAGAIN while an event is unread, before it finds that the range is empty. */

@@ -16,13 +16,14 @@ bool uct_rdma_unmap_is_visible(uintptr_t start UCS_V_UNUSED, uintptr_t end UCS_V
     return false;
 }
 
-bool uct_rdma_unmap_watch(uintptr_t start UCS_V_UNUSED, uintptr_t end UCS_V_UNUSED)
+bool uct_rdma_unmap_widen(uintptr_t *start_p UCS_V_UNUSED, uintptr_t *end_p UCS_V_UNUSED)
 {
     return false;
 }
 
-void uct_rdma_unmap_forget(uintptr_t start UCS_V_UNUSED, uintptr_t end UCS_V_UNUSED)
+bool uct_rdma_unmap_watch(uintptr_t start UCS_V_UNUSED, uintptr_t end UCS_V_UNUSED)
 {
+    return false;
 }
 
 bool uct_rdma_unmap_is_settled(void)
