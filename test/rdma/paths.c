@@ -134,6 +134,19 @@ static void infiniband_goes_by_lid(void)
     CHECK(uct_verbs_affinity(&a.place, &roce.place) == 0);
 }
 
+/* As cm.c moves a queue pair, with the attributes of the route that rdma_cm found. */
+static void the_service_level_overrides_a_route(void)
+{
+    uct_verbs_config_t config = defaults;
+    uct_verbs_nic_t nic = new_nic(&config, IBV_LINK_LAYER_INFINIBAND, 11);
+    uct_verbs_qp_t qp = {.nic = &nic};
+    struct ibv_qp_attr route = {.qp_state = IBV_QPS_RTR, .ah_attr.sl = 5};
+
+    CHECK(uct_verbs_qp_move(&qp, &route, IBV_QP_AV) == UCS_OK && to_rtr.ah_attr.sl == 5);
+    config.service_level = 3;
+    CHECK(uct_verbs_qp_move(&qp, &route, IBV_QP_AV) == UCS_OK && to_rtr.ah_attr.sl == 3);
+}
+
 static void partitions_are_chosen_and_kept_apart(void)
 {
     uct_verbs_config_t config = defaults;
@@ -200,7 +213,8 @@ static void both_ends_choose_the_same_subnet(void)
 
 int main(void)
 {
-    void (*const cases[])(void) = {infiniband_goes_by_lid, partitions_are_chosen_and_kept_apart,
+    void (*const cases[])(void) = {infiniband_goes_by_lid, the_service_level_overrides_a_route,
+                                   partitions_are_chosen_and_kept_apart,
                                    a_sparse_table_gives_its_best, both_ends_choose_the_same_subnet};
     size_t failed = 0;
 

@@ -346,6 +346,9 @@ ucs_status_t uct_verbs_qp_move(uct_verbs_qp_t *qp, struct ibv_qp_attr *attr, int
     const uct_verbs_nic_t *nic = qp->nic;
 
     if (attr->qp_state == IBV_QPS_RTR) {
+        if (nic->config->service_level != UCS_ULUNITS_AUTO) {
+            attr->ah_attr.sl = nic->config->service_level;
+        }
         attr->min_rnr_timer = RNR_TIMER;
         attr->max_dest_rd_atomic = nic->reads_in;
         mask |= IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC;
@@ -374,7 +377,6 @@ ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
 {
     uct_verbs_qp_t *qp = (uct_verbs_qp_t *)base;
     const uct_verbs_nic_t *nic = qp->nic;
-    size_t level = nic->config->service_level;
     uct_verbs_qp_address_t peer;
 
     memcpy(&peer, peer_address, sizeof(peer));
@@ -389,7 +391,6 @@ ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
         .dest_qp_num = peer.number,
         .rq_psn = peer.first_packet,
         .ah_attr = {.dlid = peer.lid,
-                    .sl = level == UCS_ULUNITS_AUTO ? 0 : level,
                     .port_num = nic->port,
                     .is_global = needs_grh(nic) || peer.needs_grh,
                     .grh = {.sgid_index = nic->gid_indexes[qp->gid],
