@@ -2,6 +2,8 @@
 #include "fixture.h"
 #include "mock.h"
 
+#include <uct/rdma/wire.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -201,6 +203,23 @@ static void keys_are_checked(void)
     window_close(&remote);
 }
 
+/* Had the key been freed, the allocator would give its place to the block of the same size. */
+static void a_released_key_is_used_again(void)
+{
+    side_t *side = side_open("0", "");
+    window_t window = window_open(side, 100, 1);
+    uct_rkey_t first = window.key;
+    char packed[UCT_PACKED_KEY_MAX];
+
+    tl->key_pack(side->md, window.memh, packed);
+    tl->key_release(first);
+    void *volatile block = malloc(sizeof(uct_rdma_key_t));
+    CHECK_OK(tl->key_unpack(packed, side->md->packed_key_length, &window.key));
+    CHECK(window.key == first);
+    free(block);
+    window_close(&window);
+}
+
 static void closing_ends_transfers(void)
 {
     side_t *a = side_open("01", ""), *b = side_open("01", "");
@@ -239,5 +258,6 @@ const test_case_t transfer_cases[] = {
     {"what_cannot_be_registered_is_bounced", what_cannot_be_registered_is_bounced, MOCK},
     {"atomics", atomics, JOINING | VERBS},
     {"keys_are_checked", keys_are_checked, ANY},
+    {"a_released_key_is_used_again", a_released_key_is_used_again, JOINING},
     {"closing_ends_transfers", closing_ends_transfers, ANY},
     {0}};

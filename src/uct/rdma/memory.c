@@ -4,10 +4,31 @@
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/string.h>
+#include <ucs/sys/thread.h>
 #include <uct/rdma/wire.h>
 
 #include <stdlib.h>
 #include <string.h>
+
+typedef union spare_key {
+    uct_rdma_key_t key;
+    union spare_key *next;
+} spare_key_t;
+
+/* Each rendezvous unpacks a key, so released ones are used again. A key belongs to no domain. */
+static ucs_mutex_t spare_keys_lock;
+static spare_key_t *spare_keys;
+
+static spare_key_t *take_spare_key(void)
+{
+    ucs_mutex_lock(&spare_keys_lock);
+    spare_key_t *spare = spare_keys;
+    if (spare != NULL) {
+        spare_keys = spare->next;
+    }
+    ucs_mutex_unlock(&spare_keys_lock);
+    return spare;
+}
 
 static size_t key_length(unsigned count)
 {
@@ -87,6 +108,9 @@ void uct_rdma_md_close(uct_md_h base)
         md->backend->nic_close(md->nics[i]);
     }
     free(md);
+    for (spare_key_t *spare = take_spare_key(); spare != NULL; spare = take_spare_key()) {
+        free(spare);
+    }
 }
 
 const char *uct_rdma_memory_advice(ucs_status_t status)
@@ -244,16 +268,26 @@ ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *
     }
     memcpy(&key, buffer, key_length(key.count));
 
-    uct_rdma_key_t *copy = malloc(sizeof(*copy));
+    spare_key_t *copy = take_spare_key();
+    if (copy == NULL) {
+        copy = malloc(sizeof(*copy));
+    }
     if (copy == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
-    *copy = key;
+    copy->key = key;
     *key_p = (uct_rkey_t)copy;
     return UCS_OK;
 }
 
 void uct_rdma_key_release(uct_rkey_t key)
 {
-    free((void *)key);
+    spare_key_t *spare = (spare_key_t *)key;
+
+    if (spare != NULL) {
+        ucs_mutex_lock(&spare_keys_lock);
+        spare->next = spare_keys;
+        spare_keys = spare;
+        ucs_mutex_unlock(&spare_keys_lock);
+    }
 }
