@@ -117,6 +117,72 @@ API_TEST(Nd, ARejectedConnectionEndsItsRequestsAndSaysSo, two_workers)
         [](Side &) {});
 }
 
+/* The busy side finds a request that has timed out, and may have dialled too by then. */
+API_TEST(Nd, APeerThatIsBusyAtFirstContactIsWaitedFor, processes)
+{
+    for (unsigned round = 0; round < 4; round++) {
+        auto body = [=](Side &s) {
+            bool is_busy = s.rank == round % 2;
+            Data data(8, 1);
+            s.barrier(false);
+            if (is_busy) {
+                s.hear(0, false);
+            }
+            if (is_busy && round >= 2) {
+                s.recv(8, 1);
+            }
+            s.post_send(data, 1);
+            if (!is_busy) {
+                s.settle(0.3);
+                s.tell("timed out");
+            }
+            if (!is_busy || round < 2) {
+                s.recv(8, 1);
+            }
+            s.wait_all();
+        };
+        run_with("timeout=100,documents=" + std::to_string(round / 2), surviving(), body, body);
+    }
+}
+
+API_TEST(Nd, ADiallerThatIsBusyAfterItsRequestDialsAgain, processes)
+{
+    run_with(
+        "timeout=100", surviving(),
+        [](Side &s) {
+            Data data(8, 1);
+            s.barrier();
+            s.post_send(data, 1);
+            os::sleep(0.4);
+            s.wait_all();
+        },
+        [](Side &s) {
+            s.barrier();
+            s.recv(8, 1);
+        });
+}
+
+/* To the dialler, this peer is the same as a host that is down. */
+API_TEST(Nd, APeerThatNeverAnswersIsGivenUp, processes)
+{
+    Options options = surviving();
+    options.settings = {"ND_CONNECT_TIMEOUT=300ms"};
+    run_with(
+        "timeout=50", options,
+        [](Side &s) {
+            Data data(8, 1);
+            s.barrier(false);
+            EXPECT_EQ(s.wait(s.post_send(data, 1)), UCS_ERR_UNREACHABLE);
+            await_failure(s);
+            EXPECT_TRUE(log_mentions("UCX_ND_CONNECT_TIMEOUT"));
+            s.tell("given up");
+        },
+        [](Side &s) {
+            s.barrier(false);
+            s.hear(0, false);
+        });
+}
+
 API_TEST(Nd, RemovalEndsEveryRequestAtBothEnds, processes)
 {
     for (bool sleepy : {false, true}) {

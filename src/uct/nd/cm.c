@@ -4,6 +4,7 @@
  */
 #include <uct/nd/nd.h>
 
+#include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/thread.h>
 #include <ucs/sys/windows/system.h>
@@ -49,6 +50,8 @@ struct uct_nd_link {
     ucs_pool_wait_t pool;
     ucs_list_link_t signalled; /* Points to itself while it is in no list. */
     uint8_t data[UCT_RDMA_HELLO_MAX];
+    uint8_t offer[UCT_RDMA_HELLO_MAX]; /* The dialler's data, kept for dialling again. */
+    uint64_t dialled;                  /* When it first did. */
 };
 
 static ULONG size_of(const struct sockaddr_storage *address)
@@ -353,16 +356,25 @@ static uct_nd_link_t *pair(uct_rdma_link_t *base, uct_rdma_qp_t *qp)
 }
 
 /* Here and below, the provider lowers the read limits to what the peer offers. */
+static void dial(uct_nd_link_t *link)
+{
+    const nd_adapter_info_t *info = &link->nic->info;
+    const struct sockaddr_storage *remote = &link->base.remote;
+
+    await(link, CONNECT,
+          link->connector->ops->Connect(link->connector, link->qp->qp, (struct sockaddr *)remote,
+                                        size_of(remote), info->MaxInboundReadLimit,
+                                        info->MaxOutboundReadLimit, link->offer, UCT_RDMA_HELLO_MAX,
+                                        &link->ov));
+}
+
 ucs_status_t uct_nd_link_connect(uct_rdma_link_t *link, uct_rdma_qp_t *qp, const void *data)
 {
     uct_nd_link_t *self = pair(link, qp);
-    const nd_adapter_info_t *info = &self->nic->info;
 
-    await(self, CONNECT,
-          self->connector->ops->Connect(self->connector, self->qp->qp,
-                                        (struct sockaddr *)&link->remote, size_of(&link->remote),
-                                        info->MaxInboundReadLimit, info->MaxOutboundReadLimit, data,
-                                        UCT_RDMA_HELLO_MAX, &self->ov));
+    memcpy(self->offer, data, sizeof(self->offer));
+    self->dialled = ucs_clock_ns();
+    dial(self);
     return UCS_OK;
 }
 
@@ -441,6 +453,10 @@ static ucs_status_t end_status(uct_nd_link_t *link, step_t step)
 
     ucs_debug("a NetworkDirect connection at %s ended with status %#lx", link->nic->place.name,
               link->result);
+    if ((step == ACCEPT || step == COMPLETE_CONNECT) &&
+        (status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED)) {
+        return UCS_ERR_TIMED_OUT;
+    }
     if (step != CONNECT) {
         return status == UCS_ERR_NO_DEVICE ? status : UCS_ERR_CONNECTION_RESET;
     }
@@ -454,6 +470,23 @@ static ucs_status_t end_status(uct_nd_link_t *link, step_t step)
     return status;
 }
 
+/* A peer accepts only in its progress, so silence may mean that it is busy. */
+static bool should_dial_again(const uct_nd_link_t *link)
+{
+    double waited = (double)(ucs_clock_ns() - link->dialled) / UCS_NS_PER_SEC;
+
+    if (link->result != ND_IO_TIMEOUT && link->result != ND_TIMEOUT) {
+        return false;
+    }
+    if (waited < link->nic->connect_timeout) {
+        return true;
+    }
+    ucs_warn_limited("a NetworkDirect peer has not answered for %.0f s: if it is only busy, raise "
+                     "UCX_ND_CONNECT_TIMEOUT",
+                     waited);
+    return false;
+}
+
 /* Acts on the end of a link's request, and returns whether that makes an event. */
 static bool advance(uct_nd_link_t *link, uct_rdma_event_t *event)
 {
@@ -464,6 +497,10 @@ static bool advance(uct_nd_link_t *link, uct_rdma_event_t *event)
     *event = (uct_rdma_event_t){.type = UCT_RDMA_ESTABLISHED, .link = &link->base};
     if (step == GET_CONNECTION_REQUEST) {
         return on_caller(link, event);
+    }
+    if (step == CONNECT && should_dial_again(link)) {
+        dial(link);
+        return false;
     }
     link->qp->accepting = false;
     if (link->result != ND_SUCCESS || step == NOTIFY_DISCONNECT) {

@@ -13,6 +13,7 @@ typedef struct uct_nd_nic {
     uct_nd_place_t place;
     nd_adapter_t *adapter;
     nd_adapter_info_t info;
+    double connect_timeout; /* Seconds. */
     HANDLE file;
     HANDLE completion_port; /* Never read. */
 } uct_nd_nic_t;

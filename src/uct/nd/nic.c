@@ -14,6 +14,7 @@
 typedef struct uct_nd_config {
     uct_rdma_config_t rdma;
     char *provider;
+    double connect_timeout;
 } uct_nd_config_t;
 
 static ucs_config_field_t uct_nd_config_table[] = {
@@ -21,6 +22,10 @@ static ucs_config_field_t uct_nd_config_table[] = {
     {"ND_PROVIDER", "",
      "A NetworkDirect provider's DLL, to use in place of those that are installed.",
      offsetof(uct_nd_config_t, provider), UCS_CONFIG_TYPE_STRING},
+    {"ND_CONNECT_TIMEOUT", "300s",
+     "How long to keep dialling a peer that does not answer. One that is busy outside the library\n"
+     "cannot be told from a host that is down.",
+     offsetof(uct_nd_config_t, connect_timeout), UCS_CONFIG_TYPE_TIME},
     {0}};
 UCS_CONFIG_DECLARE_TABLE(uct_nd_config_table, "NetworkDirect transport", "", uct_nd_config_t)
 
@@ -209,6 +214,7 @@ static ucs_status_t nic_open(const void *config, const char *name, uct_rdma_nic_
         return ucs_sys_error("open the NetworkDirect adapter at %s", name);
     }
     snprintf(nic->place.name, sizeof(nic->place.name), "%s", name);
+    nic->connect_timeout = ((const uct_nd_config_t *)config)->connect_timeout;
     ucs_status_t status =
         uct_nd_walk(((const uct_nd_config_t *)config)->provider, open_if_named, nic);
     if (status == UCS_OK) {

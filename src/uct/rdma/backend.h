@@ -151,7 +151,8 @@ typedef enum uct_rdma_event_type {
     /*
      * The link's last event, not logged. UCS_ERR_NOT_CONNECTED is a refusal, with the rejecter's
      * data if there was any; UCS_ERR_UNREACHABLE is no route or no answer; and
-     * UCS_ERR_CONNECTION_RESET is a peer that gave up or disconnected.
+     * UCS_ERR_CONNECTION_RESET is a peer that gave up or disconnected. UCS_ERR_TIMED_OUT is a
+     * handshake that the peer began and left, on a link that can have carried no message.
      */
     UCT_RDMA_ENDED
 } uct_rdma_event_type_t;

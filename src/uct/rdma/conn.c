@@ -248,6 +248,8 @@ ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t leng
         if (status != UCS_OK) {
             return status;
         }
+    } else if (conn->state == UCT_RDMA_ACCEPTED && conn->peer_token == 0) {
+        uct_rdma_dial_remember(conn, &peer);
     }
     conn->is_owned = true;
     *conn_p = &conn->base;

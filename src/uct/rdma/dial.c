@@ -149,6 +149,7 @@ ucs_status_t uct_rdma_dial_port(uct_rdma_port_t *port, const uct_rdma_port_addre
         ucs_sockaddr_t remote = unpack_ip(peer->nics[i].place);
 
         if (remote.any.sa_family != AF_UNSPEC) {
+            memcpy((*conn_p)->peer_address, peer->nics[i].place, sizeof(uct_rdma_ip_t));
             status = start_dialling(*conn_p, &remote.any, NULL);
         }
     }
@@ -159,11 +160,23 @@ ucs_status_t uct_rdma_dial_port(uct_rdma_port_t *port, const uct_rdma_port_addre
     return UCS_OK;
 }
 
+void uct_rdma_dial_remember(uct_rdma_conn_t *conn, const uct_rdma_port_address_t *peer)
+{
+    conn->peer_token = peer->token;
+    for (unsigned i = 0; i < peer->count; i++) {
+        ucs_sockaddr_t place = unpack_ip(peer->nics[i].place);
+
+        if (i == 0 || ucs_sockaddr_same_ip(&place, (ucs_sockaddr_t *)&conn->sockaddrs[REMOTE])) {
+            memcpy(conn->peer_address, peer->nics[i].place, sizeof(uct_rdma_ip_t));
+        }
+    }
+}
+
 void uct_rdma_dial_again(uct_rdma_conn_t *conn)
 {
-    struct sockaddr_storage remote = conn->sockaddrs[REMOTE];
+    ucs_sockaddr_t remote = unpack_ip(conn->peer_address);
 
-    if (start_dialling(conn, (struct sockaddr *)&remote, NULL) != UCS_OK) {
+    if (remote.any.sa_family == AF_UNSPEC || start_dialling(conn, &remote.any, NULL) != UCS_OK) {
         uct_rdma_conn_break(conn, UCS_ERR_UNREACHABLE);
     }
 }
@@ -339,8 +352,16 @@ static void on_established(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello)
 static void on_ended(uct_rdma_conn_t *conn, ucs_status_t status, const uct_rdma_hello_t *hello)
 {
     bool is_to_port = conn->peer_token != 0;
+    bool was_left = status == UCS_ERR_TIMED_OUT && conn->state <= UCT_RDMA_ACCEPTED;
 
-    if (conn->state != UCT_RDMA_UNJOINED) {
+    if (was_left && !conn->is_owned) {
+        /* At once, since the peer's next request may be the next event. */
+        uct_rdma_conn_free(conn);
+    } else if (was_left && is_to_port) {
+        /* One end was busy for too long. If the peer has died instead, the next dial is refused. */
+        uct_rdma_conn_strip(conn);
+        conn->state = UCT_RDMA_UNJOINED;
+    } else if (conn->state != UCT_RDMA_UNJOINED || was_left) {
         uct_rdma_conn_break(conn, UCS_ERR_CONNECTION_RESET);
     } else if (is_to_port && hello->magic == UCT_RDMA_MAGIC && hello->verdict == UCT_RDMA_CROSSED) {
         /* The peer's own request is on its way. Should it not come, the next tick dials again. */

@@ -131,7 +131,8 @@ struct uct_rdma_conn {
 
     uct_rdma_link_t *link;
     uint64_t peer_token;
-    uint8_t peer_address[UCT_RDMA_QP_ADDRESS_SIZE]; /* What its first lane was joined to. */
+    /* What its first lane was joined to, or the uct_rdma_ip_t at which the peer's port listens. */
+    uint8_t peer_address[UCT_RDMA_QP_ADDRESS_SIZE];
     struct sockaddr_storage *sockaddrs; /* Local and remote, if it was made by a link. */
 
     ucs_list_link_t all;
@@ -305,6 +306,8 @@ bool uct_rdma_dial_reaches(const uct_rdma_port_t *port, const uct_rdma_port_addr
                            bool same_host);
 ucs_status_t uct_rdma_dial_port(uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
                                 uct_rdma_conn_t **conn_p);
+/* Lets a connection that the peer dialled be dialled from here, should its handshake fail. */
+void uct_rdma_dial_remember(uct_rdma_conn_t *conn, const uct_rdma_port_address_t *peer);
 void uct_rdma_dial_again(uct_rdma_conn_t *conn);
 unsigned uct_rdma_dial_progress(uct_rdma_port_t *port);
 

@@ -87,7 +87,14 @@ static bool soft_step_handshake(soft_connector_t *connector, bool peer_left)
     } else if (connector->state == SOFT_ACCEPTING && connector->theirs->ready) {
         soft_establish(connector, false);
     } else if (!peer_left) {
-        return false;
+        if (soft_settings.timeout == 0 ||
+            GetTickCount64() - connector->offered_at < soft_settings.timeout) {
+            return false;
+        }
+        bool calls = connector->state == SOFT_CONNECTING;
+        status = calls && !soft_settings.documents ? ND_TIMEOUT : ND_IO_TIMEOUT;
+        soft_connector_close(connector);
+        connector->state = calls ? SOFT_IDLE : SOFT_SPENT;
     } else if (connector->state == SOFT_CONNECTING) {
         status = connector->peer_died ? ND_IO_TIMEOUT : ND_CONNECTION_REFUSED;
         soft_leave_qp(connector);
@@ -184,6 +191,7 @@ static void soft_offer(soft_connector_t *connector, nd_qp_t *qp, ULONG reads_in,
     connector->mine->reads_in = min(reads_in, soft_settings.reads);
     connector->mine->reads_out = min(reads_out, soft_settings.reads);
     soft_put_private(connector->mine, data, length);
+    connector->offered_at = GetTickCount64();
     connector->mine->offered = true;
 }
 

@@ -37,7 +37,7 @@ static const struct {
     SOFT_SETTING(remove_at_post),  SOFT_SETTING(fail_post),
     SOFT_SETTING(fail_completion), SOFT_SETTING(fail_register),
     SOFT_SETTING(reject_connect),  SOFT_SETTING(removed),
-    SOFT_SETTING(version_1),
+    SOFT_SETTING(version_1),       SOFT_SETTING(timeout),
 };
 
 static ULONG *soft_find_setting(const char *name, size_t length)

@@ -30,7 +30,8 @@ typedef struct soft_settings {
     ULONG sge, read_sge, inline_size, transfer, registration, reads, depth, cq_depth, private_data;
     /* Where Microsoft's documents and programs disagree: 1 follows the documents. */
     ULONG documents;
-    ULONG pend; /* 0: a request that can end at once does. */
+    ULONG pend;    /* 0: a request that can end at once does. */
+    ULONG timeout; /* Milliseconds that Connect and Accept wait for the peer. 0: no limit. */
     /* Faults. Each counts down on its call, and strikes when it reaches zero. */
     ULONG remove_at_post, fail_post, fail_completion, fail_register, reject_connect;
     ULONG removed;   /* 1: every open adapter is removed. */
@@ -163,6 +164,7 @@ struct soft_connector {
     soft_end_t *mine, *theirs;
     HANDLE peer, peer_bell;
     bool peer_died;
+    ULONGLONG offered_at;
     soft_qp_t *qp;
 };
 
