@@ -34,6 +34,38 @@ static void crossed_connects_make_one(void)
     }
 }
 
+static end_t *dial_port(side_t *from, side_t *to)
+{
+    char address[UCT_PORT_ADDRESS_MAX];
+    uct_conn_t *conn;
+
+    tl->port_address(to->port, address);
+    CHECK_OK(tl->connect(from->port, address, to->port->address_length, &conn));
+    return adopt(conn);
+}
+
+/* The owner asks for the connection before the doomed request is accepted, and then after. */
+static void an_abandoned_request_does_not_fail_the_owner(void)
+{
+    for (unsigned is_late = 0; is_late < 2; is_late++) {
+        side_t *sides[] = {side_open("0", ""), side_open("1", "")};
+        bool is_lower = sides[0]->port->id < sides[1]->port->id;
+        side_t *low = sides[!is_lower], *high = sides[is_lower];
+        end_t *abandoned = dial_port(low, high);
+
+        if (is_late) {
+            tl->progress(high->port);
+        }
+        end_t *end = dial_port(high, low);
+        tl->progress(high->port);
+        end_close(abandoned);
+        send_more(end, 3, 8);
+        await_all(end, &low->ends[1]);
+        side_close(low);
+        side_close(high);
+    }
+}
+
 static void a_port_reaches_itself(void)
 {
     side_t *side = side_open("01", "");
@@ -350,6 +382,8 @@ static void the_near_device_is_preferred(void)
 
 const test_case_t connection_cases[] = {
     {"crossed_connects_make_one", crossed_connects_make_one, DIALLING},
+    {"an_abandoned_request_does_not_fail_the_owner", an_abandoned_request_does_not_fail_the_owner,
+     DIALLING},
     {"a_port_reaches_itself", a_port_reaches_itself, ANY},
     {"bad_addresses_are_refused", bad_addresses_are_refused, ANY},
     {"bad_settings_are_named", bad_settings_are_named, JOINING},

@@ -28,6 +28,7 @@ typedef struct link {
     uct_rdma_cm_t *cm;
     struct link *peer;
     uct_rdma_qp_t *qp;
+    bool is_dialling; /* Until its owner hears that it is established. */
 } link_t;
 
 static listener_t *listeners[MAX_PORTS];
@@ -87,6 +88,7 @@ static bool cm_next(uct_rdma_cm_t *cm, uct_rdma_event_t *event)
         at++;
     }
     *event = take_event(cm, at);
+    ((link_t *)event->link)->is_dialling = false;
     return true;
 }
 
@@ -103,6 +105,9 @@ static void link_close(uct_rdma_link_t *base)
 {
     link_t *link = (link_t *)base;
 
+    if (link->is_dialling) {
+        end_peer(link, UCS_ERR_TIMED_OUT, NULL);
+    }
     end_peer(link, link->qp == NULL ? UCS_ERR_NOT_CONNECTED : UCS_ERR_CONNECTION_RESET, NULL);
     for (unsigned i = link->cm->count; i-- > 0;) {
         if (link->cm->events[i].link == base) {
@@ -164,6 +169,7 @@ static ucs_status_t link_connect(uct_rdma_link_t *base, uct_rdma_qp_t *qp, const
     listener_t *listener = listeners[*port_of(&base->remote) % MAX_PORTS];
 
     link->qp = qp;
+    link->is_dialling = true;
     if (listener == NULL) {
         tell(link, (uct_rdma_event_t){.type = UCT_RDMA_ENDED, .status = UCS_ERR_NOT_CONNECTED},
              NULL);
