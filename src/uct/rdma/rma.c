@@ -315,8 +315,9 @@ static bool register_parts(uct_rdma_md_t *md, uct_rdma_op_t *op)
     return true;
 }
 
-static ucs_status_t transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, const uct_iov_t *iov,
-                             size_t count, uint64_t address, uct_rkey_t key, uct_completion_t *comp)
+static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode,
+                                   const uct_iov_t *iov, size_t count, uint64_t address,
+                                   uct_rkey_t key, uct_completion_t *comp)
 {
     uct_rdma_op_t *op = NULL;
     size_t length = 0;
@@ -352,13 +353,13 @@ static ucs_status_t transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, co
 ucs_status_t uct_rdma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
                           uct_rkey_t key, uct_completion_t *comp)
 {
-    return transfer((uct_rdma_conn_t *)conn, UCT_RDMA_WRITE, iov, count, address, key, comp);
+    return start_transfer((uct_rdma_conn_t *)conn, UCT_RDMA_WRITE, iov, count, address, key, comp);
 }
 
 ucs_status_t uct_rdma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
                           uct_rkey_t key, uct_completion_t *comp)
 {
-    return transfer((uct_rdma_conn_t *)conn, UCT_RDMA_READ, iov, count, address, key, comp);
+    return start_transfer((uct_rdma_conn_t *)conn, UCT_RDMA_READ, iov, count, address, key, comp);
 }
 
 ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t value,
