@@ -1,5 +1,5 @@
 EXTRA_DIST += contrib/rdma-guest test/rdma/compare test/rdma/compare.c test/rdma/in_guest.sh \
-              test/rdma/pair.h test/rdma/ping.c test/rdma/verbs.sh
+              test/rdma/global_atomics.c test/rdma/pair.h test/rdma/ping.c test/rdma/verbs.sh
 
 if OS_LINUX
 check_PROGRAMS += test/rdma/test_rdma

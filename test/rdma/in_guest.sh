@@ -4,7 +4,7 @@ programs=$PWD
 source "$(dirname "$0")/../mpi/common.sh"
 unset UCX_NET_DEVICES
 export PATH=$PATH:/usr/sbin:/sbin
-cp "$programs"/{ping,mpi_test} .
+cp "$programs"/{ping,mpi_test,global_atomics.so} .
 
 # Usage: built AREA ARGUMENT...
 # Libtool's wrapper scripts are slow here, and would load the libraries of the build folder.
@@ -84,6 +84,11 @@ api() {
         built api --gtest_brief=1 --gtest_filter='-*Injection*'
 }
 
+adapter_atomics() {
+    with UCX_TLS=rc LD_PRELOAD="$PWD/global_atomics.so" ucx_verify -c "op=add,fadd,cswap" 2>&1 |
+        tee atomics.log && grep -q 'adapter adds' atomics.log && grep -q 'adapter swaps' atomics.log
+}
+
 mpi() {
     prints ok with UCX_TLS=rc weft-run mpirun.openmpi --bind-to none --mca osc ucx -np 2 \
         ./mpi_test "$1"
@@ -115,6 +120,7 @@ check "UCP on one device, no SRQ" with UCX_RC_SRQ=n api 2 1 1
 check "UCP between devices, no SRQ, 2 credits" with UCX_RC_SRQ=n UCX_RC_CREDITS=2 api 3 0 1
 check "ucx_verify" carries 1 1 with UCX_TLS=rc ucx_verify \
     -c "op=tag,am,stream,put,get size=8,9000,300k" -c "op=add,fadd,cswap"
+check "UCP's atomics by the adapter" adapter_atomics
 for group in p2p collectives one_sided; do
     check "Open MPI's $group" carries 1 0 mpi $group
 done

@@ -13,6 +13,7 @@ fi
 compile_mpi_test mpicc.openmpi
 cc -O1 "$top/test/rdma/ping.c" -I"$WEFT_PREFIX/include" -L"$WEFT_PREFIX/lib" -lucp -lucs -o ping ||
     exit
+cc -O1 -shared -fPIC "$top/test/rdma/global_atomics.c" -ldl -o global_atomics.so || exit
 
 unset UCX_NET_DEVICES
 LD_LIBRARY_PATH=$WEFT_PREFIX/lib RDMA_GUEST_KEEP=$top:$WEFT_BUILD:$WEFT_PREFIX \
