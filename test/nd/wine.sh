@@ -135,7 +135,8 @@ check 'uct suite' on all suite uct
 check 'tcp suite' suite tcp
 check 'nd suite' on nd suite nd
 check 'uct suite on a feeble adapter' feeble suite uct --gtest_filter='*/nd*'
-check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,get,atomics
+check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,get,atomics \
+    -c 'op=tag,am,stream size=8,9000,300k'
 check 'api suite on self' on self suite api
 check 'api suite on shm' on shm api_share 0
 check 'api suite on tcp' on tcp api_share 1
