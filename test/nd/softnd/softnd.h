@@ -5,6 +5,11 @@
 #ifndef SOFTND_H
 #define SOFTND_H
 
+/* Otherwise windows.h declares the two entry points, with no dllexport. */
+#ifndef WIN32_LEAN_AND_MEAN
+#define WIN32_LEAN_AND_MEAN
+#endif
+
 #include <uct/nd/ndspi.h>
 
 #include <stdatomic.h>
