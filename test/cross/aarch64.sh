@@ -21,7 +21,7 @@ emulated() {
 PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$libraries/pkgconfig configure_in "$build" --enable-werror \
     --host=aarch64-linux-gnu CFLAGS=-O2 CXXFLAGS=-O0 CPPFLAGS="-isystem $root/usr/include" \
     LDFLAGS="-L$libraries -Wl,-rpath-link,$libraries" || exit
-build_in "$build" all test/ucs/test_ucs test/api/test_api || exit
+build_in "$build" all && build_in "$build" test/ucs/test_ucs test/api/test_api || exit
 
 # qemu-user 7.2 itself aborts when the forked child of a threaded process starts a thread.
 check "UCS" emulated test/ucs/test_ucs --gtest_filter='-Fork.*'

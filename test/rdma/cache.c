@@ -106,6 +106,8 @@ static void new_bytes_at_the_same_address_are_sent(void)
         CHECK_OK(transfer(ab, true, &iov, 1, remote.bytes, remote.key));
         CHECK(is_filled(remote.bytes, LENGTH, seed));
         CHECK(((uct_rdma_md_t *)a->md)->cache.count == 1);
+        /* Its lock orders that look before the reader thread's next change. */
+        uct_rdma_cache_trim((uct_rdma_md_t *)a->md, false);
     }
     window_close(&remote);
 }

@@ -80,7 +80,9 @@ static void read_events(void *arg UCS_V_UNUSED)
         ucs_mutex_unlock(monitor.lock);
     }
     /* This ends every watch, before the thread's own exit can unmap anything. */
+    ucs_mutex_lock(monitor.lock);
     close_fd(&monitor.events);
+    ucs_mutex_unlock(monitor.lock);
 }
 
 static const char *open_all(void)

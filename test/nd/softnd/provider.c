@@ -296,6 +296,8 @@ static const nd_provider_ops_t soft_provider_ops = {.unknown = SOFT_UNKNOWN_OPS,
 static const soft_class_t soft_provider_class = {
     .ops = &soft_provider_ops, .iid = &ND_IID_PROVIDER, .size = sizeof(soft_object_t)};
 
+/* The system's headers declare these two without the attribute. */
+/* NOLINTBEGIN(clang-diagnostic-dll-attribute-on-redeclaration) */
 SOFT_EXPORT HRESULT WINAPI DllGetClassObject(const GUID *class_id SOFT_UNUSED, const GUID *iid,
                                              void **out)
 {
@@ -312,6 +314,7 @@ SOFT_EXPORT HRESULT WINAPI DllCanUnloadNow(void)
     SOFT_LOCKED;
     return soft_live == 0 ? S_OK : S_FALSE;
 }
+/* NOLINTEND(clang-diagnostic-dll-attribute-on-redeclaration) */
 
 /* For tests: applies `text` over the defaults and the variable. False if it is malformed. */
 SOFT_EXPORT bool softnd_configure(const char *text)
