@@ -40,6 +40,13 @@ needs_only_libc_and_libnuma() {
         ! grep -vE '\[(libuc[smtp]|libc|libnuma|libpthread|libdl|ld-linux[^.]*)\.so' needed
 }
 
+# As for a program that links an MPI built against Weft, on a host that may have UCX too.
+linker_follows_a_library_to_weft() {
+    gcc -shared -x c /dev/null -Wl,--no-as-needed,--enable-new-dtags "${flags[@]}" -o libmiddle.so &&
+        gcc -x c - -Wl,--no-as-needed,--verbose -L. -lmiddle -o program <<<'int main() {}' >link.log &&
+        [[ $(grep -c "^found libuc[smtp].so.0 at $WEFT_PREFIX/" link.log) == 4 ]]
+}
+
 exits_with() {
     "${@:2}"
     (($? == $1))
@@ -61,6 +68,7 @@ check "the tag example on shm" tag_example_runs sm
 check "the tag example on tcp" tag_example_runs tcp
 check "the client and server example" client_and_server_talk
 check "CMake's find_package" cmake_finds_it
+check "the linker follows a library to Weft" linker_follows_a_library_to_weft
 check "the core needs only libc and libnuma" needs_only_libc_and_libnuma
 check "weft-run keeps the user's settings" prints ob1 \
     env OMPI_MCA_pml=ob1 weft-run printenv OMPI_MCA_pml
