@@ -17,12 +17,17 @@ END
 chmod +x agent
 mpicc.openmpi -O2 "$top/test/tcp/mpi_ring.c" -o ring || exit
 
+# mpirun warns when it loses a harmless race with the agent to set their process group.
+job() {
+    in_host a timeout 120 mpirun.openmpi -np 4 --host 10.0.0.1:2,10.0.0.2:2 \
+        --bind-to none --mca plm_rsh_agent "$scratch/agent" --mca mpi_yield_when_idle 1 \
+        --mca btl self --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
+        -x LD_LIBRARY_PATH ./ring 2>&1 | sed '/plm:rsh: Warning: setpgid/d'
+    return "${PIPESTATUS[0]}"
+}
+
 runs() {
-    new_hosts && cable eth0 10.0.0.1/24 10.0.0.2/24 &&
-        prints ok in_host a timeout 120 mpirun.openmpi -np 4 --host 10.0.0.1:2,10.0.0.2:2 \
-            --bind-to none --mca plm_rsh_agent "$scratch/agent" --mca mpi_yield_when_idle 1 \
-            --mca btl self --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
-            -x LD_LIBRARY_PATH ./ring
+    new_hosts && cable eth0 10.0.0.1/24 10.0.0.2/24 && prints ok job
 }
 
 # Each host's two ranks send 8 MB to each other and 16 MB to the other host.
