@@ -37,6 +37,8 @@ libucp_la_SOURCES = \
     src/ucp/proto/upcalls.c \
     src/ucp/proto/upcalls.h \
     src/ucp/proto/wire.h \
+    src/ucp/rndv/claims.h \
+    src/ucp/rndv/relay.c \
     src/ucp/rndv/rndv.c \
     src/ucp/rndv/rndv.h \
     src/ucp/rndv/shared.c \

@@ -51,6 +51,11 @@ typedef struct ucp_rndv {
     const struct ucp_shared_role *role;
     uint32_t generation;
     uint32_t epoch;
+    /* See relay.c. */
+    uint64_t begun_ns;
+    uint64_t heard, heard_ns; /* The claims when the other end last changed them. */
+    uint32_t unsent;          /* Units. */
+    bool relay;
     bool has_key, registered, confirm;
     bool spoilt; /* A copy failed, so the sender will be asked for all of it. */
 } ucp_rndv_t;

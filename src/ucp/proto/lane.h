@@ -18,6 +18,14 @@ typedef enum {
     UCP_LANE_FAILED
 } ucp_lane_state_t;
 
+/* What relay.c has learnt about long copies of one kind. */
+typedef struct ucp_relay_gauge {
+    float costs[2]; /* Nanoseconds a byte, not relayed and relayed. */
+    uint32_t moved; /* In this run. */
+    uint8_t runs;
+    bool relay;
+} ucp_relay_gauge_t;
+
 struct ucp_lane {
     uct_conn_t *conn;   /* NULL once it is closed. */
     size_t short_limit; /* Shorter messages may go at once. Zero if anything has to wait. */
@@ -51,6 +59,10 @@ struct ucp_lane {
     uint64_t epoch;      /* See ucp_lane_withdraw. Used if the connection has no board. */
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */
+    struct {
+        ucp_relay_gauge_t gauges[2][2]; /* By direction and by size. */
+        uint64_t ended_ns;              /* The last transfer. */
+    } relay;
     unsigned refs; /* One until it is closed, and one for each message that is owed an answer. */
 
     /* For a lane that a client dialled. */

@@ -45,6 +45,7 @@ const uct_upcalls_t ucp_upcalls = {
              [UCP_ID_OFFER] = ucp_offer_on_put,
              [UCP_ID_RMA] = ucp_target_on_request,
              [UCP_ID_RESULT] = ucp_message_on_result,
+             [UCP_ID_RELAY] = ucp_relay_on_piece,
              [UCP_ID_UNUSED... UCP_ID_BULK - 1] = ucp_on_unknown,
              [UCP_ID_BULK] = ucp_recv_on_payload},
 };

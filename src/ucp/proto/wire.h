@@ -41,6 +41,7 @@ typedef enum {
     UCP_ID_OFFER,    /* ucp_put_t, which the origin may claim back. */
     UCP_ID_RMA,      /* ucp_rma_request_t */
     UCP_ID_RESULT,   /* ucp_result_t */
+    UCP_ID_RELAY,    /* ucp_relay_t */
 
     UCP_ID_UNUSED,
     UCP_ID_BULK = UCT_ID_BULK /* More payload, cut anywhere. */
@@ -90,9 +91,17 @@ typedef struct ucp_ready {
 typedef struct ucp_help {
     uint64_t send_id;
     uint64_t address;
-    uint32_t slot; /* The word of the receiver's board through which chunks are claimed. */
+    uint16_t slot;  /* The word of the receiver's board through which chunks are claimed. */
+    uint16_t relay; /* The sender is to send its share, and not write it. */
     uint32_t generation;
 } ucp_help_t;
+
+/* Followed by a piece of the payload that an invitation was for. */
+typedef struct ucp_relay {
+    uint32_t first; /* In the units of the claims. */
+    uint32_t generation;
+    uint64_t from_leader;
+} ucp_relay_t;
 
 /* The next `length` bytes of payload on the lane continue this receive. */
 typedef struct ucp_segment {
@@ -151,7 +160,8 @@ typedef struct ucp_rma_request {
         } atomic;
         struct {
             uint64_t address;
-            uint32_t slot, generation;
+            uint16_t slot, relay;
+            uint32_t generation;
         } help; /* As in ucp_help_t. */
     };
 } ucp_rma_request_t;
@@ -235,10 +245,10 @@ typedef struct ucp_address_entry {
 } ucp_address_entry_t;
 
 _Static_assert(sizeof(ucp_envelope_t) == 40 && sizeof(ucp_ready_t) == 24 &&
-                   sizeof(ucp_help_t) == 24 && sizeof(ucp_segment_t) == 16 &&
-                   sizeof(ucp_answer_t) == 24 && sizeof(ucp_credit_t) == 16 &&
-                   sizeof(ucp_wireup_t) == 24 && sizeof(ucp_address_header_t) == 24 &&
-                   sizeof(ucp_address_entry_t) == 8,
+                   sizeof(ucp_help_t) == 24 && sizeof(ucp_relay_t) == 16 &&
+                   sizeof(ucp_segment_t) == 16 && sizeof(ucp_answer_t) == 24 &&
+                   sizeof(ucp_credit_t) == 16 && sizeof(ucp_wireup_t) == 24 &&
+                   sizeof(ucp_address_header_t) == 24 && sizeof(ucp_address_entry_t) == 8,
                "wire format");
 
 enum {

@@ -157,6 +157,7 @@ void ucp_message_invite(ucp_request_t *req, const ucp_help_t *help)
     request.kind = access->kind == UCP_RMA_PUT ? UCP_RMA_HELP_PUT : UCP_RMA_HELP_GET;
     request.help.address = (uintptr_t)access->buffer;
     request.help.slot = help->slot;
+    request.help.relay = help->relay;
     request.help.generation = help->generation;
     if (req->lane->state == UCP_LANE_READY) {
         ucp_message_send(req->lane, &request);

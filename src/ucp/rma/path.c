@@ -117,8 +117,12 @@ static void ucp_path_copied(ucp_request_t *req)
     }
 }
 
-static const ucp_shared_role_t ucp_path_leader = {
+static const ucp_shared_role_t ucp_path_getter = {
     .copy = ucp_path_copy_chunk, .invite = ucp_message_invite, .finish = ucp_path_copied};
+static const ucp_shared_role_t ucp_path_putter = {.has_data = true,
+                                                  .copy = ucp_path_copy_chunk,
+                                                  .invite = ucp_message_invite,
+                                                  .finish = ucp_path_copied};
 
 /* A target that helps could keep a request from ending at a forced close. */
 static bool ucp_path_is_shared(const ucp_ep_t *ep, const ucp_access_t *access)
@@ -245,7 +249,8 @@ ucs_status_t ucp_path_start(ucp_rma_op_t *op, ucp_path_t path)
     if (path == UCP_PATH_COPY && ucp_path_is_shared(req->ep, &op->access)) {
         op->is_unordered = true;
         req->rndv = (ucp_rndv_t){.length = op->access.length};
-        ucp_shared_lead(req, &ucp_path_leader);
+        ucp_dt_start_contig(&req->dt, op->access.buffer, op->access.length);
+        ucp_shared_lead(req, op->access.kind == UCP_RMA_PUT ? &ucp_path_putter : &ucp_path_getter);
         return UCS_OK;
     }
     return ucp_message_start(op);

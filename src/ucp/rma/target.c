@@ -199,15 +199,20 @@ void ucp_target_recall(ucp_mem_t *mem)
 
 /* Helping an origin on this host with its copy. Each chunk is checked and pinned by itself. */
 
-static ucs_status_t ucp_target_copy_chunk(ucp_request_t *req, size_t start, size_t length)
+static ucp_mem_t *ucp_target_pin_helped(ucp_request_t *req)
 {
     const ucp_rma_op_t *op = ucp_rma_op_of(req);
-    ucp_mem_t *mem = ucp_mem_pin(req->worker->context, op->key, (uintptr_t)req->dt.buffer,
-                                 req->dt.length, ucp_rma_rights(op->access.kind, false));
+    return ucp_mem_pin(req->worker->context, op->key, (uintptr_t)req->dt.buffer, req->dt.length,
+                       ucp_rma_rights(op->access.kind, false));
+}
+
+static ucs_status_t ucp_target_copy_chunk(ucp_request_t *req, size_t start, size_t length)
+{
+    ucp_mem_t *mem = ucp_target_pin_helped(req);
     if (mem == NULL) {
         return UCS_ERR_INVALID_ADDR;
     }
-    ucs_status_t status = ucp_shared_copy(req, start, length, op->access.kind == UCP_RMA_HELP_GET);
+    ucs_status_t status = ucp_shared_copy(req, start, length, req->rndv.role->has_data);
     ucp_mem_unpin(mem);
     return status;
 }
@@ -220,14 +225,23 @@ static void ucp_target_helped(ucp_request_t *req)
 
 static void ucp_target_help(ucp_lane_t *lane, const ucp_rma_request_t *request)
 {
-    static const ucp_shared_role_t role = {.copy = ucp_target_copy_chunk,
-                                           .finish = ucp_target_helped};
+    static const ucp_shared_role_t taker = {.copy = ucp_target_copy_chunk,
+                                            .finish = ucp_target_helped,
+                                            .pin = ucp_target_pin_helped,
+                                            .unpin = ucp_mem_unpin};
+    static const ucp_shared_role_t giver = {.has_data = true,
+                                            .copy = ucp_target_copy_chunk,
+                                            .finish = ucp_target_helped,
+                                            .pin = ucp_target_pin_helped,
+                                            .unpin = ucp_mem_unpin};
     ucp_help_t help = {.address = request->help.address,
                        .slot = request->help.slot,
+                       .relay = request->help.relay,
                        .generation = request->help.generation};
 
     ucp_rma_op_t *op = ucp_target_op(lane, request);
-    if (op != NULL && !ucp_shared_join(&op->req, &help, &role)) {
+    if (op != NULL &&
+        !ucp_shared_join(&op->req, &help, request->kind == UCP_RMA_HELP_GET ? &giver : &taker)) {
         ucp_request_drop(&op->req, UCS_OK);
     }
 }

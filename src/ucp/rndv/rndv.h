@@ -35,10 +35,14 @@ void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length);
 
 /* What one end of a copy does. The leader sees it through, and the other helps if it can. */
 typedef struct ucp_shared_role {
+    bool has_data; /* The bytes go from this end to the other. */
     ucs_status_t (*copy)(ucp_request_t *req, size_t start, size_t length);
     void (*invite)(ucp_request_t *req, const ucp_help_t *help); /* Only for a leader. */
     /* No chunk is left for this end. A helper must call ucp_shared_stop_helping. */
     void (*finish)(ucp_request_t *req);
+    /* If the buffer can go at any time: keeps it in place, or returns NULL. */
+    ucp_mem_h (*pin)(ucp_request_t *req);
+    void (*unpin)(ucp_mem_h pinned);
 } ucp_shared_role_t;
 
 /* Has progress copy `rndv.length` bytes, and holds the request meanwhile. */
@@ -57,5 +61,8 @@ void ucp_shared_stop_helping(ucp_request_t *req);
 /* Ends a closing lane's transfers. */
 void ucp_shared_stop(ucp_lane_t *lane, ucs_status_t status);
 void ucp_shared_on_help(uct_conn_t *conn, const void *data, size_t length);
+
+/* relay.c */
+void ucp_relay_on_piece(uct_conn_t *conn, const void *data, size_t length);
 
 #endif

@@ -5,47 +5,24 @@
  * that is busy elsewhere, only for a chunk that the sender has begun.
  *
  * A long put or get goes the same way, with its origin in the receiver's place. See the roles.
+ * Where it is quicker, the sender's share goes through the lane instead: see relay.c.
  */
-#include <ucp/rndv/rndv.h>
+#include <ucp/rndv/claims.h>
 
 #include <ucp/wireup/peer.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
-#include <ucs/sys/math.h>
 
 enum {
     /* Each cache line of a board, but for the first and the last, has a transfer's claims. */
     UCP_SHARED_SLOT_WORDS = UCS_CACHE_LINE / sizeof(uint64_t),
-    UCP_SHARED_SLOTS = UCP_BOARD_OFFERS_SEEN / UCP_SHARED_SLOT_WORDS,
-    UCP_SHARED_UNIT_BITS = 22,
-    UCP_SHARED_GENERATION_BITS = 63 - 2 * UCP_SHARED_UNIT_BITS
+    UCP_SHARED_SLOTS = UCP_BOARD_OFFERS_SEEN / UCP_SHARED_SLOT_WORDS
 };
 
 #define UCP_SHARED_CHUNK_MIN ((size_t)128 * 1024)
 #define UCP_SHARED_CHUNK_MAX ((size_t)2 * 1024 * 1024)
 /* How long closing waits for a chunk that a live sender is writing. */
 #define UCP_SHARED_PATIENCE_NS UCS_NS_PER_SEC
-
-/* The units from `front` up to `back` are unclaimed. */
-typedef union ucp_claims {
-    uint64_t word;
-    struct {
-        uint64_t front : UCP_SHARED_UNIT_BITS;
-        uint64_t back : UCP_SHARED_UNIT_BITS;
-        uint64_t writing : 1; /* The sender has not finished the chunk that starts at `back`. */
-        uint64_t generation : UCP_SHARED_GENERATION_BITS;
-    };
-} ucp_claims_t;
-
-/* Both ends work this out from the length. */
-static size_t ucp_shared_unit(size_t length)
-{
-    size_t unit = 4096;
-    while (length / unit >= UCS_MASK(UCP_SHARED_UNIT_BITS)) {
-        unit *= 2;
-    }
-    return unit;
-}
 
 /* How many units to claim. Chunks shrink, so that the two ends finish together. */
 static size_t ucp_shared_chunk(ucp_claims_t claims, size_t unit, bool shared)
@@ -56,15 +33,10 @@ static size_t ucp_shared_chunk(ucp_claims_t claims, size_t unit, bool shared)
     return ucs_min(ucs_div_round_up(bytes, unit), left);
 }
 
-static _Atomic uint64_t *ucp_shared_word(ucp_request_t *req)
-{
-    return (_Atomic uint64_t *)req->rndv.claims;
-}
-
 /* The peer can write anything in the word, so the range is cut to the request's buffer here. */
 static ucs_status_t ucp_shared_copy_units(ucp_request_t *req, size_t first, size_t count)
 {
-    size_t unit = ucp_shared_unit(req->rndv.length);
+    size_t unit = ucp_claims_unit(req->rndv.length);
     size_t start = ucs_min(first * unit, req->rndv.length);
 
     return req->rndv.role->copy(req, start, ucs_min(count * unit, req->rndv.length - start));
@@ -115,6 +87,10 @@ bool ucp_shared_join(ucp_request_t *req, const ucp_help_t *help, const ucp_share
     req->rndv.claims = board + (size_t)help->slot * UCP_SHARED_SLOT_WORDS;
     req->rndv.generation = help->generation;
     req->rndv.remote_address = help->address;
+    req->rndv.relay = false;
+    if (help->relay) {
+        ucp_relay_start(req);
+    }
     ucp_shared_enlist(req, &req->worker->helping);
     return true;
 }
@@ -126,8 +102,8 @@ static ucs_status_t ucp_shared_write_chunk(ucp_request_t *req, size_t start, siz
 
 void ucp_shared_on_help(uct_conn_t *conn, const void *data, size_t length)
 {
-    static const ucp_shared_role_t sender = {.copy = ucp_shared_write_chunk,
-                                             .finish = ucp_shared_stop_helping};
+    static const ucp_shared_role_t sender = {
+        .has_data = true, .copy = ucp_shared_write_chunk, .finish = ucp_shared_stop_helping};
     ucp_help_t help;
     ucp_lane_t *lane = ucp_recv_control(conn, data, length, &help, sizeof(help));
     ucp_request_t *req = lane != NULL ? ucp_lane_find(lane, help.send_id) : NULL;
@@ -147,29 +123,28 @@ void ucp_shared_stop_helping(ucp_request_t *req)
     }
 }
 
-/* Writes one chunk. Returns false if there will be no more. */
-static bool ucp_shared_help(ucp_request_t *req)
+/* Writes one chunk. */
+static ucp_turn_t ucp_shared_help(ucp_request_t *req)
 {
-    ucp_claims_t seen = {.word = atomic_load(ucp_shared_word(req))}, next;
-    size_t count;
+    ucp_claims_t seen, next;
 
     if (req->lane->state == UCP_LANE_FAILED || ucp_shared_copier(req->lane) == NULL ||
-        seen.generation != req->rndv.generation || seen.front >= seen.back) {
-        return false;
+        !ucp_claims_load(req, &seen)) {
+        return UCP_TURN_OVER;
     }
-    count = ucp_shared_chunk(seen, ucp_shared_unit(req->rndv.length), true);
+    size_t count = ucp_shared_chunk(seen, ucp_claims_unit(req->rndv.length), true);
     next = seen;
     next.back -= count;
     next.writing = 1;
-    if (!atomic_compare_exchange_strong(ucp_shared_word(req), &seen.word, next.word)) {
-        return true;
+    if (!atomic_compare_exchange_strong(ucp_claims_word(req), &seen.word, next.word)) {
+        return UCP_TURN_WORKED;
     }
 
     /* A chunk that could not be written goes back, for the receiver to read. */
     bool written = ucp_shared_copy_units(req, next.back, count) == UCS_OK;
     ucp_claims_t flag = {.writing = 1}, returned = {.back = written ? 0 : count};
-    atomic_fetch_add(ucp_shared_word(req), returned.word - flag.word);
-    return written;
+    atomic_fetch_add(ucp_claims_word(req), returned.word - flag.word);
+    return written ? UCP_TURN_WORKED : UCP_TURN_OVER;
 }
 
 /* The receiver's side. */
@@ -177,7 +152,7 @@ static bool ucp_shared_help(ucp_request_t *req)
 void ucp_shared_lead(ucp_request_t *req, const ucp_shared_role_t *role)
 {
     ucp_claims_t claims = {
-        .back = ucs_div_round_up(req->rndv.length, ucp_shared_unit(req->rndv.length))};
+        .back = ucs_div_round_up(req->rndv.length, ucp_claims_unit(req->rndv.length))};
 
     req->rndv.role = role;
     req->rndv.own_claims = claims.word;
@@ -206,11 +181,16 @@ static void ucp_shared_invite(ucp_request_t *req)
     claims.generation = ++lane->generation;
     lane->slots_used |= 1u << slot;
     req->rndv.claims = lane->conn->board.mine + (size_t)slot * UCP_SHARED_SLOT_WORDS;
-    atomic_store(ucp_shared_word(req), claims.word);
+    atomic_store(ucp_claims_word(req), claims.word);
 
+    req->rndv.generation = claims.generation;
+    if (ucp_relay_choose(req)) {
+        ucp_relay_start(req);
+    }
     ucp_help_t help = {.send_id = req->rndv.remote_id,
                        .address = (uintptr_t)req->dt.buffer,
                        .slot = slot,
+                       .relay = req->rndv.relay,
                        .generation = claims.generation};
     req->rndv.role->invite(req, &help);
 }
@@ -218,14 +198,14 @@ static void ucp_shared_invite(ucp_request_t *req)
 /* Claims units from the front: a chunk, or all that is left. Stores the claims as they were. */
 static size_t ucp_shared_claim(ucp_request_t *req, bool all, ucp_claims_t *seen)
 {
-    seen->word = atomic_load(ucp_shared_word(req));
+    seen->word = atomic_load(ucp_claims_word(req));
     while (seen->front < seen->back) {
         size_t count = all ? (size_t)(seen->back - seen->front)
-                           : ucp_shared_chunk(*seen, ucp_shared_unit(req->rndv.length),
+                           : ucp_shared_chunk(*seen, ucp_claims_unit(req->rndv.length),
                                               ucp_shared_is_open(req));
         ucp_claims_t next = *seen;
         next.front += count;
-        if (atomic_compare_exchange_weak(ucp_shared_word(req), &seen->word, next.word)) {
+        if (atomic_compare_exchange_weak(ucp_claims_word(req), &seen->word, next.word)) {
             return count;
         }
     }
@@ -275,42 +255,57 @@ void ucp_shared_start(ucp_request_t *req)
     ucp_shared_lead(req, &receiver);
 }
 
-/* Reads one chunk, or finishes. Returns false if it is only waiting for the sender's chunk. */
-static bool ucp_shared_read(ucp_request_t *req)
+/* Reads one chunk, or finishes. */
+static ucp_turn_t ucp_shared_read(ucp_request_t *req)
 {
     ucp_claims_t seen;
 
-    if (!ucp_shared_is_open(req) && !req->rndv.spoilt) {
-        ucp_shared_invite(req);
+    ucp_turn_t turn =
+        req->rndv.relay && !req->rndv.spoilt ? ucp_relay_turn(req, true) : UCP_TURN_OVER;
+    if (turn != UCP_TURN_OVER) {
+        return turn;
     }
     size_t count = ucp_shared_claim(req, req->rndv.spoilt, &seen);
     if (count != 0 && !req->rndv.spoilt) {
         req->rndv.spoilt = ucp_shared_copy_units(req, seen.front, count) != UCS_OK;
     }
 
-    seen.word = atomic_load(ucp_shared_word(req));
+    seen.word = atomic_load(ucp_claims_word(req));
     if (seen.front >= seen.back && !seen.writing) {
+        if (ucp_shared_is_open(req)) {
+            ucp_relay_judge(req);
+        }
         ucp_shared_delist(req);
         req->rndv.role->finish(req);
         ucp_request_drop(req, UCS_OK);
-        return true;
+        return UCP_TURN_WORKED;
     }
-    return count != 0;
+    return count != 0 ? UCP_TURN_WORKED : UCP_TURN_OVER;
 }
 
 unsigned ucp_shared_progress(ucp_worker_t *worker)
 {
-    ucp_request_t *req;
+    ucp_request_t *req, *next;
+    bool waiting = false;
 
+    /* While one waits for pieces this CPU must stay free for them, so the next is only invited. */
     ucs_list_for_each (req, &worker->reading, link) {
-        if (ucp_shared_read(req)) {
+        if (!ucp_shared_is_open(req) && !req->rndv.spoilt) {
+            ucp_shared_invite(req);
+        }
+        if (waiting) {
+            break;
+        }
+        ucp_turn_t turn = ucp_shared_read(req);
+        if (turn == UCP_TURN_WORKED) {
             return 1;
         }
+        waiting = turn == UCP_TURN_WAITING;
     }
-    while (!ucs_list_is_empty(&worker->helping)) {
-        req = ucs_list_head(&worker->helping, ucp_request_t, link);
-        if (ucp_shared_help(req)) {
-            return 1;
+    ucs_list_for_each_safe (req, next, &worker->helping, link) {
+        ucp_turn_t turn = req->rndv.relay ? ucp_relay_turn(req, false) : ucp_shared_help(req);
+        if (turn != UCP_TURN_OVER) {
+            return turn == UCP_TURN_WORKED;
         }
         req->rndv.role->finish(req);
     }

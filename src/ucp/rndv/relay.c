@@ -1,0 +1,198 @@
+/*
+ * The other way for two ends on one host to share a long copy. The end that has the data sends it
+ * through the lane, piece by piece from the back, and the other claims each piece as it arrives. If
+ * either stops, the leader copies the rest between the processes as usual.
+ *
+ * That is two copies in place of the kernel's one, but they run side by side and pin no pages.
+ * Which way wins depends on the processor, on whether the two cores share a cache, and on where the
+ * data is, and can change from second to second. So each lane times both.
+ */
+#include <ucp/rndv/claims.h>
+
+#include <ucs/sys/clock.h>
+#include <ucs/sys/copy.h>
+
+enum {
+    /* How long each end waits for a sign of the other. Only the leader has better things to do. */
+    UCP_RELAY_LEADER_PATIENCE_NS = 10000,
+    UCP_RELAY_HELPER_PATIENCE_NS = 100000,
+    UCP_RELAY_PIECES_PER_TURN = 4,
+    /* One way is kept for a run of this many bytes, since caches take a while to suit it. */
+    UCP_RELAY_RUN = 8 * 1024 * 1024,
+    UCP_RELAY_RUNS_PER_TRIAL = 32
+};
+
+/* Choosing. */
+
+static ucp_relay_gauge_t *ucp_relay_gauge(const ucp_request_t *req)
+{
+    return &req->lane->relay.gauges[req->rndv.role->has_data][req->rndv.length > UCP_RELAY_RUN / 2];
+}
+
+static size_t ucp_relay_piece_units(const ucp_request_t *req)
+{
+    return req->lane->table->piece / ucp_claims_unit(req->rndv.length);
+}
+
+bool ucp_relay_choose(ucp_request_t *req)
+{
+    req->rndv.begun_ns = ucs_clock_ns();
+    return ucp_relay_gauge(req)->relay && ucp_relay_piece_units(req) != 0 &&
+           req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_AUTO &&
+           !ucs_thread_is_crowded();
+}
+
+void ucp_relay_judge(ucp_request_t *req)
+{
+    ucp_relay_gauge_t *gauge = ucp_relay_gauge(req);
+    uint64_t begun_ns = ucs_max(req->rndv.begun_ns, req->lane->relay.ended_ns);
+
+    req->lane->relay.ended_ns = ucs_clock_ns();
+    if (req->rndv.relay != gauge->relay) {
+        return;
+    }
+    /* The best of a run leaves out what the program did between its progress calls. */
+    float cost = (float)(req->lane->relay.ended_ns - begun_ns) / (float)req->rndv.length;
+    float *best = &gauge->costs[gauge->relay];
+    *best = gauge->moved == 0 || cost < *best ? cost : *best;
+    gauge->moved += ucs_min(req->rndv.length, (size_t)UCP_RELAY_RUN);
+    if (gauge->moved >= UCP_RELAY_RUN) {
+        bool is_trial = ++gauge->runs % UCP_RELAY_RUNS_PER_TRIAL == 0;
+        gauge->relay = (gauge->costs[true] < gauge->costs[false]) != is_trial;
+        gauge->moved = 0;
+    }
+}
+
+/* Moving pieces. */
+
+void ucp_relay_start(ucp_request_t *req)
+{
+    req->rndv.relay = true;
+    req->rndv.unsent = ucs_div_round_up(req->rndv.length, ucp_claims_unit(req->rndv.length));
+    req->rndv.heard = 0;
+}
+
+/* Copies between a piece and its place in the request's buffer. Returns false if that has gone. */
+static bool ucp_relay_copy(ucp_request_t *req, size_t start, void *piece, size_t length)
+{
+    const ucp_shared_role_t *role = req->rndv.role;
+    char *place = (char *)req->dt.buffer + start;
+    ucp_mem_h pin = role->pin != NULL ? role->pin(req) : NULL;
+
+    if (role->pin != NULL && pin == NULL) {
+        return false;
+    }
+    if (!role->has_data) {
+        memcpy(place, piece, length);
+    } else if (req->lane->conn->distant) {
+        ucs_copy_streaming(piece, place, length);
+    } else {
+        memcpy(piece, place, length);
+    }
+    if (pin != NULL) {
+        role->unpin(pin);
+    }
+    return true;
+}
+
+static bool ucp_relay_send(ucp_request_t *req, bool leads)
+{
+    uct_conn_t *conn = req->lane->conn;
+    size_t unit = ucp_claims_unit(req->rndv.length), units = ucp_relay_piece_units(req);
+    ucp_relay_t relay = {.first = req->rndv.unsent - ucs_min((size_t)req->rndv.unsent, units),
+                         .generation = req->rndv.generation,
+                         .from_leader = leads};
+    size_t start = relay.first * unit;
+    size_t length = ucs_min(req->rndv.unsent * unit, req->rndv.length) - start;
+    void *buffer;
+
+    if (length == 0 || conn->ops.reserve(conn, sizeof(relay) + length, &buffer) != UCS_OK ||
+        !ucp_relay_copy(req, start, (ucp_relay_t *)buffer + 1, length)) {
+        return false;
+    }
+    memcpy(buffer, &relay, sizeof(relay));
+    conn->ops.commit(conn, UCP_ID_RELAY, sizeof(relay) + length);
+    req->rndv.unsent = relay.first;
+    return true;
+}
+
+ucp_turn_t ucp_relay_turn(ucp_request_t *req, bool leads)
+{
+    ucp_lane_t *lane = req->lane;
+    ucp_claims_t claims;
+    unsigned sent = 0;
+
+    if (!ucp_claims_load(req, &claims) || lane->state == UCP_LANE_FAILED) {
+        return UCP_TURN_OVER;
+    }
+    if (!leads && !claims.joined) {
+        ucp_claims_t next = claims;
+        next.joined = 1;
+        atomic_compare_exchange_strong(ucp_claims_word(req), &claims.word, next.word);
+        return UCP_TURN_WORKED;
+    }
+
+    /* Nothing is sent to a helper that has not joined, whose ring it would only fill. */
+    while (req->rndv.role->has_data && claims.joined && req->rndv.unsent > claims.front &&
+           sent < UCP_RELAY_PIECES_PER_TURN && ucp_relay_send(req, leads)) {
+        sent++;
+    }
+    if (!leads && req->rndv.role->has_data && req->rndv.unsent <= claims.front) {
+        return UCP_TURN_OVER;
+    }
+
+    uint64_t now_ns = ucs_clock_ns();
+    claims.front = leads ? 0 : claims.front; /* Its own chunks are no sign of the other end. */
+    if (sent != 0 || claims.word != req->rndv.heard) {
+        req->rndv.heard = claims.word;
+        req->rndv.heard_ns = now_ns;
+    }
+    if (sent != 0) {
+        return UCP_TURN_WORKED;
+    }
+    uint64_t patience_ns = leads ? UCP_RELAY_LEADER_PATIENCE_NS : UCP_RELAY_HELPER_PATIENCE_NS;
+    return now_ns - req->rndv.heard_ns < patience_ns ? UCP_TURN_WAITING : UCP_TURN_OVER;
+}
+
+/* Claims and copies what the leader has left of a piece, if it is the next from the back. */
+static void ucp_relay_take(ucp_request_t *req, size_t first, const char *piece, size_t length)
+{
+    size_t unit = ucp_claims_unit(req->rndv.length), end = first * unit + length;
+    ucp_claims_t seen, next;
+
+    do {
+        if (!ucp_claims_load(req, &seen) || seen.writing || first >= seen.back ||
+            end != ucs_min((size_t)seen.back * unit, req->rndv.length)) {
+            return;
+        }
+        next = seen;
+        next.back = ucs_max(first, (size_t)seen.front);
+        next.writing = 1;
+    } while (!atomic_compare_exchange_strong(ucp_claims_word(req), &seen.word, next.word));
+
+    size_t start = ucs_min((size_t)next.back * unit, end);
+    bool copied = ucp_relay_copy(req, start, (char *)piece + (start - first * unit), end - start);
+    ucp_claims_t flag = {.writing = 1}, returned = {.back = copied ? 0 : seen.back - next.back};
+    atomic_fetch_add(ucp_claims_word(req), returned.word - flag.word);
+}
+
+void ucp_relay_on_piece(uct_conn_t *conn, const void *data, size_t length)
+{
+    ucp_relay_t relay;
+    ucp_lane_t *lane = ucp_recv_control(conn, data, length, &relay, sizeof(relay));
+    ucp_request_t *req;
+
+    if (lane == NULL) {
+        return;
+    }
+    /* A piece that comes too late, or after its helper has stopped, is the leader's to copy. */
+    ucs_list_link_t *list = relay.from_leader ? &lane->worker->helping : &lane->worker->reading;
+    ucs_list_for_each (req, list, link) {
+        if (req->lane == lane && req->rndv.relay && !req->rndv.role->has_data &&
+            req->rndv.generation == relay.generation) {
+            ucp_relay_take(req, relay.first, (const char *)data + sizeof(relay),
+                           length - sizeof(relay));
+            return;
+        }
+    }
+}
