@@ -20,10 +20,10 @@ typedef enum {
 
 /* What relay.c has learnt about long copies of one kind. */
 typedef struct ucp_relay_gauge {
-    float costs[2]; /* Nanoseconds a byte, not relayed and relayed. */
-    uint32_t moved; /* In this run. */
-    uint8_t runs;
-    bool relay;
+    float costs[2];                  /* Nanoseconds a byte, not relayed and relayed. */
+    uint64_t moved, timed, spent_ns; /* In this run. */
+    uint8_t interval, runs_left;     /* Until the next trial of the other way. */
+    bool favourite, relay;
 } ucp_relay_gauge_t;
 
 struct ucp_lane {

@@ -17,9 +17,12 @@ enum {
     UCP_RELAY_LEADER_PATIENCE_NS = 10000,
     UCP_RELAY_HELPER_PATIENCE_NS = 100000,
     UCP_RELAY_PIECES_PER_TURN = 4,
-    /* One way is kept for a run of this many bytes, since caches take a while to suit it. */
+    /* One way is kept for a run of this many bytes, and timed once the caches have come to suit it.
+     */
     UCP_RELAY_RUN = 8 * 1024 * 1024,
-    UCP_RELAY_RUNS_PER_TRIAL = 32
+    UCP_RELAY_INTERVAL_MIN = 2, /* Runs between trials. */
+    UCP_RELAY_INTERVAL_MAX = 64,
+    UCP_RELAY_GAP_FACTOR = 6
 };
 
 /* Choosing. */
@@ -42,24 +45,43 @@ bool ucp_relay_choose(ucp_request_t *req)
            !ucs_thread_is_crowded();
 }
 
+/* Ends a run. The other way is tried less often each time that it loses. */
+static void ucp_relay_decide(ucp_relay_gauge_t *gauge, float cost)
+{
+    gauge->costs[gauge->relay] = cost;
+    bool better = gauge->costs[true] < gauge->costs[false];
+
+    if (better != gauge->favourite) {
+        gauge->favourite = better;
+        gauge->runs_left = gauge->interval = UCP_RELAY_INTERVAL_MIN;
+    } else if (gauge->relay != better) {
+        gauge->runs_left = gauge->interval = ucs_min(2 * gauge->interval, UCP_RELAY_INTERVAL_MAX);
+    } else {
+        gauge->runs_left--;
+    }
+    gauge->relay = better != (gauge->runs_left == 0);
+    gauge->moved = gauge->timed = gauge->spent_ns = 0;
+}
+
 void ucp_relay_judge(ucp_request_t *req)
 {
     ucp_relay_gauge_t *gauge = ucp_relay_gauge(req);
-    uint64_t begun_ns = ucs_max(req->rndv.begun_ns, req->lane->relay.ended_ns);
+    uint64_t now_ns = ucs_clock_ns(), since_last_ns = now_ns - req->lane->relay.ended_ns;
 
-    req->lane->relay.ended_ns = ucs_clock_ns();
+    req->lane->relay.ended_ns = now_ns;
     if (req->rndv.relay != gauge->relay) {
         return;
     }
-    /* The best of a run leaves out what the program did between its progress calls. */
-    float cost = (float)(req->lane->relay.ended_ns - begun_ns) / (float)req->rndv.length;
-    float *best = &gauge->costs[gauge->relay];
-    *best = gauge->moved == 0 || cost < *best ? cost : *best;
-    gauge->moved += ucs_min(req->rndv.length, (size_t)UCP_RELAY_RUN);
+    /* A short gap counts too, since where the bytes land changes how fast the program reads them.
+     */
+    gauge->moved += req->rndv.length;
+    if (gauge->moved > UCP_RELAY_RUN / 2) {
+        gauge->timed += req->rndv.length;
+        gauge->spent_ns +=
+            ucs_min(since_last_ns, UCP_RELAY_GAP_FACTOR * (now_ns - req->rndv.begun_ns));
+    }
     if (gauge->moved >= UCP_RELAY_RUN) {
-        bool is_trial = ++gauge->runs % UCP_RELAY_RUNS_PER_TRIAL == 0;
-        gauge->relay = (gauge->costs[true] < gauge->costs[false]) != is_trial;
-        gauge->moved = 0;
+        ucp_relay_decide(gauge, (float)gauge->spent_ns / (float)gauge->timed);
     }
 }
 
