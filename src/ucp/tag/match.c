@@ -238,6 +238,7 @@ static ucp_unexpected_t *ucp_match_find_deep(ucp_match_t *match, ucp_tag_t tag, 
 
     for (ucs_list_link_t *link = index->last->next; link != &match->unexpected; link = link->next) {
         ucp_unexpected_t *message = ucs_container_of(link, ucp_unexpected_t, link);
+        __builtin_prefetch(link->next);
         if (ucp_match_tags(message->tag, tag, mask)) {
             return message;
         }

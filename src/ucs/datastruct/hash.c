@@ -41,10 +41,12 @@ static void resize(ucs_hash_t *hash, uint32_t size)
     *hash = resized;
 }
 
+/* Each entry that a search passes or a resize moves is a cache miss, so tables are kept sparse. */
 void ucs_hash_insert(ucs_hash_t *hash, ucs_hash_entry_t *entry, uint64_t key)
 {
-    if (hash->count >= ONE_CHAIN_MAX && hash->count > hash->mask && hash->mask < INT32_MAX) {
-        resize(hash, hash->buckets == NULL ? BUCKETS_MIN : 2 * (hash->mask + 1));
+    if (hash->count >= ONE_CHAIN_MAX && hash->count > hash->mask / 2 &&
+        hash->mask < INT32_MAX / 2) {
+        resize(hash, hash->buckets == NULL ? BUCKETS_MIN : 4 * (hash->mask + 1));
     }
     entry->key = key;
     push(hash, entry);
