@@ -18,7 +18,7 @@
 #include <stdatomic.h>
 
 enum {
-    UCT_RING_SIZE = 256 * 1024,
+    UCT_RING_SIZE = 512 * 1024,
     UCT_RING_MESSAGE_MAX = 32 * 1024,
     UCT_RING_SLOT = 32,
     /* No record ends later than this, which leaves room for the header that says "start over". */
@@ -51,6 +51,8 @@ typedef struct uct_ring_writer {
     uint32_t seen_tail;
     uint32_t last;    /* Where the last record began. */
     uint32_t limit;   /* A record may end here without a new look at the tail. */
+    uint32_t spared;  /* This much at the ring's end is left untouched, and so costs no memory. */
+    uint32_t warmed;  /* Where uct_ring_warm stopped. */
     uint32_t cleared; /* Every slot from the head to here, inclusive, starts with a zero. */
     bool fenced; /* The reader may sleep, so it must not miss a record after asking for word. */
 } uct_ring_writer_t;
@@ -113,8 +115,9 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length)
     if (tail <= writer->head) {
         bool light = length <= UCT_RING_SMALL && end > UCT_RING_SHORT_LAP &&
                      writer->head - tail < 2 * UCT_RING_BATCH;
-        if (end <= UCT_RING_END && !light) {
-            writer->limit = ucs_min((end | (UCT_RING_SHORT_LAP - 1)) + 1, (size_t)UCT_RING_END);
+        size_t last = UCT_RING_END - writer->spared;
+        if (end <= last && !light) {
+            writer->limit = ucs_min((end | (UCT_RING_SHORT_LAP - 1)) + 1, last);
             return true;
         }
         if (tail < UCS_CACHE_LINE) {
@@ -122,7 +125,7 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length)
         }
         uct_ring_clear(writer, 0);
         uct_ring_store_header(writer, UCT_RING_WRAP);
-        writer->head = 0;
+        writer->head = writer->warmed = 0;
     }
     writer->limit = tail - UCT_RING_SLOT;
     return uct_ring_fits(writer, length);
@@ -163,6 +166,21 @@ static UCS_F_ALWAYS_INLINE void uct_ring_write(uct_ring_writer_t *writer, unsign
             uct_ring_clear(writer, writer->cleared + UCT_RING_SLOT);
         }
     }
+}
+
+/*
+ * Takes the free lines up to `distance` past the head from the reader's cache. Stores in a row wait
+ * for their lines together, where those of separate messages wait in turn. A prefetch would not do:
+ * some processors ignore it for a line that they hold, though only to read.
+ */
+static inline void uct_ring_warm(uct_ring_writer_t *writer, uint32_t distance)
+{
+    uint32_t at = ucs_max(writer->warmed, (writer->head | (UCS_CACHE_LINE - 1)) + 1);
+
+    for (; at < ucs_min(writer->head + distance, writer->limit); at += UCS_CACHE_LINE) {
+        atomic_store_explicit(uct_ring_header(writer->ring, at), 0, memory_order_relaxed);
+    }
+    writer->warmed = at;
 }
 
 /* The next header, or zero. Acquires the record, and does not pass a store to `notify`. */

@@ -6,6 +6,7 @@
 
 enum {
     UCT_SHM_BURST_MAX = 32 * 1024,
+    UCT_SHM_PREFETCHED_SIZE = 1024,
     UCT_SHM_POLLED_SIZE = 512,
     UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
     UCT_SHM_HOT_KEPT = 2, /* This many rings stay hot even when idle. */
@@ -39,11 +40,6 @@ static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t 
 {
     unsigned count = 0;
     do {
-        /* For longer records this would take lines from a writer that is still filling them. */
-        if (budget > 1 && conn->rx.last_size <= UCS_CACHE_LINE) {
-            const uint8_t *record = conn->rx.ring->data + conn->rx.position;
-            __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, 2 * UCS_CACHE_LINE));
-        }
         if (ucs_unlikely(!uct_ring_read(&conn->rx, header, &conn->conn))) {
             uct_shm_corrupt(conn);
             return count + 1;
@@ -227,15 +223,23 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
 /* Guesses that what was sent since the last idle poll will be sent again, and prepares for it. */
 static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
 {
-    const uct_ring_writer_t *tx = &conn->tx;
+    uct_ring_writer_t *tx = &conn->tx;
     uint32_t used = tx->head - conn->seen_head;
 
     conn->seen_head = tx->head;
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
-    /* A burst of small records would wait for each line to come back from the reader's cache. */
-    if (!conn->expecting && used <= UCT_SHM_BURST_MAX && tx->head - tx->last <= used / 4) {
+    if (conn->expecting || used > UCT_SHM_BURST_MAX) {
+        return;
+    }
+    if (tx->head - tx->last <= used / 4) {
+        /* The reader's own prefetching takes some back, so the next burst goes over them again. */
+        tx->warmed = 0;
+        uct_ring_warm(tx, used + UCS_CACHE_LINE);
+        tx->warmed = 0;
+    } else if (used <= UCT_SHM_PREFETCHED_SIZE) {
+        /* A store would be undone by a reader that polls these lines, and delay the next send. */
         for (uint32_t at = UCS_CACHE_LINE; at <= used; at += UCS_CACHE_LINE) {
             ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
         }

@@ -6,7 +6,14 @@
 
 enum {
     UCT_SHM_FAR_NS = 70, /* A line comes sooner than this from a core that shares a cache. */
-    UCT_SHM_VOTES = 32
+    UCT_SHM_VOTES = 32,
+    UCT_SHM_WARM_MIN = 256, /* How far ahead of a burst the ring is kept warm. */
+    UCT_SHM_WARM_MAX = 1280,
+    /*
+     * Writing is quicker once the reader's own cache has dropped the lines, which takes a long lap.
+     * Only a port's first rings get one, so that many peers do not cost twice the memory.
+     */
+    UCT_SHM_LONG_RINGS = 8
 };
 
 static UCS_F_NOINLINE void uct_shm_notify(uct_shm_conn_t *conn)
@@ -46,6 +53,9 @@ static ucs_status_t uct_shm_open_ring(uct_shm_conn_t *conn)
         }
         ucs_numa_prefer(ring, sizeof(uct_ring_t), conn->numa_node);
         conn->tx.ring = ring;
+        conn->tx.spared =
+            uct_shm_port_of(conn)->long_rings < UCT_SHM_LONG_RINGS ? 0 : UCT_RING_SIZE / 2;
+        uct_shm_port_of(conn)->long_rings += conn->tx.spared == 0;
         conn->conn.board.mine = conn->tx.ring->board;
     }
     status = uct_shm_conn_tell(conn, UCT_SHM_RING, conn->unsent);
@@ -152,8 +162,12 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
             return status;
         }
     }
+    bool is_burst = conn->tx.head != conn->seen_head;
     uct_ring_write(&conn->tx, id, header, payload, length);
     uct_shm_published(conn);
+    if (is_burst && conn->tx.warmed < conn->tx.head + UCT_SHM_WARM_MIN) {
+        uct_ring_warm(&conn->tx, UCT_SHM_WARM_MAX);
+    }
     return UCS_OK;
 }
 

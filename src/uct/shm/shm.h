@@ -100,6 +100,7 @@ typedef struct uct_shm_port {
     bool cold_awake;      /* Some cold ring has not been told that the port sleeps. */
     unsigned quiet_polls; /* How many more times to find the channels idle before resting. */
     unsigned stranger_count;
+    unsigned long_rings; /* Of its own, that spare nothing. */
     unsigned next_bit;
     int numa_node;
     ucs_fd_t listener;
