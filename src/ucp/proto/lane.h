@@ -57,6 +57,7 @@ struct ucp_lane {
     struct ucp_rma_lane *rma; /* NULL until a one-sided operation needs it. */
 
     uint64_t epoch;      /* See ucp_lane_withdraw. Used if the connection has no board. */
+    unsigned duplex;     /* Not zero for a while after long messages have crossed. */
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */
     struct {

@@ -8,6 +8,11 @@
 #include <ucp/tag/tag.h>
 #include <ucs/sys/math.h>
 
+enum {
+    /* How many long messages, either way, a lane stays duplex for. */
+    UCP_DUPLEX_MESSAGES = 64
+};
+
 /* Lets the transport read the next bytes straight into the user's buffer. */
 static void ucp_recv_aim(ucp_lane_t *lane)
 {
@@ -128,6 +133,10 @@ void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length)
         }
         /* If no request takes the rest, it is dropped. */
         lane->filling_left = envelope->length - arrival.data_length;
+    }
+    if (envelope->length >= lane->table->duplex_rndv) {
+        lane->duplex =
+            !ucp_lane_is_idle(lane) ? UCP_DUPLEX_MESSAGES : lane->duplex - (lane->duplex != 0);
     }
 
     if (envelope->kind == UCP_ID_TAG) {

@@ -132,30 +132,50 @@ static inline size_t ucp_send_frame_size(const ucp_lane_t *lane, size_t header_l
     return length <= lane->table->piece && size <= lane->conn->port->caps.max_bcopy ? size : 0;
 }
 
-/* A message in one frame, with only its word in front. */
-static inline ucs_status_t ucp_send_frame(uct_conn_t *conn, const ucp_message_t *message,
-                                          ucp_dt_t *dt, size_t size)
+/* Writes a message that has one frame, with only its word in front. */
+static inline void ucp_send_fill_frame(const uct_conn_t *conn, const ucp_message_t *message,
+                                       ucp_dt_t *dt, void *frame)
 {
-    void *buffer;
+    char *next = (char *)frame + sizeof(uint64_t);
 
-    ucs_status_t status = conn->ops.reserve(conn, size, &buffer);
-    if (status != UCS_OK) {
-        return status;
-    }
-    char *next = (char *)buffer + sizeof(uint64_t);
     next += ucp_send_put_header(next, message->header, message->header_length);
     ucp_dt_pack(dt, next, dt->length, conn->distant);
-    memcpy(buffer, &message->word, sizeof(uint64_t)); /* Last: the receiver may poll its line. */
-    return conn->ops.commit(conn, message->kind, size);
+    memcpy(frame, &message->word, sizeof(uint64_t)); /* Last: the receiver may poll its line. */
 }
 
 static ucs_status_t ucp_send_whole(ucp_request_t *req, size_t size)
 {
-    ucp_message_t message = {.kind = req->send.envelope.kind,
-                             .word = req->send.envelope.word,
+    uct_conn_t *conn = req->lane->conn;
+    ucp_message_t message = {.word = req->send.envelope.word,
                              .header = req->send.header,
                              .header_length = req->send.header_length};
-    return ucp_lane_sent(req, ucp_send_frame(req->lane->conn, &message, &req->dt, size));
+    void *frame;
+
+    ucs_status_t status = conn->ops.reserve(conn, size, &frame);
+    if (status != UCS_OK) {
+        return status;
+    }
+    ucp_send_fill_frame(conn, &message, &req->dt, frame);
+    return ucp_lane_sent(req, conn->ops.commit(conn, req->send.envelope.kind, size));
+}
+
+/* Commits a first frame, which ends at `end`. */
+static ucs_status_t ucp_send_commit_envelope(ucp_request_t *req, const ucp_envelope_t *envelope,
+                                             void *buffer, const char *end)
+{
+    uct_conn_t *conn = req->lane->conn;
+    bool rndv = req->send.proto == UCP_PROTO_RNDV;
+
+    memcpy(buffer, envelope, sizeof(*envelope));
+    req->send.left = rndv ? 0 : ucp_dt_left(&req->dt);
+    conn->more = req->send.left != 0;
+    ucs_status_t status = conn->ops.commit(conn, UCP_ID_ENVELOPE, end - (char *)buffer);
+    conn->more = false;
+    if (status == UCS_INPROGRESS && (rndv || req->send.left != 0)) {
+        ucp_worker_rouse(req->worker);
+        return UCS_OK;
+    }
+    return ucp_lane_sent(req, status);
 }
 
 /* An envelope, with the payload if all of that can go in the same frame. */
@@ -181,20 +201,7 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     }
 
     char *next = (char *)buffer + sizeof(envelope);
-    if (envelope.flags == UCP_ENVELOPE_PIECES && !rndv && size == sizeof(envelope) &&
-        payload == req->dt.length) {
-        /* A generic datatype that packs all of it at one go needs no envelope after all. */
-        char *data = (char *)buffer + sizeof(envelope.word);
-        size_t packed = ucp_dt_pack(&req->dt, data, payload, false);
-        if (packed == payload) {
-            memcpy(buffer, &envelope.word, sizeof(envelope.word));
-            req->send.left = 0;
-            return ucp_lane_sent(
-                req, conn->ops.commit(conn, envelope.kind, sizeof(envelope.word) + packed));
-        }
-        next = (char *)memmove(next, data, packed) + packed;
-        payload = 0;
-    } else if (rndv) {
+    if (rndv) {
         ucp_rndv_announce(req, &envelope, next);
         next += ucp_wire_pad(envelope.key_length);
     } else if (envelope.flags & UCP_ENVELOPE_SYNC) {
@@ -202,17 +209,7 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     }
     next += ucp_send_put_header(next, req->send.header, req->send.header_length);
     next += ucp_dt_pack(&req->dt, next, payload, conn->distant);
-    memcpy(buffer, &envelope, sizeof(envelope));
-
-    req->send.left = rndv ? 0 : ucp_dt_left(&req->dt);
-    conn->more = req->send.left != 0;
-    status = conn->ops.commit(conn, UCP_ID_ENVELOPE, next - (char *)buffer);
-    conn->more = false;
-    if (status == UCS_INPROGRESS && (rndv || req->send.left != 0)) {
-        ucp_worker_rouse(lane->worker);
-        return UCS_OK;
-    }
-    return ucp_lane_sent(req, status);
+    return ucp_send_commit_envelope(req, &envelope, buffer, next);
 }
 
 static size_t ucp_send_cost(const ucp_request_t *req)
@@ -220,14 +217,19 @@ static size_t ucp_send_cost(const ucp_request_t *req)
     return req->send.envelope.kind == UCP_ID_AM ? 0 : ucp_flow_cost(req->dt.length);
 }
 
-static bool ucp_send_is_crowded_out(const ucp_request_t *req, const ucp_lane_t *lane)
+/* Two copies beat the kernel's one only if each has a processor to itself. */
+static bool ucp_send_wants_one_copy(ucp_lane_t *lane, ucp_message_id_t kind, const ucp_dt_t *dt)
 {
-    return req->dt.length >= lane->table->crowded_rndv && req->dt.kind == UCP_DATATYPE_CONTIG &&
-           req->send.envelope.kind == UCP_ID_TAG && ucs_thread_is_crowded() &&
-           ucp_peer_copier(lane->peer) != NULL;
+    if (ucs_likely(dt->length < lane->table->crowded_rndv) || dt->kind != UCP_DATATYPE_CONTIG ||
+        kind != UCP_ID_TAG) {
+        return false;
+    }
+    bool duplex = dt->length >= lane->table->duplex_rndv && lane->duplex != 0;
+    lane->duplex -= duplex;
+    return (duplex || ucs_thread_is_crowded()) && ucp_peer_copier(lane->peer) != NULL;
 }
 
-static ucp_proto_t ucp_send_choose(const ucp_request_t *req, const ucp_lane_t *lane)
+static ucp_proto_t ucp_send_choose(const ucp_request_t *req, ucp_lane_t *lane)
 {
     size_t length = req->dt.length;
     ucp_proto_t proto = req->flags & UCP_REQUEST_EAGER ? ucp_proto_eager(lane->table, length)
@@ -235,7 +237,7 @@ static ucp_proto_t ucp_send_choose(const ucp_request_t *req, const ucp_lane_t *l
 
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
         (lane->denied && ucp_send_cost(req) > lane->credit) ||
-        (proto != UCP_PROTO_RNDV && ucp_send_is_crowded_out(req, lane))) {
+        ucp_send_wants_one_copy(lane, req->send.envelope.kind, &req->dt)) {
         return UCP_PROTO_RNDV;
     }
     return proto == UCP_PROTO_RNDV ||
@@ -249,6 +251,17 @@ static size_t ucp_send_whole_size(const ucp_request_t *req)
     return req->send.proto == UCP_PROTO_BCOPY && req->send.envelope.flags == 0
                ? ucp_send_frame_size(req->lane, req->send.header_length, req->dt.length)
                : 0;
+}
+
+/* Accounts for a message whose first frame has gone. */
+static void ucp_send_count(const ucp_request_t *req)
+{
+    ucp_lane_t *lane = req->lane;
+    ucp_counters_t *counters = req->ep != NULL ? req->ep->counters : &lane->port->closed;
+
+    lane->credit -= req->send.proto == UCP_PROTO_RNDV ? 0 : ucp_send_cost(req);
+    ucp_counters_add(counters, req->send.proto, req->dt.length);
+    counters->port = lane->port;
 }
 
 static ucs_status_t ucp_send_first(ucp_request_t *req)
@@ -267,10 +280,7 @@ static ucs_status_t ucp_send_first(ucp_request_t *req)
     if (status != UCS_OK) {
         return status;
     }
-    lane->credit -= cost;
-    ucp_counters_t *counters = req->ep != NULL ? req->ep->counters : &lane->port->closed;
-    ucp_counters_add(counters, req->send.proto, req->dt.length);
-    counters->port = lane->port;
+    ucp_send_count(req);
     if (whole != 0 || req->send.left == 0) {
         return UCS_OK;
     }
@@ -355,71 +365,102 @@ static ucs_status_ptr_t ucp_send_forced(ucp_ep_t *ep, const ucp_message_t *messa
     return ucp_request_none(ep->worker, status, param);
 }
 
-/* Sends a message that fits one frame on a clear lane, with no request. Else returns false. */
-static inline bool ucp_send_copied(ucp_ep_t *ep, const ucp_message_t *message,
-                                   const ucp_request_param_t *param, ucs_status_ptr_t *result_p)
+/* Whether a message may go in one frame, with no request, if it turns out to fit. */
+static inline bool ucp_send_is_plain(const ucp_ep_t *ep, const ucp_message_t *message,
+                                     const ucp_request_param_t *param)
 {
-    ucp_datatype_t datatype = ucp_param_datatype(param);
-    ucp_lane_t *lane = ep->lane;
-    ucp_dt_t dt;
+    return ep->lane != NULL && ep->lane->short_limit != 0 && ucp_param_is_host(param) &&
+           !(message->flags & (UCP_SEND_SYNC | UCP_SEND_RNDV)) &&
+           !(param->op_attr_mask & UCP_SEND_FORCING_FLAGS);
+}
 
-    if (lane == NULL || lane->short_limit == 0 || !ucp_param_is_host(param) ||
-        (message->flags & (UCP_SEND_SYNC | UCP_SEND_RNDV)) ||
-        (param->op_attr_mask & UCP_SEND_FORCING_FLAGS)) {
-        return false;
-    }
-    if (ucp_dt_is_contig(datatype)) {
-        ucp_dt_start_contig(&dt, (void *)message->buffer,
-                            ucp_dt_contig_length(datatype, message->count));
-    } else if (datatype != UCP_DATATYPE_IOV ||
-               !ucp_dt_start_iov(&dt, message->buffer, message->count)) {
-        return false;
-    }
+/* Goes on from a first frame that a generic datatype packed only a part of the message into. */
+static UCS_F_NOINLINE ucs_status_t ucp_send_continue(ucp_request_t *req, ucp_lane_t *lane,
+                                                     char *frame)
+{
+    char *data = memmove(frame + sizeof(ucp_envelope_t), frame + sizeof(uint64_t), req->dt.offset);
 
-    size_t size = ucp_send_frame_size(lane, message->header_length, dt.length);
-    size_t cost = message->kind == UCP_ID_AM ? 0 : ucp_flow_cost(dt.length);
-    if (size == 0 || cost > lane->credit ||
-        ucp_proto_choose(lane->table, dt.length) > UCP_PROTO_BCOPY) {
-        return false;
+    req->lane = lane;
+    req->send.proto = UCP_PROTO_BCOPY;
+    ucs_status_t status =
+        ucp_send_commit_envelope(req, &req->send.envelope, frame, data + req->dt.offset);
+    if (status != UCS_OK) {
+        return status;
     }
-    ucs_status_t status = ucp_send_frame(lane->conn, message, &dt, size);
-    if (status < 0) {
-        return false;
+    ucp_send_count(req);
+    req->flags |= UCP_REQUEST_PARTLY_SENT;
+    return ucp_lane_post(lane, req, ucp_send_payload);
+}
+
+/* Sends by a request. `dt`, unless it is NULL, has been started, and `frame` holds what it packed.
+ */
+static UCS_F_NOINLINE ucs_status_ptr_t ucp_send_by_request(ucp_ep_t *ep,
+                                                           const ucp_message_t *message,
+                                                           ucp_dt_t *dt, void *frame,
+                                                           const ucp_request_param_t *param)
+{
+    ucp_request_t *req = ucp_request_get(ep->worker, param, 0);
+    ucs_status_t status = UCS_OK;
+    ucp_lane_t *lane;
+
+    if (ucs_unlikely(req == NULL)) {
+        if (dt != NULL) {
+            ucp_dt_finish(dt);
+        }
+        return UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
     }
-    *result_p = ucp_send_accepted(ep, UCP_PROTO_BCOPY, dt.length, cost, status, param);
-    return true;
+    req->ep = ep;
+    if (dt != NULL) {
+        req->dt = *dt;
+    } else {
+        status = ucp_request_start_dt(req, message->buffer, message->count, true, param);
+    }
+    if (status == UCS_OK && (status = ucp_send_prepare(req, message)) == UCS_OK &&
+        (status = ucp_ep_lane(ep, &lane)) == UCS_OK) {
+        bool copy_header = (message->flags & UCP_SEND_COPY_HEADER) && message->header_length != 0;
+        status = frame != NULL ? ucp_send_continue(req, lane, frame)
+                               : ucp_send_post(lane, req, copy_header);
+    }
+    return ucp_request_return(req, status, param);
 }
 
 ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
                           const ucp_request_param_t *param)
 {
-    ucs_status_ptr_t result;
+    ucp_lane_t *lane = ep->lane;
+    void *frame;
+    ucp_dt_t dt;
 
-    if (ucp_send_copied(ep, message, param, &result)) {
-        return result;
+    if (ucs_unlikely(!ucp_send_is_plain(ep, message, param))) {
+        return param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL
+                   ? ucp_send_forced(ep, message, param)
+                   : ucp_send_by_request(ep, message, NULL, NULL, param);
     }
-    if (ucs_unlikely(param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)) {
-        return ucp_send_forced(ep, message, param);
-    }
-    ucp_request_t *req = ucp_request_get(ep->worker, param, 0);
-    if (ucs_unlikely(req == NULL)) {
-        return UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
+    ucs_status_t status =
+        ucp_dt_start(&dt, ucp_param_datatype(param), (void *)message->buffer, message->count, true);
+    if (ucs_unlikely(status != UCS_OK)) {
+        return ucp_request_none(ep->worker, status, param);
     }
 
-    ucp_lane_t *lane;
-    req->ep = ep;
-    ucs_status_t status = ucp_request_start_dt(req, message->buffer, message->count, true, param);
-    if (status == UCS_OK) {
-        status = ucp_send_prepare(req, message);
+    /* A generic datatype may pack less than it is asked for, and then an envelope must fit in. */
+    bool generic = dt.kind == UCP_DATATYPE_GENERIC;
+    size_t size = ucp_send_frame_size(lane, message->header_length, dt.length);
+    size_t cost = message->kind == UCP_ID_AM ? 0 : ucp_flow_cost(dt.length);
+    if (size == 0 || cost > lane->credit || (generic && message->header_length != 0) ||
+        ucp_proto_choose(lane->table, dt.length) > UCP_PROTO_BCOPY ||
+        ucp_send_wants_one_copy(lane, message->kind, &dt) ||
+        lane->conn->ops.reserve(lane->conn, generic ? sizeof(ucp_envelope_t) + dt.length : size,
+                                &frame) != UCS_OK) {
+        return ucp_send_by_request(ep, message, &dt, NULL, param);
     }
-    if (status == UCS_OK) {
-        status = ucp_ep_lane(ep, &lane);
+    ucp_send_fill_frame(lane->conn, message, &dt, frame);
+    if (ucs_unlikely(ucp_dt_left(&dt) != 0)) {
+        return ucp_send_by_request(ep, message, &dt, frame, param);
     }
-    if (status == UCS_OK) {
-        status = ucp_send_post(
-            lane, req, (message->flags & UCP_SEND_COPY_HEADER) && message->header_length != 0);
-    }
-    return ucp_request_return(req, status, param);
+    status = lane->conn->ops.commit(lane->conn, message->kind, size);
+    ucp_dt_finish(&dt);
+    return status < 0 ? ucp_request_none(ep->worker, status, param)
+                      : ucp_send_accepted(ep, UCP_PROTO_BCOPY, dt.length, cost, status, param);
 }
 
 ucs_status_ptr_t ucp_send_held(ucp_ep_t *ep, const ucp_request_param_t *param)

@@ -10,8 +10,10 @@ typedef struct ucp_proto_table {
     size_t bcopy;
     size_t zcopy;
     size_t rndv;
-    size_t crowded_rndv; /* The same, for a tagged message whose sender shares its processor. */
-    size_t piece;        /* Copied messages that are longer are cut up. */
+    /* Where it starts for a tagged message whose sender shares its processor, or is receiving too.
+     */
+    size_t crowded_rndv, duplex_rndv;
+    size_t piece; /* Copied messages that are longer are cut up. */
 } ucp_proto_table_t;
 
 /* `reader` is the port whose `get` a rendezvous would use, or NULL. */

@@ -173,7 +173,7 @@ static void ucp_shared_invite(ucp_request_t *req)
     unsigned slot = __builtin_ctz(~(lane->slots_used | 1));
 
     if (lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
-        req->rndv.length <= UCP_SHARED_CHUNK_MIN ||
+        req->rndv.length <= UCP_SHARED_CHUNK_MIN || lane->duplex != 0 ||
         req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_GET) {
         return;
     }
