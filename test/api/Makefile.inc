@@ -50,7 +50,8 @@ test_api_libfixture_la_SOURCES += \
 test_api_test_api_SOURCES += \
     test/api/footprint_linux.cc \
     test/api/host_linux.cc \
-    test/api/inject_linux.cc
+    test/api/inject_linux.cc \
+    test/api/relay_linux.cc
 
 check_PROGRAMS += test/api/test_chaos
 TESTS          += test/api/test_chaos

@@ -264,8 +264,8 @@ pid_t start_player(Board &board, unsigned self, uint64_t seed)
         return child;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    const char *settings[] = {"RNDV_THRESH=auto", "RNDV_THRESH=inf", "RNDV_THRESH=1000",
-                              "RNDV_SCHEME=am", "UNEXPECTED_BUDGET=64k"};
+    const char *settings[] = {"RNDV_THRESH=auto", "RNDV_THRESH=inf",       "RNDV_THRESH=1000",
+                              "RNDV_SCHEME=am",   "UNEXPECTED_BUDGET=64k", "RELAY=on"};
     Options options;
     options.features = UCP_FEATURE_TAG | UCP_FEATURE_AM;
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;

@@ -5,6 +5,7 @@
 #include "fuzz.h"
 
 #include <ucp/rma/key.h>
+#include <ucp/rndv/claims.h>
 #include <ucp/wireup/address.h>
 
 enum {
@@ -21,6 +22,7 @@ static ucp_worker_h worker;
 static ucp_ep_h ep;
 static uct_conn_t *newest;
 static bool full;
+static uint64_t boards[2][UCT_BOARD_WORDS];
 /* What the mock's next progress does. */
 static void (*event)(uct_port_t *port);
 
@@ -45,7 +47,21 @@ static ucs_status_t mock_connect(uct_port_t *port, UCS_V_UNUSED const void *addr
 {
     *conn_p = newest = calloc(1, sizeof(*newest));
     uct_conn_init(newest, port, 0);
+    newest->board.mine = boards[0];
+    newest->board.theirs = boards[1];
     return UCS_OK;
+}
+
+/* A copy between processes, which touches the ends of the local buffer. */
+static ucs_status_t mock_copy(UCS_V_UNUSED uct_conn_t *conn, const uct_iov_t *iov, size_t count,
+                              uint64_t address, UCS_V_UNUSED uct_rkey_t rkey,
+                              UCS_V_UNUSED uct_completion_t *comp)
+{
+    require(count == 1);
+    if (iov->length != 0) {
+        ((char *)iov->buffer)[0] = ((char *)iov->buffer)[iov->length - 1];
+    }
+    return address % 2 == 0 ? UCS_OK : UCS_ERR_INVALID_ADDR;
 }
 
 static void mock_conn_close(uct_conn_t *conn)
@@ -63,7 +79,7 @@ static ucs_status_t mock_port_open(uct_md_h md, const uct_port_params_t *params,
     port->caps = (uct_caps_t){.flags = port->caps.flags,
                               .max_short = 64,
                               .max_bcopy = UCT_MESSAGE_MIN,
-                              .piece = UCT_MESSAGE_MIN,
+                              .piece = UCT_MESSAGE_MIN / 2,
                               .latency = 1e-6,
                               .bandwidth = 1e9};
     return UCS_OK;
@@ -95,16 +111,18 @@ static unsigned mock_progress(uct_port_t *port)
     return happen != NULL;
 }
 
-static uct_tl_t mock = {.abi = UCT_TL_ABI,
-                        .name = "mock",
-                        .port_open = mock_port_open,
-                        .port_close = mock_port_close,
-                        .port_address = mock_port_address,
-                        .reaches = mock_reaches,
-                        .progress = mock_progress,
-                        .connect = mock_connect,
-                        .conn_close = mock_conn_close,
-                        .conn = {.reserve = mock_reserve, .commit = mock_commit}};
+static uct_tl_t mock = {
+    .abi = UCT_TL_ABI,
+    .name = "mock",
+    .flags = UCT_TL_CPU_COPY,
+    .port_open = mock_port_open,
+    .port_close = mock_port_close,
+    .port_address = mock_port_address,
+    .reaches = mock_reaches,
+    .progress = mock_progress,
+    .connect = mock_connect,
+    .conn_close = mock_conn_close,
+    .conn = {.reserve = mock_reserve, .commit = mock_commit, .put = mock_copy, .get = mock_copy}};
 
 /* What the peer does. Each message has an allocation of its own, so that ASan sees its end. */
 
@@ -152,6 +170,18 @@ static void access_arrives(uct_port_t *port)
         port->upcalls->recv[id](newest, words, length);
     }
     free(words);
+}
+
+/* The peer changes a word that both ends share. A chunk left unfinished would only slow the close.
+ */
+static void board_changes(UCS_V_UNUSED uct_port_t *port)
+{
+    unsigned which = take_number(&input, 1);
+    ucp_claims_t claims = {.front = take_number(&input, 1),
+                           .back = take_number(&input, 3),
+                           .joined = which >> 7,
+                           .generation = take_number(&input, 1)};
+    boards[which % 2][(which / 2) % UCT_BOARD_WORDS] = claims.word;
 }
 
 static void peer_connects(uct_port_t *port)
@@ -286,12 +316,13 @@ static void call(unsigned which, char *buffer, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const events[8])(uct_port_t *) = {
-        message_arrives, message_arrives, message_arrives, access_arrives,
-        wireup_arrives,  peer_connects,   peer_dies,       peer_stalls_or_resumes};
+        message_arrives, message_arrives, board_changes, access_arrives,
+        wireup_arrives,  peer_connects,   peer_dies,     peer_stalls_or_resumes};
     static ucp_context_h context;
     static ucp_worker_h peer;
     if (context == NULL) {
         uct_tl_register(&mock);
+        setenv("UCX_RELAY", "on", 1);
         context = open_context("mock", UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM |
                                            UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64);
         peer = open_worker(context);
@@ -315,6 +346,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     worker = open_worker(context);
     require(ucp_worker_set_am_recv_handler(worker, &handler) == UCS_OK);
     full = false;
+    memset(boards, 0, sizeof(boards));
     reconnect(true, 0);
     call(2, buffers[0], 0);
 

@@ -120,6 +120,11 @@ static ucs_config_field_t ucp_table[] = {
      "How a rendezvous moves its data: the receiver reads, the sender writes, or the sender sends "
      "messages (am).",
      SETTING(rndv_scheme), TYPE_SCHEME},
+    {"RELAY", "auto",
+     "Whether a long message, put or get on one host goes through shared memory while both ends "
+     "are making progress, in place of a copy by the kernel. auto times both and takes the "
+     "quicker.",
+     SETTING(relay), UCS_CONFIG_TYPE_ON_OFF_AUTO},
     {"MAX_RNDV_LANES", NULL, NULL, SETTING(max_rndv_rails), UCS_CONFIG_TYPE_UINT},
     {"MAX_RNDV_RAILS", "2", "How many devices or paths one large transfer may use at once.",
      SETTING(max_rndv_rails), UCS_CONFIG_TYPE_UINT},

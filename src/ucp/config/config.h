@@ -23,6 +23,7 @@ typedef struct ucp_settings {
     ucp_threshold_t rndv_thresh;
     ucp_threshold_t zcopy_thresh;
     ucp_rndv_scheme_t rndv_scheme;
+    int relay; /* A ucs_on_off_auto_value_t. */
     unsigned max_rndv_rails;
     size_t unexpected_budget;  /* UCX_UNEXPECTED_BUDGET: bytes per worker. */
     double keepalive_interval; /* Seconds. Zero is never. */

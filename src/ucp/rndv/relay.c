@@ -39,10 +39,14 @@ static size_t ucp_relay_piece_units(const ucp_request_t *req)
 
 bool ucp_relay_choose(ucp_request_t *req)
 {
+    const ucp_settings_t *settings = &req->worker->context->settings;
+    bool wanted = settings->relay == UCS_CONFIG_ON;
+
+    if (settings->relay == UCS_CONFIG_AUTO && settings->rndv_scheme == UCP_RNDV_SCHEME_AUTO) {
+        wanted = ucp_relay_gauge(req)->relay && !ucs_thread_is_crowded();
+    }
     req->rndv.begun_ns = ucs_clock_ns();
-    return ucp_relay_gauge(req)->relay && ucp_relay_piece_units(req) != 0 &&
-           req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_AUTO &&
-           !ucs_thread_is_crowded();
+    return wanted && ucp_relay_piece_units(req) != 0;
 }
 
 /* Ends a run. The other way is tried less often each time that it loses. */
