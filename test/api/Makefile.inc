@@ -33,6 +33,7 @@ test_api_test_api_SOURCES  = \
     test/api/rma.h \
     test/api/rma_calls.cc \
     test/api/rma_faults.cc \
+    test/api/server.h \
     test/api/stream.cc \
     test/api/tag_calls.cc \
     test/api/tag_huge.cc \
@@ -48,10 +49,10 @@ test_api_libfixture_la_SOURCES += \
     test/api/interposer_linux.h \
     test/api/os_linux.cc
 test_api_test_api_SOURCES += \
+    test/api/copy_linux.cc \
     test/api/footprint_linux.cc \
     test/api/host_linux.cc \
-    test/api/inject_linux.cc \
-    test/api/relay_linux.cc
+    test/api/inject_linux.cc
 
 check_PROGRAMS += test/api/test_chaos
 TESTS          += test/api/test_chaos

@@ -404,48 +404,6 @@ API_TEST(HostPromises, ForkedChildDoesNotHideItsParentsDeath, processes)
         });
 }
 
-API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes)
-{
-    if (variant().name != "shm+cma") {
-        skip("only shared memory with cross-process copy has the choice");
-    }
-    for (bool is_set : {false, true}) {
-        Options options;
-        options.settings = {is_set ? "RNDV_THRESH=256k" : "RNDV_THRESH=auto"};
-        Body send = [=](Side &s) {
-            cpu_set_t before;
-            cpu_set_t one = {};
-            CPU_SET(sched_getcpu(), &one);
-            require(sched_getaffinity(0, sizeof(before), &before) == 0 &&
-                    sched_setaffinity(0, sizeof(one), &one) == 0);
-            std::atomic<bool> done = false;
-            std::thread rival([&] {
-                while (!done) {
-                }
-            });
-            bool announced = false;
-            for (double end = os::now() + (is_set ? 0.1 : patience() / 2);
-                 !announced && os::now() < end;) {
-                s.tell("more");
-                s.send(64 * KiB, 1);
-                announced = printed([&](FILE *f) {
-                                ucp_ep_print_info(s.ep(), f);
-                            }).find("rendezvous 0 (") == std::string::npos;
-            }
-            done = true;
-            rival.join();
-            sched_setaffinity(0, sizeof(before), &before);
-            s.tell("done");
-            EXPECT_NE(is_set, announced);
-        };
-        run(options, send, [](Side &s) {
-            while (s.hear() == "more") {
-                s.recv(64 * KiB, 1);
-            }
-        });
-    }
-}
-
 API_TEST(HostPromises, StoppedPeerIsNotDead, processes)
 {
     Options options = with_handlers();

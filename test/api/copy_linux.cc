@@ -1,7 +1,11 @@
-/* Long transfers on one host that go through the ring, and what happens when one end stops. */
+/* How long transfers on one host are copied: by the kernel, or relayed through the ring. */
 #include "interposer_linux.h"
 #include "rma.h"
 
+#include <sched.h>
+
+#include <atomic>
+#include <thread>
 #include <utility>
 
 namespace
@@ -13,13 +17,24 @@ enum class Kind {
     get
 };
 
+void skip_without_the_choice()
+{
+    if (variant().name != "shm+cma") {
+        skip("only shared memory with cross-process copy has the choice");
+    }
+}
+
+bool has_announced(ucp_ep_h ep)
+{
+    std::string text = printed([&](FILE *f) { ucp_ep_print_info(ep, f); });
+    return text.find("rendezvous 0 (") == std::string::npos;
+}
+
 /* Two workers that the test takes turns for, so that it decides how far each gets. */
 struct Pair {
     Pair(const char *relay, size_t length) : data(length), other(length)
     {
-        if (variant().name != "shm+cma") {
-            skip("only shared memory with cross-process copy relays");
-        }
+        skip_without_the_choice();
         Options options = rma_options();
         options.settings = {std::string("RELAY=") + relay, "RNDV_THRESH=100k"};
         for (unsigned i = 0; i < 2; ++i) {
@@ -189,4 +204,64 @@ API_TEST(RelayPromises, ReceiveFailsIfTheSendIsCancelledInTheMiddle, two_workers
     pair.take_turns(5);
     EXPECT_EQ(nullptr, ucp_ep_close_nbx(pair.eps[1], &force));
     EXPECT_EQ(UCS_ERR_CANCELED, pair.finish(SIZE_MAX));
+}
+
+API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes)
+{
+    skip_without_the_choice();
+    for (bool is_set : {false, true}) {
+        Options options;
+        options.settings = {is_set ? "RNDV_THRESH=256k" : "RNDV_THRESH=auto"};
+        Body send = [=](Side &s) {
+            cpu_set_t before;
+            cpu_set_t one = {};
+            CPU_SET(sched_getcpu(), &one);
+            require(sched_getaffinity(0, sizeof(before), &before) == 0 &&
+                    sched_setaffinity(0, sizeof(one), &one) == 0);
+            std::atomic<bool> done = false;
+            std::thread rival([&] {
+                while (!done) {
+                }
+            });
+            bool announced = false;
+            for (double end = os::now() + (is_set ? 0.1 : patience() / 2);
+                 !announced && os::now() < end;) {
+                s.tell("more");
+                s.send(64 * KiB, 1);
+                announced = has_announced(s.ep());
+            }
+            done = true;
+            rival.join();
+            sched_setaffinity(0, sizeof(before), &before);
+            s.tell("done");
+            EXPECT_NE(is_set, announced);
+        };
+        run(options, send, [](Side &s) {
+            while (s.hear() == "more") {
+                s.recv(64 * KiB, 1);
+            }
+        });
+    }
+}
+
+API_TEST(HostPromises, LongMessagesThatCrossAreCopiedOnce, two_workers)
+{
+    skip_without_the_choice();
+    Body body = [](Side &s) {
+        Data out(200 * KiB, s.rank);
+        s.exchange(8);
+        for (int round = 0; round < 2; ++round) {
+            std::deque<Data> in;
+            for (int i = 0; i < 8; ++i) {
+                s.post_recv(in.emplace_back(out.length), 1 - s.rank);
+                s.post_send(out, s.rank);
+            }
+            s.wait_all();
+            for (const Data &data : in) {
+                EXPECT_TRUE(data.holds(out.length, 1 - s.rank));
+            }
+        }
+        EXPECT_TRUE(has_announced(s.ep()));
+    };
+    run({}, body, body);
 }
