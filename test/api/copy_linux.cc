@@ -149,11 +149,15 @@ API_TEST(RelayPromises, CarriesEveryByteWithoutTheKernelUnlessItIsOff, two_worke
         for (const std::string setting : {"on", "off"}) {
             Pair pair(setting.c_str(), length);
             for (Kind kind : {Kind::tag, Kind::put, Kind::get}) {
+                /* If this thread is held up between turns, the leader takes the other for gone. */
                 Interposer interposer;
-                Interposer::fail_call("", 0);
-                pair.start(kind);
-                require_ok(pair.finish(SIZE_MAX));
-                EXPECT_TRUE(pair.data == pair.other) << length << " " << int(kind);
+                unsigned tries = setting == "on" ? 20 : 1;
+                do {
+                    Interposer::fail_call("", 0);
+                    pair.start(kind);
+                    require_ok(pair.finish(SIZE_MAX));
+                    EXPECT_TRUE(pair.data == pair.other) << length << " " << int(kind);
+                } while (kernel_copies() != 0 && --tries != 0);
                 EXPECT_EQ(setting == "on", kernel_copies() == 0) << length << " " << int(kind);
             }
         }

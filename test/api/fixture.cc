@@ -118,7 +118,7 @@ std::vector<std::string> transports_of(ucp_ep_h ep)
 
 std::string printed(const std::function<void(FILE *)> &print)
 {
-    FILE *file = tmpfile();
+    FILE *file = os::scratch_file();
     if (file == nullptr) {
         fail("cannot make a temporary file");
     }

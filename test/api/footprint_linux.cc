@@ -256,6 +256,12 @@ API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
             /* A worker may make a thing or two for all its peers when it first needs them. */
             s.wait([&] { return open_descriptors().size() <= descriptors + 2; });
             s.wait([&] { return shared_mappings() <= mappings + 2; });
+            if (variant().tls == "rc") {
+                /* An adapter keeps a closed connection's buffers until its last sends have ended.
+                 */
+                s.wait([&] { return Interposer::bytes_held() < least.front() + 64 * KiB; });
+                return;
+            }
             /* A pool may grow once or twice, but a leak makes batch after batch hold more. */
             size_t rises = 0;
             for (size_t i = 1; i < batches; ++i) {

@@ -3,6 +3,7 @@
 #define TEST_API_OS_H
 
 #include <cstdint>
+#include <cstdio>
 #include <string>
 
 namespace os
@@ -39,6 +40,9 @@ void close(Channel &channel);
 
 /* Whether a worker's event descriptor is signalled. It does not wait. */
 bool readable(int fd);
+
+/* A new file that goes when it is closed, or NULL. */
+FILE *scratch_file();
 
 double now();
 void yield();

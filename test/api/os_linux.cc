@@ -100,6 +100,11 @@ bool readable(int fd)
     return poll(&entry, 1, 0) > 0;
 }
 
+FILE *scratch_file()
+{
+    return tmpfile();
+}
+
 double now()
 {
     timespec time = {};

@@ -145,6 +145,15 @@ bool readable(int fd)
     return WaitForSingleObject(handle(fd), 0) == WAIT_OBJECT_0;
 }
 
+/* Two processes that call tmpfile() at once can pick the same name. "D" deletes on close. */
+FILE *scratch_file()
+{
+    char folder[MAX_PATH] = "";
+    GetTempPathA(sizeof(folder), folder);
+    std::string path = folder + ("weft-test-" + std::to_string(GetCurrentThreadId()));
+    return fopen(path.c_str(), "w+bD");
+}
+
 double now()
 {
     LARGE_INTEGER ticks, rate;
