@@ -10,13 +10,12 @@
 #include <ucp/rndv/claims.h>
 
 #include <ucs/sys/clock.h>
-#include <ucs/sys/copy.h>
 
 enum {
     /* How long each end waits for a sign of the other. Only the leader has better things to do. */
     UCP_RELAY_LEADER_PATIENCE_NS = 10000,
     UCP_RELAY_HELPER_PATIENCE_NS = 100000,
-    UCP_RELAY_PIECES_PER_TURN = 4,
+    UCP_RELAY_PIECES_PER_TURN = 16,
     /* One way is kept for a run of this many bytes, and timed once the caches have come to suit it.
      */
     UCP_RELAY_RUN = 8 * 1024 * 1024,
@@ -34,7 +33,8 @@ static ucp_relay_gauge_t *ucp_relay_gauge(const ucp_request_t *req)
 
 static size_t ucp_relay_piece_units(const ucp_request_t *req)
 {
-    return req->lane->table->piece / ucp_claims_unit(req->rndv.length);
+    return (req->lane->conn->port->caps.max_bcopy - sizeof(ucp_relay_t)) /
+           ucp_claims_unit(req->rndv.length);
 }
 
 bool ucp_relay_choose(ucp_request_t *req)
@@ -98,27 +98,18 @@ void ucp_relay_start(ucp_request_t *req)
     req->rndv.heard = 0;
 }
 
-/* Copies between a piece and its place in the request's buffer. Returns false if that has gone. */
-static bool ucp_relay_copy(ucp_request_t *req, size_t start, void *piece, size_t length)
+/* Keeps the request's buffer in place until ucp_relay_unpin. Returns false if it has gone. */
+static bool ucp_relay_pin(ucp_request_t *req, ucp_mem_h *pin_p)
 {
-    const ucp_shared_role_t *role = req->rndv.role;
-    char *place = (char *)req->dt.buffer + start;
-    ucp_mem_h pin = role->pin != NULL ? role->pin(req) : NULL;
+    *pin_p = req->rndv.role->pin != NULL ? req->rndv.role->pin(req) : NULL;
+    return req->rndv.role->pin == NULL || *pin_p != NULL;
+}
 
-    if (role->pin != NULL && pin == NULL) {
-        return false;
-    }
-    if (!role->has_data) {
-        memcpy(place, piece, length);
-    } else if (req->lane->conn->distant) {
-        ucs_copy_streaming(piece, place, length);
-    } else {
-        memcpy(piece, place, length);
-    }
+static void ucp_relay_unpin(const ucp_request_t *req, ucp_mem_h pin)
+{
     if (pin != NULL) {
-        role->unpin(pin);
+        req->rndv.role->unpin(pin);
     }
-    return true;
 }
 
 static bool ucp_relay_send(ucp_request_t *req, bool leads)
@@ -132,10 +123,12 @@ static bool ucp_relay_send(ucp_request_t *req, bool leads)
     size_t length = ucs_min(req->rndv.unsent * unit, req->rndv.length) - start;
     void *buffer;
 
-    if (length == 0 || conn->ops.reserve(conn, sizeof(relay) + length, &buffer) != UCS_OK ||
-        !ucp_relay_copy(req, start, (ucp_relay_t *)buffer + 1, length)) {
+    if (length == 0 || conn->ops.reserve(conn, sizeof(relay) + length, &buffer) != UCS_OK) {
         return false;
     }
+    ucp_dt_t rest;
+    ucp_dt_start_contig(&rest, (char *)req->dt.buffer + start, length);
+    ucp_dt_pack(&rest, (ucp_relay_t *)buffer + 1, length, conn->distant);
     memcpy(buffer, &relay, sizeof(relay));
     conn->ops.commit(conn, UCP_ID_RELAY, sizeof(relay) + length);
     req->rndv.unsent = relay.first;
@@ -159,9 +152,13 @@ ucp_turn_t ucp_relay_turn(ucp_request_t *req, bool leads)
     }
 
     /* Nothing is sent to a helper that has not joined, whose ring it would only fill. */
-    while (req->rndv.role->has_data && claims.joined && req->rndv.unsent > claims.front &&
-           sent < UCP_RELAY_PIECES_PER_TURN && ucp_relay_send(req, leads)) {
-        sent++;
+    ucp_mem_h pin;
+    if (req->rndv.role->has_data && claims.joined && ucp_relay_pin(req, &pin)) {
+        while (req->rndv.unsent > claims.front && sent < UCP_RELAY_PIECES_PER_TURN &&
+               ucp_relay_send(req, leads)) {
+            sent++;
+        }
+        ucp_relay_unpin(req, pin);
     }
     if (!leads && req->rndv.role->has_data && req->rndv.unsent <= claims.front) {
         return UCP_TURN_OVER;
@@ -197,7 +194,12 @@ static void ucp_relay_take(ucp_request_t *req, size_t first, const char *piece, 
     } while (!atomic_compare_exchange_strong(ucp_claims_word(req), &seen.word, next.word));
 
     size_t start = ucs_min((size_t)next.back * unit, end);
-    bool copied = ucp_relay_copy(req, start, (char *)piece + (start - first * unit), end - start);
+    ucp_mem_h pin;
+    bool copied = ucp_relay_pin(req, &pin);
+    if (copied) {
+        memcpy((char *)req->dt.buffer + start, piece + (start - first * unit), end - start);
+        ucp_relay_unpin(req, pin);
+    }
     ucp_claims_t flag = {.writing = 1}, returned = {.back = copied ? 0 : seen.back - next.back};
     atomic_fetch_add(ucp_claims_word(req), returned.word - flag.word);
 }
