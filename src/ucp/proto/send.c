@@ -63,7 +63,9 @@ static ucs_status_t ucp_send_zcopy_piece(ucp_request_t *req, size_t *length_p)
         *length_p < ucs_min(req->lane->table->piece, caps->max_zcopy)) {
         return ucp_send_copied_piece(req, length_p);
     }
+    conn->more = *length_p < req->send.left;
     ucs_status_t status = conn->ops.send_zcopy(conn, UCP_ID_BULK, NULL, 0, iov, count);
+    conn->more = false;
     if (status >= 0) {
         ucp_dt_skip(&req->dt, *length_p);
     }

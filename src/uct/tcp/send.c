@@ -7,6 +7,8 @@
 enum {
     /* What a burst gathers before it is worth a system call. */
     BATCH_BYTES = 60 * 1024,
+    /* The same for the frames of one long message, which cost nothing to gather. */
+    LONG_BATCH_BYTES = 1024 * 1024,
     /* Bounds what `detach` may have to copy. */
     HELD_BYTES_MAX = 4 * 1024 * 1024,
     ALIGNMENT = 8
@@ -185,12 +187,12 @@ static ucs_status_t write_now(uct_tcp_conn_t *conn)
 }
 
 /* Writes or holds the queue after a send. */
-static inline ucs_status_t dispatch(uct_tcp_conn_t *conn)
+static inline ucs_status_t dispatch(uct_tcp_conn_t *conn, size_t batch)
 {
     if (conn->tx.is_blocked) {
         return UCS_INPROGRESS;
     }
-    if (conn->super.posted - conn->tx.written >= BATCH_BYTES || conn->super.urgent) {
+    if (conn->super.posted - conn->tx.written >= batch || conn->super.urgent) {
         return write_now(conn);
     }
     if (!conn->super.more) {
@@ -212,7 +214,7 @@ static inline ucs_status_t commit(uct_tcp_conn_t *conn, unsigned id, size_t leng
     queue_frame(
         conn, (uct_tcp_frame_t){.length = (uint32_t)length, .id = (uint8_t)id, .padding = padding},
         length + padding);
-    return dispatch(conn);
+    return dispatch(conn, BATCH_BYTES);
 }
 
 ucs_status_t uct_tcp_reserve(uct_conn_t *tl_conn, size_t length, void **buffer_p)
@@ -286,7 +288,7 @@ ucs_status_t uct_tcp_send_zcopy(uct_conn_t *tl_conn, unsigned id, const void *he
             queue_add(conn, frame.rail, iov[i].buffer, iov[i].length);
         }
     }
-    return dispatch(conn);
+    return dispatch(conn, tl_conn->more ? LONG_BATCH_BYTES : BATCH_BYTES);
 }
 
 ucs_status_t uct_tcp_detach(uct_conn_t *tl_conn)
