@@ -447,6 +447,10 @@ API_TEST(HostPromises, OutOfDescriptorsNamesTheLimitAndSparesOtherEndpoints, pro
         },
         [](Side &s) {
             s.exchange(8);
+            /* Lets the service thread start, which would otherwise say so too if it could not. */
+            for (unsigned i = 0; i < 100000; ++i) {
+                ucp_worker_progress(s.worker);
+            }
             rlimit limit = {};
             getrlimit(RLIMIT_NOFILE, &limit);
             const rlimit none = {3, limit.rlim_max};
@@ -456,9 +460,9 @@ API_TEST(HostPromises, OutOfDescriptorsNamesTheLimitAndSparesOtherEndpoints, pro
             ucp_ep_h ep = s.connect(address, &failure);
             EXPECT_NE(UCS_OK, s.wait(s.post_sync(Data(8, 1), 1, ep)));
             s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
-            expect_one_line({"ulimit -n"});
             s.exchange(300007);
             require(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+            expect_one_line({"ulimit -n"});
             s.barrier();
         });
 }

@@ -27,6 +27,7 @@ build_in "$build" all && build_in "$build" test/ucs/test_ucs test/api/test_api |
 check "UCS" emulated test/ucs/test_ucs --gtest_filter='-Fork.*'
 # The emulator cannot start another emulated program, so both sides share a process.
 # Its own descriptors, memory and signals would spoil the tests that look at the process's.
-WEFT_TEST_SCALE=20 check "UCP" emulated test/api/test_api \
+# It has no cross-process copy.
+WEFT_TEST_TLS=self,shm,tcp WEFT_TEST_SCALE=20 check "UCP" emulated test/api/test_api \
     --gtest_filter='-*/processes/*:*/Footprint*:*/Host*:*/Injection*'
 finish
