@@ -18,7 +18,7 @@ typedef enum {
     UCP_LANE_FAILED
 } ucp_lane_state_t;
 
-/* What relay.c has learnt about long copies of one kind. */
+/* What relay.c has learnt about long copies in one direction. */
 typedef struct ucp_relay_gauge {
     float costs[2];                  /* Nanoseconds a byte, not relayed and relayed. */
     uint64_t moved, timed, spent_ns; /* In this run. */
@@ -61,8 +61,8 @@ struct ucp_lane {
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */
     struct {
-        ucp_relay_gauge_t gauges[2][2]; /* By direction and by size. */
-        uint64_t ended_ns;              /* The last transfer. */
+        ucp_relay_gauge_t gauges[2]; /* By direction. */
+        uint64_t ended_ns;           /* The last transfer. */
     } relay;
     unsigned refs; /* One until it is closed, and one for each message that is owed an answer. */
 

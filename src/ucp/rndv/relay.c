@@ -19,6 +19,8 @@ enum {
     /* One way is kept for a run of this many bytes, and timed once the caches have come to suit it.
      */
     UCP_RELAY_RUN = 8 * 1024 * 1024,
+    /* A longer transfer leaves the caches, and then two copies gain nothing. */
+    UCP_RELAY_LENGTH_MAX = 4 * 1024 * 1024,
     UCP_RELAY_INTERVAL_MIN = 2, /* Runs between trials. */
     UCP_RELAY_INTERVAL_MAX = 64,
     UCP_RELAY_GAP_FACTOR = 6
@@ -28,7 +30,7 @@ enum {
 
 static ucp_relay_gauge_t *ucp_relay_gauge(const ucp_request_t *req)
 {
-    return &req->lane->relay.gauges[req->rndv.role->has_data][req->rndv.length > UCP_RELAY_RUN / 2];
+    return &req->lane->relay.gauges[req->rndv.role->has_data];
 }
 
 static size_t ucp_relay_piece_units(const ucp_request_t *req)
@@ -43,7 +45,8 @@ bool ucp_relay_choose(ucp_request_t *req)
     bool wanted = settings->relay == UCS_CONFIG_ON;
 
     if (settings->relay == UCS_CONFIG_AUTO && settings->rndv_scheme == UCP_RNDV_SCHEME_AUTO) {
-        wanted = ucp_relay_gauge(req)->relay && !ucs_thread_is_crowded();
+        wanted = ucp_relay_gauge(req)->relay && req->rndv.length <= UCP_RELAY_LENGTH_MAX &&
+                 !ucs_thread_is_crowded();
     }
     req->rndv.begun_ns = ucs_clock_ns();
     return wanted && ucp_relay_piece_units(req) != 0;
@@ -73,7 +76,7 @@ void ucp_relay_judge(ucp_request_t *req)
     uint64_t now_ns = ucs_clock_ns(), since_last_ns = now_ns - req->lane->relay.ended_ns;
 
     req->lane->relay.ended_ns = now_ns;
-    if (req->rndv.relay != gauge->relay) {
+    if (req->rndv.relay != gauge->relay || req->rndv.length > UCP_RELAY_LENGTH_MAX) {
         return;
     }
     /* A short gap counts too, since where the bytes land changes how fast the program reads them.
