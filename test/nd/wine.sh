@@ -72,14 +72,10 @@ on() {
         WEFT_TEST_NET_DEVICES=$devices "${@:2}"
 }
 
-# Usage: api_share INDEX
-# Processes are slow to start under Wine, so each transport takes a different share of the cases.
 # The fixture waits for its peers to end, and they would wait for it to close its sockets.
 # Sockets get equal buffers: those that the system picks under Wine give senders unequal turns.
-api_share() {
-    local shards=${WEFT_TEST_SHARDS:-11}
-    GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX=$(($1 % shards)) UCX_TCP_LINGER=200ms \
-        UCX_TCP_SNDBUF=4m UCX_TCP_RCVBUF=4m suite api
+api_suite() {
+    UCX_TCP_LINGER=200ms UCX_TCP_SNDBUF=4m UCX_TCP_RCVBUF=4m suite api
 }
 
 windows_tool() {
@@ -138,9 +134,9 @@ check 'uct suite on a feeble adapter' feeble suite uct --gtest_filter='*/nd*'
 check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,get,atomics \
     -c 'op=tag,am,stream size=8,9000,300k'
 check 'api suite on self' on self suite api
-check 'api suite on shm' on shm api_share 0
-check 'api suite on tcp' on tcp api_share 1
-check 'api suite on nd' on nd api_share 2
+check 'api suite on shm' on shm api_suite
+check 'api suite on tcp' on tcp api_suite
+check 'api suite on nd' on nd api_suite
 check 'ucx_perftest on nd' on nd perftest windows_tool windows_tool
 check 'ucx_perftest on shm' on shm perftest windows_tool windows_tool
 check 'ucx_perftest on tcp, to a Linux server' on tcp perftest linux_tool windows_tool

@@ -17,6 +17,6 @@ cc -O1 -shared -fPIC "$top/test/rdma/global_atomics.c" -ldl -o global_atomics.so
 
 unset UCX_NET_DEVICES
 LD_LIBRARY_PATH=$WEFT_PREFIX/lib RDMA_GUEST_KEEP=$top:$WEFT_BUILD:$WEFT_PREFIX \
-    RDMA_GUEST_TIMEOUT=${RDMA_GUEST_TIMEOUT:-1150} "$top/contrib/rdma-guest" \
+    RDMA_GUEST_TIMEOUT=${RDMA_GUEST_TIMEOUT:-1700} "$top/contrib/rdma-guest" \
     env WEFT_BUILD="$WEFT_BUILD" WEFT_PREFIX="$WEFT_PREFIX" WEFT_CHECKS="${WEFT_CHECKS-}" \
     WEFT_TEST_SHARDS="${WEFT_TEST_SHARDS-}" bash "$top/test/rdma/in_guest.sh"
