@@ -88,6 +88,7 @@ static ucs_status_t status_of(enum ibv_wc_status status)
         return UCS_ERR_CANCELED;
     case IBV_WC_RETRY_EXC_ERR:
     case IBV_WC_REM_ABORT_ERR:
+    case IBV_WC_REM_OP_ERR: /* As from a dying peer, whose buffers go before its queue pair. */
         return UCS_ERR_CONNECTION_RESET;
     case IBV_WC_REM_ACCESS_ERR:
         return UCS_ERR_INVALID_ADDR;
