@@ -3,6 +3,7 @@
 
 enum {
     READS_PER_CALL = 16,
+    READS_PER_TURN = 2, /* If other connections may be waiting for theirs. */
     /* How much to read for headers and small messages, and how much with a large payload near. */
     STAGE_BYTES = 64 * 1024,
     SPARING_BYTES = 1024,
@@ -192,13 +193,14 @@ unsigned uct_tcp_receive(uct_tcp_conn_t *conn)
 {
     ucs_status_t status = UCS_OK;
     unsigned rail = conn->rx.rail, count = 0;
+    unsigned limit = conn->port->open_count > 1 ? READS_PER_TURN : READS_PER_CALL;
     bool is_more = true;
 
     if (conn->rx.block == NULL && (conn->rx.block = uct_tcp_block_get(conn->port)) == NULL) {
         uct_tcp_conn_fail(conn, ucs_sys_error("allocate a tcp receive buffer"));
         return 1;
     }
-    while (status == UCS_OK && is_more && count < READS_PER_CALL) {
+    while (status == UCS_OK && is_more && count < limit) {
         unsigned before = conn->rx.rail;
         size_t length = 0;
         status = read_once(conn, &length, &is_more);
