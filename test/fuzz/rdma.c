@@ -240,6 +240,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     unsigned objects = mock.objects, kept_regions = region_count, kept_ports = last_port;
     input = (input_t){data, size};
+    mock.has_forged_credits = false;
     random_state = take_number(&input, 1);
     bool dials = random_state % 2;
     struct host *two = hosts[dials];
@@ -255,6 +256,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         (dials || (peer != NULL && join_spoilt(conn, peer) && join_spoilt(peer, conn)))) {
         settle(two);
         use_spoilt_key(two, conn);
+        mock.has_forged_credits = true;
         receive_raw(two, (uct_rdma_conn_t *)conn);
         settle(two);
     }

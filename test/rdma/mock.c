@@ -253,7 +253,7 @@ static ucs_status_t deliver(const qp_t *qp, qp_t *peer, const work_t *work, size
 
     /* Only a shared queue may be found empty. */
     if (queue->count == 0) {
-        CHECK(queue == &peer->cq->srq);
+        CHECK(queue == &peer->cq->srq || mock.has_forged_credits);
         return UCS_INPROGRESS;
     }
     const uct_rdma_receive_t *receive = fifo_pop(queue);

@@ -17,7 +17,8 @@ typedef struct mock {
 
     uct_rdma_nic_t *last_nic;
     size_t locked;
-    unsigned objects; /* That are open. */
+    unsigned objects;        /* That are open. */
+    bool has_forged_credits; /* So a send may find no receive, and then waits for one. */
     uint64_t posts, works, signalled, inlined, fenced, receive_posts;
     uint64_t carried[2]; /* Bytes, by the number in the nic's name. */
 } mock_t;
