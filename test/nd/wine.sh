@@ -77,7 +77,7 @@ on() {
 # Wine 8 keeps the socket of a process that is killed inside a call on it, so no death is seen.
 api_suite() {
     UCX_TCP_LINGER=200ms UCX_TCP_SNDBUF=4m UCX_TCP_RCVBUF=4m suite api \
-        --gtest_filter='-tcp/*.KilledAtAnyMoment:nd/*.KilledAtAnyMoment'
+        --gtest_filter='-tcp/*/DeathPromises.*'
 }
 
 windows_tool() {
