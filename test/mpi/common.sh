@@ -37,5 +37,11 @@ check_groups() {
 
 # MPICH has shared memory of its own, which this switches off. Its ranks never yield, so two do.
 check_mpich() {
-    MPIR_CVAR_NOLOCAL=1 check_groups "$1" -launcher fork -hosts 127.0.0.1 -iface lo -np 2
+    local launcher=("$1" -launcher fork -hosts 127.0.0.1 -iface lo -np 2) size
+    MPIR_CVAR_NOLOCAL=1 check_groups "${launcher[@]}"
+    # An odd window cuts the stream inside a number, which its datatypes cannot unpack.
+    for size in 50001 90001 130001; do
+        MPIR_CVAR_NOLOCAL=1 UCX_TCP_RCVBUF=$size check "p2p on tcp, with a window of $size" \
+            prints ok on tcp "${launcher[@]}" ./mpi_test p2p
+    done
 }
