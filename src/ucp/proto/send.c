@@ -214,11 +214,6 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     return ucp_send_commit_envelope(req, &envelope, buffer, next);
 }
 
-static size_t ucp_send_cost(const ucp_request_t *req)
-{
-    return req->send.envelope.kind == UCP_ID_AM ? 0 : ucp_flow_cost(req->dt.length);
-}
-
 /* Two copies beat the kernel's one only if each has a processor to itself. */
 static bool ucp_send_wants_one_copy(ucp_lane_t *lane, ucp_message_id_t kind, const ucp_dt_t *dt)
 {
@@ -238,7 +233,7 @@ static ucp_proto_t ucp_send_choose(const ucp_request_t *req, ucp_lane_t *lane)
                                                        : ucp_proto_choose(lane->table, length);
 
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
-        (lane->denied && ucp_send_cost(req) > lane->credit) ||
+        (lane->denied && ucp_send_cost(req->send.envelope.kind, length) > lane->credit) ||
         ucp_send_wants_one_copy(lane, req->send.envelope.kind, &req->dt)) {
         return UCP_PROTO_RNDV;
     }
@@ -256,12 +251,12 @@ static size_t ucp_send_whole_size(const ucp_request_t *req)
 }
 
 /* Accounts for a message whose first frame has gone. */
-static void ucp_send_count(const ucp_request_t *req)
+static void ucp_send_count(const ucp_request_t *req, size_t cost)
 {
     ucp_lane_t *lane = req->lane;
     ucp_counters_t *counters = req->ep != NULL ? req->ep->counters : &lane->port->closed;
 
-    lane->credit -= req->send.proto == UCP_PROTO_RNDV ? 0 : ucp_send_cost(req);
+    lane->credit -= cost;
     ucp_counters_add(counters, req->send.proto, req->dt.length);
     counters->port = lane->port;
 }
@@ -271,7 +266,9 @@ static ucs_status_t ucp_send_first(ucp_request_t *req)
     ucp_lane_t *lane = req->lane;
 
     req->send.proto = ucp_send_choose(req, lane);
-    size_t cost = req->send.proto == UCP_PROTO_RNDV ? 0 : ucp_send_cost(req);
+    size_t cost = req->send.proto == UCP_PROTO_RNDV
+                      ? 0
+                      : ucp_send_cost(req->send.envelope.kind, req->dt.length);
     if (ucs_unlikely(cost > lane->credit)) {
         ucp_flow_ask(lane, cost);
         return UCS_ERR_NO_RESOURCE;
@@ -282,7 +279,7 @@ static ucs_status_t ucp_send_first(ucp_request_t *req)
     if (status != UCS_OK) {
         return status;
     }
-    ucp_send_count(req);
+    ucp_send_count(req, cost);
     if (whole != 0 || req->send.left == 0) {
         return UCS_OK;
     }
@@ -389,7 +386,7 @@ static UCS_F_NOINLINE ucs_status_t ucp_send_continue(ucp_request_t *req, ucp_lan
     if (status != UCS_OK) {
         return status;
     }
-    ucp_send_count(req);
+    ucp_send_count(req, ucp_send_cost(req->send.envelope.kind, req->dt.length));
     req->flags |= UCP_REQUEST_PARTLY_SENT;
     return ucp_lane_post(lane, req, ucp_send_payload);
 }
@@ -447,7 +444,7 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
     /* A generic datatype may pack less than it is asked for, and then an envelope must fit in. */
     bool generic = dt.kind == UCP_DATATYPE_GENERIC;
     size_t size = ucp_send_frame_size(lane, message->header_length, dt.length);
-    size_t cost = message->kind == UCP_ID_AM ? 0 : ucp_flow_cost(dt.length);
+    size_t cost = ucp_send_cost(message->kind, dt.length);
     if (size == 0 || cost > lane->credit || (generic && message->header_length != 0) ||
         ucp_proto_choose(lane->table, dt.length) > UCP_PROTO_BCOPY ||
         ucp_send_wants_one_copy(lane, message->kind, &dt) ||

@@ -30,6 +30,12 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
 
 ucs_status_ptr_t ucp_send_held(ucp_ep_t *ep, const ucp_request_param_t *param);
 
+/* The credit that an eager message takes. An active message is not stored, and takes none. */
+static inline size_t ucp_send_cost(ucp_message_id_t kind, size_t length)
+{
+    return kind == UCP_ID_AM ? 0 : ucp_flow_cost(length);
+}
+
 /* Ends a posting call whose message the connection has taken, with this status, and no request. */
 static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_send_accepted(ucp_ep_t *ep, ucp_proto_t proto,
                                                               size_t length, size_t cost,
@@ -61,7 +67,7 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
         length = ucp_dt_contig_length(datatype, count);
     }
 
-    size_t cost = kind == UCP_ID_AM ? 0 : ucp_flow_cost(length);
+    size_t cost = ucp_send_cost(kind, length);
     if (ucs_unlikely(lane == NULL || length >= lane->short_limit || cost > lane->credit)) {
         return false;
     }
