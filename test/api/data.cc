@@ -134,6 +134,7 @@ ucp_datatype_t Data::generic_type()
                 return UCS_ERR_OUT_OF_RANGE;
             }
             data.split_element |= offset % element != 0;
+            data.split_number |= offset % 16 != 0;
             std::copy_n(static_cast<const char *>(from), count, data.storage + guard + offset);
             return data.unpack_status;
         },

@@ -49,6 +49,7 @@ class Data
     unsigned starts = 0;
     unsigned finishes = 0;
     bool split_element = false;
+    bool split_number = false; /* Of 16 bytes. */
     ucs_status_t unpack_status = UCS_OK;
 
   private:

@@ -35,7 +35,8 @@ void send_each(Side &s, const std::vector<uint64_t> &sizes, Layout layout, bool 
     }
 }
 
-void receive_each(Side &s, Layout layout, Arrival arrival, bool whole_elements = false)
+/* `split` is a kind of cut that a generic datatype must not see. */
+void receive_each(Side &s, Layout layout, Arrival arrival, bool Data::*split = nullptr)
 {
     std::vector<uint64_t> sizes = s.hear_numbers();
     for (size_t first = 0; first < sizes.size();) {
@@ -58,7 +59,7 @@ void receive_each(Side &s, Layout layout, Arrival arrival, bool whole_elements =
             s.wait(*receives[i]);
             EXPECT_EQ(first, receives[i]->info.sender_tag);
             batch[i].expect(*receives[i], sizes[first], first);
-            EXPECT_FALSE(whole_elements && batch[i].split_element) << sizes[first];
+            EXPECT_FALSE(split != nullptr && batch[i].*split) << sizes[first];
         }
     }
 }
@@ -78,7 +79,7 @@ void check_boundaries(bool sync, size_t limit)
         });
 }
 
-void check_datatypes(Layout sent)
+void check_datatypes(Layout sent, bool Data::*split = nullptr)
 {
     run_each_protocol(
         {},
@@ -91,8 +92,8 @@ void check_datatypes(Layout sent)
         },
         [=](Side &s) {
             for (Layout layout : layouts) {
-                receive_each(s, layout, Arrival::expected, sent == Layout::generic);
-                receive_each(s, layout, Arrival::unexpected, sent == Layout::generic);
+                receive_each(s, layout, Arrival::expected, split);
+                receive_each(s, layout, Arrival::unexpected, split);
             }
         });
 }
@@ -121,7 +122,14 @@ API_TEST(TagPayload, IovIntoEachDatatype, anywhere)
 
 API_TEST(TagPayload, GenericIntoEachDatatype, anywhere)
 {
-    check_datatypes(Layout::generic);
+    check_datatypes(Layout::generic, &Data::split_element);
+}
+
+/* MPICH's datatypes cannot unpack part of a number. */
+API_TEST(TagPayloadPromises, GenericReceiveIsNotCutInsideANumber, anywhere)
+{
+    check_datatypes(Layout::contig, &Data::split_number);
+    check_datatypes(Layout::iov, &Data::split_number);
 }
 
 /* Where a fragment is full depends on the size of its header, which no table shows. */

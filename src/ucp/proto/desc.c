@@ -164,8 +164,10 @@ void ucp_desc_receive(ucp_desc_t *desc, ucp_request_t *req)
     if (envelope->flags & UCP_ENVELOPE_SYNC) {
         ucp_recv_acknowledge(desc->lane, envelope->send_id, UCS_OK, req);
     }
-    if (desc->pieces == NULL) {
-        ucp_recv_unpack(req, desc->data, fill != NULL ? fill->dt.offset : envelope->length);
+    if (desc->pieces == NULL && fill == NULL) {
+        ucp_recv_unpack(req, desc->data, envelope->length);
+    } else if (desc->pieces == NULL) {
+        ucp_recv_unpack_cut(desc->lane, req, desc->data, fill->dt.offset, false);
     } else {
         for (size_t i = 0, offset = 0; i < desc->piece_count; offset += desc->pieces[i++]) {
             ucp_recv_unpack(req, desc->data + offset, desc->pieces[i]);

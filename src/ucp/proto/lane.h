@@ -11,6 +11,10 @@
 
 #include <ucp/core/request.h>
 
+enum {
+    UCP_GRAIN = 16 /* The longest number. */
+};
+
 typedef enum {
     UCP_LANE_JOINING, /* Point to point, and not yet joined at both ends: nothing may be sent. */
     UCP_LANE_OPEN,    /* Only control messages may. */
@@ -53,6 +57,8 @@ struct ucp_lane {
 
     ucp_request_t *filling; /* The receive that the next payload is for. */
     size_t filling_left;
+    uint8_t carry[UCP_GRAIN]; /* See ucp_recv_unpack_cut. */
+    unsigned carried;
 
     struct ucp_rma_lane *rma; /* NULL until a one-sided operation needs it. */
 

@@ -38,7 +38,7 @@ void ucp_recv_stop(ucp_lane_t *lane, ucs_status_t status)
     ucp_request_t *req = lane->filling;
 
     lane->filling = NULL;
-    lane->filling_left = 0;
+    lane->filling_left = lane->carried = 0;
     lane->conn->sink.length = 0;
     if (req != NULL) {
         ucp_request_drop(req, status);
@@ -170,7 +170,27 @@ void ucp_recv_on_segment(uct_conn_t *conn, const void *data, size_t length)
     }
 }
 
-void ucp_recv_on_payload(uct_conn_t *conn, const void *data, size_t length)
+void ucp_recv_unpack_cut(ucp_lane_t *lane, ucp_request_t *req, const char *data, size_t length,
+                         bool as_sent)
+{
+    if (ucs_unlikely(lane->carried != 0)) {
+        size_t part = ucs_min(length, (size_t)UCP_GRAIN - lane->carried);
+        memcpy(lane->carry + lane->carried, data, part);
+        lane->carried += part;
+        if (lane->carried < UCP_GRAIN && !as_sent) {
+            return;
+        }
+        ucp_recv_unpack(req, lane->carry, lane->carried);
+        data += part;
+        length -= part;
+    }
+    lane->carried = as_sent || req->dt.kind != UCP_DATATYPE_GENERIC ? 0 : length % UCP_GRAIN;
+    length -= lane->carried;
+    ucs_copy(lane->carry, data + length, lane->carried);
+    ucp_recv_unpack(req, data, length);
+}
+
+static void ucp_recv_payload(uct_conn_t *conn, const void *data, size_t length, bool as_sent)
 {
     ucp_lane_t *lane = conn->owner;
     ucp_request_t *req = lane->filling;
@@ -183,7 +203,7 @@ void ucp_recv_on_payload(uct_conn_t *conn, const void *data, size_t length)
     if (req == NULL) {
         return;
     }
-    ucp_recv_unpack(req, data, length);
+    ucp_recv_unpack_cut(lane, req, data, length, as_sent || lane->filling_left == 0);
     if (lane->filling_left != 0) {
         ucp_recv_aim(lane);
         return;
@@ -192,6 +212,16 @@ void ucp_recv_on_payload(uct_conn_t *conn, const void *data, size_t length)
         ucp_lane_answered(req, UCS_OK);
     }
     ucp_recv_stop(lane, UCS_OK);
+}
+
+void ucp_recv_on_piece(uct_conn_t *conn, const void *data, size_t length)
+{
+    ucp_recv_payload(conn, data, length, true);
+}
+
+void ucp_recv_on_bulk(uct_conn_t *conn, const void *data, size_t length)
+{
+    ucp_recv_payload(conn, data, length, false);
 }
 
 void ucp_recv_on_end(uct_conn_t *conn, const void *data, size_t length)

@@ -55,6 +55,14 @@ static inline void ucp_recv_unpack(ucp_request_t *req, const void *data, size_t 
     }
 }
 
+/*
+ * The same for the lane's current payload, which a transport may have cut anywhere. A generic
+ * datatype may be unable to unpack part of a number, so it gets whole grains, and the lane carries
+ * the rest over, unless the sender cut it there too.
+ */
+void ucp_recv_unpack_cut(ucp_lane_t *lane, ucp_request_t *req, const char *data, size_t length,
+                         bool as_sent);
+
 /* Holds the request for `length` bytes that the peer will send as segments, and gives its id. */
 uint64_t ucp_recv_await_segments(ucp_lane_t *lane, ucp_request_t *req, size_t length,
                                  void (*abandon)(ucp_request_t *req));
@@ -72,7 +80,8 @@ void ucp_recv_acknowledge(ucp_lane_t *lane, uint64_t send_id, ucs_status_t statu
 
 void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length);
 void ucp_recv_on_segment(uct_conn_t *conn, const void *data, size_t length);
-void ucp_recv_on_payload(uct_conn_t *conn, const void *data, size_t length);
+void ucp_recv_on_piece(uct_conn_t *conn, const void *data, size_t length);
+void ucp_recv_on_bulk(uct_conn_t *conn, const void *data, size_t length);
 void ucp_recv_on_end(uct_conn_t *conn, const void *data, size_t length);
 
 #endif

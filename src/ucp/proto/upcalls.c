@@ -33,7 +33,7 @@ const uct_upcalls_t ucp_upcalls = {
              [UCP_ID_AM] = ucp_am_on_whole,
              [UCP_ID_STREAM] = ucp_stream_on_whole,
              [UCP_ID_ENVELOPE] = ucp_recv_on_envelope,
-             [UCP_ID_PIECE] = ucp_recv_on_payload,
+             [UCP_ID_PIECE] = ucp_recv_on_piece,
              [UCP_ID_SEGMENT] = ucp_recv_on_segment,
              [UCP_ID_ACK] = ucp_send_on_ack,
              [UCP_ID_READY] = ucp_rndv_on_ready,
@@ -47,5 +47,5 @@ const uct_upcalls_t ucp_upcalls = {
              [UCP_ID_RESULT] = ucp_message_on_result,
              [UCP_ID_RELAY] = ucp_relay_on_piece,
              [UCP_ID_UNUSED... UCP_ID_BULK - 1] = ucp_on_unknown,
-             [UCP_ID_BULK] = ucp_recv_on_payload},
+             [UCP_ID_BULK] = ucp_recv_on_bulk},
 };

@@ -79,13 +79,6 @@ static ucs_status_t parse(uct_tcp_conn_t *conn)
 
         if (conn->rx.bulk != 0) {
             uint32_t length = ucs_min(staged, conn->rx.bulk);
-            /* With no sink they may be for a datatype that cannot unpack half a number. */
-            if (length < conn->rx.bulk && conn->super.sink.length == 0) {
-                length -= length % ALIGNMENT;
-            }
-            if (length == 0) {
-                break;
-            }
             conn->rx.start += length;
             deliver_bulk(conn, data, length);
             continue;
@@ -126,7 +119,7 @@ static ucs_status_t parse(uct_tcp_conn_t *conn)
     return UCS_OK;
 }
 
-/* Where to read next on rail 0. What is staged is a frame's start, or under 8 bulk bytes. */
+/* Where to read next on rail 0. Only the start of a frame that is not bulk can be left staged. */
 static ucs_iovec_t stage_room(uct_tcp_conn_t *conn)
 {
     uint32_t staged = conn->rx.end - conn->rx.start;
@@ -164,8 +157,7 @@ static ucs_status_t read_aside(uct_tcp_conn_t *conn, size_t *length_p)
 /* Makes one system call. Stores how much it got, and whether more is likely to be waiting. */
 static ucs_status_t read_once(uct_tcp_conn_t *conn, size_t *length_p, bool *is_more_p)
 {
-    bool is_next_staged = conn->rx.rail == 0 && conn->rx.start != conn->rx.end;
-    size_t direct = is_next_staged ? 0 : ucs_min((size_t)conn->rx.bulk, conn->super.sink.length);
+    size_t direct = ucs_min((size_t)conn->rx.bulk, conn->super.sink.length);
     ucs_iovec_t iov[2] = {{conn->super.sink.buffer, direct}, {NULL, 0}};
     size_t count = direct != 0;
     ucs_status_t status;
