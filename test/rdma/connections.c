@@ -326,6 +326,44 @@ static void a_stopped_peer_lives_and_a_killed_one_is_found(void)
     await_all(out, in);
 }
 
+static void a_forked_child_does_not_hide_a_clients_death(void)
+{
+    ucs_sockaddr_t at = {.v4 = {.sin_family = AF_INET}};
+    ucs_sock_addr_t address = {&at.any, sizeof(at.v4)};
+    uct_acceptor_t *acceptor;
+    uct_conn_t *conn;
+    int fds[2];
+    char byte;
+
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, fds) == 0);
+    pid_t client = fork();
+    side_t *side = side_open(client == 0 ? "1" : "0", "");
+    close(fds[client != 0 ? 1 : 0]);
+    if (client == 0) {
+        CHECK(recv(fds[1], &at, sizeof(at), MSG_WAITALL) == sizeof(at));
+        CHECK_OK(tl->dial(side->port, &address, NULL, &conn));
+        end_t *end = adopt(conn);
+        while (end->received == 0 && progress()) {
+        }
+        if (fork() == 0) {
+            _exit(read(fds[1], &byte, 1));
+        }
+        raise(SIGKILL);
+    }
+
+    inet_pton(AF_INET, "198.51.100.1", &at.v4.sin_addr);
+    CHECK_OK(tl->listen(side->port, &address, &acceptor));
+    CHECK(write(fds[0], &acceptor->address, sizeof(at)) == sizeof(at));
+    while (side->end_count == 0 && progress()) {
+    }
+    send_more(&side->ends[0], 1, 8);
+    await_failure(&side->ends[0]);
+    CHECK(side->ends[0].status == UCS_ERR_CONNECTION_RESET);
+    CHECK(recv(fds[0], &byte, 1, MSG_DONTWAIT) < 0); /* The child still has its end. */
+    CHECK(waitpid(client, NULL, 0) == client);
+    tl->acceptor_close(acceptor);
+}
+
 static void a_downed_link_fails_only_its_peers(void)
 {
     side_t *a = side_open("0", ""), *b = side_open("1", "");
@@ -396,6 +434,8 @@ const test_case_t connection_cases[] = {
     {"a_peer_costs_little", a_peer_costs_little, JOINING},
     {"a_stopped_peer_lives_and_a_killed_one_is_found",
      a_stopped_peer_lives_and_a_killed_one_is_found, VERBS},
+    {"a_forked_child_does_not_hide_a_clients_death", a_forked_child_does_not_hide_a_clients_death,
+     VERBS},
     {"the_near_device_is_preferred", the_near_device_is_preferred, VERBS},
     {"a_downed_link_fails_only_its_peers", a_downed_link_fails_only_its_peers, VERBS},
     {0}};

@@ -4,7 +4,7 @@ programs=$PWD
 source "$(dirname "$0")/../mpi/common.sh"
 unset UCX_NET_DEVICES
 export PATH=$PATH:/usr/sbin:/sbin
-cp "$programs"/{ping,mpi_test,global_atomics.so} .
+cp "$programs"/{ping,node,mpi_test,global_atomics.so} .
 
 # Usage: built AREA ARGUMENT...
 # Libtool's wrapper scripts are slow here, and would load the libraries of the build folder.
@@ -89,6 +89,28 @@ adapter_atomics() {
         tee atomics.log && grep -q 'adapter adds' atomics.log && grep -q 'adapter swaps' atomics.log
 }
 
+# Runs a command as if on another host, which the library tells by the kernel's boot id.
+elsewhere() {
+    cat /proc/sys/kernel/random/uuid >boot_id &&
+        unshare --mount sh -c 'mount --bind boot_id /proc/sys/kernel/random/boot_id && "$@"' sh "$@"
+}
+
+# The child keeps the killed peer's queue pair alive, and its adapter goes on answering. TCP does
+# not dial an address that it knows for its own host's, so one is added once b has listed those.
+orphan_on_another_host() {
+    local status=0
+    elsewhere ./node b.address a.address send 8 recv 8 orphan done.flag &
+    until [[ -e b.address ]]; do
+        kill -0 $! && sleep 0.1 || return
+    done
+    ip address add 203.0.113.1/32 dev veth0 || status=1
+    prints 'lost: Connection reset by remote peer' timeout 40 ./node a.address b.address \
+        recv 8 send 8 lose 0 || status=1
+    touch done.flag
+    wait
+    ip address del 203.0.113.1/32 dev veth0 && return "$status"
+}
+
 mpi() {
     prints ok with UCX_TLS=rc weft-run mpirun.openmpi --bind-to none --mca osc ucx -np 2 \
         ./mpi_test "$1"
@@ -111,6 +133,7 @@ check "a low ulimit -l" falls_back "ulimit -l" with UCX_TLS=^sm with_little_lock
 export UCX_IB_RX_QUEUE_LEN=64 UCX_RC_TX_BUFFERS=32 UCX_RC_CQ_LEN=4096
 # On a busy host, two processes that poll take turns far faster on one virtual CPU than on two.
 taskset -pc 0 $$ >/dev/null
+check "a killed peer with a child" carries 1 0 with UCX_TLS=rc orphan_on_another_host
 check "UCT" with WEFT_TEST_NET_DEVICES=rxe0:1 built uct --gtest_brief=1 --gtest_filter='*rc_*'
 check "UCT, no SRQ" with UCX_RC_SRQ=n WEFT_TEST_NET_DEVICES=rxe1:1 built uct --gtest_brief=1 \
     --gtest_filter='*rc_*'

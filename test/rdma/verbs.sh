@@ -11,8 +11,10 @@ if [[ ! -e $WEFT_PREFIX/lib/weft/libuct_verbs.so || ! -e $WEFT_BUILD/test/api/te
 fi
 
 compile_mpi_test mpicc.openmpi
-cc -O1 "$top/test/rdma/ping.c" -I"$WEFT_PREFIX/include" -L"$WEFT_PREFIX/lib" -lucp -lucs -o ping ||
-    exit
+for program in rdma/ping tcp/node; do
+    cc -O1 "$top/test/$program.c" -I"$WEFT_PREFIX/include" -L"$WEFT_PREFIX/lib" -lucp -lucs \
+        -o "${program#*/}" || exit
+done
 cc -O1 -shared -fPIC "$top/test/rdma/global_atomics.c" -ldl -o global_atomics.so || exit
 
 unset UCX_NET_DEVICES

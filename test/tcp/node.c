@@ -5,10 +5,12 @@
  *   send BYTES, recv BYTES  one checked message
  *   touch FILE              make a file
  *   await FILE              wait for one, outside the library
+ *   orphan FILE             be killed, leaving a forked child that waits for the file
  *   lose BYTES              send (unless 0), sleep until the peer is lost, and print why
  */
 #include "client.h"
 
+#include <signal.h>
 #include <string.h>
 
 static ucp_ep_h ep;
@@ -79,6 +81,12 @@ static void take(const char *verb, const char *object)
         write_file(object, "", 0);
     } else if (strcmp(verb, "await") == 0) {
         await(object);
+    } else if (strcmp(verb, "orphan") == 0) {
+        if (fork() == 0) {
+            await(object);
+            _exit(0);
+        }
+        raise(SIGKILL);
     } else if (strcmp(verb, "lose") == 0) {
         if (length != 0) {
             transfer(true, length);

@@ -258,12 +258,13 @@ static void ucp_wireup_close(ucp_lane_t *lane)
     ucp_lane_close(lane, lane->status);
 }
 
-/* An adapter takes seconds to show that a peer has gone. On one host its carrier shows it at once.
+/*
+ * An adapter takes seconds to show that a peer has gone, and never does while a forked child of the
+ * peer keeps the device open. The lane that carried its wireup shows it at once.
  */
 static bool ucp_wireup_shows_end(const ucp_lane_t *lane)
 {
-    return lane->carried_wireup && !lane->hung_up && lane->status == UCS_ERR_CONNECTION_RESET &&
-           ucp_address_is_local(lane->peer->address);
+    return lane->carried_wireup && !lane->hung_up && lane->status == UCS_ERR_CONNECTION_RESET;
 }
 
 void ucp_wireup_bury(ucp_lane_t *lane)

@@ -40,6 +40,14 @@ static bool on_readable(void *arg)
     return false;
 }
 
+static void close_channel(uct_rdma_cm_t *cm)
+{
+    ucs_fd_close(cm->channel->fd);
+    cm->channel->fd = UCS_FD_NONE;
+    rdma_destroy_event_channel(cm->channel);
+    free(cm);
+}
+
 ucs_status_t uct_verbs_cm_open(uct_rdma_nic_t *const *nics, unsigned count, uct_port_t *port,
                                uct_rdma_cm_t **cm_p)
 {
@@ -56,11 +64,12 @@ ucs_status_t uct_verbs_cm_open(uct_rdma_nic_t *const *nics, unsigned count, uct_
         return UCS_ERR_NO_DEVICE;
     }
 
+    /* Closing it disconnects, though a child keeps the queue pairs. */
+    ucs_fd_close_on_fork(cm->channel->fd);
     uct_verbs_set_nonblocking(cm->channel->fd);
     ucs_status_t status = ucs_watch_start(cm->channel->fd, on_readable, cm, &cm->watch);
     if (status != UCS_OK) {
-        rdma_destroy_event_channel(cm->channel);
-        free(cm);
+        close_channel(cm);
         return status;
     }
     *cm_p = cm;
@@ -70,8 +79,7 @@ ucs_status_t uct_verbs_cm_open(uct_rdma_nic_t *const *nics, unsigned count, uct_
 void uct_verbs_cm_close(uct_rdma_cm_t *cm)
 {
     ucs_watch_stop(cm->watch);
-    rdma_destroy_event_channel(cm->channel);
-    free(cm);
+    close_channel(cm);
 }
 
 /* Whether an id is bound to one of the selected devices, and to which. */
