@@ -2,7 +2,7 @@
 #include "fixture.h"
 #include "mock.h"
 
-#include <uct/rdma/memory.h>
+#include <uct/rdma/port.h>
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,17 +13,22 @@
 
 enum {
     LENGTH = 256 * KIB,
-    FLAGS = UCT_MD_MEM_FLAG_TRANSIENT | UCT_MD_MEM_ACCESS_REMOTE_GET
+    FLAGS = UCT_MD_MEM_ACCESS_REMOTE_GET
 };
 
 static side_t *open_caching(const char *settings)
 {
     side_t *side = side_open("0", settings);
 
-    if (!((uct_rdma_md_t *)side->md)->cache.enabled) {
+    if (!((uct_rdma_md_t *)side->md)->is_caching) {
         skip("userfaultfd is not allowed here");
     }
     return side;
+}
+
+static uct_rdma_cache_t *cache_of(const side_t *side)
+{
+    return &((uct_rdma_port_t *)side->port)->cache;
 }
 
 static uint8_t *map(void *at, int flags, unsigned seed)
@@ -41,9 +46,9 @@ static bool is_hit(side_t *side, void *bytes, size_t length)
 {
     uct_mem_h memh;
 
-    uct_rdma_cache_trim((uct_rdma_md_t *)side->md, false);
+    uct_rdma_cache_sweep(cache_of(side));
     size_t locked = mock.locked;
-    CHECK_OK(tl->mem_reg(side->md, bytes, length, FLAGS, &memh));
+    CHECK_OK(tl->borrow_mem(side->port, bytes, length, FLAGS, &memh));
     bool hit = mock.locked == locked;
     tl->mem_dereg(side->md, memh);
     return hit;
@@ -105,9 +110,9 @@ static void new_bytes_at_the_same_address_are_sent(void)
         replacers[seed % ucs_static_array_size(replacers)](iov.buffer, seed);
         CHECK_OK(transfer(ab, true, &iov, 1, remote.bytes, remote.key));
         CHECK(is_filled(remote.bytes, LENGTH, seed));
-        CHECK(((uct_rdma_md_t *)a->md)->cache.count == 1);
+        CHECK(cache_of(a)->count == 1);
         /* Its lock orders that look before the reader thread's next change. */
-        uct_rdma_cache_trim((uct_rdma_md_t *)a->md, false);
+        uct_rdma_cache_sweep(cache_of(a));
     }
     window_close(&remote);
 }
@@ -164,6 +169,29 @@ static void the_cache_is_bounded(void)
     CHECK(mock.locked == LENGTH);
 }
 
+/* A lock that the two shared would make this wait for ever. */
+static void each_port_has_its_own(void)
+{
+    side_t *first = open_caching(""), second = {.md = first->md};
+    uct_port_params_t params = {.upcalls = first->port->upcalls};
+    uint8_t *bytes = map(NULL, MAP_PRIVATE, 0), *other = map(NULL, MAP_PRIVATE, 0);
+
+    CHECK_OK(tl->port_open(first->md, &params, &second.port));
+    CHECK(!is_hit(first, bytes, LENGTH));
+    ucs_mutex_lock(&cache_of(first)->lock);
+    CHECK(!is_hit(&second, bytes, LENGTH) && is_hit(&second, bytes, LENGTH));
+    ucs_mutex_unlock(&cache_of(first)->lock);
+
+    by_munmap(bytes, 0);
+    CHECK(!is_hit(first, bytes, LENGTH) && !is_hit(&second, bytes, LENGTH));
+
+    /* At the limit on locked memory, both give way. */
+    mock.max_locked = mock.locked;
+    is_hit(first, other, LENGTH);
+    CHECK(mock.locked == LENGTH && cache_of(&second)->count == 0);
+    tl->port_close(second.port);
+}
+
 static void *unmap_forever(void *arg)
 {
     _Atomic(uint8_t *) *victim = arg;
@@ -188,14 +216,14 @@ static void unmapping_in_another_thread_is_seen(void)
 
     CHECK(pthread_create(&thread, NULL, unmap_forever, &victim) == 0);
     for (unsigned i = 0; i < 100; i++) {
-        CHECK_OK(tl->mem_reg(side->md, bytes, 1, FLAGS, &old));
+        CHECK_OK(tl->borrow_mem(side->port, bytes, 1, FLAGS, &old));
         atomic_store(&victim, bytes);
         while (mmap(bytes, LENGTH, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != bytes) {
             progress();
         }
         bytes[0] = 1;
-        CHECK_OK(tl->mem_reg(side->md, bytes, 1, FLAGS, &fresh));
+        CHECK_OK(tl->borrow_mem(side->port, bytes, 1, FLAGS, &fresh));
         CHECK(fresh != old);
         tl->mem_dereg(side->md, old);
         tl->mem_dereg(side->md, fresh);
@@ -235,6 +263,7 @@ const test_case_t cache_cases[] = {
     {"a_partly_cached_mapping_can_be_remapped", a_partly_cached_mapping_can_be_remapped, JOINING},
     {"shared_memory_is_not_cached", shared_memory_is_not_cached, JOINING},
     {"the_cache_is_bounded", the_cache_is_bounded, JOINING},
+    {"each_port_has_its_own", each_port_has_its_own, JOINING},
     {"unmapping_in_another_thread_is_seen", unmapping_in_another_thread_is_seen, JOINING | VERBS},
     {"a_child_does_not_hold_the_watches", a_child_does_not_hold_the_watches, JOINING},
     {0}};

@@ -204,18 +204,20 @@ static void keys_are_checked(void)
 }
 
 /* Had the key been freed, the allocator would give its place to the block of the same size. */
-static void a_released_key_is_used_again(void)
+static void a_borrowed_key_is_used_again(void)
 {
     side_t *side = side_open("0", "");
     window_t window = window_open(side, 100, 1);
-    uct_rkey_t first = window.key;
+    uct_rkey_t first, second;
     char packed[UCT_PACKED_KEY_MAX];
 
     tl->key_pack(side->md, window.memh, packed);
+    CHECK_OK(tl->borrow_key(side->port, packed, side->md->packed_key_length, &first));
     tl->key_release(first);
-    void *volatile block = malloc(sizeof(uct_rdma_key_t));
-    CHECK_OK(tl->key_unpack(packed, side->md->packed_key_length, &window.key));
-    CHECK(window.key == first);
+    void *volatile block = malloc(sizeof(uct_rdma_key_t) + 1);
+    CHECK_OK(tl->borrow_key(side->port, packed, side->md->packed_key_length, &second));
+    CHECK(second == first);
+    tl->key_release(second);
     free(block);
     window_close(&window);
 }
@@ -258,6 +260,6 @@ const test_case_t transfer_cases[] = {
     {"what_cannot_be_registered_is_bounced", what_cannot_be_registered_is_bounced, MOCK},
     {"atomics", atomics, JOINING | VERBS},
     {"keys_are_checked", keys_are_checked, ANY},
-    {"a_released_key_is_used_again", a_released_key_is_used_again, JOINING},
+    {"a_borrowed_key_is_used_again", a_borrowed_key_is_used_again, JOINING},
     {"closing_ends_transfers", closing_ends_transfers, ANY},
     {0}};

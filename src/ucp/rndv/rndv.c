@@ -24,10 +24,11 @@ static bool ucp_rndv_can_expose(const ucp_request_t *req)
 /* Registers the request's buffer and packs its key. Returns the key's length, or zero. */
 static size_t ucp_rndv_expose(ucp_request_t *req, unsigned access, void *key)
 {
-    uct_md_h md = req->lane->port->uct->md;
-    unsigned flags = access | UCT_MD_MEM_FLAG_TRANSIENT | UCT_MD_MEM_FLAG_HIDE_ERRORS;
+    uct_port_t *port = req->lane->port->uct;
+    uct_md_h md = port->md;
 
-    if (md->tl->mem_reg(md, req->dt.buffer, req->rndv.length, flags, &req->rndv.memh) != UCS_OK) {
+    if (port->tl->borrow_mem(port, req->dt.buffer, req->rndv.length, access, &req->rndv.memh) !=
+        UCS_OK) {
         return 0;
     }
     req->rndv.registered = true;
@@ -55,8 +56,10 @@ static void ucp_rndv_release(ucp_request_t *req)
 
 static bool ucp_rndv_take_key(ucp_request_t *req, const void *key, size_t length)
 {
+    uct_port_t *port = req->lane->port->uct;
+
     req->rndv.has_key = length != 0 && ucp_rndv_has_keys(req->lane) &&
-                        req->lane->port->uct->tl->key_unpack(key, length, &req->rndv.key) == UCS_OK;
+                        port->tl->borrow_key(port, key, length, &req->rndv.key) == UCS_OK;
     if (req->rndv.has_key) {
         req->flags |= UCP_REQUEST_PREPARED;
         req->abandon = ucp_rndv_release;

@@ -40,6 +40,19 @@ static void default_md_close(uct_md_h md)
     free(md);
 }
 
+static ucs_status_t default_borrow_mem(uct_port_t *port, void *address, size_t length,
+                                       unsigned flags, uct_mem_h *memh_p)
+{
+    return port->tl->mem_reg(port->md, address, length, flags | UCT_MD_MEM_FLAG_HIDE_ERRORS,
+                             memh_p);
+}
+
+static ucs_status_t default_borrow_key(uct_port_t *port, const void *buffer, size_t length,
+                                       uct_rkey_t *key_p)
+{
+    return port->tl->key_unpack(buffer, length, key_p);
+}
+
 static ucs_status_t default_send_short(uct_conn_t *conn, unsigned id, uint64_t header,
                                        const void *payload, size_t length)
 {
@@ -66,6 +79,12 @@ static void fill_defaults(uct_tl_t *tl)
     }
     if (tl->md_close == NULL) {
         tl->md_close = default_md_close;
+    }
+    if (tl->borrow_mem == NULL && tl->mem_reg != NULL) {
+        tl->borrow_mem = default_borrow_mem;
+    }
+    if (tl->borrow_key == NULL && tl->key_unpack != NULL) {
+        tl->borrow_key = default_borrow_key;
     }
     if (tl->conn.send_short == NULL && tl->conn.reserve != NULL) {
         tl->conn.send_short = default_send_short;

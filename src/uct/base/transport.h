@@ -218,9 +218,6 @@ typedef struct uct_device {
     char problem[160]; /* Empty, or why it cannot be used and what to change. */
 } uct_device_t;
 
-/* For `mem_reg`, beside UCT_MD_MEM_*: wanted for one transfer only, so a cache may serve it. */
-#define UCT_MD_MEM_FLAG_TRANSIENT (1u << 30)
-
 struct uct_tl {
     unsigned abi; /* UCT_TL_ABI */
     const char *name;
@@ -255,6 +252,16 @@ struct uct_tl {
     ucs_status_t (*key_ptr)(uct_rkey_t key, uint64_t address, void **pointer_p);
     /* For memory that a peer's CPU reaches: see lease.h. It lasts as long as the key. */
     void (*key_lease)(uct_rkey_t key, struct uct_lease *lease);
+
+    /*
+     * `mem_reg` and `key_unpack` for one transfer, which a port may serve from a cache or a pool
+     * that no other thread uses. They are released as usual, by that thread, before the port
+     * closes.
+     */
+    ucs_status_t (*borrow_mem)(uct_port_t *port, void *address, size_t length, unsigned flags,
+                               uct_mem_h *memh_p);
+    ucs_status_t (*borrow_key)(uct_port_t *port, const void *buffer, size_t length,
+                               uct_rkey_t *key_p);
 
     /* Calls uct_port_init, then fills in caps, address_length and event_fd. */
     ucs_status_t (*port_open)(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p);
@@ -307,9 +314,9 @@ struct uct_tl {
 };
 
 /*
- * Adds a transport to the registry. `list_devices`, `md_open`, `md_close` and `conn.send_short`
- * have defaults: one device named "memory", a bare domain, and a send by reserve and commit.
- * Whoever calls `md_open` then sets the domain's `tl`.
+ * Adds a transport to the registry. `list_devices`, `md_open`, `md_close`, `borrow_*` and
+ * `conn.send_short` have defaults: one device named "memory", a bare domain, the domain's own
+ * calls, and a send by reserve and commit. Whoever calls `md_open` then sets the domain's `tl`.
  */
 void uct_tl_register(uct_tl_t *tl);
 

@@ -39,8 +39,8 @@ ucs_config_field_t uct_rdma_config_table[] = {
     {"RCACHE_ENABLE", "try",
      "Keep memory registered between transfers. It needs a system that reports unmapping.",
      offsetof(uct_rdma_config_t, cache), UCS_CONFIG_TYPE_TERNARY},
-    {"RCACHE_MAX_REGIONS", "256", "The most registrations to keep.",
+    {"RCACHE_MAX_REGIONS", "256", "The most registrations that a worker keeps.",
      offsetof(uct_rdma_config_t, cache_regions), UCS_CONFIG_TYPE_ULUNITS},
-    {"RCACHE_MAX_SIZE", "4G", "The most memory to keep registered.",
+    {"RCACHE_MAX_SIZE", "4G", "The most memory that a worker keeps registered.",
      offsetof(uct_rdma_config_t, cache_size), UCS_CONFIG_TYPE_MEMUNITS},
     {0}};

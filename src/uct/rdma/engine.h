@@ -48,6 +48,10 @@ void uct_rdma_mem_dereg(uct_md_h base, uct_mem_h handle);
 void uct_rdma_key_pack(uct_md_h base, uct_mem_h handle, void *buffer);
 ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *key_p);
 void uct_rdma_key_release(uct_rkey_t key);
+ucs_status_t uct_rdma_borrow_mem(uct_port_t *base, void *address, size_t length, unsigned flags,
+                                 uct_mem_h *memh_p);
+ucs_status_t uct_rdma_borrow_key(uct_port_t *port, const void *buffer, size_t length,
+                                 uct_rkey_t *key_p);
 
 ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p);
 void uct_rdma_port_close(uct_port_t *base);
@@ -88,6 +92,7 @@ ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t va
     .abi = UCT_TL_ABI, .flags = UCT_TL_NETWORK, .md_close = uct_rdma_md_close,                     \
     .mem_reg = uct_rdma_mem_reg, .mem_dereg = uct_rdma_mem_dereg, .key_pack = uct_rdma_key_pack,   \
     .key_unpack = uct_rdma_key_unpack, .key_release = uct_rdma_key_release,                        \
+    .borrow_mem = uct_rdma_borrow_mem, .borrow_key = uct_rdma_borrow_key,                          \
     .port_open = uct_rdma_port_open, .port_close = uct_rdma_port_close,                            \
     .port_address = uct_rdma_port_address, .reaches = uct_rdma_reaches,                            \
     .progress = uct_rdma_progress, .arm = uct_rdma_arm, .connect = uct_rdma_connect,               \

@@ -1,34 +1,15 @@
 /* Opens the adapters of a domain, registers memory with all of them, and packs the keys. */
-#include <uct/rdma/memory.h>
+#include <uct/rdma/port.h>
 
-#include <ucs/debug/log_def.h>
-#include <ucs/sys/math.h>
 #include <ucs/sys/string.h>
-#include <ucs/sys/thread.h>
-#include <uct/rdma/wire.h>
 
 #include <stdlib.h>
 #include <string.h>
 
-typedef union spare_key {
+typedef struct unpacked_key {
     uct_rdma_key_t key;
-    union spare_key *next;
-} spare_key_t;
-
-/* Each rendezvous unpacks a key, so released ones are used again. A key belongs to no domain. */
-static ucs_mutex_t spare_keys_lock;
-static spare_key_t *spare_keys;
-
-static spare_key_t *take_spare_key(void)
-{
-    ucs_mutex_lock(&spare_keys_lock);
-    spare_key_t *spare = spare_keys;
-    if (spare != NULL) {
-        spare_keys = spare->next;
-    }
-    ucs_mutex_unlock(&spare_keys_lock);
-    return spare;
-}
+    bool is_pooled;
+} unpacked_key_t;
 
 static size_t key_length(unsigned count)
 {
@@ -87,7 +68,7 @@ ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *back
         }
     }
     if (md->count > 0) {
-        status = uct_rdma_cache_open(md);
+        status = uct_rdma_caching_start(md);
     }
     if (status != UCS_OK) {
         uct_rdma_md_close(&md->base);
@@ -103,14 +84,11 @@ void uct_rdma_md_close(uct_md_h base)
 {
     uct_rdma_md_t *md = (uct_rdma_md_t *)base;
 
-    uct_rdma_cache_close(md);
+    uct_rdma_caching_stop(md);
     for (unsigned i = 0; i < md->count; i++) {
         md->backend->nic_close(md->nics[i]);
     }
     free(md);
-    for (spare_key_t *spare = take_spare_key(); spare != NULL; spare = take_spare_key()) {
-        free(spare);
-    }
 }
 
 const char *uct_rdma_memory_advice(ucs_status_t status)
@@ -164,24 +142,26 @@ void uct_rdma_memh_close(uct_rdma_md_t *md, uct_rdma_memh_t *memh)
     free(memh);
 }
 
-static ucs_status_t open_making_room(uct_rdma_md_t *md, const void *address, size_t length,
-                                     unsigned access, bool may_cache, uct_rdma_memh_t **memh_p)
+static ucs_status_t open_making_room(uct_rdma_md_t *md, uct_rdma_cache_t *cache_or_null,
+                                     const void *address, size_t length, unsigned access,
+                                     uct_rdma_memh_t **memh_p)
 {
     uintptr_t start = (uintptr_t)address;
     ucs_status_t status;
 
     do {
-        status = may_cache && md->cache.enabled && length > 0
-                     ? uct_rdma_cache_get(md, address, length, access, memh_p)
+        status = cache_or_null != NULL && md->is_caching && length > 0
+                     ? uct_rdma_cache_get(cache_or_null, address, length, access, memh_p)
                      : uct_rdma_memh_open(md, start, start + length, access, memh_p);
-    } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_cache_trim(md, true));
+    } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_caches_empty(md));
     return status;
 }
 
-ucs_status_t uct_rdma_memh_borrow(uct_rdma_md_t *md, const void *address, size_t length,
+ucs_status_t uct_rdma_memh_borrow(uct_rdma_cache_t *cache, const void *address, size_t length,
                                   unsigned access, uct_rdma_memh_t **memh_p)
 {
-    ucs_status_t status = open_making_room(md, address, length, access, true, memh_p);
+    uct_rdma_md_t *md = cache->md;
+    ucs_status_t status = open_making_room(md, cache, address, length, access, memh_p);
 
     if (status == UCS_ERR_EXCEEDS_LIMIT && !atomic_exchange(&md->told_of_limit, true)) {
         ucs_warn("large transfers are copied, because registering %zu bytes failed: %s", length,
@@ -213,28 +193,31 @@ ucs_status_t uct_rdma_mem_reg(uct_md_h base, void *address, size_t length, unsig
                               uct_mem_h *memh_p)
 {
     uct_rdma_md_t *md = (uct_rdma_md_t *)base;
-    bool is_transient = flags & UCT_MD_MEM_FLAG_TRANSIENT;
-    unsigned access = access_of(md, flags);
-    uct_rdma_memh_t *memh;
+    ucs_status_t status = open_making_room(md, NULL, address, length, access_of(md, flags),
+                                           (uct_rdma_memh_t **)memh_p);
 
-    ucs_status_t status = is_transient
-                              ? uct_rdma_memh_borrow(md, address, length, access, &memh)
-                              : open_making_room(md, address, length, access, false, &memh);
-    if (status == UCS_OK) {
-        *memh_p = memh;
-    } else if (!is_transient && !(flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
+    if (status != UCS_OK && !(flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
         ucs_error("cannot register %zu bytes at %p with %s: %s", length, address, base->tl->name,
                   uct_rdma_memory_advice(status));
     }
     return status;
 }
 
+ucs_status_t uct_rdma_borrow_mem(uct_port_t *base, void *address, size_t length, unsigned flags,
+                                 uct_mem_h *memh_p)
+{
+    uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+
+    return uct_rdma_memh_borrow(&port->cache, address, length, access_of(port->md, flags),
+                                (uct_rdma_memh_t **)memh_p);
+}
+
 void uct_rdma_mem_dereg(uct_md_h base, uct_mem_h handle)
 {
     uct_rdma_memh_t *memh = handle;
 
-    if (memh->is_shared) {
-        uct_rdma_cache_put((uct_rdma_md_t *)base, memh);
+    if (memh->cache != NULL) {
+        uct_rdma_cache_put(memh);
     } else {
         uct_rdma_memh_close((uct_rdma_md_t *)base, memh);
     }
@@ -255,7 +238,19 @@ void uct_rdma_key_pack(uct_md_h base, uct_mem_h handle, void *buffer)
     memcpy(buffer, &key, base->packed_key_length);
 }
 
-ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *key_p)
+ucs_status_t uct_rdma_keys_init(ucs_mpool_t *pool)
+{
+    ucs_mpool_params_t params;
+
+    ucs_mpool_params_reset(&params);
+    params.elem_size = sizeof(unpacked_key_t);
+    params.alignment = sizeof(uint64_t);
+    params.name = "RDMA keys";
+    return ucs_mpool_init(&params, pool);
+}
+
+static ucs_status_t unpack(ucs_mpool_t *pool_or_null, const void *buffer, size_t length,
+                           uct_rkey_t *key_p)
 {
     uct_rdma_key_t key = {0};
 
@@ -268,26 +263,34 @@ ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *
     }
     memcpy(&key, buffer, key_length(key.count));
 
-    spare_key_t *copy = take_spare_key();
-    if (copy == NULL) {
-        copy = malloc(sizeof(*copy));
-    }
+    unpacked_key_t *copy =
+        pool_or_null != NULL ? ucs_mpool_get_inline(pool_or_null) : malloc(sizeof(*copy));
     if (copy == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
-    copy->key = key;
+    *copy = (unpacked_key_t){.key = key, .is_pooled = pool_or_null != NULL};
     *key_p = (uct_rkey_t)copy;
     return UCS_OK;
 }
 
+ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *key_p)
+{
+    return unpack(NULL, buffer, length, key_p);
+}
+
+ucs_status_t uct_rdma_borrow_key(uct_port_t *port, const void *buffer, size_t length,
+                                 uct_rkey_t *key_p)
+{
+    return unpack(&((uct_rdma_port_t *)port)->keys, buffer, length, key_p);
+}
+
 void uct_rdma_key_release(uct_rkey_t key)
 {
-    spare_key_t *spare = (spare_key_t *)key;
+    unpacked_key_t *copy = (unpacked_key_t *)key;
 
-    if (spare != NULL) {
-        ucs_mutex_lock(&spare_keys_lock);
-        spare->next = spare_keys;
-        spare_keys = spare;
-        ucs_mutex_unlock(&spare_keys_lock);
+    if (copy != NULL && copy->is_pooled) {
+        ucs_mpool_put_inline(copy);
+    } else {
+        free(copy);
     }
 }

@@ -87,8 +87,8 @@ static void fill_caps(uct_rdma_port_t *port)
     caps->latency = best->latency;
     caps->bandwidth = 1 / (1 / best->bandwidth + 1 / COPY_RATE);
     caps->zcopy_overhead = 2 * best->latency;
-    caps->rma_overhead = 2 * best->latency + 2 * (md->cache.enabled ? CACHED_COST : REGISTER_COST);
-    caps->rma_bandwidth = md->cache.enabled ? all_rails : 1 / (1 / all_rails + 1 / PIN_RATE);
+    caps->rma_overhead = 2 * best->latency + 2 * (md->is_caching ? CACHED_COST : REGISTER_COST);
+    caps->rma_bandwidth = md->is_caching ? all_rails : 1 / (1 / all_rails + 1 / PIN_RATE);
 }
 
 static ucs_status_t open_events(uct_rdma_port_t *port)
@@ -114,6 +114,9 @@ ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uc
     if (status == UCS_OK) {
         status = uct_rdma_ops_init(&port->ops);
     }
+    if (status == UCS_OK && (status = uct_rdma_keys_init(&port->keys)) != UCS_OK) {
+        ucs_mpool_cleanup(&port->ops, 1);
+    }
     if (status != UCS_OK) {
         free(port);
         return status;
@@ -128,6 +131,7 @@ ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uc
     ucs_list_head_init(&port->all);
     ucs_list_head_init(&port->ready);
     ucs_list_head_init(&port->broken);
+    uct_rdma_cache_open(&port->cache, port->md);
     fill_address(port, params->max_rails);
     fill_caps(port);
 
@@ -194,6 +198,8 @@ void uct_rdma_port_close(uct_port_t *base)
     ucs_fd_close(port->timer);
     ucs_fd_close(base->event_fd);
     ucs_fd_close(port->notifier);
+    uct_rdma_cache_close(&port->cache);
+    ucs_mpool_cleanup(&port->keys, 1);
     ucs_mpool_cleanup(&port->ops, 1);
     uct_port_cleanup(base);
     free(port);
@@ -270,7 +276,7 @@ static unsigned tick(uct_rdma_port_t *port)
     ucs_list_for_each_safe (conn, next, &port->all, all) {
         uct_rdma_conn_tick(conn);
     }
-    uct_rdma_cache_trim(port->md, false);
+    uct_rdma_cache_sweep(&port->cache);
     port->is_ticking = !ucs_list_is_empty(&port->all);
     if (port->is_ticking) {
         ucs_timer_set(port->timer, TICK_NS);

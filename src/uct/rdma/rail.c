@@ -26,7 +26,7 @@ ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma
             status =
                 port->backend->region_open(rail->nic, block->memory, size,
                                            UCT_RDMA_LOCAL_WRITE | UCT_RDMA_ORDERED, &block->region);
-        } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_cache_trim(port->md, true));
+        } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_caches_empty(port->md));
     }
     if (status != UCS_OK) {
         /* The limit is the process's, so every worker would say the same. */

@@ -293,10 +293,11 @@ static ucs_status_t start(uct_rdma_conn_t *conn, uct_rdma_op_t *op, uct_completi
 }
 
 /* Gives every part a registration, or returns false if the operation is to bounce. */
-static bool register_parts(uct_rdma_md_t *md, uct_rdma_op_t *op)
+static bool register_parts(uct_rdma_port_t *port, uct_rdma_op_t *op)
 {
+    uct_rdma_md_t *md = port->md;
     unsigned access = op->opcode == UCT_RDMA_READ ? UCT_RDMA_LOCAL_WRITE : 0;
-    size_t bounce_max = md->cache.enabled ? md->config->seg_size : UNCACHED_BOUNCE_MAX;
+    size_t bounce_max = md->is_caching ? md->config->seg_size : UNCACHED_BOUNCE_MAX;
 
     for (unsigned i = 0; i < op->part_count; i++) {
         part_t *part = &op->parts[i];
@@ -306,7 +307,8 @@ static bool register_parts(uct_rdma_md_t *md, uct_rdma_op_t *op)
             continue;
         }
         if (op->left <= bounce_max ||
-            uct_rdma_memh_borrow(md, part->address, part->length, access, &part->memh) != UCS_OK) {
+            uct_rdma_memh_borrow(&port->cache, part->address, part->length, access, &part->memh) !=
+                UCS_OK) {
             give_back(md, op);
             return false;
         }
@@ -342,7 +344,7 @@ static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opco
                 (part_t){iov[i].buffer, uct_rdma_iov_length(&iov[i]), iov[i].memh, false};
         }
     }
-    op->bounces = !register_parts(uct_rdma_port_of(conn)->md, op);
+    op->bounces = !register_parts(uct_rdma_port_of(conn), op);
     if (!op->bounces && length / STRIPE_MIN > 1 && conn->lane_count > 0) {
         op->lane_count = ucs_min((size_t)conn->lane_count, length / STRIPE_MIN);
         op->stripe = ucs_min(op->stripe, ucs_align_up(length / op->lane_count + 1, 4096));

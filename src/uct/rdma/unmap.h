@@ -2,14 +2,23 @@
 #ifndef UCT_RDMA_UNMAP_H
 #define UCT_RDMA_UNMAP_H
 
-#include <ucs/sys/thread.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 /*
- * Starts the monitor or adds a user, and returns NULL, or why there can be none. `gone` runs on
- * another thread with `lock` held, which was taken before the unmapping call could return. That
- * call waits, perhaps inside the allocator, so no holder of `lock` may allocate, free or unmap.
+ * `gone` runs on another thread, between `hold` and `release`, and the unmapping call cannot return
+ * before `hold` has. That call waits, perhaps inside the allocator, so whoever has a lock that
+ * `hold` takes may not allocate, free or unmap.
  */
-const char *uct_rdma_unmap_start(ucs_mutex_t *lock, void (*gone)(uintptr_t start, uintptr_t end));
+typedef struct uct_rdma_unmap_user {
+    void (*hold)(void);
+    void (*gone)(uintptr_t start, uintptr_t end);
+    void (*release)(void);
+    void (*forked)(void); /* Runs in a child, where the monitor has stopped. */
+} uct_rdma_unmap_user_t;
+
+/* Starts the monitor or counts one more use of it, and returns NULL, or why there can be none. */
+const char *uct_rdma_unmap_start(const uct_rdma_unmap_user_t *user);
 void uct_rdma_unmap_stop(void);
 
 /* The ranges below are whole pages. Whether pinned ones can change only in ways that are seen. */
@@ -23,8 +32,8 @@ bool uct_rdma_unmap_widen(uintptr_t *start_p, uintptr_t *end_p);
 bool uct_rdma_unmap_watch(uintptr_t start, uintptr_t end);
 
 /*
- * True if whoever takes `lock` next will find every earlier unmapping reported. While one thread
- * is inside munmap, another can already have been given the same addresses.
+ * True if whoever next takes one of those locks will find every earlier unmapping reported. While
+ * one thread is inside munmap, another can already have been given the same addresses.
  */
 bool uct_rdma_unmap_is_settled(void);
 

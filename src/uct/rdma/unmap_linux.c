@@ -10,6 +10,7 @@
 #include <ucs/sys/host.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/poller.h>
+#include <ucs/sys/thread.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,8 +32,7 @@ static struct {
     unsigned users;
     ucs_fd_t events, pagemap, stop;
     ucs_thread_t *thread;
-    ucs_mutex_t *lock;
-    void (*gone)(uintptr_t start, uintptr_t end);
+    const uct_rdma_unmap_user_t *user;
 } monitor = {.events = UCS_FD_NONE, .pagemap = UCS_FD_NONE, .stop = UCS_FD_NONE};
 
 static void close_fd(ucs_fd_t *fd)
@@ -59,7 +59,7 @@ static void reset_in_child(void)
     monitor.stop = UCS_FD_NONE;
     monitor.users = 0;
     monitor.users_lock = (ucs_mutex_t){0};
-    *monitor.lock = (ucs_mutex_t){0};
+    monitor.user->forked();
 }
 
 static void read_events(void *arg UCS_V_UNUSED)
@@ -69,20 +69,21 @@ static void read_events(void *arg UCS_V_UNUSED)
     struct uffd_msg event;
 
     while (poll(fds, 2, -1) < 0 || fds[1].revents == 0) {
-        ucs_mutex_lock(monitor.lock);
+        monitor.user->hold();
         while (read(monitor.events, &event, sizeof(event)) == sizeof(event)) {
             if (event.event == UFFD_EVENT_REMAP) {
-                monitor.gone(event.arg.remap.from, event.arg.remap.from + event.arg.remap.len);
+                monitor.user->gone(event.arg.remap.from,
+                                   event.arg.remap.from + event.arg.remap.len);
             } else {
-                monitor.gone(event.arg.remove.start, event.arg.remove.end);
+                monitor.user->gone(event.arg.remove.start, event.arg.remove.end);
             }
         }
-        ucs_mutex_unlock(monitor.lock);
+        monitor.user->release();
     }
     /* This ends every watch, before the thread's own exit can unmap anything. */
-    ucs_mutex_lock(monitor.lock);
+    monitor.user->hold();
     close_fd(&monitor.events);
-    ucs_mutex_unlock(monitor.lock);
+    monitor.user->release();
 }
 
 static const char *open_all(void)
@@ -114,16 +115,15 @@ static const char *open_all(void)
     return NULL;
 }
 
-const char *uct_rdma_unmap_start(ucs_mutex_t *lock, void (*gone)(uintptr_t start, uintptr_t end))
+const char *uct_rdma_unmap_start(const uct_rdma_unmap_user_t *user)
 {
     const char *problem = NULL;
 
     ucs_mutex_lock(&monitor.users_lock);
-    if (monitor.lock == NULL) {
-        monitor.lock = lock;
-        monitor.gone = gone;
+    if (monitor.user == NULL) {
+        monitor.user = user;
         if (pthread_atfork(NULL, NULL, reset_in_child) != 0) {
-            monitor.lock = NULL;
+            monitor.user = NULL;
             problem = "there is no memory";
         }
     }

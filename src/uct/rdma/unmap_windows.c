@@ -1,8 +1,9 @@
 /* Windows does not report unmapping, so nothing is cached there. */
 #include <uct/rdma/unmap.h>
 
-const char *uct_rdma_unmap_start(ucs_mutex_t *lock UCS_V_UNUSED,
-                                 void (*gone)(uintptr_t start, uintptr_t end) UCS_V_UNUSED)
+#include <ucs/sys/compiler_def.h>
+
+const char *uct_rdma_unmap_start(const uct_rdma_unmap_user_t *user UCS_V_UNUSED)
 {
     return "Windows does not report unmapping";
 }
