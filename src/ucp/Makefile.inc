@@ -44,6 +44,8 @@ libucp_la_SOURCES = \
     src/ucp/rndv/shared.c \
     src/ucp/stream/stream.c \
     src/ucp/stream/stream.h \
+    src/ucp/tag/index.c \
+    src/ucp/tag/index.h \
     src/ucp/tag/match.c \
     src/ucp/tag/match.h \
     src/ucp/tag/recv.c \

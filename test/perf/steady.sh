@@ -1,6 +1,6 @@
 #!/bin/bash
 # The steady small-message path over shared memory: no system call, no allocation, and a bounded
-# number of instructions. Nothing here is timed.
+# number of instructions, which does not grow with the depth of a queue. Nothing here is timed.
 # Packages: valgrind strace
 source "$(dirname "$0")/../check.sh"
 require valgrind strace
@@ -19,11 +19,18 @@ allocates_nothing() {
         ! grep -E '^fn=.*\b(malloc|calloc|realloc|free|memalign|aligned_alloc)$' profile
 }
 
-gcc -O2 -I"$WEFT_PREFIX/include" "$top/test/perf/steady.c" -L"$WEFT_PREFIX/lib" -lucp -o steady &&
+# instructions [DEPTH]: for one message.
+instructions() {
     timeout 120 valgrind -q --tool=callgrind --fair-sched=yes --toggle-collect=measured \
-        --compress-strings=no --callgrind-out-file=profile ./steady "$rounds" || exit
-each=$(($(sed -n 's/^totals: //p' profile) / (2 * rounds)))
+        --compress-strings=no --callgrind-out-file=profile ./steady "$rounds" "$@" >&2 &&
+        echo $(($(sed -n 's/^totals: //p' profile) / (2 * rounds)))
+}
 
+gcc -O2 -I"$WEFT_PREFIX/include" "$top/test/perf/steady.c" -L"$WEFT_PREFIX/lib" -lucp -o steady &&
+    shallow=$(instructions 100) && deep=$(instructions "$rounds") && each=$(instructions) || exit
+
+check "$deep instructions at depth $rounds, $shallow at 100" \
+    test $((shallow > 0 && deep <= shallow * 5 / 4)) = 1
 check "no system call" makes_no_system_call
 check "no allocation" allocates_nothing
 if [[ $(uname -m) == x86_64 ]]; then

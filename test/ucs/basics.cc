@@ -173,6 +173,27 @@ TEST_F(Pool, AlignsGrowsAndStopsAtItsLimit)
     EXPECT_EQ(log.take(), "WARN 3 objects were not returned to the pool 'things'\n");
 }
 
+TEST_F(Pool, SortsItsFreeObjectsUnlessItIsTooLarge)
+{
+    std::vector<void *> objects(8 + 16);
+
+    ASSERT_EQ(ucs_mpool_init(&params, &pool), UCS_OK);
+    for (void *&obj : objects) {
+        obj = ucs_mpool_get(&pool);
+    }
+    for (size_t i : {20, 1, 9, 5}) {
+        ucs_mpool_put(objects[i]);
+    }
+    EXPECT_FALSE(ucs_mpool_sort(&pool, objects.size() - 1));
+    EXPECT_EQ(pool.freelist + 1, objects[5]);
+    EXPECT_TRUE(ucs_mpool_sort(&pool, objects.size()));
+    for (size_t i : {1, 5, 9, 20}) {
+        EXPECT_EQ(ucs_mpool_get(&pool), objects[i]);
+    }
+    EXPECT_EQ(pool.freelist, nullptr);
+    ucs_mpool_cleanup(&pool, 0);
+}
+
 TEST_F(Pool, RecoversFromAFailedChunk)
 {
     ops.chunk_alloc = [](ucs_mpool_t *, size_t *, void **) { return UCS_ERR_NO_MEMORY; };

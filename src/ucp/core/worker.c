@@ -128,7 +128,7 @@ static ucs_status_t ucp_worker_open(ucp_worker_t *worker, const ucp_worker_param
 {
     ucs_status_t status;
 
-    if ((status = ucp_match_init(&worker->match)) != UCS_OK ||
+    if ((status = ucp_match_init(&worker->match, &worker->descs)) != UCS_OK ||
         (status = ucp_worker_configure(worker, params)) != UCS_OK ||
         (status = ucs_random_id(&worker->uuid)) != UCS_OK ||
         (status = ucp_request_pool_init(worker)) != UCS_OK ||

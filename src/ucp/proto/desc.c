@@ -39,10 +39,6 @@ ucp_desc_t *ucp_desc_create(ucp_lane_t *lane, const ucp_arrival_t *arrival, size
         return NULL;
     }
 
-    /* After messages were taken out of order, the free ones are scattered and cold. */
-    for (size_t at = 0; at < UCP_DESC_POOLED_SIZE; at += UCS_CACHE_LINE) {
-        __builtin_prefetch(UCS_PTR_BYTE_OFFSET(worker->descs.freelist, at));
-    }
     desc->envelope = *envelope;
     desc->worker = worker;
     desc->lane = NULL;

@@ -8,30 +8,16 @@
 #ifndef UCP_MATCH_H
 #define UCP_MATCH_H
 
-#include <ucp/core/types.h>
-#include <ucs/datastruct/hash.h>
-#include <ucs/datastruct/list.h>
+#include <ucp/tag/index.h>
 #include <ucs/datastruct/mpool.h>
 
 enum {
     UCP_MATCH_INDEX_MAX = 8
 };
 
-/* A member of an index. Those with one key form a circle by age; the table has the oldest. */
-typedef struct ucp_match_node {
-    ucs_hash_entry_t entry;
-    ucs_list_link_t same;
-} ucp_match_node_t;
-
-typedef struct ucp_match_index {
-    ucp_tag_t mask;
-    ucs_hash_t table;
-    ucs_list_link_t *last; /* For messages: the newest that has been indexed. */
-} ucp_match_index_t;
-
 /* A waiting receive. */
 typedef struct ucp_posted {
-    ucp_match_node_t node; /* Until it is indexed, `same` is its place in the queue. */
+    ucs_list_link_t link; /* In the queue, and then in an index. */
     ucp_tag_t tag;
     ucp_tag_t mask;
     uint64_t order; /* Zero until it is indexed. */
@@ -41,24 +27,33 @@ typedef struct ucp_posted {
 typedef struct ucp_unexpected {
     ucs_list_link_t link;
     ucp_tag_t tag;
-    struct ucp_match_ref *refs; /* Its nodes, one for each index that has it. */
+    ucs_list_link_t member;     /* Of the first index, or with a null `next`. */
+    struct ucp_match_ref *refs; /* One for each other index that has it. */
 } ucp_unexpected_t;
+
+/* An index of the messages from the oldest to `last`. */
+typedef struct ucp_match_view {
+    ucp_index_t index;
+    ucs_list_link_t *last;
+} ucp_match_view_t;
 
 typedef struct ucp_match {
     ucs_list_link_t posted; /* Those not indexed, which are all newer than those that are. */
     ucs_list_link_t unexpected;
     unsigned posted_index_count;
     unsigned posted_index_room;
-    unsigned unexpected_index_count;
+    unsigned view_count;
     unsigned next_victim;
     size_t depth; /* How many messages wait. */
     uint64_t last_order;
-    ucp_match_index_t *posted_indexes;
-    ucp_match_index_t unexpected_indexes[UCP_MATCH_INDEX_MAX];
+    ucp_index_t *posted_indexes;
+    ucp_match_view_t views[UCP_MATCH_INDEX_MAX];
     ucs_mpool_t refs;
+    ucs_mpool_t *messages; /* Where small ones are allocated. */
+    size_t indexed;        /* How many have been since that pool was sorted. */
 } ucp_match_t;
 
-ucs_status_t ucp_match_init(ucp_match_t *match);
+ucs_status_t ucp_match_init(ucp_match_t *match, ucs_mpool_t *messages);
 /* Both queues must be empty. */
 void ucp_match_cleanup(ucp_match_t *match);
 
@@ -73,7 +68,7 @@ static inline void ucp_match_post(ucp_match_t *match, ucp_posted_t *posted, ucp_
     posted->tag = tag;
     posted->mask = mask;
     posted->order = 0;
-    ucs_list_add_tail(&match->posted, &posted->node.same);
+    ucs_list_add_tail(&match->posted, &posted->link);
 }
 
 void ucp_match_unpost(ucp_match_t *match, ucp_posted_t *posted);
@@ -84,7 +79,7 @@ ucp_posted_t *ucp_match_search_posted(ucp_match_t *match, ucp_tag_t tag);
 /* The oldest receive of all, left in the queue, if it wants this tag and nothing is indexed. */
 static inline ucp_posted_t *ucp_match_oldest_posted(const ucp_match_t *match, ucp_tag_t tag)
 {
-    ucp_posted_t *oldest = ucs_container_of(match->posted.next, ucp_posted_t, node.same);
+    ucp_posted_t *oldest = ucs_container_of(match->posted.next, ucp_posted_t, link);
     bool wanted = match->posted_index_count == 0 && !ucs_list_is_empty(&match->posted) &&
                   ucp_match_tags(tag, oldest->tag, oldest->mask);
     return ucs_likely(wanted) ? oldest : NULL;
@@ -97,13 +92,14 @@ static inline ucp_posted_t *ucp_match_take_posted(ucp_match_t *match, ucp_tag_t 
     if (oldest == NULL) {
         return ucp_match_search_posted(match, tag);
     }
-    ucs_list_del(&oldest->node.same);
+    ucs_list_del(&oldest->link);
     return oldest;
 }
 
 static inline void ucp_match_keep(ucp_match_t *match, ucp_unexpected_t *message, ucp_tag_t tag)
 {
     message->tag = tag;
+    message->member.next = NULL;
     message->refs = NULL;
     ucs_list_add_tail(&match->unexpected, &message->link);
     match->depth++;

@@ -91,7 +91,7 @@ void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
         if (ucs_likely(posted != NULL && req->dt.kind == UCP_DATATYPE_CONTIG &&
                        payload <= req->dt.length)) {
             lane->granted -= ucp_flow_cost(payload);
-            ucs_list_del(&posted->node.same);
+            ucs_list_del(&posted->link);
             ucp_tag_matched(posted, tag, payload);
             ucs_copy_small(req->dt.buffer, (const ucp_tag_t *)data + 1, payload);
             ucp_request_end(req, UCS_OK);
@@ -262,9 +262,8 @@ void ucp_tag_cleanup(ucp_worker_t *worker)
 
     ucp_match_unindex_posted(match);
     while (!ucs_list_is_empty(&match->posted)) {
-        ucp_request_drop(
-            ucs_list_extract_head(&match->posted, ucp_request_t, recv.posted.node.same),
-            UCS_ERR_CANCELED);
+        ucp_request_drop(ucs_list_extract_head(&match->posted, ucp_request_t, recv.posted.link),
+                         UCS_ERR_CANCELED);
     }
     while (!ucs_list_is_empty(&match->unexpected)) {
         ucp_desc_t *desc = ucs_list_head(&match->unexpected, ucp_desc_t, unexpected.link);

@@ -146,6 +146,30 @@ static void add_chunk(ucs_mpool_t *mp)
     }
 }
 
+bool ucs_mpool_sort(ucs_mpool_t *mp, size_t most)
+{
+    size_t count = 0;
+
+    for (ucs_mpool_chunk_t *chunk = mp->data->chunks; chunk != NULL; chunk = chunk->next) {
+        count += chunk->count;
+        if (count > most) {
+            return false;
+        }
+    }
+    ucs_mpool_elem_t *first = NULL;
+    for (ucs_mpool_chunk_t *chunk = mp->data->chunks; chunk != NULL; chunk = chunk->next) {
+        for (unsigned i = chunk->count; i-- > 0;) {
+            ucs_mpool_elem_t *elem = elem_at(mp, chunk, i);
+            if (elem->mpool != mp) {
+                elem->next = first;
+                first = elem;
+            }
+        }
+    }
+    mp->freelist = first;
+    return true;
+}
+
 void *ucs_mpool_get_grow(ucs_mpool_t *mp)
 {
     if (mp->data->quota > 0) {

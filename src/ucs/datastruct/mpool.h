@@ -8,6 +8,8 @@
 
 #include <ucs/type/status.h>
 
+#include <stdbool.h>
+
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #define UCS_MPOOL_POISON(mp, obj)   ASAN_POISON_MEMORY_REGION(obj, ucs_mpool_obj_size(mp))
@@ -94,6 +96,12 @@ void *ucs_mpool_priv(ucs_mpool_t *mp);
 void *ucs_mpool_get(ucs_mpool_t *mp);
 /* Gives an object back to the pool that it came from. */
 void ucs_mpool_put(void *obj);
+
+/*
+ * Has the free objects handed out in the order of their addresses, as a new pool's are. That visits
+ * every object, so a pool of more than `most` is left as it is, and false is returned.
+ */
+bool ucs_mpool_sort(ucs_mpool_t *mp, size_t most);
 
 /* The slow path of ucs_mpool_get: adds a chunk first. */
 void *ucs_mpool_get_grow(ucs_mpool_t *mp);
