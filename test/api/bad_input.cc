@@ -23,12 +23,10 @@ class Variable
 ucs_status_t try_connect(Side &s, const std::string &address, ucp_ep_h *ep_p,
                          Failure *failure = nullptr)
 {
-    /* An address carries its own length, so a damaged one may claim any that is allowed. */
-    std::string padded = address;
-    padded.resize(4096);
+    const std::vector<char> exact(address.begin(), address.end());
     ucp_ep_params_t params = s.ep_params(failure);
     params.field_mask |= UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
-    params.address = reinterpret_cast<const ucp_address_t *>(padded.data());
+    params.address = reinterpret_cast<const ucp_address_t *>(exact.data());
     return ucp_ep_create(s.worker, &params, ep_p);
 }
 
@@ -147,18 +145,12 @@ API_TEST(BadInputPromises, MalformedAddress, one_worker)
             fill_pattern(junk.data(), junk.size(), pattern);
         }
         const std::string good = address_of(s.worker);
-        size_t refused = 0;
         for (size_t i = 0; i < 2 * good.size(); ++i) {
             std::string damaged = good;
             damaged[i / 2] = static_cast<char>(damaged[i / 2] ^ (i % 2 == 0 ? 0x01 : 0xf0));
-            if (try_connect(s, damaged, &ep) == UCS_OK) {
-                require_ok(s.close(ep));
-            } else {
-                expect_one_line({});
-                ++refused;
-            }
+            EXPECT_EQ(UCS_ERR_INVALID_ADDR, try_connect(s, damaged, &ep)) << i;
+            expect_one_line({"address"});
         }
-        EXPECT_GT(refused, 0U);
     });
 }
 

@@ -179,15 +179,15 @@ class Blocked
     sigset_t set = {};
 };
 
-/* The one place that knows an address's layout: a checksum at 6, of everything from 8 on. */
+/* The one place that knows an address's layout: a checksum at 8, of everything from 16 on. */
 std::string resealed(std::string address)
 {
     uint32_t hash = 2166136261U;
-    for (size_t i = 8; i < address.size(); ++i) {
+    for (size_t i = 16; i < address.size(); ++i) {
         hash = (hash ^ static_cast<uint8_t>(address[i])) * 16777619U;
     }
-    auto check = static_cast<uint16_t>(hash ^ hash >> 16);
-    memcpy(&address[6], &check, sizeof(check));
+    uint64_t check = hash;
+    memcpy(&address[8], &check, sizeof(check));
     return address;
 }
 

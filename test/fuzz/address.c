@@ -6,16 +6,6 @@
 
 #include <ucp/wireup/address.h>
 
-static void seal(uint8_t *address, size_t length)
-{
-    uint32_t hash = 2166136261u;
-    for (size_t i = offsetof(ucp_address_header_t, uuid); i < length; i++) {
-        hash = (hash ^ address[i]) * 16777619u;
-    }
-    uint16_t check = hash ^ hash >> 16;
-    memcpy(address + offsetof(ucp_address_header_t, check), &check, sizeof(check));
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static ucp_worker_h worker;
@@ -30,12 +20,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(address, worker->address, length < whole ? length : whole);
     bool intact = length == whole && input.left == 0;
     if (length >= sizeof(ucp_address_header_t)) {
-        memcpy(address + offsetof(ucp_address_header_t, length), &length, sizeof(length));
+        ucp_address_header_t *header = (ucp_address_header_t *)address;
+        header->length = length;
+        header->not_length = ~length;
         while (input.left != 0) {
             size_t offset = take_number(&input, 1) % length;
             address[offset] = take_number(&input, 1);
         }
-        seal(address, length);
+        header->check = ucp_address_check(address, length);
     }
 
     bool passed = ucp_address_problem(address, length) == NULL;

@@ -70,13 +70,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     memcpy(key, original, length < whole ? length : whole);
     bool intact = length == whole && input.left == 0;
     if (length >= sizeof(ucp_key_header_t)) {
-        memcpy(key + offsetof(ucp_key_header_t, length), &length, sizeof(length));
+        ucp_key_header_t *header = (ucp_key_header_t *)key;
+        header->length = length;
+        header->not_length = ~length;
         while (input.left != 0) {
             size_t offset = take_number(&input, 1) % length;
             key[offset] = take_number(&input, 1);
         }
-        uint16_t check = ucp_rkey_check(key, length);
-        memcpy(key + offsetof(ucp_key_header_t, check), &check, sizeof(check));
+        header->check = ucp_rkey_check(key, length);
     }
 
     ucp_rkey_h rkey;

@@ -10,7 +10,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is little-endian");
 
 enum {
-    UCP_WIRE_VERSION = 1,
+    UCP_WIRE_VERSION = 2,
     UCP_ADDRESS_MAX = 4096,
     UCP_KEY_MAX = 1024,
     UCP_RESULT_MAX = 4096 /* A longer get is answered in segments. */
@@ -182,7 +182,8 @@ typedef struct ucp_key_header {
     uint8_t version;
     uint8_t flags;
     uint16_t length;
-    uint16_t check; /* A hash of the flags and of all that follows. */
+    uint16_t not_length; /* As in an address. */
+    uint64_t check;      /* A hash of the flags and of all that follows. */
     uint64_t id;
     uint64_t address;
     uint64_t size;
@@ -196,7 +197,7 @@ typedef struct ucp_key_entry {
 } ucp_key_entry_t;
 
 _Static_assert(sizeof(ucp_put_t) == 24 && sizeof(ucp_rma_request_t) == 56 &&
-                   sizeof(ucp_result_t) == 16 && sizeof(ucp_key_header_t) == 40 &&
+                   sizeof(ucp_result_t) == 16 && sizeof(ucp_key_header_t) == 48 &&
                    sizeof(ucp_key_entry_t) == 8,
                "wire format");
 
@@ -233,7 +234,8 @@ typedef struct ucp_address_header {
     uint8_t magic[3];
     uint8_t version;
     uint16_t length;
-    uint16_t check; /* A hash of all that follows. */
+    uint16_t not_length; /* Its complement, so that a damaged length is not followed. */
+    uint64_t check;      /* A hash of all that follows. */
     uint64_t uuid;
     uint64_t host;
 } ucp_address_header_t;
@@ -248,7 +250,7 @@ _Static_assert(sizeof(ucp_envelope_t) == 40 && sizeof(ucp_ready_t) == 24 &&
                    sizeof(ucp_help_t) == 24 && sizeof(ucp_relay_t) == 16 &&
                    sizeof(ucp_segment_t) == 16 && sizeof(ucp_answer_t) == 24 &&
                    sizeof(ucp_credit_t) == 16 && sizeof(ucp_wireup_t) == 24 &&
-                   sizeof(ucp_address_header_t) == 24 && sizeof(ucp_address_entry_t) == 8,
+                   sizeof(ucp_address_header_t) == 32 && sizeof(ucp_address_entry_t) == 8,
                "wire format");
 
 enum {

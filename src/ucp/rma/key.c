@@ -17,14 +17,14 @@ static ucp_key_header_t ucp_rkey_header(const void *packed)
     return header;
 }
 
-uint16_t ucp_rkey_check(const void *packed, size_t length)
+uint64_t ucp_rkey_check(const void *packed, size_t length)
 {
     uint64_t hash = ((const uint8_t *)packed)[offsetof(ucp_key_header_t, flags)];
 
     for (size_t i = offsetof(ucp_key_header_t, id); i < length; i++) {
         hash = hash * 131 + ((const uint8_t *)packed)[i];
     }
-    return (uint16_t)ucs_hash_mix(hash);
+    return hash;
 }
 
 /* Reads the entry at *offset_p and moves past it. Returns its bytes, or NULL if none fits. */
@@ -59,8 +59,9 @@ const char *ucp_rkey_problem(const void *packed, size_t limit)
     }
 
     ucp_key_header_t header = ucp_rkey_header(packed);
-    bool whole = header.length >= offset && header.length <= limit &&
-                 header.length <= UCP_KEY_MAX && header.address + header.size >= header.address &&
+    bool whole = (header.length ^ header.not_length) == UINT16_MAX && header.length >= offset &&
+                 header.length <= limit && header.length <= UCP_KEY_MAX &&
+                 header.address + header.size >= header.address &&
                  header.check == ucp_rkey_check(packed, header.length);
     while (whole && offset < header.length) {
         whole = ucp_rkey_next(packed, &offset, &entry) != NULL;
@@ -128,6 +129,7 @@ ucs_status_t ucp_memh_pack(ucp_mem_h mem, const ucp_memh_pack_params_t *params, 
     }
     memcpy(packed, &header, sizeof(header));
     ucp_rkey_pack_entries(mem, packed);
+    header.not_length = ~header.length;
     header.check = ucp_rkey_check(packed, header.length);
     *buffer_p = memcpy(packed, &header, sizeof(header));
     *buffer_size_p = header.length;

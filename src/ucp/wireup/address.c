@@ -20,11 +20,10 @@ static uint32_t ucp_address_hash(const void *data, size_t length)
     return hash;
 }
 
-static uint16_t ucp_address_check(const uint8_t *address, size_t length)
+uint64_t ucp_address_check(const uint8_t *address, size_t length)
 {
     size_t start = offsetof(ucp_address_header_t, uuid);
-    uint32_t hash = ucp_address_hash(address + start, length - start);
-    return hash ^ hash >> 16;
+    return ucp_address_hash(address + start, length - start);
 }
 
 uint32_t ucp_transport_id(const uct_tl_t *tl)
@@ -62,6 +61,7 @@ ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
     ucp_address_header_t header = {.magic = UCP_ADDRESS_MAGIC,
                                    .version = UCP_WIRE_VERSION,
                                    .length = length,
+                                   .not_length = ~length,
                                    .uuid = worker->uuid,
                                    .host = ucs_host_id()};
     memcpy(bytes, &header, sizeof(header));
@@ -98,7 +98,8 @@ const char *ucp_address_problem(const void *address, size_t limit)
     if (header.version != UCP_WIRE_VERSION) {
         return "has an unknown version; run the same release of Weft on both ends";
     }
-    if (header.length < sizeof(header) || header.length > limit || header.uuid == 0 ||
+    if ((header.length ^ header.not_length) != UINT16_MAX || header.length < sizeof(header) ||
+        header.length > limit || header.uuid == 0 ||
         header.check != ucp_address_check(bytes, header.length)) {
         return damaged;
     }

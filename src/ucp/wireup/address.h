@@ -8,6 +8,9 @@
 /* A transport's name in addresses and wireup messages. Never zero. */
 uint32_t ucp_transport_id(const uct_tl_t *tl);
 
+/* What belongs in the header's `check`. */
+uint64_t ucp_address_check(const uint8_t *address, size_t length);
+
 /* Returns an address to free(), or NULL. */
 ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only);
 
