@@ -26,7 +26,7 @@
 BEGIN_C_DECLS
 
 /* Changes whenever a struct in this file does. A module built for another value is refused. */
-#define UCT_TL_ABI 1
+#define UCT_TL_ABI 2
 
 enum {
     UCT_PORT_ADDRESS_MAX = 1024,

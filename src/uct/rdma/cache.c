@@ -141,13 +141,18 @@ void uct_rdma_cache_open(uct_rdma_cache_t *cache, uct_rdma_md_t *md)
     *cache = (uct_rdma_cache_t){.md = md};
     ucs_list_head_init(&cache->entries);
     ucs_list_head_init(&cache->stale);
-    ucs_mutex_lock(&caches_lock);
-    ucs_list_add_tail(&caches, &cache->link);
-    ucs_mutex_unlock(&caches_lock);
+    if (md->is_caching) {
+        ucs_mutex_lock(&caches_lock);
+        ucs_list_add_tail(&caches, &cache->link);
+        ucs_mutex_unlock(&caches_lock);
+    }
 }
 
 void uct_rdma_cache_close(uct_rdma_cache_t *cache)
 {
+    if (!cache->md->is_caching) {
+        return;
+    }
     ucs_mutex_lock(&caches_lock);
     ucs_list_del(&cache->link);
     ucs_mutex_unlock(&caches_lock);
@@ -232,6 +237,9 @@ bool uct_rdma_caches_empty(uct_rdma_md_t *md)
     uct_rdma_cache_t *cache;
     UCS_LIST_HEAD(stale);
 
+    if (!md->is_caching) {
+        return false;
+    }
     ucs_mutex_lock(&caches_lock);
     ucs_list_for_each (cache, &caches, link) {
         if (cache->md == md) {
