@@ -371,6 +371,34 @@ API_TEST(Listener, CloseByEitherEndReachesTheOtherAfterItsMessages, apart)
     }
 }
 
+/* The buffer is spoilt once its send has ended, so the receiver must get an error. */
+API_TEST(ListenerPromises, SendThatThePartnersCloseCancelsIsNotRead, apart)
+{
+    Options options = server_options();
+    options.err_mode = UCP_ERR_HANDLING_MODE_NONE;
+    options.allow_log = true;
+    run(
+        options,
+        [](Side &s) {
+            Data data(large_size(), 9);
+            serve(s);
+            EXPECT_TRUE(UCS_STATUS_IS_ERR(s.wait(s.post_send(data, 9))));
+            data.fill(0);
+            s.barrier();
+            s.barrier();
+            s.close(s.ep());
+        },
+        [](Side &s) {
+            Data data(large_size());
+            visit(s);
+            s.await_message(9);
+            require_ok(s.close(s.ep()));
+            s.barrier();
+            EXPECT_TRUE(UCS_STATUS_IS_ERR(s.wait(s.post_recv(data, 9))));
+            s.barrier();
+        });
+}
+
 API_TEST(ListenerPromises, ForcedCloseNeedsNoAnswerAndFailsThePeersRequests, apart)
 {
     run(

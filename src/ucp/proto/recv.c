@@ -224,6 +224,12 @@ void ucp_recv_on_bulk(uct_conn_t *conn, const void *data, size_t length)
     ucp_recv_payload(conn, data, length, false);
 }
 
+/* Whether a receive has all its payload, or has let the sender write it. */
+static bool ucp_recv_may_be_whole(const ucp_request_t *req)
+{
+    return req->recv.left == 0 || (req->abandon != NULL && req->rndv.registered);
+}
+
 void ucp_recv_on_end(uct_conn_t *conn, const void *data, size_t length)
 {
     ucp_answer_t end;
@@ -238,11 +244,17 @@ void ucp_recv_on_end(uct_conn_t *conn, const void *data, size_t length)
         return;
     }
     ucp_request_t *req = ucp_lane_find(lane, end.recv_id);
-    if (req != NULL) {
-        bool filling = req == lane->filling;
-        ucp_lane_answered(req, status);
-        if (filling) {
-            ucp_recv_stop(lane, status != UCS_OK ? status : UCS_ERR_IO_ERROR);
-        }
+    if (req == NULL) {
+        return;
+    }
+    bool filling = req == lane->filling;
+    if (!(req->flags & UCP_REQUEST_WANTS_DATA) ||
+        (status == UCS_OK && (filling || !ucp_recv_may_be_whole(req)))) {
+        ucp_lane_refuse(lane, "the end of a transfer without its data");
+        return;
+    }
+    ucp_lane_answered(req, status);
+    if (filling) {
+        ucp_recv_stop(lane, status);
     }
 }

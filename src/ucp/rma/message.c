@@ -149,7 +149,7 @@ ucs_status_t ucp_message_start(ucp_rma_op_t *op)
     return ucp_lane_post(lane, &op->req, answered ? ucp_message_ask : ucp_message_tell);
 }
 
-void ucp_message_invite(ucp_request_t *req, const ucp_help_t *help)
+bool ucp_message_invite(ucp_request_t *req, const ucp_help_t *help)
 {
     const ucp_access_t *access = &ucp_rma_op_of(req)->access;
     ucp_rma_request_t request = ucp_message_describe(req->ep, access);
@@ -159,9 +159,7 @@ void ucp_message_invite(ucp_request_t *req, const ucp_help_t *help)
     request.help.slot = help->slot;
     request.help.relay = help->relay;
     request.help.generation = help->generation;
-    if (req->lane->state == UCP_LANE_READY) {
-        ucp_message_send(req->lane, &request);
-    }
+    return req->lane->state == UCP_LANE_READY && ucp_message_send(req->lane, &request) == UCS_OK;
 }
 
 void ucp_message_on_result(uct_conn_t *conn, const void *data, size_t length)

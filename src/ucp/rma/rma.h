@@ -149,7 +149,7 @@ void ucp_offer_forget(ucp_rma_lane_t *rma);
 ucs_status_t ucp_message_try(ucp_lane_t *lane, ucp_ep_t *ep, const ucp_access_t *access);
 ucs_status_t ucp_message_start(ucp_rma_op_t *op);
 /* Invites the target to share a copy, if the lane has room. */
-void ucp_message_invite(ucp_request_t *req, const ucp_help_t *help);
+bool ucp_message_invite(ucp_request_t *req, const ucp_help_t *help);
 
 /* target.c */
 

@@ -126,7 +126,8 @@ static bool ucp_relay_send(ucp_request_t *req, bool leads)
     size_t length = ucs_min(req->rndv.unsent * unit, req->rndv.length) - start;
     void *buffer;
 
-    if (length == 0 || conn->ops.reserve(conn, sizeof(relay) + length, &buffer) != UCS_OK) {
+    if (units == 0 || length == 0 ||
+        conn->ops.reserve(conn, sizeof(relay) + length, &buffer) != UCS_OK) {
         return false;
     }
     ucp_dt_t rest;

@@ -90,7 +90,8 @@ void ucp_rndv_announce(ucp_request_t *req, ucp_envelope_t *envelope, void *key)
     if (ucp_rndv_key_length(req, used) != 0) {
         envelope->key_length =
             ucp_rndv_expose(req, UCT_MD_MEM_ACCESS_REMOTE_GET | UCT_MD_MEM_ACCESS_LOCAL_READ, key);
-        req->rndv.confirm = req->ep != NULL && req->ep->handles_failure;
+        /* A client's or server's sends are cancelled when its partner closes. */
+        req->rndv.confirm = req->ep != NULL && (req->ep->handles_failure || req->ep->dial != NULL);
         envelope->flags |= req->rndv.confirm ? UCP_ENVELOPE_CONFIRM : 0;
     }
     if (ucp_rndv_can_expose(req) &&

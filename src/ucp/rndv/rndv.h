@@ -37,7 +37,8 @@ void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length);
 typedef struct ucp_shared_role {
     bool has_data; /* The bytes go from this end to the other. */
     ucs_status_t (*copy)(ucp_request_t *req, size_t start, size_t length);
-    void (*invite)(ucp_request_t *req, const ucp_help_t *help); /* Only for a leader. */
+    /* Only for a leader. Returns false if the lane had no room. */
+    bool (*invite)(ucp_request_t *req, const ucp_help_t *help);
     /* No chunk is left for this end. A helper must call ucp_shared_stop_helping. */
     void (*finish)(ucp_request_t *req);
     /* If the buffer can go at any time: keeps it in place, or returns NULL. */

@@ -166,7 +166,10 @@ static bool ucp_shared_is_open(const ucp_request_t *req)
     return req->rndv.claims != &req->rndv.own_claims;
 }
 
-/* Moves the claims to the board and tells the sender, if that is possible and worthwhile. */
+/*
+ * Moves the claims to the board and tells the sender, if that is possible and worthwhile. Only an
+ * invitation that finds room uses up a generation, so they cannot wrap round to one that is unread.
+ */
 static void ucp_shared_invite(ucp_request_t *req)
 {
     ucp_lane_t *lane = req->lane;
@@ -174,12 +177,12 @@ static void ucp_shared_invite(ucp_request_t *req)
 
     if (lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
         req->rndv.length <= UCP_SHARED_CHUNK_MIN || lane->duplex != 0 ||
+        !ucs_list_is_empty(&lane->control) ||
         req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_GET) {
         return;
     }
     ucp_claims_t claims = {.word = req->rndv.own_claims};
-    claims.generation = ++lane->generation;
-    lane->slots_used |= 1u << slot;
+    claims.generation = lane->generation + 1;
     req->rndv.claims = lane->conn->board.mine + (size_t)slot * UCP_SHARED_SLOT_WORDS;
     atomic_store(ucp_claims_word(req), claims.word);
 
@@ -192,7 +195,13 @@ static void ucp_shared_invite(ucp_request_t *req)
                        .slot = slot,
                        .relay = req->rndv.relay,
                        .generation = claims.generation};
-    req->rndv.role->invite(req, &help);
+    if (req->rndv.role->invite(req, &help)) {
+        lane->generation++;
+        lane->slots_used |= 1u << slot;
+    } else {
+        req->rndv.claims = &req->rndv.own_claims;
+        req->rndv.relay = false;
+    }
 }
 
 /* Claims units from the front: a chunk, or all that is left. Stores the claims as they were. */
@@ -227,9 +236,10 @@ static ucs_status_t ucp_shared_read_chunk(ucp_request_t *req, size_t start, size
     return ucp_shared_copy(req, start, length, false);
 }
 
-static void ucp_shared_tell_help(ucp_request_t *req, const ucp_help_t *help)
+static bool ucp_shared_tell_help(ucp_request_t *req, const ucp_help_t *help)
 {
     ucp_lane_tell(req->lane, UCP_ID_HELP, help, sizeof(*help), NULL);
+    return true;
 }
 
 static void ucp_shared_received(ucp_request_t *req)
