@@ -113,6 +113,47 @@ API_TEST(FootprintPromises, UnexpectedMessagesStayWithinTheBudget, processes)
     check_tag_flood(options, budget, MiB, 10 + scaled(50), 2);
 }
 
+/* Each sender is given its credit while it is the newest, and spends it when the budget is full. */
+API_TEST(FootprintPromises, EarlySendersCannotAddUpToMoreThanTheBudget, processes)
+{
+    skip_if_scaled();
+    constexpr size_t limit = 64 * MiB;
+    constexpr size_t size = 100000;
+    constexpr size_t count = 90;
+    Options options;
+    options.peers = 24;
+    options.settings = {"RNDV_THRESH=inf", "UNEXPECTED_BUDGET=" + std::to_string(limit)};
+    Body receiver = [&](Side &s) {
+        Data data(size);
+        for (unsigned peer = 0; peer < options.peers; ++peer) {
+            s.tell("start", peer);
+            s.recv(2 * size, 1);
+        }
+        {
+            Interposer interposer;
+            for (unsigned peer = options.peers; peer-- > 0;) {
+                s.tell("flood", peer);
+                s.recv(8, 2);
+            }
+            EXPECT_LT(Interposer::bytes_held(), limit + options.peers * 288 * KiB + slack);
+        }
+        for (size_t i = 0; i < options.peers * count; ++i) {
+            require_ok(s.wait(s.post_recv(data, 1)));
+        }
+    };
+    run(options, receiver, [&](Side &s) {
+        Data data(size, 1);
+        s.hear(0, false);
+        s.send(2 * size, 1);
+        s.hear(0, false);
+        for (size_t i = 0; i < count; ++i) {
+            s.post_send(data, 1);
+        }
+        s.send(8, 2);
+        s.wait_all();
+    });
+}
+
 API_TEST(FootprintPromises, DefaultBudgetHoldsUnder600Megabytes, processes)
 {
     skip_if_scaled();
@@ -232,6 +273,30 @@ API_TEST(FootprintPromises, EndpointsAreSmallAndShareAConnection, processes)
             }
             s.barrier();
         });
+}
+
+API_TEST(FootprintPromises, UnusedEndpointToAPeerOfItsOwnIsSmall, two_workers)
+{
+    run({}, [](Side &s) {
+        std::vector<std::string> addresses(10 + scaled(190));
+        std::vector<ucp_ep_h> eps;
+        for (std::string &address : addresses) {
+            ucp_worker_h worker = nullptr;
+            require_ok(make_worker(s.options, s.context, &worker));
+            address = address_of(worker);
+            ucp_worker_destroy(worker);
+        }
+        eps.reserve(addresses.size());
+        eps.push_back(s.connect(address_of(s.worker)));
+        Interposer interposer;
+        for (const std::string &address : addresses) {
+            eps.push_back(s.connect(address));
+        }
+        EXPECT_LT(Interposer::bytes_held() / addresses.size(), 384 + addresses[0].size());
+        for (ucp_ep_h ep : eps) {
+            require_ok(s.close(ep, UCP_EP_CLOSE_FLAG_FORCE));
+        }
+    });
 }
 
 API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)

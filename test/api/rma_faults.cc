@@ -1,4 +1,5 @@
 /* One-sided operations with bad arguments, and with targets that are busy, unmapping or dead. */
+#include "am.h"
 #include "rma.h"
 
 #include <atomic>
@@ -21,6 +22,12 @@ Options noisy_options()
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     options.allow_log = true;
     return options;
+}
+
+void share_context(ucp_params_t &params)
+{
+    params.field_mask |= UCP_PARAM_FIELD_MT_WORKERS_SHARED;
+    params.mt_workers_shared = 1;
 }
 
 /* An adapter answers a stale key by breaking the connection. */
@@ -134,7 +141,7 @@ API_TEST(RmaPromises, AKeyWithAnyByteChangedIsRefused, one_process)
         ucp_rkey_h rkey = nullptr;
         size_t refused = 0;
         for (size_t i = 0; i < remote.packed.size(); ++i) {
-            std::string damaged = remote.packed + std::string(1024, 0);
+            std::vector<char> damaged(remote.packed.begin(), remote.packed.end());
             damaged[i] = static_cast<char>(damaged[i] ^ 0x10);
             refused += ucp_ep_rkey_unpack(remote.ep, damaged.data(), &rkey) == UCS_ERR_INVALID_PARAM
                            ? 1
@@ -442,6 +449,75 @@ API_TEST(RmaPromises, UnmappingDoesNotWaitForADeadOrigin, processes)
     });
 }
 
+/* The thread that began to serve a long get has gone, and the origin reads no more of it. */
+API_TEST(RmaThreadsPromises, UnmappingTakesBackWhatASerializedWorkerLent, processes)
+{
+    if (variant().name != "shm" && !is_transport("tcp")) {
+        skip("the target does not serve the get");
+    }
+    Options options = noisy_options();
+    options.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+    options.adjust_context = share_context;
+    Body origin = [](Side &s) {
+        Remote remote(s);
+        Data data(32 * MiB);
+        s.exchange(8);
+        s.hear();
+        Op &get = remote.get(data);
+        s.barrier(false);
+        s.barrier(false);
+        EXPECT_EQ(UCS_ERR_INVALID_ADDR, s.wait(get));
+        s.barrier();
+    };
+    run(options, origin, [](Side &s) {
+        Region region(s, 32 * MiB, Memory::heap);
+        s.exchange(8);
+        s.tell("busy");
+        s.barrier(false);
+        std::thread([&] {
+            for (double end = os::now() + 0.1; os::now() < end;) {
+                ucp_worker_progress(s.worker);
+            }
+        }).join();
+        region.unmap();
+        s.barrier(false);
+        s.barrier();
+    });
+}
+
+API_TEST(RmaPromises, ABlockingCallInACallbackEndsAtOnce, two_workers)
+{
+    if (!is_transport("tcp")) {
+        skip("the call may not have to wait");
+    }
+    Options options = rma_options();
+    options.features |= UCP_FEATURE_AM;
+    Body origin = [](Side &s) {
+        Remote r(s);
+        uint64_t result = 7;
+        std::vector<ucs_status_t> statuses;
+        AmInbox inbox(s, 1, 0, [&](auto...) {
+            statuses = {ucp_get(r.ep, &result, 8, r.address, r.rkey),
+                        ucp_atomic_fadd64(r.ep, 1, r.address, r.rkey, &result)};
+            return UCS_OK;
+        });
+        s.barrier();
+        s.wait([&] { return !statuses.empty(); });
+        require_ok(s.flush(r.ep));
+        EXPECT_EQ(std::vector<ucs_status_t>(2, UCS_ERR_NO_RESOURCE), statuses);
+        EXPECT_EQ(2U, take_log().size());
+        EXPECT_EQ(7U, result);
+        s.barrier();
+    };
+    run(options, origin, [](Side &s) {
+        Region region(s, 8, Memory::heap);
+        s.barrier();
+        require_ok(s.wait(post_am(s, 1, "", Data(0))));
+        s.barrier();
+        EXPECT_EQ(0U, region.word(0));
+    });
+}
+
 /* Threads post on one worker, while at the target another maps and unmaps beside the progress. */
 API_TEST(RmaThreads, ShareAWorkerWhileMappingsChange, one_worker | processes)
 {
@@ -450,10 +526,7 @@ API_TEST(RmaThreads, ShareAWorkerWhileMappingsChange, one_worker | processes)
     Options options = rma_options();
     options.thread_mode = UCS_THREAD_MODE_MULTI;
     options.sleepy = false;
-    options.adjust_context = [](ucp_params_t &params) {
-        params.field_mask |= UCP_PARAM_FIELD_MT_WORKERS_SHARED;
-        params.mt_workers_shared = 1;
-    };
+    options.adjust_context = share_context;
     auto origin = [=](Side &s, Remote &r, Memory) {
         std::atomic<unsigned> finished = 0;
         auto work = [&](uint64_t start) {

@@ -1,4 +1,8 @@
-/* UCP's older calls, which MPI libraries still use. Each is described by the one that replaced it.
+/*
+ * UCP's older calls, which MPI libraries still use. Each is described by the one that replaced it.
+ *
+ * Inside a callback no call can make progress. A put, get or atomic that would have to then does
+ * nothing and answers UCS_ERR_NO_RESOURCE, and a flush goes on and answers UCS_INPROGRESS.
  */
 #ifndef UCP_COMPAT_H_
 #define UCP_COMPAT_H_

@@ -72,7 +72,10 @@ typedef struct ucp_generic_dt_ops {
     size_t (*packed_size)(void *state);
     /* Writes up to `max_length` bytes, and returns how many. */
     size_t (*pack)(void *state, size_t offset, void *dest, size_t max_length);
-    /* Takes the pieces as they were packed. An error ends the receive with that status. */
+    /*
+     * Takes the pieces as they were packed, or a contiguous message cut at multiples of 16 bytes.
+     * An error ends the receive with that status.
+     */
     ucs_status_t (*unpack)(void *state, size_t offset, const void *src, size_t length);
     /* Runs exactly once, also for an empty, cancelled or truncated operation. */
     void (*finish)(void *state);

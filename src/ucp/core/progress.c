@@ -105,16 +105,21 @@ unsigned ucp_worker_progress(ucp_worker_h worker)
     return ucp_worker_run(worker);
 }
 
+bool ucp_worker_is_in_callback(ucp_worker_t *worker)
+{
+    ucp_worker_enter(worker);
+    bool progressing = worker->progressing;
+    ucp_worker_leave(worker);
+    return progressing;
+}
+
 ucs_status_t ucp_worker_finish(ucp_worker_t *worker, ucs_status_ptr_t posted)
 {
     if (!UCS_PTR_IS_PTR(posted)) {
         return UCS_PTR_RAW_STATUS(posted);
     }
 
-    ucp_worker_enter(worker);
-    bool nested = worker->progressing;
-    ucp_worker_leave(worker);
-
+    bool nested = ucp_worker_is_in_callback(worker);
     ucs_status_t status;
     for (unsigned idle = 1;
          (status = ucp_request_check_status(posted)) == UCS_INPROGRESS && !nested;) {

@@ -105,7 +105,10 @@ static ucs_status_t ucp_worker_configure(ucp_worker_t *worker, const ucp_worker_
 
     worker->thread_mode =
         fields & UCP_WORKER_PARAM_FIELD_THREAD_MODE ? params->thread_mode : UCS_THREAD_MODE_SINGLE;
-    worker->threaded = worker->thread_mode == UCS_THREAD_MODE_MULTI;
+    /* In a shared context, ucp_mem_unmap cannot tell which thread has a serialized worker. */
+    worker->threaded =
+        worker->thread_mode == UCS_THREAD_MODE_MULTI ||
+        (worker->thread_mode == UCS_THREAD_MODE_SERIALIZED && worker->context->shared);
     worker->client_id = fields & UCP_WORKER_PARAM_FIELD_CLIENT_ID ? params->client_id : 0;
     worker->am_alignment = fields & UCP_WORKER_PARAM_FIELD_AM_ALIGNMENT ? params->am_alignment : 1;
     worker->am_alignment += worker->am_alignment == 0;

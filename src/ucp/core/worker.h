@@ -28,7 +28,7 @@ typedef struct ucp_lock {
 } ucp_lock_t;
 
 struct ucp_worker {
-    bool threaded;    /* UCS_THREAD_MODE_MULTI: every call takes the lock. */
+    bool threaded;    /* Every call takes the lock. */
     bool progressing; /* Inside progress, where nothing may be freed or closed at once. */
     bool chores;      /* One of the lists below may have work for the next progress. */
     bool armed;       /* A thread may be asleep, and must be told of new chores. */
@@ -56,6 +56,7 @@ struct ucp_worker {
     size_t stored;          /* What unexpected payloads cost. */
     ucs_list_link_t denied; /* Lanes that are owed a grant when that falls. */
     size_t lane_count;
+    size_t promised; /* The sum over them. */
 
     ucp_lane_t *refuser; /* A closed lane, to own connections that there was no memory for. */
     bool refusing;       /* It has some. */
@@ -161,6 +162,7 @@ void ucp_worker_close_refused(ucp_worker_t *worker);
  * it. Inside a callback, where progress cannot run, the operation goes on and gives UCS_INPROGRESS.
  */
 ucs_status_t ucp_worker_finish(ucp_worker_t *worker, ucs_status_ptr_t posted);
+bool ucp_worker_is_in_callback(ucp_worker_t *worker);
 
 /* wakeup.c */
 ucs_status_t ucp_wakeup_open(ucp_worker_t *worker, const ucp_worker_params_t *params);

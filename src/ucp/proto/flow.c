@@ -28,18 +28,33 @@ size_t ucp_flow_room(const ucp_worker_t *worker)
     return limit > worker->stored ? limit - worker->stored : 0;
 }
 
-static void ucp_flow_grant(ucp_lane_t *lane, size_t at_least)
+/*
+ * An equal share of the last quarter of the budget. Credit cannot be taken back, so peers that came
+ * earlier may hold more than theirs. The others then get no more than they started with.
+ */
+static size_t ucp_flow_window(const ucp_lane_t *lane)
 {
     const ucp_worker_t *worker = lane->worker;
-    size_t share = worker->context->settings.unexpected_budget / 4 / worker->lane_count;
-    size_t window = ucs_max(share, UCP_FLOW_WINDOW_MIN);
+    size_t quarter = worker->context->settings.unexpected_budget / 4;
+    size_t others = worker->promised - lane->promised;
+    size_t unpromised = ucs_max(quarter - ucs_min(others, quarter), (size_t)UCP_FLOW_FIRST_CREDIT);
+    size_t share = ucs_max(quarter / worker->lane_count, UCP_FLOW_WINDOW_MIN);
 
-    window = ucs_min(window, UCP_FLOW_WINDOW_MAX);
+    share = ucs_min(share, UCP_FLOW_WINDOW_MAX);
+    return ucs_min(share, unpromised);
+}
+
+static void ucp_flow_grant(ucp_lane_t *lane, size_t at_least)
+{
+    size_t window = ucp_flow_window(lane);
+
     lane->low_grant = window / 2;
     window = ucs_max(window, at_least);
 
     size_t bytes = window > lane->granted ? window - lane->granted : 0;
     lane->granted += bytes;
+    lane->worker->promised += lane->granted - lane->promised;
+    lane->promised = lane->granted;
     ucp_unlink(&lane->denied_link);
     ucp_flow_tell(lane, UCP_CREDIT_GRANT, bytes);
 }

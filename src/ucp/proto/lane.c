@@ -94,6 +94,7 @@ void ucp_lane_close(ucp_lane_t *lane, ucs_status_t status)
     ucp_unlink(&lane->peer_link);
     ucs_list_del(&lane->link);
     lane->worker->lane_count--;
+    lane->worker->promised -= lane->promised;
 
     /* Callbacks may post from here on, but the lane's state turns them away. */
     ucp_lane_withdraw(lane);

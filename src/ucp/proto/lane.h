@@ -52,7 +52,8 @@ struct ucp_lane {
     const ucp_proto_table_t *table;
     ucs_list_link_t pending;
     ucs_list_link_t control;
-    unsigned control_count;
+    size_t owed;     /* See ucp_lane_owe. */
+    size_t promised; /* What `granted` was after the last grant. */
     ucs_list_link_t awaiting;
 
     ucp_request_t *filling; /* The receive that the next payload is for. */
@@ -119,6 +120,13 @@ static inline void ucp_lane_drain_later(ucp_lane_t *lane)
 
 /* Moves the pending requests, of which none has started, to the back of another lane's. */
 void ucp_lane_transfer(ucp_lane_t *from, ucp_lane_t *to);
+
+/*
+ * Count what is kept for the peer until it reads. Too much can only pile up for one that asks and
+ * never reads, and then the lane fails and false is returned.
+ */
+bool ucp_lane_owe(ucp_lane_t *lane, size_t length);
+void ucp_lane_repay(ucp_lane_t *lane, size_t length);
 
 /*
  * Sends a control message of at most UCT_MESSAGE_MIN bytes, or keeps a copy to send later. If it

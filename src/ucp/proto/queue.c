@@ -7,8 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* More answers than this can only pile up for a peer that asks and never reads. */
-#define UCP_LANE_CONTROL_MAX (1u << 21)
+#define UCP_LANE_OWED_MAX ((size_t)1 << 30)
+
+enum {
+    UCP_LANE_OWED_EACH = 512 /* About what keeping an answer costs beyond its bytes. */
+};
 
 static bool ucp_lane_is_clear(const ucp_lane_t *lane)
 {
@@ -90,6 +93,21 @@ void ucp_lane_transfer(ucp_lane_t *from, ucp_lane_t *to)
     ucp_lane_set_state(to, to->state);
 }
 
+bool ucp_lane_owe(ucp_lane_t *lane, size_t length)
+{
+    if (lane->owed + UCP_LANE_OWED_EACH + length > UCP_LANE_OWED_MAX) {
+        ucp_lane_refuse(lane, "requests without reading 1 GiB of their answers");
+        return false;
+    }
+    lane->owed += UCP_LANE_OWED_EACH + length;
+    return true;
+}
+
+void ucp_lane_repay(ucp_lane_t *lane, size_t length)
+{
+    lane->owed -= UCP_LANE_OWED_EACH + length;
+}
+
 static ucs_status_t ucp_lane_send_control(ucp_lane_t *lane, unsigned id, const void *message,
                                           size_t length)
 {
@@ -129,8 +147,7 @@ void ucp_lane_tell(ucp_lane_t *lane, ucp_message_id_t id, const void *message, s
     }
 
     bool unsent = status == UCS_ERR_NO_RESOURCE;
-    if (unsent && ++lane->control_count > UCP_LANE_CONTROL_MAX) {
-        ucp_lane_refuse(lane, "millions of requests without reading the answers");
+    if (unsent && !ucp_lane_owe(lane, length)) {
         return;
     }
     void *copy = unsent ? malloc(length) : NULL;
@@ -170,7 +187,7 @@ static bool ucp_lane_step_control(ucp_lane_t *lane)
         return false;
     }
     ucs_list_del(&req->link);
-    lane->control_count--;
+    ucp_lane_repay(lane, req->send.header_length);
     ucp_request_drop(req, ucp_lane_sent(req, status));
     return true;
 }

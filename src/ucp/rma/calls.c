@@ -242,18 +242,35 @@ ucs_status_t ucp_get_nbi(ucp_ep_h ep, void *buffer, size_t length, uint64_t remo
         ucp_call_move(ep, UCP_RMA_GET, buffer, length, remote_addr, rkey, &ucp_rma_implicit));
 }
 
+/* A blocking call cannot wait inside a callback, and must not leave the caller's buffer in use. */
+static ucp_request_param_t ucp_call_blocking(ucp_worker_t *worker)
+{
+    return (ucp_request_param_t){
+        .op_attr_mask = ucp_worker_is_in_callback(worker) ? UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL : 0};
+}
+
+static ucs_status_t ucp_call_wait(ucp_worker_t *worker, ucs_status_ptr_t posted)
+{
+    if (posted == UCS_STATUS_PTR(UCS_ERR_NO_RESOURCE)) {
+        ucs_error("a blocking put, get or atomic cannot wait inside a callback; use its _nbx form");
+    }
+    return ucp_worker_finish(worker, posted);
+}
+
 ucs_status_t ucp_put(ucp_ep_h ep, const void *buffer, size_t length, uint64_t remote_addr,
                      ucp_rkey_h rkey)
 {
     ucp_worker_t *worker = ep->worker;
-    return ucp_worker_finish(worker, ucp_put_nb(ep, buffer, length, remote_addr, rkey, NULL));
+    ucp_request_param_t param = ucp_call_blocking(worker);
+    return ucp_call_wait(worker, ucp_put_nbx(ep, buffer, length, remote_addr, rkey, &param));
 }
 
 ucs_status_t ucp_get(ucp_ep_h ep, void *buffer, size_t length, uint64_t remote_addr,
                      ucp_rkey_h rkey)
 {
     ucp_worker_t *worker = ep->worker;
-    return ucp_worker_finish(worker, ucp_get_nb(ep, buffer, length, remote_addr, rkey, NULL));
+    ucp_request_param_t param = ucp_call_blocking(worker);
+    return ucp_call_wait(worker, ucp_get_nbx(ep, buffer, length, remote_addr, rkey, &param));
 }
 
 /* Atomics. */
@@ -350,9 +367,10 @@ _Static_assert((int)UCP_ATOMIC_FETCH_OP_CSWAP == UCP_ATOMIC_OP_CSWAP &&
                    (int)UCP_ATOMIC_FETCH_OP_LAST == UCP_ATOMIC_OP_LAST,
                "the two lists of opcodes are in the same order");
 
-ucs_status_ptr_t ucp_atomic_fetch_nb(ucp_ep_h ep, ucp_atomic_fetch_op_t opcode, uint64_t value,
-                                     void *result, size_t op_size, uint64_t remote_addr,
-                                     ucp_rkey_h rkey, ucp_send_callback_t cb)
+static ucs_status_ptr_t ucp_call_fetch_nbx(ucp_ep_t *ep, ucp_atomic_fetch_op_t opcode,
+                                           uint64_t value, void *result, size_t op_size,
+                                           uint64_t remote_addr, ucp_rkey_t *rkey,
+                                           const ucp_request_param_t *param)
 {
     ucp_access_t access = {.opcode = (ucp_atomic_op_t)opcode,
                            .buffer = result,
@@ -360,10 +378,16 @@ ucs_status_ptr_t ucp_atomic_fetch_nb(ucp_ep_h ep, ucp_atomic_fetch_op_t opcode, 
                            .address = remote_addr,
                            .rkey = rkey,
                            .value = value};
-    ucp_request_param_t param;
+    return ucp_call_atomic(ep, &access, NULL, param);
+}
 
+ucs_status_ptr_t ucp_atomic_fetch_nb(ucp_ep_h ep, ucp_atomic_fetch_op_t opcode, uint64_t value,
+                                     void *result, size_t op_size, uint64_t remote_addr,
+                                     ucp_rkey_h rkey, ucp_send_callback_t cb)
+{
+    ucp_request_param_t param;
     ucp_param_old(&param, 0, UCP_OLD_CALLBACK(cb), 0);
-    return ucp_call_atomic(ep, &access, NULL, &param);
+    return ucp_call_fetch_nbx(ep, opcode, value, result, op_size, remote_addr, rkey, &param);
 }
 
 ucs_status_t ucp_atomic_add32(ucp_ep_h ep, uint32_t add, uint64_t remote_addr, ucp_rkey_h rkey)
@@ -380,8 +404,9 @@ static ucs_status_t ucp_call_fetch(ucp_ep_t *ep, ucp_atomic_fetch_op_t opcode, u
                                    void *result, size_t size, uint64_t address, ucp_rkey_t *rkey)
 {
     ucp_worker_t *worker = ep->worker;
-    return ucp_worker_finish(
-        worker, ucp_atomic_fetch_nb(ep, opcode, value, result, size, address, rkey, NULL));
+    ucp_request_param_t param = ucp_call_blocking(worker);
+    return ucp_call_wait(
+        worker, ucp_call_fetch_nbx(ep, opcode, value, result, size, address, rkey, &param));
 }
 
 ucs_status_t ucp_atomic_fadd32(ucp_ep_h ep, uint32_t add, uint64_t remote_addr, ucp_rkey_h rkey,

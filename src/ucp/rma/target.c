@@ -93,6 +93,7 @@ static void ucp_target_end_loan(ucp_rma_op_t *op)
         }
         ucp_mem_unpin(op->loan);
         op->loan = NULL;
+        ucp_lane_repay(op->req.lane, 0);
     }
 }
 
@@ -119,10 +120,13 @@ static ucp_rma_op_t *ucp_target_op(ucp_lane_t *lane, const ucp_rma_request_t *re
 /* Starts a long put or get. */
 static void ucp_target_lend(ucp_lane_t *lane, const ucp_rma_request_t *request)
 {
+    if (!ucp_lane_owe(lane, 0)) {
+        return;
+    }
     ucp_mem_t *mem = ucp_target_pin(lane, request);
     ucp_rma_op_t *op = mem != NULL ? ucp_target_op(lane, request) : NULL;
-
     if (op == NULL) {
+        ucp_lane_repay(lane, 0);
         ucp_target_refuse(lane, request->request_id, request->ep_id,
                           mem != NULL ? UCS_ERR_NO_MEMORY : UCS_ERR_INVALID_ADDR);
         if (mem != NULL) {

@@ -1,0 +1,250 @@
+/*
+ * What a worker does with messages that no correct peer sends. Two workers are connected over
+ * shared memory, and the test writes frames of its own into the connection of one, the forger.
+ */
+#include <ucp/core/ep.h>
+#include <ucp/rma/key.h>
+#include <ucs/debug/log_def.h>
+
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CHECK(condition)                                                                           \
+    ((condition) ? (void)0 : (printf("line %d: %s\n%s", __LINE__, #condition, logged), exit(1)))
+
+enum {
+    VICTIM,
+    FORGER,
+    LENGTH = 1024 * 1024
+};
+
+static const ucp_request_param_t plain;
+static ucp_worker_h workers[2];
+static ucp_ep_h eps[2];
+static ucp_rkey_h rkey; /* The forger's, to `memory`. */
+static char memory[LENGTH], buffer[LENGTH], logged[1024];
+static ucs_status_t failure;
+
+static ucs_log_func_rc_t keep_line(UCS_V_UNUSED const char *file, UCS_V_UNUSED unsigned line,
+                                   UCS_V_UNUSED const char *function,
+                                   UCS_V_UNUSED ucs_log_level_t level,
+                                   UCS_V_UNUSED const ucs_log_component_config_t *config,
+                                   const char *format, va_list arguments)
+{
+    vsnprintf(logged, sizeof(logged), format, arguments);
+    return UCS_LOG_FUNC_RC_STOP;
+}
+
+static void on_failure(UCS_V_UNUSED void *arg, ucp_ep_h ep, ucs_status_t status)
+{
+    failure = ep == eps[VICTIM] ? status : failure;
+}
+
+/* Waits for a request, with progress on the first `count` workers from `side`. */
+static ucs_status_t finish(ucs_status_ptr_t request, unsigned side, unsigned count)
+{
+    if (!UCS_PTR_IS_PTR(request)) {
+        return UCS_PTR_STATUS(request);
+    }
+    for (unsigned turn = 0; ucp_request_check_status(request) == UCS_INPROGRESS; turn++) {
+        ucp_worker_progress(workers[(side + turn % count) % 2]);
+    }
+    ucs_status_t status = ucp_request_check_status(request);
+    ucp_request_free(request);
+    return status;
+}
+
+static void connect_workers(ucp_context_h context, const void *key)
+{
+    for (int i = 0; i < 2; i++) {
+        CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &workers[i]) == UCS_OK);
+    }
+    for (int i = 0; i < 2; i++) {
+        ucp_ep_params_t params = {
+            .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                          UCP_EP_PARAM_FIELD_ERR_HANDLER,
+            .address = workers[!i]->address,
+            .err_mode = i == VICTIM ? UCP_ERR_HANDLING_MODE_PEER : UCP_ERR_HANDLING_MODE_NONE,
+            .err_handler.cb = on_failure};
+        CHECK(ucp_ep_create(workers[i], &params, &eps[i]) == UCS_OK);
+        void *receive = ucp_tag_recv_nbx(workers[!i], NULL, 0, 0, 0, &plain);
+        CHECK(finish(ucp_tag_send_sync_nbx(eps[i], NULL, 0, 0, &plain), i, 2) == UCS_OK);
+        CHECK(finish(receive, i, 2) == UCS_OK);
+    }
+    CHECK(ucp_ep_rkey_unpack(eps[FORGER], key, &rkey) == UCS_OK);
+    failure = UCS_OK;
+    logged[0] = '\0';
+}
+
+/* Returns false if the ring is full. */
+static bool forge(unsigned id, const void *message, size_t length)
+{
+    uct_conn_t *conn = eps[FORGER]->lane->conn;
+    void *frame;
+
+    if (conn->ops.reserve(conn, length, &frame) != UCS_OK) {
+        return false;
+    }
+    memcpy(frame, message, length);
+    return conn->ops.commit(conn, id, length) == UCS_OK;
+}
+
+static void expect_refusal(unsigned id, const void *message, size_t length, const char *words)
+{
+    CHECK(forge(id, message, length));
+    while (failure == UCS_OK) {
+        ucp_worker_progress(workers[VICTIM]);
+    }
+    CHECK(failure == UCS_ERR_IO_ERROR && strstr(logged, words) != NULL);
+}
+
+static void refuse_envelope(ucp_envelope_t envelope, const char *words)
+{
+    expect_refusal(UCP_ID_ENVELOPE, &envelope, sizeof(envelope), words);
+    CHECK(workers[VICTIM]->stored == 0 && workers[VICTIM]->match.depth == 0);
+}
+
+static void more_than_its_credit(void)
+{
+    refuse_envelope((ucp_envelope_t){.length = LENGTH}, "credit");
+}
+
+static void too_long_to_be_eager(void)
+{
+    refuse_envelope((ucp_envelope_t){.length = UCP_EAGER_MAX + 1, .kind = UCP_ID_AM}, "envelope");
+}
+
+static void too_long_for_memory(void)
+{
+    refuse_envelope((ucp_envelope_t){.length = UCP_MESSAGE_MAX + 1, .flags = UCP_ENVELOPE_RNDV},
+                    "envelope");
+}
+
+static void an_endpoint_far_ahead(void)
+{
+    uint64_t frame[2] = {70000};
+    expect_refusal(UCP_ID_STREAM, frame, sizeof(frame), "endpoints");
+}
+
+static void end_without_data(void *request)
+{
+    ucp_answer_t end = {.recv_id = workers[VICTIM]->last_request_id};
+    expect_refusal(UCP_ID_END, &end, sizeof(end), "without its data");
+    CHECK(finish(request, VICTIM, 1) == UCS_ERR_IO_ERROR);
+}
+
+static void the_end_of_a_receive_that_is_empty(void)
+{
+    ucp_envelope_t envelope = {.length = LENGTH, .send_id = 1, .flags = UCP_ENVELOPE_RNDV};
+    uint64_t before = workers[VICTIM]->last_request_id;
+
+    void *receive = ucp_tag_recv_nbx(workers[VICTIM], buffer, LENGTH, 0, 0, &plain);
+    CHECK(forge(UCP_ID_ENVELOPE, &envelope, sizeof(envelope)));
+    while (workers[VICTIM]->last_request_id == before) {
+        ucp_worker_progress(workers[VICTIM]);
+    }
+    end_without_data(receive);
+}
+
+static void the_end_of_a_send(void)
+{
+    end_without_data(ucp_tag_send_nbx(eps[VICTIM], buffer, LENGTH, 0, &plain));
+}
+
+/* The count starts near its limit, which would take a gigabyte to reach. */
+static void ask_and_never_read(size_t length)
+{
+    ucp_rma_request_t get = {.key = rkey->id,
+                             .address = (uintptr_t)memory,
+                             .length = length,
+                             .request_id = 1,
+                             .kind = UCP_RMA_GET};
+
+    eps[VICTIM]->lane->owed = (size_t)1023 * LENGTH;
+    for (unsigned i = 0; i < 5000 && failure == UCS_OK; i++) {
+        forge(UCP_ID_RMA, &get, sizeof(get));
+        ucp_worker_progress(workers[VICTIM]);
+    }
+    CHECK(failure == UCS_ERR_IO_ERROR && strstr(logged, "without reading") != NULL);
+}
+
+static void short_gets_that_it_never_reads(void)
+{
+    ask_and_never_read(UCP_RESULT_MAX);
+}
+
+static void long_gets_that_it_never_reads(void)
+{
+    ask_and_never_read(LENGTH);
+}
+
+/* If they did, one could come round to that of an invitation which the target has yet to read. */
+static void invitations_with_no_room_use_no_generation(void)
+{
+    const ucp_credit_t nothing = {.kind = UCP_CREDIT_GRANT};
+    const ucp_lane_t *lane = eps[FORGER]->lane;
+
+    for (int round = 0; round < 3; round++) {
+        while (round == 2 && forge(UCP_ID_CREDIT, &nothing, sizeof(nothing))) {
+        }
+        unsigned before = lane->generation;
+        memset(memory, round + 1, LENGTH);
+        void *get = ucp_get_nbx(eps[FORGER], buffer, LENGTH, (uintptr_t)memory, rkey, &plain);
+        CHECK(finish(get, FORGER, round == 2 ? 1 : 2) == UCS_OK);
+        CHECK(memcmp(buffer, memory, LENGTH) == 0);
+        CHECK(lane->generation == before + (round != 2));
+    }
+}
+
+int main(void)
+{
+    static void (*const cases[])(void) = {more_than_its_credit,
+                                          too_long_to_be_eager,
+                                          too_long_for_memory,
+                                          an_endpoint_far_ahead,
+                                          the_end_of_a_receive_that_is_empty,
+                                          the_end_of_a_send,
+                                          short_gets_that_it_never_reads,
+                                          long_gets_that_it_never_reads,
+                                          invitations_with_no_room_use_no_generation};
+    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                           .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM |
+                                       UCP_FEATURE_RMA};
+    ucp_mem_map_params_t map = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                              UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                .address = memory,
+                                .length = LENGTH};
+
+    /* Each has a process, since the log drops all but the first few warnings of a kind. */
+    for (size_t i = 0; i < ucs_static_array_size(cases); i++) {
+        int status = -1;
+        pid_t child = fork();
+        if (child != 0) {
+            CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+            continue;
+        }
+        ucp_context_h context;
+        ucp_mem_h memh;
+        void *key;
+        size_t length;
+
+        alarm(60);
+        setenv("UCX_TLS", "sm", 1);
+        ucs_log_push_handler(keep_line);
+        CHECK(ucp_init(&params, NULL, &context) == UCS_OK &&
+              ucp_mem_map(context, &map, &memh) == UCS_OK &&
+              ucp_rkey_pack(context, memh, &key, &length) == UCS_OK);
+        connect_workers(context, key);
+        cases[i]();
+        ucp_rkey_destroy(rkey);
+        ucp_rkey_buffer_release(key);
+        ucp_worker_destroy(workers[VICTIM]);
+        ucp_worker_destroy(workers[FORGER]);
+        CHECK(ucp_mem_unmap(context, memh) == UCS_OK);
+        ucp_cleanup(context);
+        return 0;
+    }
+    printf("%zu passed, 0 failed, 0 skipped\n", ucs_static_array_size(cases));
+    return 0;
+}
