@@ -1,10 +1,12 @@
 /*
- * test_chaos [SECONDS]: processes send, receive, flush and close at random, and check every
- * payload, while others among them are killed and replaced. Two are never killed. They find the
- * requests that never end, and the leaks, and nothing between the two of them may fail or be lost.
+ * test_chaos [SECONDS]: processes send, receive, put, get, flush and close at random, and check
+ * every payload, while others among them are killed and replaced. Two are never killed. They find
+ * the requests that never end, and the leaks, and nothing between the two of them may fail or be
+ * lost.
  */
 #include "am.h"
 #include "interposer_linux.h"
+#include "rma.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -21,6 +23,7 @@ namespace
 constexpr unsigned survivor_count = 2;
 constexpr unsigned player_count = 5;
 constexpr size_t longest = 3 * MiB;
+constexpr uint64_t window_pattern = 77;
 
 /* Memory that all the processes share. */
 struct Board {
@@ -28,6 +31,9 @@ struct Board {
         /* Odd while the address is whole. It changes again when the player has been killed. */
         std::atomic<uint64_t> version;
         char address[4096];
+        /* Of memory that always holds `window_pattern`, since that is what puts write. */
+        char key[1024];
+        uint64_t window;
         /* Sums over the payloads that went between the survivors. */
         std::atomic<uint64_t> sent, received;
     } slots[player_count];
@@ -64,6 +70,11 @@ class Player
     {
         std::string address = address_of(s.worker);
         address.copy(board.slots[self].address, address.size());
+        ucp_mem_map_params_t params = map_params(window.buffer(), window.length);
+        ucp_mem_h memh = nullptr;
+        require_ok(ucp_mem_map(s.context, &params, &memh));
+        packed_key(memh).copy(board.slots[self].key, sizeof(Board::Slot::key));
+        board.slots[self].window = reinterpret_cast<uintptr_t>(window.buffer());
         ++board.slots[self].version;
         while (!board.ending || self >= survivor_count) {
             act();
@@ -80,11 +91,15 @@ class Player
             close(link, 0);
         }
         s.wait([&] { return tend() == 0; });
+        require_ok(ucp_mem_unmap(s.context, memh));
+        EXPECT_TRUE(window.holds(window.length, window_pattern));
     }
 
   private:
     struct Link {
         ucp_ep_h ep = nullptr;
+        ucp_rkey_h rkey = nullptr;
+        uint64_t window = 0;
         Failure failure;
     };
 
@@ -96,6 +111,8 @@ class Player
         Op op;
         Label label = {};
         bool incoming = false;
+        bool is_get = false;
+        size_t offset = 0; /* Of a get. */
         bool safe = false; /* It is between the survivors, so it must succeed. */
         double start = os::now();
     };
@@ -129,6 +146,8 @@ class Player
             Flight &flight = launch(0, peer);
             ucp_request_param_t param = flight.op.send_param();
             flight.op.started(ucp_ep_flush_nbx(link.ep, &param));
+        } else if (in_flight < 12 && choice < 20) {
+            access(peer, choice % 2 == 0);
         } else if (in_flight < 12) {
             send(peer);
         }
@@ -142,15 +161,19 @@ class Player
         const Board::Slot &slot = board.slots[peer];
         uint64_t version = slot.version;
         std::string address(slot.address, sizeof(slot.address));
+        std::string key(slot.key, sizeof(slot.key));
+        links[peer].window = slot.window;
         std::atomic_thread_fence(std::memory_order_acquire);
         if (version % 2 == 1 && slot.version == version) {
             links[peer].ep = s.connect(address, &links[peer].failure);
+            require_ok(ucp_ep_rkey_unpack(links[peer].ep, key.data(), &links[peer].rkey));
         }
     }
 
     void close(Link &link, unsigned flags)
     {
         if (link.ep != nullptr) {
+            ucp_rkey_destroy(link.rkey);
             Flight &flight = launch(0, player_count);
             ucp_request_param_t param = flagged(flight.op.send_param(), flags);
             flight.op.started(ucp_ep_close_nbx(link.ep, &param));
@@ -177,6 +200,28 @@ class Player
             auto call = form == 7 ? ucp_tag_send_sync_nbx : ucp_tag_send_nbx;
             flight.op.started(
                 call(links[peer].ep, data.buffer(), data.count(), label.word(), &param));
+        }
+    }
+
+    void access(unsigned peer, bool is_get)
+    {
+        const Link &link = links[peer];
+        size_t length = random.size(window.length);
+        Flight &flight =
+            flights.emplace_back(length, random.below(4) == 0 ? Layout::iov : Layout::contig);
+        Data &data = flight.data;
+        flight.safe = is_safe(peer);
+        flight.is_get = is_get;
+        flight.offset = random.below(window.length - length + 1);
+        ucp_request_param_t param = data.typed(flight.op.send_param());
+        uint64_t address = link.window + flight.offset;
+        if (is_get) {
+            flight.op.started(
+                ucp_get_nbx(link.ep, data.buffer(), data.count(), address, link.rkey, &param));
+        } else {
+            data.fill(window_pattern, flight.offset);
+            flight.op.started(
+                ucp_put_nbx(link.ep, data.buffer(), data.count(), address, link.rkey, &param));
         }
     }
 
@@ -218,6 +263,9 @@ class Player
             require_ok(flight.safe ? flight.op.status : UCS_OK);
             require(flight.data.guards_intact());
             ++board.errors;
+        } else if (flight.is_get) {
+            EXPECT_TRUE(flight.data.holds(flight.data.length, window_pattern, flight.offset));
+            ++board.checked;
         } else if (flight.incoming) {
             EXPECT_TRUE(flight.data.holds(flight.label.length, flight.label.word()));
             board.slots[self].received += flight.safe ? flight.label.word() : 0;
@@ -236,8 +284,8 @@ class Player
             return flight.op.done();
         });
         if (!flights.empty() && os::now() > flights.front().start + patience()) {
-            fail(std::string(flights.front().incoming ? "a receive" : "a send, flush or close") +
-                 " of " + std::to_string(flights.front().data.length) + " bytes never ended");
+            fail(std::string(flights.front().incoming ? "a receive" : "an operation") + " of " +
+                 std::to_string(flights.front().data.length) + " bytes never ended");
         }
         for (const std::string &line : take_log()) {
             ADD_FAILURE() << "the library logged: " << line;
@@ -251,6 +299,7 @@ class Player
     unsigned self;
     Random random;
     AmInbox inbox;
+    Data window{MiB, window_pattern};
     Link links[player_count];
     std::list<Flight> flights;
 };
@@ -267,7 +316,7 @@ pid_t start_player(Board &board, unsigned self, uint64_t seed)
     const char *settings[] = {"RNDV_THRESH=auto", "RNDV_THRESH=inf",       "RNDV_THRESH=1000",
                               "RNDV_SCHEME=am",   "UNEXPECTED_BUDGET=64k", "RELAY=on"};
     Options options;
-    options.features = UCP_FEATURE_TAG | UCP_FEATURE_AM;
+    options.features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_RMA;
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     options.sleepy = false;
     options.settings = {settings[self == 0 ? 0 : seed % std::size(settings)]};
@@ -275,8 +324,8 @@ pid_t start_player(Board &board, unsigned self, uint64_t seed)
         run(options, [&](Side &s) {
             const size_t descriptors = open_descriptors().size();
             Player(s, board, self, seed).play();
-            /* Only the connection to the other survivor is left. */
-            s.wait([&] { return open_descriptors().size() <= descriptors + 4; });
+            /* Only the connection to the other survivor is left, and what serves keys. */
+            s.wait([&] { return open_descriptors().size() <= descriptors + 8; });
         });
     } catch (...) {
         board.failed = true;

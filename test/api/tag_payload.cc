@@ -210,6 +210,7 @@ API_TEST(TagPayload, ReceivePostedMidMessage, anywhere)
                 Op &receive = s.post_recv(data, tag);
                 s.wait(receive);
                 data.expect(receive, large_size(), tag);
+                EXPECT_FALSE(data.split_number);
             }
         });
 }

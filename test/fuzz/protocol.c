@@ -20,6 +20,7 @@ static ucp_address_t *peer_address;
 static ucp_key_header_t *key; /* Of buffers[MAPPED], which stands for the memory of both ends. */
 static ucp_worker_h worker;
 static ucp_ep_h ep;
+static ucp_datatype_t generic;
 static uct_conn_t *newest;
 static bool full;
 static uint64_t boards[2][UCT_BOARD_WORDS];
@@ -278,19 +279,45 @@ static void access_peer(unsigned which, char *buffer, size_t size)
     ucp_rkey_destroy(rkey);
 }
 
+/* A generic datatype for receives, whose state is its length. */
+static void *start_unpack(UCS_V_UNUSED void *context, UCS_V_UNUSED void *buffer, size_t count)
+{
+    return (void *)count;
+}
+
+static size_t packed_size(void *state)
+{
+    return (size_t)state;
+}
+
+static ucs_status_t unpack(void *state, size_t offset, const void *data, size_t length)
+{
+    require(offset + length <= (size_t)state);
+    if (length != 0) {
+        memcpy(buffers[SIZES - 1], data, length);
+    }
+    return UCS_OK;
+}
+
+static void finish(UCS_V_UNUSED void *state)
+{
+}
+
 static void call(unsigned which, char *buffer, size_t size)
 {
     const ucp_request_param_t plain = {0};
+    const ucp_request_param_t typed = {
+        .op_attr_mask = which & 0x40 ? UCP_OP_ATTR_FIELD_DATATYPE : 0, .datatype = generic};
     ucp_tag_recv_info_t info;
     ucp_tag_message_h message;
 
-    switch (which) {
+    switch (which % 8) {
     case 0:
-        forget(ucp_tag_recv_nbx(worker, buffer, size, 0, 1, &plain));
+        forget(ucp_tag_recv_nbx(worker, buffer, size, 0, 1, &typed));
         break;
     case 1:
         if ((message = ucp_tag_probe_nb(worker, 0, 0, 1, &info)) != NULL) {
-            forget(ucp_tag_msg_recv_nbx(worker, buffer, size, message, &plain));
+            forget(ucp_tag_msg_recv_nbx(worker, buffer, size, message, &typed));
         }
         break;
     case 2:
@@ -325,6 +352,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         setenv("UCX_RELAY", "on", 1);
         context = open_context("mock", UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM |
                                            UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64);
+        ucp_generic_dt_ops_t ops = {.start_unpack = start_unpack,
+                                    .packed_size = packed_size,
+                                    .unpack = unpack,
+                                    .finish = finish};
+        require(ucp_dt_create_generic(&ops, NULL, &generic) == UCS_OK);
         peer = open_worker(context);
         peer_address = peer->address;
         for (unsigned i = 0; i < SIZES; i++) {
@@ -355,7 +387,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if ((action & 0x88) == 0x88) {
             access_peer(action, buffers[choice], sizes[choice]);
         } else if (action & 8) {
-            call(action % 8, buffers[choice], sizes[choice]);
+            call(action, buffers[choice], sizes[choice]);
         } else {
             event = events[action % 8];
             ucp_worker_progress(worker);

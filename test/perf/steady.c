@@ -1,7 +1,9 @@
 /*
- * Usage: steady ROUNDS [DEPTH]. Two workers pass 8-byte tagged messages to and fro in one thread,
- * so that the work is the same on every run. What counts is the function `measured`. With DEPTH,
- * that many receives, and then that many messages, wait at once and are matched out of order.
+ * Usage: steady ROUNDS [depth|endpoints COUNT]. Two workers pass 8-byte tagged messages in one
+ * thread, so that the work is the same on every run. What counts is the function `measured`.
+ *
+ *   depth       so many receives, and then messages, wait at once and are matched out of order
+ *   endpoints   so many are made, used once and closed
  */
 #include <ucp/api/ucp.h>
 
@@ -13,13 +15,14 @@
 #define CHECK(condition) ((condition) ? (void)0 : (puts(#condition), exit(1)))
 
 enum {
-    DEPTH_MAX = 20000
+    COUNT_MAX = 10000
 };
 
 static const ucp_request_param_t defaults;
 static ucp_worker_h workers[2];
 static ucp_ep_h eps[2];
-static long depth;
+static long depth, endpoints;
+static ucp_address_t *addresses[2];
 
 static void finish(int side, void *request)
 {
@@ -52,8 +55,8 @@ static void pass_message(int from, uint64_t value)
 /* The low byte of a tag is a wildcard. */
 static void pass_queue(bool posted_first)
 {
-    static uint64_t got[DEPTH_MAX];
-    static void *receives[DEPTH_MAX];
+    static uint64_t got[COUNT_MAX];
+    static void *receives[COUNT_MAX];
 
     for (int turn = 0; turn < 2; turn++) {
         for (long i = 0; i < depth && turn != posted_first; i++) {
@@ -72,14 +75,39 @@ static void pass_queue(bool posted_first)
     }
 }
 
+static ucp_ep_h connect_from(int side)
+{
+    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                              .address = addresses[!side]};
+    ucp_ep_h ep;
+    CHECK(ucp_ep_create(workers[side], &params, &ep) == UCS_OK);
+    return ep;
+}
+
+static void pass_by_new_endpoints(void)
+{
+    static ucp_ep_h made[COUNT_MAX];
+
+    for (long i = 0; i < endpoints; i++) {
+        eps[0] = made[i] = connect_from(0);
+        pass_message(0, i + 1);
+    }
+    for (long i = 0; i < endpoints; i++) {
+        finish(0, ucp_ep_close_nbx(made[i], &defaults));
+    }
+}
+
 static void run(long rounds)
 {
-    for (long i = 0; i < 2 * rounds && depth == 0; i++) {
+    for (long i = 0; i < 2 * rounds && depth + endpoints == 0; i++) {
         pass_message(i & 1, i + 1);
     }
     for (long i = 0; i < rounds && depth != 0; i += depth) {
         pass_queue(true);
         pass_queue(false);
+    }
+    for (long i = 0; i < 2 * rounds && endpoints != 0; i += endpoints) {
+        pass_by_new_endpoints();
     }
 }
 
@@ -91,24 +119,21 @@ static __attribute__((noinline, used)) void measured(long rounds)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc == 2 || argc == 3);
+    CHECK(argc == 2 || argc == 4);
     long rounds = strtol(argv[1], NULL, 10);
-    depth = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
-    CHECK(depth >= 0 && depth <= DEPTH_MAX);
+    if (argc == 4) {
+        *(argv[2][0] == 'd' ? &depth : &endpoints) = strtol(argv[3], NULL, 10);
+        CHECK(depth + endpoints > 0 && depth + endpoints <= COUNT_MAX);
+    }
     ucp_context_h context;
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
     CHECK(ucp_init(&params, NULL, &context) == UCS_OK);
     for (int i = 0; i < 2; i++) {
         CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &workers[i]) == UCS_OK);
+        CHECK(ucp_worker_get_address(workers[i], &addresses[i], &(size_t){0}) == UCS_OK);
     }
-    for (int i = 0; i < 2; i++) {
-        ucp_address_t *address;
-        size_t length;
-        CHECK(ucp_worker_get_address(workers[!i], &address, &length) == UCS_OK);
-        ucp_ep_params_t ep = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = address};
-        CHECK(ucp_ep_create(workers[i], &ep, &eps[i]) == UCS_OK);
-        ucp_worker_release_address(workers[!i], address);
-    }
+    eps[0] = connect_from(0);
+    eps[1] = connect_from(1);
     run(rounds);
 
     /* A system call that nothing else makes marks each end of the steady part. */
@@ -116,8 +141,10 @@ int main(int argc, char **argv)
     measured(rounds);
     getppid();
 
-    ucp_worker_destroy(workers[0]);
-    ucp_worker_destroy(workers[1]);
+    for (int i = 0; i < 2; i++) {
+        ucp_worker_release_address(workers[i], addresses[i]);
+        ucp_worker_destroy(workers[i]);
+    }
     ucp_cleanup(context);
     return 0;
 }

@@ -1,6 +1,7 @@
 #!/bin/bash
 # The steady small-message path over shared memory: no system call, no allocation, and a bounded
-# number of instructions, which does not grow with the depth of a queue. Nothing here is timed.
+# number of instructions, which does not grow with the depth of a queue or the number of endpoints.
+# Nothing here is timed.
 # Packages: valgrind strace
 source "$(dirname "$0")/../check.sh"
 require valgrind strace
@@ -19,18 +20,23 @@ allocates_nothing() {
         ! grep -E '^fn=.*\b(malloc|calloc|realloc|free|memalign|aligned_alloc)$' profile
 }
 
-# instructions [DEPTH]: for one message.
+# instructions [depth|endpoints COUNT]: for one message.
 instructions() {
     timeout 120 valgrind -q --tool=callgrind --fair-sched=yes --toggle-collect=measured \
         --compress-strings=no --callgrind-out-file=profile ./steady "$rounds" "$@" >&2 &&
         echo $(($(sed -n 's/^totals: //p' profile) / (2 * rounds)))
 }
 
-gcc -O2 -I"$WEFT_PREFIX/include" "$top/test/perf/steady.c" -L"$WEFT_PREFIX/lib" -lucp -o steady &&
-    shallow=$(instructions 100) && deep=$(instructions "$rounds") && each=$(instructions) || exit
+stays_flat() {
+    local few many
+    few=$(instructions "$1" 100) && many=$(instructions "$1" 10000) &&
+        echo "$few instructions at 100, $many at 10000" && ((few > 0 && many <= few * 5 / 4))
+}
 
-check "$deep instructions at depth $rounds, $shallow at 100" \
-    test $((shallow > 0 && deep <= shallow * 5 / 4)) = 1
+gcc -O2 -I"$WEFT_PREFIX/include" "$top/test/perf/steady.c" -L"$WEFT_PREFIX/lib" -lucp -o steady || exit
+check "the cost is flat with depth" stays_flat depth
+check "the cost is flat with endpoints" stays_flat endpoints
+each=$(instructions) || exit
 check "no system call" makes_no_system_call
 check "no allocation" allocates_nothing
 if [[ $(uname -m) == x86_64 ]]; then

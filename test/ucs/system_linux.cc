@@ -8,7 +8,11 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <numaif.h>
+#include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -190,4 +194,26 @@ TEST(Environment, AnotherLibrarysPrefixSeesNoneOfOurs)
     for (const char *name : {"UCX_LEVEL", "UCC_LEVEL", "OMPI_UCC_LEVEL"}) {
         unsetenv(name);
     }
+}
+
+TEST(Numa, MemoryPrefersTheNodeThatWasAskedFor)
+{
+    void *page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    uint64_t nodes[16] = {};
+    int policy = -1;
+    auto query = [&] {
+        return syscall(SYS_get_mempolicy, &policy, nodes, 1024, page, MPOL_F_ADDR);
+    };
+
+    ASSERT_NE(page, MAP_FAILED);
+    if (query() != 0) {
+        GTEST_SKIP() << "this system has no NUMA policies, or forbids them";
+    }
+    unsigned node = 0;
+    ASSERT_EQ(getcpu(nullptr, &node), 0);
+    ucs_numa_prefer(page, 1, static_cast<int>(node));
+    EXPECT_EQ(query(), 0);
+    EXPECT_EQ(policy, MPOL_PREFERRED);
+    EXPECT_EQ(nodes[node / 64], uint64_t(1) << node % 64);
+    munmap(page, 1);
 }
