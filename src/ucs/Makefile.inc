@@ -22,6 +22,7 @@ libucs_la_SOURCES = \
     src/ucs/datastruct/hash.c \
     src/ucs/datastruct/mpool.c \
     src/ucs/debug/log.c \
+    src/ucs/sys/copy.c \
     src/ucs/sys/module.c \
     src/ucs/sys/os.h \
     src/ucs/sys/service.c \

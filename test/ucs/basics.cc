@@ -18,13 +18,14 @@
 
 TEST(Copy, MovesExactlyItsBytesAtEveryAlignment)
 {
-    std::vector<char> from(2048);
+    std::vector<char> from(66000);
     for (size_t i = 0; i < from.size(); ++i) {
         from[i] = static_cast<char>(i % 251 + 1);
     }
     for (auto copy : {ucs_copy, ucs_copy_streaming}) {
         for (size_t length :
-             {0, 1, 2, 3, 4, 7, 8, 9, 16, 17, 32, 33, 511, 512, 575, 576, 577, 1500}) {
+             {0,   1,   2,   3,   4,    7,    8,    9,    16,   17,   32,    33,   511,
+              512, 575, 576, 577, 1500, 2047, 2048, 2049, 2175, 2176, 65536, 65537}) {
             for (size_t start = 0; start < 64; ++start) {
                 std::vector<char> to(from.size()), expected(from.size());
                 memcpy(&expected[start], &from[3], length);

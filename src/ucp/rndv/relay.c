@@ -201,7 +201,7 @@ static void ucp_relay_take(ucp_request_t *req, size_t first, const char *piece, 
     ucp_mem_h pin;
     bool copied = ucp_relay_pin(req, &pin);
     if (copied) {
-        memcpy((char *)req->dt.buffer + start, piece + (start - first * unit), end - start);
+        ucs_copy((char *)req->dt.buffer + start, piece + (start - first * unit), end - start);
         ucp_relay_unpin(req, pin);
     }
     ucp_claims_t flag = {.writing = 1}, returned = {.back = copied ? 0 : seen.back - next.back};

@@ -2,14 +2,24 @@
 #ifndef UCS_SYS_COPY_H
 #define UCS_SYS_COPY_H
 
+#include <ucs/sys/compiler_def.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
 enum {
-    UCS_COPY_SMALL = 32
+    UCS_COPY_SMALL = 32,
+    UCS_COPY_PAGES_MIN = 2048
 };
+
+BEGIN_C_DECLS
+
+/* Like memcpy, for UCS_COPY_PAGES_MIN bytes or more. */
+void ucs_copy_pages(void *to, const void *from, size_t length);
+
+END_C_DECLS
 
 /* Copies the first and the last `width` bytes, which may overlap. */
 static inline void ucs_copy_ends(void *to, const void *from, size_t length, size_t width)
@@ -40,8 +50,10 @@ static inline __attribute__((always_inline)) void ucs_copy(void *to, const void 
 {
     if (length <= UCS_COPY_SMALL) {
         ucs_copy_small(to, from, length);
-    } else {
+    } else if (length < UCS_COPY_PAGES_MIN) {
         memcpy(to, from, length);
+    } else {
+        ucs_copy_pages(to, from, length);
     }
 }
 
