@@ -186,7 +186,7 @@ void ucp_am_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival)
     }
 }
 
-void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
+static UCS_F_NOINLINE void ucp_am_on_any_whole(uct_conn_t *conn, const void *data, size_t length)
 {
     uint64_t word;
     ucp_lane_t *lane = ucp_recv_control(conn, data, length, &word, sizeof(word));
@@ -203,6 +203,28 @@ void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
         ucp_arrival_whole(UCP_ID_AM, word, (const char *)data + start, length - start);
     arrival.header = (const uint64_t *)data + 1;
     ucp_am_arrive(lane, &arrival);
+}
+
+/* A message with no header and no reply endpoint goes straight to its handler. */
+void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
+{
+    const ucp_lane_t *lane = conn->owner;
+    uint64_t *payload = (uint64_t *)data + 1;
+    uint64_t word;
+
+    if (ucs_likely(lane->trusted && length >= sizeof(word))) {
+        const ucp_worker_t *worker = lane->worker;
+        memcpy(&word, data, sizeof(word));
+        const ucp_am_handler_t *handler =
+            word < worker->am_handler_count ? &worker->am_handlers[word] : NULL;
+        if (ucs_likely(handler != NULL && handler->callback != NULL && !handler->persistent &&
+                       ((uintptr_t)payload & (worker->am_alignment - 1)) == 0)) {
+            handler->callback(handler->arg, NULL, 0, payload, length - sizeof(word),
+                              &(ucp_am_recv_param_t){0});
+            return;
+        }
+    }
+    ucp_am_on_any_whole(conn, data, length);
 }
 
 ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void *data_desc, void *buffer,
