@@ -23,10 +23,11 @@
 enum {
     RANKS_MAX = 66,
     WINDOW_MAX = 32,
-    IOV_COUNT = 4
+    IOV_COUNT = 4,
+    WARM_UP_STEPS = 2
 };
 
-static const double WARM_UP_NS = 5e6, MEASURE_NS = 2e7;
+static const double WARM_UP_NS = 1e7, MEASURE_NS = 2e7;
 
 /* What the processes share, outside UCP. */
 static struct {
@@ -288,8 +289,9 @@ static double time_size(void)
         each = elapsed / (double)messages;
         if (rank == 0) {
             long scaled = (long)((double)board->steps * MEASURE_NS / elapsed) + 1;
-            board->steps = measuring ? 0 : elapsed >= WARM_UP_NS ? scaled : 2 * board->steps;
-            measuring = elapsed >= WARM_UP_NS;
+            bool warm = elapsed >= WARM_UP_NS && board->steps >= WARM_UP_STEPS;
+            board->steps = measuring ? 0 : warm ? scaled : 2 * board->steps;
+            measuring = warm;
         }
     }
     barrier();
