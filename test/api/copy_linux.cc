@@ -24,10 +24,10 @@ void skip_without_the_choice()
     }
 }
 
-bool has_announced(ucp_ep_h ep)
+bool has_announced(ucp_ep_h ep, size_t count)
 {
     std::string text = printed([&](FILE *f) { ucp_ep_print_info(ep, f); });
-    return text.find("rendezvous 0 (") == std::string::npos;
+    return text.find("rendezvous " + std::to_string(count) + " (") != std::string::npos;
 }
 
 /* Two workers that the test takes turns for, so that it decides how far each gets. */
@@ -232,7 +232,7 @@ API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes
                  !announced && os::now() < end;) {
                 s.tell("more");
                 s.send(64 * KiB, 1);
-                announced = has_announced(s.ep());
+                announced = !has_announced(s.ep(), 0);
             }
             done = true;
             rival.join();
@@ -248,13 +248,14 @@ API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes
     }
 }
 
+/* With no relay nothing long goes through the ring, so the cores are not found to share a cache. */
 API_TEST(HostPromises, LongMessagesThatCrossAreCopiedOnce, two_workers)
 {
     skip_without_the_choice();
     Body body = [](Side &s) {
-        Data out(200 * KiB, s.rank);
         s.exchange(8);
-        for (int round = 0; round < 2; ++round) {
+        for (size_t length : {300 * KiB, 200 * KiB}) {
+            Data out(length, s.rank);
             std::deque<Data> in;
             for (int i = 0; i < 8; ++i) {
                 s.post_recv(in.emplace_back(out.length), 1 - s.rank);
@@ -265,7 +266,9 @@ API_TEST(HostPromises, LongMessagesThatCrossAreCopiedOnce, two_workers)
                 EXPECT_TRUE(data.holds(out.length, 1 - s.rank));
             }
         }
-        EXPECT_TRUE(has_announced(s.ep()));
+        EXPECT_TRUE(has_announced(s.ep(), 16));
     };
-    run({}, body, body);
+    Options options;
+    options.settings = {"RELAY=off"};
+    run(options, body, body);
 }

@@ -21,7 +21,8 @@ static void on_message(UCS_V_UNUSED uct_conn_t *conn, const void *data, size_t l
 static void write_some(uct_ring_writer_t *writer, size_t length, unsigned count)
 {
     static uint8_t payload[UCT_RING_MESSAGE_MAX];
-    for (; count > 0 && (uct_ring_fits(writer, length) || uct_ring_make_room(writer, length));
+    for (; count > 0 &&
+           (uct_ring_fits(writer, length) || uct_ring_make_room(writer, length, length % 2));
          count--, written++) {
         if (length >= sizeof(uint64_t) && count % 2 != 0) {
             uct_ring_write(writer, 0, written * UINT64_C(0x0101010101010101),

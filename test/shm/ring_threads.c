@@ -34,7 +34,7 @@ static void *write_all(UCS_V_UNUSED void *arg)
 
     for (uint64_t number = 0; number < MESSAGES; number++) {
         size_t length = length_of(number), size = sizeof(number) + length;
-        while (!uct_ring_fits(&writer, size) && !uct_ring_make_room(&writer, size)) {
+        while (!uct_ring_fits(&writer, size) && !uct_ring_make_room(&writer, size, size % 2)) {
             sched_yield();
         }
         memset(payload, (uint8_t)number, length);

@@ -12,7 +12,8 @@
 #include <ucp/core/request.h>
 
 enum {
-    UCP_GRAIN = 16 /* The longest number. */
+    UCP_GRAIN = 16,           /* The longest number. */
+    UCP_ANSWERED_MESSAGES = 8 /* How many sends a message from the peer counts as an answer to. */
 };
 
 typedef enum {
@@ -63,8 +64,10 @@ struct ucp_lane {
 
     struct ucp_rma_lane *rma; /* NULL until a one-sided operation needs it. */
 
-    uint64_t epoch;      /* See ucp_lane_withdraw. Used if the connection has no board. */
-    unsigned duplex;     /* Not zero for a while after long messages have crossed. */
+    uint64_t epoch;    /* See ucp_lane_withdraw. Used if the connection has no board. */
+    unsigned duplex;   /* Not zero for a while after long messages have crossed. */
+    unsigned answered; /* See ucp_send_is_answered. */
+    size_t granted_seen;
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */
     struct {

@@ -134,6 +134,7 @@ void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length)
         /* If no request takes the rest, it is dropped. */
         lane->filling_left = envelope->length - arrival.data_length;
     }
+    lane->answered = UCP_ANSWERED_MESSAGES;
     if (envelope->length >= lane->table->duplex_rndv) {
         lane->duplex =
             !ucp_lane_is_idle(lane) ? UCP_DUPLEX_MESSAGES : lane->duplex - (lane->duplex != 0);

@@ -180,7 +180,17 @@ static ucs_status_t ucp_send_commit_envelope(ucp_request_t *req, const ucp_envel
     return ucp_lane_sent(req, status);
 }
 
-/* An envelope, with the payload if all of that can go in the same frame. */
+/* How much of a copied payload goes in a first frame that has `used` bytes. */
+static size_t ucp_send_first_piece(const ucp_request_t *req, size_t used)
+{
+    size_t piece = req->lane->table->piece, length = req->dt.length;
+
+    if (length > piece) {
+        length = req->dt.kind != UCP_DATATYPE_GENERIC ? ucs_align_down(piece, UCP_GRAIN) : 0;
+    }
+    return used + length <= req->lane->conn->port->caps.max_bcopy ? length : 0;
+}
+
 static ucs_status_t ucp_send_envelope(ucp_request_t *req)
 {
     ucp_lane_t *lane = req->lane;
@@ -193,9 +203,8 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
 
     if (rndv) {
         size += ucp_wire_pad(ucp_rndv_key_length(req, size));
-    } else if (req->send.proto != UCP_PROTO_ZCOPY && req->dt.length <= lane->table->piece &&
-               size + req->dt.length <= conn->port->caps.max_bcopy) {
-        payload = req->dt.length;
+    } else if (req->send.proto != UCP_PROTO_ZCOPY) {
+        payload = ucp_send_first_piece(req, size);
     }
     ucs_status_t status = conn->ops.reserve(conn, size + payload, &buffer);
     if (status != UCS_OK) {
@@ -214,6 +223,17 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     return ucp_send_commit_envelope(req, &envelope, buffer, next);
 }
 
+/* Whether the peer has sent anything lately. If not, eager messages may be piling up there. */
+static bool ucp_send_is_answered(ucp_lane_t *lane)
+{
+    if (lane->granted != lane->granted_seen) {
+        lane->granted_seen = lane->granted;
+        lane->answered = UCP_ANSWERED_MESSAGES;
+    }
+    lane->answered -= lane->answered != 0;
+    return lane->answered != 0;
+}
+
 /* Two copies beat the kernel's one only if each has a processor to itself. */
 static bool ucp_send_wants_one_copy(ucp_lane_t *lane, ucp_message_id_t kind, const ucp_dt_t *dt)
 {
@@ -221,9 +241,14 @@ static bool ucp_send_wants_one_copy(ucp_lane_t *lane, ucp_message_id_t kind, con
         kind != UCP_ID_TAG) {
         return false;
     }
-    bool duplex = dt->length >= lane->table->duplex_rndv && lane->duplex != 0;
+    bool is_long = dt->length >= lane->table->duplex_rndv;
+    if (!is_long && ucp_send_is_answered(lane)) {
+        return false;
+    }
+    bool duplex = is_long && lane->duplex != 0;
     lane->duplex -= duplex;
-    return (duplex || ucs_thread_is_crowded()) && ucp_peer_copier(lane->peer) != NULL;
+    return ((duplex && !lane->conn->nearby) || ucs_thread_is_crowded()) &&
+           ucp_peer_copier(lane->peer) != NULL;
 }
 
 static ucp_proto_t ucp_send_choose(const ucp_request_t *req, ucp_lane_t *lane)

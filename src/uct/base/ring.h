@@ -25,7 +25,8 @@ enum {
     UCT_RING_END = UCT_RING_SIZE - UCS_CACHE_LINE,
     /* The reader gives space back in batches of this size. */
     UCT_RING_BATCH = 8 * 1024,
-    /* Small messages that are read promptly start over this soon, and touch no more pages. */
+    /* With `short_lap`, a ring that is read promptly starts over this soon, and touches no more
+     * pages. */
     UCT_RING_SHORT_LAP = 32 * 1024,
     UCT_RING_SMALL = 256
 };
@@ -105,7 +106,7 @@ static inline void uct_ring_clear(uct_ring_writer_t *writer, uint32_t offset)
  * fits now. Either way the reader may have a new header to see. The head never catches up with the
  * tail, so they are equal only in an empty ring.
  */
-static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length)
+static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length, bool short_lap)
 {
     /* Acquires the space. Sequentially consistent, so as not to pass a store to `wants_space`. */
     uint32_t tail = atomic_load(&writer->ring->tail) & (UCT_RING_SIZE - UCT_RING_SLOT);
@@ -113,8 +114,8 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length)
 
     writer->seen_tail = tail;
     if (tail <= writer->head) {
-        bool light = length <= UCT_RING_SMALL && end > UCT_RING_SHORT_LAP &&
-                     writer->head - tail < 2 * UCT_RING_BATCH;
+        bool light =
+            short_lap && end > UCT_RING_SHORT_LAP && writer->head - tail < 2 * UCT_RING_BATCH;
         size_t last = UCT_RING_END - writer->spared;
         if (end <= last && !light) {
             writer->limit = ucs_min((end | (UCT_RING_SHORT_LAP - 1)) + 1, last);

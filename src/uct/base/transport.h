@@ -175,6 +175,9 @@ struct uct_conn {
     bool urgent;
     /* A hint from the transport: fill what `reserve` lends by ucs_copy_streaming. */
     bool distant;
+    /* Another: the two ends are known to share a cache, so two copies cost less than the kernel's
+     * one. */
+    bool nearby;
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read

@@ -31,7 +31,8 @@ static ucs_status_t uct_self_reserve(uct_conn_t *base, size_t length, void **buf
         port->armed = false;
         ucs_notifier_signal(port->port.event_fd);
     }
-    if (!uct_ring_fits(&conn->tx, length) && !uct_ring_make_room(&conn->tx, length)) {
+    if (!uct_ring_fits(&conn->tx, length) &&
+        !uct_ring_make_room(&conn->tx, length, length <= UCT_RING_SMALL)) {
         conn->blocked = true;
         return UCS_ERR_NO_RESOURCE;
     }

@@ -3,6 +3,7 @@
 
 #include <ucs/sys/clock.h>
 #include <ucs/sys/shmem.h>
+#include <ucs/sys/thread.h>
 
 enum {
     UCT_SHM_FAR_NS = 70, /* A line comes sooner than this from a core that shares a cache. */
@@ -86,6 +87,7 @@ static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
             conn->far_votes -= conn->far_votes > 0;
         }
         conn->conn.distant = conn->far_votes > UCT_SHM_VOTES / 2;
+        conn->conn.nearby = !conn->conn.distant;
     }
 }
 
@@ -106,7 +108,9 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
         uct_shm_gauge_distance(conn);
     }
     uint32_t head = conn->tx.head;
-    bool fits = uct_ring_make_room(&conn->tx, length);
+    /* A crowded writer takes turns with its reader, and then a long lap is only colder. */
+    bool fits =
+        uct_ring_make_room(&conn->tx, length, length <= UCT_RING_SMALL || ucs_thread_is_crowded());
     if (conn->tx.head != head) {
         uct_shm_published(conn);
     }
@@ -165,7 +169,8 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
     bool is_burst = conn->tx.head != conn->seen_head;
     uct_ring_write(&conn->tx, id, header, payload, length);
     uct_shm_published(conn);
-    if (is_burst && conn->tx.warmed < conn->tx.head + UCT_SHM_WARM_MIN) {
+    if (is_burst && length <= UCT_RING_SMALL &&
+        conn->tx.warmed < conn->tx.head + UCT_SHM_WARM_MIN) {
         uct_ring_warm(&conn->tx, UCT_SHM_WARM_MAX);
     }
     return UCS_OK;
