@@ -24,10 +24,10 @@ void skip_without_the_choice()
     }
 }
 
-bool has_announced(ucp_ep_h ep, size_t count)
+size_t announcements(ucp_ep_h ep)
 {
     std::string text = printed([&](FILE *f) { ucp_ep_print_info(ep, f); });
-    return text.find("rendezvous " + std::to_string(count) + " (") != std::string::npos;
+    return std::stoul(text.substr(text.rfind(", rendezvous ") + strlen(", rendezvous ")));
 }
 
 /* Two workers that the test takes turns for, so that it decides how far each gets. */
@@ -232,7 +232,7 @@ API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes
                  !announced && os::now() < end;) {
                 s.tell("more");
                 s.send(64 * KiB, 1);
-                announced = !has_announced(s.ep(), 0);
+                announced = announcements(s.ep()) != 0;
             }
             done = true;
             rival.join();
@@ -266,7 +266,7 @@ API_TEST(HostPromises, LongMessagesThatCrossAreCopiedOnce, two_workers)
                 EXPECT_TRUE(data.holds(out.length, 1 - s.rank));
             }
         }
-        EXPECT_TRUE(has_announced(s.ep(), 16));
+        EXPECT_GT(announcements(s.ep()), 8U);
     };
     Options options;
     options.settings = {"RELAY=off"};

@@ -246,19 +246,27 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     }
 }
 
+/* Asks for all but the first line of a record of a few lines. */
+static inline void uct_shm_fetch_record(const uct_shm_conn_t *conn, size_t size)
+{
+    const uint8_t *record = conn->rx.ring->data + conn->rx.position;
+
+    for (size_t at = UCS_CACHE_LINE; at < size && size <= UCT_SHM_POLLED_SIZE;
+         at += UCS_CACHE_LINE) {
+        __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, at));
+    }
+}
+
 static inline void uct_shm_idle(uct_shm_conn_t *conn)
 {
     conn->streaming = false;
     if (ucs_unlikely(conn->seen_head != conn->tx.head)) {
         uct_shm_after_sending(conn);
     }
-    /* Polling all the lines of a record like the last one fetches them together, not in turn. */
-    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) && conn->answered &&
-        conn->rx.last_size <= UCT_SHM_POLLED_SIZE) {
-        const uint8_t *record = conn->rx.ring->data + conn->rx.position;
-        for (uint32_t at = UCS_CACHE_LINE; at < conn->rx.last_size; at += UCS_CACHE_LINE) {
-            __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, at));
-        }
+    /* Polling all the lines of a record like the last one has a distant writer send them together.
+     */
+    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) && conn->answered && !conn->conn.nearby) {
+        uct_shm_fetch_record(conn, conn->rx.last_size);
     }
 }
 
@@ -285,6 +293,8 @@ unsigned uct_shm_progress(uct_port_t *base)
             /* The peer polls the line where an answer would go. Fetch it while this is handled. */
             conn->expecting = false;
             ucs_prefetch_write(&conn->tx.ring->data[conn->tx.head]);
+        } else if (!conn->streaming) {
+            uct_shm_fetch_record(conn, sizeof(header) + (uint32_t)header);
         }
         /* A lone record is not kept from the caller by the cache miss of looking for another. */
         unsigned budget = conn->streaming ? UCT_SHM_BUDGET : 1;

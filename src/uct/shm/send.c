@@ -104,7 +104,7 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
         return conn->status;
     }
 
-    if (length > UCT_RING_SMALL && ucs_cpu_prefers_streaming()) {
+    if (length >= UCS_CACHE_LINE && ucs_cpu_prefers_streaming()) {
         uct_shm_gauge_distance(conn);
     }
     uint32_t head = conn->tx.head;
