@@ -27,6 +27,8 @@ libucp_la_SOURCES = \
     src/ucp/proto/flow.h \
     src/ucp/proto/lane.c \
     src/ucp/proto/lane.h \
+    src/ucp/proto/load.c \
+    src/ucp/proto/load.h \
     src/ucp/proto/queue.c \
     src/ucp/proto/recv.c \
     src/ucp/proto/recv.h \

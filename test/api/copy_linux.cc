@@ -3,9 +3,11 @@
 #include "rma.h"
 
 #include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include <atomic>
-#include <thread>
+#include <csignal>
 #include <utility>
 
 namespace
@@ -210,6 +212,36 @@ API_TEST(RelayPromises, ReceiveFailsIfTheSendIsCancelledInTheMiddle, two_workers
     EXPECT_EQ(UCS_ERR_CANCELED, pair.finish(SIZE_MAX));
 }
 
+/* While it lives, a process spins on the one processor that the caller is confined to. */
+class Rival
+{
+  public:
+    Rival()
+    {
+        cpu_set_t one = {};
+        CPU_SET(sched_getcpu(), &one);
+        require(sched_getaffinity(0, sizeof(before), &before) == 0 &&
+                sched_setaffinity(0, sizeof(one), &one) == 0);
+        child = fork();
+        require(child >= 0);
+        while (child == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+        }
+    }
+    Rival(const Rival &) = delete;
+    Rival &operator=(const Rival &) = delete;
+    ~Rival()
+    {
+        kill(child, SIGKILL);
+        waitpid(child, nullptr, 0);
+        sched_setaffinity(0, sizeof(before), &before);
+    }
+
+  private:
+    cpu_set_t before = {};
+    pid_t child = -1;
+};
+
 API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes)
 {
     skip_without_the_choice();
@@ -217,35 +249,54 @@ API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes
         Options options;
         options.settings = {is_set ? "RNDV_THRESH=256k" : "RNDV_THRESH=auto"};
         Body send = [=](Side &s) {
-            cpu_set_t before;
-            cpu_set_t one = {};
-            CPU_SET(sched_getcpu(), &one);
-            require(sched_getaffinity(0, sizeof(before), &before) == 0 &&
-                    sched_setaffinity(0, sizeof(one), &one) == 0);
-            std::atomic<bool> done = false;
-            std::thread rival([&] {
-                while (!done) {
-                }
-            });
-            bool announced = false;
+            Rival rival;
+            s.exchange(8);
             for (double end = os::now() + (is_set ? 0.1 : patience() / 2);
-                 !announced && os::now() < end;) {
+                 announcements(s.ep()) == 0 && os::now() < end;) {
                 s.tell("more");
                 s.send(64 * KiB, 1);
-                announced = announcements(s.ep()) != 0;
+                s.recv(8, 1);
             }
-            done = true;
-            rival.join();
-            sched_setaffinity(0, sizeof(before), &before);
             s.tell("done");
-            EXPECT_NE(is_set, announced);
+            EXPECT_EQ(is_set, announcements(s.ep()) == 0);
         };
         run(options, send, [](Side &s) {
+            s.exchange(8);
             while (s.hear() == "more") {
                 s.recv(64 * KiB, 1);
+                s.send(8, 1);
             }
         });
     }
+}
+
+API_TEST(HostPromises, CrowdedSenderThatIsNotAnsweredWaitsForTheReceive, processes)
+{
+    skip_without_the_choice();
+    Body send = [](Side &s) {
+        Rival rival;
+        Data data(20000, 1);
+        bool waited = false;
+        for (double end = os::now() + patience() / 2; !waited && os::now() < end;) {
+            Op &op = s.post_send(data, 1);
+            s.tell("sent");
+            s.hear();
+            waited = !op.done();
+            s.tell("receive");
+            s.wait_all();
+        }
+        s.tell("done");
+        EXPECT_TRUE(waited);
+        EXPECT_EQ(0U, announcements(s.ep()));
+    };
+    run({}, send, [](Side &s) {
+        while (s.hear() == "sent") {
+            s.await_message(1);
+            s.tell("arrived");
+            s.hear();
+            s.recv(20000, 1);
+        }
+    });
 }
 
 /* With no relay nothing long goes through the ring, so the cores are not found to share a cache. */

@@ -12,8 +12,7 @@
 #include <ucp/core/request.h>
 
 enum {
-    UCP_GRAIN = 16,           /* The longest number. */
-    UCP_ANSWERED_MESSAGES = 8 /* How many sends a message from the peer counts as an answer to. */
+    UCP_GRAIN = 16 /* The longest number. */
 };
 
 typedef enum {
@@ -66,7 +65,7 @@ struct ucp_lane {
 
     uint64_t epoch;    /* See ucp_lane_withdraw. Used if the connection has no board. */
     unsigned duplex;   /* Not zero for a while after long messages have crossed. */
-    unsigned answered; /* See ucp_send_is_answered. */
+    unsigned answered; /* See load.c. */
     size_t granted_seen;
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */

@@ -3,15 +3,11 @@
 
 #include <ucp/am/am.h>
 #include <ucp/proto/flow.h>
+#include <ucp/proto/load.h>
 #include <ucp/rndv/rndv.h>
 #include <ucp/stream/stream.h>
 #include <ucp/tag/tag.h>
 #include <ucs/sys/math.h>
-
-enum {
-    /* How many long messages, either way, a lane stays duplex for. */
-    UCP_DUPLEX_MESSAGES = 64
-};
 
 /* Lets the transport read the next bytes straight into the user's buffer. */
 static void ucp_recv_aim(ucp_lane_t *lane)
@@ -134,11 +130,7 @@ void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length)
         /* If no request takes the rest, it is dropped. */
         lane->filling_left = envelope->length - arrival.data_length;
     }
-    lane->answered = UCP_ANSWERED_MESSAGES;
-    if (envelope->length >= lane->table->duplex_rndv) {
-        lane->duplex =
-            !ucp_lane_is_idle(lane) ? UCP_DUPLEX_MESSAGES : lane->duplex - (lane->duplex != 0);
-    }
+    ucp_load_hear(lane, envelope->length);
 
     if (envelope->kind == UCP_ID_TAG) {
         ucp_tag_arrive(lane, &arrival);

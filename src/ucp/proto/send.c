@@ -1,9 +1,9 @@
 /* The steps that a send goes through: a first frame, and then the rest of its payload in pieces. */
 #include <ucp/proto/send.h>
 
+#include <ucp/proto/load.h>
 #include <ucp/proto/recv.h>
 #include <ucp/rndv/rndv.h>
-#include <ucp/wireup/peer.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/copy.h>
 #include <ucs/sys/math.h>
@@ -223,45 +223,19 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     return ucp_send_commit_envelope(req, &envelope, buffer, next);
 }
 
-/* Whether the peer has sent anything lately. If not, eager messages may be piling up there. */
-static bool ucp_send_is_answered(ucp_lane_t *lane)
-{
-    if (lane->granted != lane->granted_seen) {
-        lane->granted_seen = lane->granted;
-        lane->answered = UCP_ANSWERED_MESSAGES;
-    }
-    lane->answered -= lane->answered != 0;
-    return lane->answered != 0;
-}
-
-/* Two copies beat the kernel's one only if each has a processor to itself. */
-static bool ucp_send_wants_one_copy(ucp_lane_t *lane, ucp_message_id_t kind, const ucp_dt_t *dt)
-{
-    if (ucs_likely(dt->length < lane->table->crowded_rndv) || dt->kind != UCP_DATATYPE_CONTIG ||
-        kind != UCP_ID_TAG) {
-        return false;
-    }
-    bool is_long = dt->length >= lane->table->duplex_rndv;
-    if (!is_long && ucp_send_is_answered(lane)) {
-        return false;
-    }
-    bool duplex = is_long && lane->duplex != 0;
-    lane->duplex -= duplex;
-    return ((duplex && !lane->conn->nearby) || ucs_thread_is_crowded()) &&
-           ucp_peer_copier(lane->peer) != NULL;
-}
-
-static ucp_proto_t ucp_send_choose(const ucp_request_t *req, ucp_lane_t *lane)
+static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
 {
     size_t length = req->dt.length;
     ucp_proto_t proto = req->flags & UCP_REQUEST_EAGER ? ucp_proto_eager(lane->table, length)
                                                        : ucp_proto_choose(lane->table, length);
+    ucp_load_t load = ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
 
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
         (lane->denied && ucp_send_cost(req->send.envelope.kind, length) > lane->credit) ||
-        ucp_send_wants_one_copy(lane, req->send.envelope.kind, &req->dt)) {
+        load == UCP_LOAD_ONE_COPY) {
         return UCP_PROTO_RNDV;
     }
+    req->send.envelope.flags |= load == UCP_LOAD_PACED ? UCP_ENVELOPE_SYNC : 0;
     return proto == UCP_PROTO_RNDV ||
                    (proto == UCP_PROTO_ZCOPY && req->dt.kind != UCP_DATATYPE_GENERIC)
                ? proto
@@ -472,7 +446,7 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
     size_t cost = ucp_send_cost(message->kind, dt.length);
     if (size == 0 || cost > lane->credit || (generic && message->header_length != 0) ||
         ucp_proto_choose(lane->table, dt.length) > UCP_PROTO_BCOPY ||
-        ucp_send_wants_one_copy(lane, message->kind, &dt) ||
+        ucp_load_judge(lane, message->kind, &dt) != UCP_LOAD_AS_USUAL ||
         lane->conn->ops.reserve(lane->conn, generic ? sizeof(ucp_envelope_t) + dt.length : size,
                                 &frame) != UCS_OK) {
         return ucp_send_by_request(ep, message, &dt, NULL, param);

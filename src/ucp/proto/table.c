@@ -39,10 +39,9 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     /* `worth` is what could be copied in the time that a call to the kernel costs. */
     bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);
     size_t worth = copied ? (size_t)(reader->caps.rma_overhead * UCP_COPY_BANDWIDTH) : 0;
-    table->crowded_rndv =
-        ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth / 2 : SIZE_MAX);
-    table->duplex_rndv =
-        ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth * 3 : SIZE_MAX);
+    table->paced = ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth / 2 : SIZE_MAX);
+    table->busy_rndv =
+        ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth * 2 : SIZE_MAX);
 
     table->zcopy = SIZE_MAX;
     if (port->tl->conn.send_zcopy != NULL && caps->max_zcopy != 0) {

@@ -10,10 +10,8 @@ typedef struct ucp_proto_table {
     size_t bcopy;
     size_t zcopy;
     size_t rndv;
-    /* Where it starts for a tagged message, if its sender: */
-    size_t crowded_rndv; /* shares its processor and is not answered, */
-    size_t duplex_rndv;  /* or shares it at all, or is receiving long ones too. */
-    size_t piece;        /* Copied messages that are longer are cut up. */
+    size_t paced, busy_rndv; /* Where each choice of load.h may start. */
+    size_t piece;            /* Copied messages that are longer are cut up. */
 } ucp_proto_table_t;
 
 /* `reader` is the port whose `get` a rendezvous would use, or NULL. */

@@ -20,7 +20,7 @@ enum {
      */
     UCP_RELAY_RUN = 8 * 1024 * 1024,
     /* A longer transfer leaves the caches, and then two copies gain nothing. */
-    UCP_RELAY_LENGTH_MAX = 4 * 1024 * 1024,
+    UCP_RELAY_LENGTH_MAX = 8 * 1024 * 1024,
     UCP_RELAY_INTERVAL_MIN = 2, /* Runs between trials. */
     UCP_RELAY_INTERVAL_MAX = 64,
     UCP_RELAY_GAP_FACTOR = 6

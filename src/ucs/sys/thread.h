@@ -34,7 +34,7 @@ uintptr_t ucs_thread_id(void);
 void ucs_thread_yield(void);
 
 /*
- * Whether other threads have lately taken much of the caller's processor from it. It is judged
+ * Whether other processes have lately taken much of this one's processor from it. It is judged
  * between calls, so the first says no, and it makes a system call only every few milliseconds.
  */
 bool ucs_thread_is_crowded(void);

@@ -227,6 +227,7 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     uint32_t used = tx->head - conn->seen_head;
 
     conn->seen_head = tx->head;
+    conn->burst = used < UCT_RING_SIZE ? used : conn->burst;
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 

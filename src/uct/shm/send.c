@@ -108,9 +108,11 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
         uct_shm_gauge_distance(conn);
     }
     uint32_t head = conn->tx.head;
-    /* A crowded writer takes turns with its reader, and then a long lap is only colder. */
-    bool fits =
-        uct_ring_make_room(&conn->tx, length, length <= UCT_RING_SMALL || ucs_thread_is_crowded());
+    /* A crowded writer takes turns with its reader, so a lap need only hold what it sends in one.
+     */
+    bool short_lap = length <= UCT_RING_SMALL ||
+                     (head >= conn->burst + 2 * UCT_RING_BATCH && ucs_thread_is_crowded());
+    bool fits = uct_ring_make_room(&conn->tx, length, short_lap);
     if (conn->tx.head != head) {
         uct_shm_published(conn);
     }

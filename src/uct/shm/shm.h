@@ -71,6 +71,7 @@ struct uct_shm_conn {
     bool expecting; /* What it sent was one small record. */
     unsigned far_votes;
     uint32_t seen_head; /* Of `tx`, at the last idle poll. */
+    uint32_t burst;     /* How much of it was written between two of those, if it did not wrap. */
     bool dialled;       /* This end made the channel. */
     bool taken;         /* The peer has said so. */
     bool bell_sent;

@@ -168,10 +168,10 @@ bool ucs_thread_is_crowded(void)
     uint64_t now_ns = ucs_clock_ns();
     struct rusage usage;
 
-    if (now_ns - last.now_ns < CROWDING_PERIOD_NS || getrusage(RUSAGE_THREAD, &usage) != 0) {
+    if (now_ns - last.now_ns < CROWDING_PERIOD_NS || getrusage(RUSAGE_SELF, &usage) != 0) {
         return last.crowded;
     }
-    /* A thread that sleeps runs for less of the time too, but of its own accord. */
+    /* A process that sleeps runs for less of the time too, but of its own accord. */
     uint64_t ran_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
     last.crowded = last.now_ns != 0 &&
                    usage.ru_nivcsw - last.ousted > usage.ru_nvcsw - last.slept &&
