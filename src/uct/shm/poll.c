@@ -225,13 +225,15 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
 {
     uct_ring_writer_t *tx = &conn->tx;
     uint32_t used = tx->head - conn->seen_head;
+    bool sent_long = conn->sent_long;
 
+    conn->sent_long = false;
     conn->seen_head = tx->head;
     conn->burst = used < UCT_RING_SIZE ? used : conn->burst;
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
-    if (conn->expecting || used > UCT_SHM_BURST_MAX) {
+    if (conn->expecting || sent_long || used > UCT_SHM_BURST_MAX) {
         return;
     }
     if (tx->head - tx->last <= used / 4) {

@@ -151,6 +151,7 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
 {
     uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
 
+    conn->sent_long |= length > UCT_SHM_LONG;
     uct_ring_commit(&conn->tx, id, length);
     uct_shm_published(conn);
     return UCS_OK;

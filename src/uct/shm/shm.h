@@ -15,6 +15,7 @@
 enum {
     UCT_SHM_VERSION = 1,
     UCT_SHM_HOT_MAX = 16,
+    UCT_SHM_LONG = 4096,
     UCT_SHM_BELL_BITS = 64
 };
 
@@ -69,6 +70,7 @@ struct uct_shm_conn {
     bool hot;
     bool answered;  /* This end has sent since it last read, so the two may be taking turns. */
     bool expecting; /* What it sent was one small record. */
+    bool sent_long; /* A record over UCT_SHM_LONG, since the last idle poll. */
     unsigned far_votes;
     uint32_t seen_head; /* Of `tx`, at the last idle poll. */
     uint32_t burst;     /* How much of it was written between two of those, if it did not wrap. */
