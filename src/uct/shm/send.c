@@ -147,6 +147,25 @@ ucs_status_t uct_shm_reserve(uct_conn_t *base, size_t length, void **buffer_p)
     return UCS_OK;
 }
 
+/* Follows a record. If it is a short one of a burst, gets lines ready for those to come. */
+static inline void uct_shm_keep_warm(uct_shm_conn_t *conn, size_t length)
+{
+    uct_ring_writer_t *tx = &conn->tx;
+    uint32_t size = tx->head - tx->last;
+
+    if (tx->last == conn->seen_head || size > UCT_SHM_WARM_MAX) {
+        return;
+    }
+    if (length > sizeof(uint64_t) + UCT_RING_SMALL) {
+        /* Storing to so many lines would hold up the next record. */
+        for (uint32_t at = size + UCS_CACHE_LINE; at <= 2 * size; at += UCS_CACHE_LINE) {
+            ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
+        }
+    } else if (tx->warmed < tx->head + UCT_SHM_WARM_MIN) {
+        uct_ring_warm(tx, UCT_SHM_WARM_MAX);
+    }
+}
+
 ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
 {
     uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
@@ -154,6 +173,7 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
     conn->sent_long |= length > UCT_SHM_LONG;
     uct_ring_commit(&conn->tx, id, length);
     uct_shm_published(conn);
+    uct_shm_keep_warm(conn, length);
     return UCS_OK;
 }
 
@@ -169,13 +189,9 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
             return status;
         }
     }
-    bool is_burst = conn->tx.head != conn->seen_head;
     uct_ring_write(&conn->tx, id, header, payload, length);
     uct_shm_published(conn);
-    if (is_burst && length <= UCT_RING_SMALL &&
-        conn->tx.warmed < conn->tx.head + UCT_SHM_WARM_MIN) {
-        uct_ring_warm(&conn->tx, UCT_SHM_WARM_MAX);
-    }
+    uct_shm_keep_warm(conn, sizeof(header) + length);
     return UCS_OK;
 }
 
