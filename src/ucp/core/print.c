@@ -146,7 +146,7 @@ static void ucp_print_table(FILE *stream, const char *title, const ucp_peer_t *p
     size_t rndv = rendezvous ? table->rndv : SIZE_MAX;
     size_t zcopy = ucs_min(table->zcopy, rndv);
     size_t bcopy = ucs_min(table->bcopy, zcopy);
-    size_t pieces = ucs_min(table->piece + 1, zcopy);
+    size_t pieces = ucs_min(table->last_piece + 1, zcopy);
 
     pieces = ucs_max(pieces, bcopy);
     fprintf(stream, "#\n# %s\n", title);

@@ -26,7 +26,8 @@ static ucs_status_t ucp_send_copied_piece(ucp_request_t *req, size_t *length_p)
     uct_conn_t *conn = req->lane->conn;
     void *buffer;
 
-    size_t length = ucs_min(req->send.left, req->lane->table->piece);
+    const ucp_proto_table_t *table = req->lane->table;
+    size_t length = req->send.left <= table->last_piece ? req->send.left : table->piece;
     ucs_status_t status = conn->ops.reserve(conn, length, &buffer);
     if (status != UCS_OK) {
         return status;
@@ -131,7 +132,7 @@ static inline size_t ucp_send_frame_size(const ucp_lane_t *lane, size_t header_l
                                          size_t length)
 {
     size_t size = sizeof(uint64_t) + ucp_wire_pad(header_length) + length;
-    return length <= lane->table->piece && size <= lane->conn->port->caps.max_bcopy ? size : 0;
+    return length <= lane->table->last_piece && size <= lane->conn->port->caps.max_bcopy ? size : 0;
 }
 
 /* Writes a message that has one frame, with only its word in front. */
@@ -185,7 +186,7 @@ static size_t ucp_send_first_piece(const ucp_request_t *req, size_t used)
 {
     size_t piece = req->lane->table->piece, length = req->dt.length;
 
-    if (length > piece) {
+    if (length > req->lane->table->last_piece) {
         length = req->dt.kind != UCP_DATATYPE_GENERIC ? ucs_align_down(piece, UCP_GRAIN) : 0;
     }
     return used + length <= req->lane->conn->port->caps.max_bcopy ? length : 0;

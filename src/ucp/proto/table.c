@@ -54,4 +54,5 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
 
     size_t room = caps->max_bcopy - sizeof(ucp_envelope_t);
     table->piece = caps->piece != 0 && caps->piece < room ? caps->piece : room;
+    table->last_piece = ucs_min(table->piece + table->piece / 4, room);
 }

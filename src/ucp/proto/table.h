@@ -11,7 +11,8 @@ typedef struct ucp_proto_table {
     size_t zcopy;
     size_t rndv;
     size_t paced, busy_rndv; /* Where each choice of load.h may start. */
-    size_t piece;            /* Copied messages that are longer are cut up. */
+    size_t last_piece;       /* So much may go in one, since a scrap after a piece costs more. */
+    size_t piece;            /* What a longer copied message is cut into. */
 } ucp_proto_table_t;
 
 /* `reader` is the port whose `get` a rendezvous would use, or NULL. */
