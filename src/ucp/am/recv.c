@@ -210,15 +210,16 @@ void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
 {
     const ucp_lane_t *lane = conn->owner;
     uint64_t *payload = (uint64_t *)data + 1;
-    uint64_t word;
+    bool readable = lane->trusted && length >= sizeof(uint64_t);
+    uint64_t word = 0;
 
-    if (ucs_likely(lane->trusted && length >= sizeof(word))) {
-        const ucp_worker_t *worker = lane->worker;
+    if (ucs_likely(readable)) {
         memcpy(&word, data, sizeof(word));
-        const ucp_am_handler_t *handler =
-            word < worker->am_handler_count ? &worker->am_handlers[word] : NULL;
-        if (ucs_likely(handler != NULL && handler->callback != NULL && !handler->persistent &&
-                       ((uintptr_t)payload & (worker->am_alignment - 1)) == 0)) {
+    }
+    if (ucs_likely(readable && word < lane->worker->am_handler_count)) {
+        const ucp_am_handler_t *handler = &lane->worker->am_handlers[word];
+        if (ucs_likely(handler->callback != NULL && !handler->persistent &&
+                       ((uintptr_t)payload & (lane->worker->am_alignment - 1)) == 0)) {
             handler->callback(handler->arg, NULL, 0, payload, length - sizeof(word),
                               &(ucp_am_recv_param_t){0});
             return;

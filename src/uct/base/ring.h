@@ -25,8 +25,7 @@ enum {
     UCT_RING_END = UCT_RING_SIZE - UCS_CACHE_LINE,
     /* The reader gives space back in batches of this size. */
     UCT_RING_BATCH = 8 * 1024,
-    /* With `short_lap`, a ring that is read promptly starts over this soon, and touches no more
-     * pages. */
+    /* With `short_lap`, a ring that is read promptly starts over this soon. */
     UCT_RING_SHORT_LAP = 32 * 1024,
     UCT_RING_SMALL = 256
 };

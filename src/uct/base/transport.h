@@ -175,8 +175,7 @@ struct uct_conn {
     bool urgent;
     /* A hint from the transport: fill what `reserve` lends by ucs_copy_streaming. */
     bool distant;
-    /* Another: the two ends are known to share a cache, so two copies cost less than the kernel's
-     * one. */
+    /* Another: the two ends are known to share a cache. */
     bool nearby;
 
     /*

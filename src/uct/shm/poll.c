@@ -266,8 +266,7 @@ static inline void uct_shm_idle(uct_shm_conn_t *conn)
     if (ucs_unlikely(conn->seen_head != conn->tx.head)) {
         uct_shm_after_sending(conn);
     }
-    /* Polling all the lines of a record like the last one has a distant writer send them together.
-     */
+    /* Polling all the lines of a record like the last fetches them together from afar. */
     if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) && conn->answered && !conn->conn.nearby) {
         uct_shm_fetch_record(conn, conn->rx.last_size);
     }

@@ -108,10 +108,13 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
         uct_shm_gauge_distance(conn);
     }
     uint32_t head = conn->tx.head;
-    /* A crowded writer takes turns with its reader, so a lap need only hold what it sends in one.
+    /*
+     * A crowded writer takes turns with its reader, so a lap need only hold what it sends in one.
+     * Finding that out takes a system call now and then, which short messages must not.
      */
     bool short_lap = length <= UCT_RING_SMALL ||
-                     (head >= conn->burst + 2 * UCT_RING_BATCH && ucs_thread_is_crowded());
+                     (length > UCT_SHM_WARM_MAX && head >= conn->burst + 2 * UCT_RING_BATCH &&
+                      ucs_thread_is_crowded());
     bool fits = uct_ring_make_room(&conn->tx, length, short_lap);
     if (conn->tx.head != head) {
         uct_shm_published(conn);
