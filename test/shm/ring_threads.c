@@ -30,7 +30,7 @@ static size_t length_of(uint64_t number)
 static void *write_all(UCS_V_UNUSED void *arg)
 {
     static uint8_t payload[UCT_RING_MESSAGE_MAX];
-    uct_ring_writer_t writer = {.ring = &ring};
+    uct_ring_writer_t writer = {.ring = &ring, .lap = UCT_RING_FIRST_LAP};
 
     for (uint64_t number = 0; number < MESSAGES; number++) {
         size_t length = length_of(number), size = sizeof(number) + length;
@@ -38,13 +38,14 @@ static void *write_all(UCS_V_UNUSED void *arg)
             sched_yield();
         }
         memset(payload, (uint8_t)number, length);
-        if (number % 3 != 0) {
+        writer.lap = number < MESSAGES / 4 ? UCT_RING_FIRST_LAP : UCT_RING_SIZE;
+        if (number % 3 != 0 && length <= UCS_COPY_SMALL) {
             uct_ring_write(&writer, 0, number, payload, length);
         } else {
             uint8_t *buffer = uct_ring_reserve(&writer);
             memcpy(buffer, &number, sizeof(number));
             memcpy(buffer + sizeof(number), payload, length);
-            uct_ring_commit(&writer, 0, size);
+            uct_ring_commit(&writer, 0, size, number % 2 * uct_ring_gap(&writer, size));
         }
     }
     return NULL;

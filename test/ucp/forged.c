@@ -2,16 +2,13 @@
  * What a worker does with messages that no correct peer sends. Two workers are connected over
  * shared memory, and the test writes frames of its own into the connection of one, the forger.
  */
-#include <ucp/core/ep.h>
+#include "pair.h"
+
 #include <ucp/rma/key.h>
 #include <ucs/debug/log_def.h>
 
-#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define CHECK(condition)                                                                           \
-    ((condition) ? (void)0 : (printf("line %d: %s\n%s", __LINE__, #condition, logged), exit(1)))
 
 enum {
     VICTIM,
@@ -19,11 +16,8 @@ enum {
     LENGTH = 1024 * 1024
 };
 
-static const ucp_request_param_t plain;
-static ucp_worker_h workers[2];
-static ucp_ep_h eps[2];
 static ucp_rkey_h rkey; /* The forger's, to `memory`. */
-static char memory[LENGTH], buffer[LENGTH], logged[1024];
+static char memory[LENGTH], buffer[LENGTH];
 static ucs_status_t failure;
 
 static ucs_log_func_rc_t keep_line(UCS_V_UNUSED const char *file, UCS_V_UNUSED unsigned line,
@@ -41,37 +35,9 @@ static void on_failure(UCS_V_UNUSED void *arg, ucp_ep_h ep, ucs_status_t status)
     failure = ep == eps[VICTIM] ? status : failure;
 }
 
-/* Waits for a request, with progress on the first `count` workers from `side`. */
-static ucs_status_t finish(ucs_status_ptr_t request, unsigned side, unsigned count)
-{
-    if (!UCS_PTR_IS_PTR(request)) {
-        return UCS_PTR_STATUS(request);
-    }
-    for (unsigned turn = 0; ucp_request_check_status(request) == UCS_INPROGRESS; turn++) {
-        ucp_worker_progress(workers[(side + turn % count) % 2]);
-    }
-    ucs_status_t status = ucp_request_check_status(request);
-    ucp_request_free(request);
-    return status;
-}
-
 static void connect_workers(ucp_context_h context, const void *key)
 {
-    for (int i = 0; i < 2; i++) {
-        CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &workers[i]) == UCS_OK);
-    }
-    for (int i = 0; i < 2; i++) {
-        ucp_ep_params_t params = {
-            .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
-                          UCP_EP_PARAM_FIELD_ERR_HANDLER,
-            .address = workers[!i]->address,
-            .err_mode = i == VICTIM ? UCP_ERR_HANDLING_MODE_PEER : UCP_ERR_HANDLING_MODE_NONE,
-            .err_handler.cb = on_failure};
-        CHECK(ucp_ep_create(workers[i], &params, &eps[i]) == UCS_OK);
-        void *receive = ucp_tag_recv_nbx(workers[!i], NULL, 0, 0, 0, &plain);
-        CHECK(finish(ucp_tag_send_sync_nbx(eps[i], NULL, 0, 0, &plain), i, 2) == UCS_OK);
-        CHECK(finish(receive, i, 2) == UCS_OK);
-    }
+    connect_pair(context, on_failure);
     CHECK(ucp_ep_rkey_unpack(eps[FORGER], key, &rkey) == UCS_OK);
     failure = UCS_OK;
     logged[0] = '\0';

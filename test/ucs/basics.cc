@@ -27,9 +27,14 @@ TEST(Copy, MovesExactlyItsBytesAtEveryAlignment)
              {0,   1,   2,   3,   4,    7,    8,    9,    16,   17,   32,    33,   511,
               512, 575, 576, 577, 1500, 2047, 2048, 2049, 2175, 2176, 65536, 65537}) {
             for (size_t start = 0; start < 64; ++start) {
-                std::vector<char> to(from.size()), expected(from.size());
+                std::vector<char> to(from.size(), '?'), expected = to;
+                char *end = &to[start + length];
+                size_t padding = -reinterpret_cast<uintptr_t>(end) % UCS_STREAM_LINE;
                 memcpy(&expected[start], &from[3], length);
                 copy(&to[start], &from[3], length);
+                if (copy == ucs_copy_streaming) {
+                    memset(end, '?', padding);
+                }
                 ASSERT_EQ(expected, to) << length << " bytes at " << start;
             }
         }

@@ -27,6 +27,10 @@ typedef struct ucp_lock {
     unsigned depth;
 } ucp_lock_t;
 
+enum {
+    UCP_STAGING_SIZE = 32 * 1024
+};
+
 struct ucp_worker {
     bool threaded;    /* Every call takes the lock. */
     bool progressing; /* Inside progress, where nothing may be freed or closed at once. */
@@ -91,6 +95,7 @@ struct ucp_worker {
     uint64_t client_id;
     char name[UCP_ENTITY_NAME_MAX];
     ucp_address_t *address;
+    uint64_t staging[UCP_STAGING_SIZE / sizeof(uint64_t)]; /* See ucp_lane_pack. */
     unsigned port_count;
     ucp_port_t ports[]; /* Lowest latency first. */
 };

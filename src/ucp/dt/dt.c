@@ -113,16 +113,10 @@ static inline size_t ucp_dt_take(ucp_dt_t *dt, size_t limit, void **start_p)
     return length;
 }
 
-typedef enum {
-    UCP_DT_GATHER,
-    UCP_DT_GATHER_STREAMING,
-    UCP_DT_SCATTER
-} ucp_dt_direction_t;
-
 /* Copies between packed bytes and an IOV. The cursor is kept in locals, which a copy cannot alias.
  */
 static UCS_F_ALWAYS_INLINE void ucp_dt_copy_iov(ucp_dt_t *dt, char *packed, size_t length,
-                                                ucp_dt_direction_t direction)
+                                                bool packing)
 {
     const ucp_dt_iov_t *entry = dt->iov.entry;
     size_t used = dt->iov.used;
@@ -131,9 +125,7 @@ static UCS_F_ALWAYS_INLINE void ucp_dt_copy_iov(ucp_dt_t *dt, char *packed, size
     for (;; entry++, used = 0) {
         size_t part = ucs_min(entry->length - used, length);
         char *span = UCS_PTR_BYTE_OFFSET(entry->buffer, used);
-        if (direction == UCP_DT_GATHER_STREAMING && part >= 4 * UCP_DT_STREAMING_MIN) {
-            ucs_copy_streaming(packed, span, part);
-        } else if (direction != UCP_DT_SCATTER) {
+        if (packing) {
             ucs_copy(packed, span, part);
         } else if (span != packed) {
             ucs_copy(span, packed, part);
@@ -148,19 +140,32 @@ static UCS_F_ALWAYS_INLINE void ucp_dt_copy_iov(ucp_dt_t *dt, char *packed, size
     }
 }
 
-size_t ucp_dt_pack_other(ucp_dt_t *dt, void *to, size_t length, bool distant)
+size_t ucp_dt_pack_other(ucp_dt_t *dt, void *to, size_t length)
 {
     if (length == 0) {
         return 0;
     }
     if (dt->kind == UCP_DATATYPE_IOV) {
-        ucp_dt_copy_iov(dt, to, length, distant ? UCP_DT_GATHER_STREAMING : UCP_DT_GATHER);
+        ucp_dt_copy_iov(dt, to, length, true);
         return length;
     }
     size_t packed = dt->generic.type->ops.pack(dt->generic.state, dt->offset, to, length);
     packed = ucs_min(packed, length);
     dt->offset += packed;
     return packed;
+}
+
+size_t ucp_dt_pack_streaming(ucp_dt_t *dt, void *to, size_t length, void *staging)
+{
+    void *from = staging;
+
+    if (dt->kind == UCP_DATATYPE_CONTIG) {
+        ucp_dt_take(dt, length, &from);
+    } else {
+        length = ucp_dt_pack_other(dt, staging, length);
+    }
+    ucs_copy_streaming(to, from, length);
+    return length;
 }
 
 ucs_status_t ucp_dt_unpack(ucp_dt_t *dt, const void *from, size_t length)
@@ -171,7 +176,7 @@ ucs_status_t ucp_dt_unpack(ucp_dt_t *dt, const void *from, size_t length)
         return UCS_OK;
     }
     if (dt->kind == UCP_DATATYPE_IOV) {
-        ucp_dt_copy_iov(dt, (char *)from, length, UCP_DT_SCATTER);
+        ucp_dt_copy_iov(dt, (char *)from, length, false);
         return UCS_OK;
     }
     dt->offset += length;

@@ -6,10 +6,6 @@
 #include <ucs/sys/copy.h>
 #include <uct/api/uct.h>
 
-enum {
-    UCP_DT_STREAMING_MIN = 1024
-};
-
 typedef struct ucp_dt_generic {
     ucp_generic_dt_ops_t ops;
     void *context;
@@ -96,26 +92,25 @@ static inline size_t ucp_dt_left(const ucp_dt_t *dt)
     return dt->length - dt->offset;
 }
 
-size_t ucp_dt_pack_other(ucp_dt_t *dt, void *to, size_t length, bool distant);
+size_t ucp_dt_pack_other(ucp_dt_t *dt, void *to, size_t length);
 
 /*
  * Packing and unpacking move on. `length` is at most what is left, and only a generic datatype may
- * pack less. `distant` is the hint of the connection that lent the buffer.
+ * pack less.
  */
-static inline size_t ucp_dt_pack(ucp_dt_t *dt, void *to, size_t length, bool distant)
+static inline size_t ucp_dt_pack(ucp_dt_t *dt, void *to, size_t length)
 {
     if (dt->kind != UCP_DATATYPE_CONTIG) {
-        return ucp_dt_pack_other(dt, to, length, distant);
+        return ucp_dt_pack_other(dt, to, length);
     }
     const void *from = UCS_PTR_BYTE_OFFSET(dt->buffer, dt->offset);
     dt->offset += length;
-    if (distant && length >= UCP_DT_STREAMING_MIN) {
-        ucs_copy_streaming(to, from, length);
-    } else {
-        ucs_copy(to, from, length);
-    }
+    ucs_copy(to, from, length);
     return length;
 }
+
+/* The same by ucs_copy_streaming. What is not contiguous is gathered in `staging` first. */
+size_t ucp_dt_pack_streaming(ucp_dt_t *dt, void *to, size_t length, void *staging);
 
 /* Bytes that are already where ucp_dt_span said they belong are not copied. */
 ucs_status_t ucp_dt_unpack(ucp_dt_t *dt, const void *from, size_t length);

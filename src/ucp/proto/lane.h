@@ -150,6 +150,14 @@ static inline ucs_status_t ucp_lane_sent(ucp_request_t *req, ucs_status_t status
     return status;
 }
 
+/* Packs into the end of what the connection's `reserve` has lent. */
+static inline size_t ucp_lane_pack(const ucp_lane_t *lane, ucp_dt_t *dt, void *to, size_t length)
+{
+    return ucs_unlikely(uct_conn_streams(lane->conn, length)) && length <= UCP_STAGING_SIZE
+               ? ucp_dt_pack_streaming(dt, to, length, lane->worker->staging)
+               : ucp_dt_pack(dt, to, length);
+}
+
 /* Gives a request an id for the peer to answer by, and holds it until ucp_lane_answered. */
 uint64_t ucp_lane_await(ucp_lane_t *lane, ucp_request_t *req, void (*abandon)(ucp_request_t *req));
 /* The request of this lane that has an id, or NULL if it has been given up. */

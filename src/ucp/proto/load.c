@@ -30,6 +30,12 @@ static bool ucp_load_is_answered(ucp_lane_t *lane)
     return lane->answered != 0;
 }
 
+bool ucp_load_leaves_help(const ucp_lane_t *lane)
+{
+    return lane->duplex == 0 ||
+           (lane->conn->distance == UCT_DISTANCE_NEAR && !ucs_thread_is_crowded());
+}
+
 ucp_load_t ucp_load_judge_long(ucp_lane_t *lane, size_t length)
 {
     if (!ucp_load_is_answered(lane)) {
@@ -38,7 +44,7 @@ ucp_load_t ucp_load_judge_long(ucp_lane_t *lane, size_t length)
     if (length < lane->table->busy_rndv) {
         return UCP_LOAD_AS_USUAL;
     }
-    bool duplex = lane->duplex != 0 && !lane->conn->nearby;
+    bool duplex = lane->duplex != 0 && lane->conn->distance != UCT_DISTANCE_NEAR;
     lane->duplex -= lane->duplex != 0;
     return (duplex || ucs_thread_is_crowded()) && ucp_peer_copier(lane->peer) != NULL
                ? UCP_LOAD_ONE_COPY

@@ -15,6 +15,9 @@ typedef enum {
 /* Learns from a message of this length that has begun to arrive. */
 void ucp_load_hear(ucp_lane_t *lane, size_t length);
 
+/* Whether the peer has time to help with a copy. While long messages cross, it has its own. */
+bool ucp_load_leaves_help(const ucp_lane_t *lane);
+
 ucp_load_t ucp_load_judge_long(ucp_lane_t *lane, size_t length);
 
 static inline ucp_load_t ucp_load_judge(ucp_lane_t *lane, ucp_message_id_t kind, const ucp_dt_t *dt)

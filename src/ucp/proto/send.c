@@ -32,7 +32,7 @@ static ucs_status_t ucp_send_copied_piece(ucp_request_t *req, size_t *length_p)
     if (status != UCS_OK) {
         return status;
     }
-    *length_p = ucp_dt_pack(&req->dt, buffer, length, conn->distant);
+    *length_p = ucp_lane_pack(req->lane, &req->dt, buffer, length);
     if (ucs_unlikely(*length_p == 0)) {
         ucs_error("a generic datatype packed nothing into %zu bytes, with %zu to go; its pack "
                   "callback must make progress",
@@ -136,13 +136,13 @@ static inline size_t ucp_send_frame_size(const ucp_lane_t *lane, size_t header_l
 }
 
 /* Writes a message that has one frame, with only its word in front. */
-static inline void ucp_send_fill_frame(const uct_conn_t *conn, const ucp_message_t *message,
+static inline void ucp_send_fill_frame(const ucp_lane_t *lane, const ucp_message_t *message,
                                        ucp_dt_t *dt, void *frame)
 {
     char *next = (char *)frame + sizeof(uint64_t);
 
     next += ucp_send_put_header(next, message->header, message->header_length);
-    ucp_dt_pack(dt, next, dt->length, conn->distant);
+    ucp_lane_pack(lane, dt, next, dt->length);
     memcpy(frame, &message->word, sizeof(uint64_t)); /* Last: the receiver may poll its line. */
 }
 
@@ -158,7 +158,7 @@ static ucs_status_t ucp_send_whole(ucp_request_t *req, size_t size)
     if (status != UCS_OK) {
         return status;
     }
-    ucp_send_fill_frame(conn, &message, &req->dt, frame);
+    ucp_send_fill_frame(req->lane, &message, &req->dt, frame);
     return ucp_lane_sent(req, conn->ops.commit(conn, req->send.envelope.kind, size));
 }
 
@@ -220,7 +220,7 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
         envelope.send_id = ucp_lane_await(lane, req, NULL);
     }
     next += ucp_send_put_header(next, req->send.header, req->send.header_length);
-    next += ucp_dt_pack(&req->dt, next, payload, conn->distant);
+    next += ucp_lane_pack(lane, &req->dt, next, payload);
     return ucp_send_commit_envelope(req, &envelope, buffer, next);
 }
 
@@ -452,7 +452,7 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
                                 &frame) != UCS_OK) {
         return ucp_send_by_request(ep, message, &dt, NULL, param);
     }
-    ucp_send_fill_frame(lane->conn, message, &dt, frame);
+    ucp_send_fill_frame(lane, message, &dt, frame);
     if (ucs_unlikely(ucp_dt_left(&dt) != 0)) {
         return ucp_send_by_request(ep, message, &dt, frame, param);
     }

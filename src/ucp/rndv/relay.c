@@ -132,7 +132,7 @@ static bool ucp_relay_send(ucp_request_t *req, bool leads)
     }
     ucp_dt_t rest;
     ucp_dt_start_contig(&rest, (char *)req->dt.buffer + start, length);
-    ucp_dt_pack(&rest, (ucp_relay_t *)buffer + 1, length, conn->distant);
+    ucp_lane_pack(req->lane, &rest, (ucp_relay_t *)buffer + 1, length);
     memcpy(buffer, &relay, sizeof(relay));
     conn->ops.commit(conn, UCP_ID_RELAY, sizeof(relay) + length);
     req->rndv.unsent = relay.first;

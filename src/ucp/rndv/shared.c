@@ -9,6 +9,7 @@
  */
 #include <ucp/rndv/claims.h>
 
+#include <ucp/proto/load.h>
 #include <ucp/wireup/peer.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
@@ -175,11 +176,7 @@ static void ucp_shared_invite(ucp_request_t *req)
     ucp_lane_t *lane = req->lane;
     unsigned slot = __builtin_ctz(~(lane->slots_used | 1));
 
-    /* While long messages cross, the sender has its own to read. */
-    if (lane->duplex != 0 && (!lane->conn->nearby || ucs_thread_is_crowded())) {
-        return;
-    }
-    if (lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
+    if (!ucp_load_leaves_help(lane) || lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
         req->rndv.length <= UCP_SHARED_CHUNK_MIN || !ucs_list_is_empty(&lane->control) ||
         req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_GET) {
         return;

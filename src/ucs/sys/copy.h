@@ -11,7 +11,8 @@
 
 enum {
     UCS_COPY_SMALL = 32,
-    UCS_COPY_PAGES_MIN = 2048
+    UCS_COPY_PAGES_MIN = 2048,
+    UCS_STREAM_LINE = 64
 };
 
 BEGIN_C_DECLS
@@ -78,30 +79,49 @@ static inline bool ucs_cpu_prefers_streaming(void)
 #endif
 }
 
-/*
- * Copies to memory that a distant core will read, without bringing it into this one's cache. The
- * bytes are in place before any later store.
- */
-static inline void ucs_copy_streaming(void *to, const void *from, size_t length)
+/* Fills a whole cache line without bringing it into this core's cache. It is not ordered. */
+static inline void ucs_stream_line(void *line, const void *from)
 {
 #if defined(__x86_64__)
     typedef long long vector_t __attribute__((vector_size(16)));
-    size_t head = -(uintptr_t)to % 64;
 
-    if (length >= head + 512) {
-        size_t end = length - (length - head) % 64;
-        ucs_prefetch_write((char *)to + end);
-        for (size_t at = head; at < end; at += sizeof(vector_t)) {
-            vector_t value;
-            memcpy(&value, (const char *)from + at, sizeof(value));
-            __asm__("movntdq %1, %0" : "=m"(*(vector_t *)((char *)to + at)) : "x"(value));
-        }
-        ucs_copy((char *)to + end, (const char *)from + end, length - end);
-        __asm__ volatile("sfence" ::: "memory");
-        length = head; /* Last, since the reader may be polling this line. */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < UCS_STREAM_LINE / sizeof(vector_t); i++) {
+        vector_t value;
+        memcpy(&value, (const char *)from + i * sizeof(value), sizeof(value));
+        __asm__("movntdq %1, %0" : "=m"(((vector_t *)line)[i]) : "x"(value));
     }
+#else
+    memcpy(line, from, UCS_STREAM_LINE);
 #endif
-    ucs_copy(to, from, length);
+}
+
+/* Puts what ucs_stream_line has written in place before any later store. */
+static inline void ucs_stream_fence(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("sfence" ::: "memory");
+#endif
+}
+
+/*
+ * Copies to memory that a distant core will read, and pads the last line with zeros.
+ * The bytes are in place before any later store.
+ */
+static inline void ucs_copy_streaming(void *to, const void *from, size_t length)
+{
+    size_t gap = -(uintptr_t)to % UCS_STREAM_LINE, head = gap < length ? gap : length, at = head;
+    char last[UCS_STREAM_LINE] = {0};
+
+    for (; length - at >= UCS_STREAM_LINE; at += UCS_STREAM_LINE) {
+        ucs_stream_line((char *)to + at, (const char *)from + at);
+    }
+    if (at != length) {
+        memcpy(last, (const char *)from + at, length - at);
+        ucs_stream_line((char *)to + at, last);
+    }
+    ucs_stream_fence();
+    memcpy(to, from, head); /* Last, since the reader may be polling this line. */
 }
 
 #endif

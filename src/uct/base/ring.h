@@ -4,7 +4,8 @@
  *
  * A record is an 8-byte header and a payload. The header is stored last, and the word where the
  * next header will go is always zero by then, so the reader polls one word and gets a small payload
- * in the same cache miss. Small records go two to a line; others end on a line boundary.
+ * in the same cache miss. Small records go two to a line; others end on a line boundary, and the
+ * writer may leave a gap after one.
  */
 #ifndef UCT_RING_H
 #define UCT_RING_H
@@ -18,19 +19,25 @@
 #include <stdatomic.h>
 
 enum {
-    UCT_RING_SIZE = 512 * 1024,
+    UCT_RING_SIZE = 2 * 1024 * 1024,
     UCT_RING_MESSAGE_MAX = 32 * 1024,
     UCT_RING_SLOT = 32,
     /* No record ends later than this, which leaves room for the header that says "start over". */
     UCT_RING_END = UCT_RING_SIZE - UCS_CACHE_LINE,
-    /* The reader gives space back in batches of this size. */
+    /* The reader gives space back in batches of this size, so only ever in whole lines. */
     UCT_RING_BATCH = 8 * 1024,
+    /* How much of it a writer uses at first. The rest is untouched, and so costs no memory. */
+    UCT_RING_FIRST_LAP = 256 * 1024,
     /* With `short_lap`, a ring that is read promptly starts over this soon. */
     UCT_RING_SHORT_LAP = 32 * 1024,
-    UCT_RING_SMALL = 256
+    UCT_RING_SMALL = 256,
+    UCT_RING_GAP = 1024
 };
 
-/* A header is UCT_RING_RECORD | id << 32 | length, or UCT_RING_WRAP. */
+/*
+ * A header is UCT_RING_RECORD | id << 32 | stride << 16 | length, or UCT_RING_WRAP. The stride is
+ * the distance to the next header.
+ */
 #define UCT_RING_RECORD (UINT64_C(1) << 63)
 #define UCT_RING_WRAP   (UINT64_C(1) << 62)
 
@@ -49,9 +56,9 @@ typedef struct uct_ring_writer {
     uct_ring_t *ring;
     uint32_t head;
     uint32_t seen_tail;
-    uint32_t last;    /* Where the last record began. */
     uint32_t limit;   /* A record may end here without a new look at the tail. */
-    uint32_t spared;  /* This much at the ring's end is left untouched, and so costs no memory. */
+    uint32_t room;    /* And a gap here. */
+    uint32_t lap;     /* How much of the ring is in use. It may grow at any time. */
     uint32_t warmed;  /* Where uct_ring_warm stopped. */
     uint32_t cleared; /* Every slot from the head to here, inclusive, starts with a zero. */
     bool fenced; /* The reader may sleep, so it must not miss a record after asking for word. */
@@ -115,9 +122,9 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length, 
     if (tail <= writer->head) {
         bool light =
             short_lap && end > UCT_RING_SHORT_LAP && writer->head - tail < 2 * UCT_RING_BATCH;
-        size_t last = UCT_RING_END - writer->spared;
-        if (end <= last && !light) {
-            writer->limit = ucs_min((end | (UCT_RING_SHORT_LAP - 1)) + 1, last);
+        writer->room = writer->lap - UCS_CACHE_LINE;
+        if (end <= writer->room && !light) {
+            writer->limit = ucs_min((end | (UCT_RING_SHORT_LAP - 1)) + 1, (size_t)writer->room);
             return true;
         }
         if (tail < UCS_CACHE_LINE) {
@@ -127,7 +134,7 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length, 
         uct_ring_store_header(writer, UCT_RING_WRAP);
         writer->head = writer->warmed = 0;
     }
-    writer->limit = tail - UCT_RING_SLOT;
+    writer->limit = writer->room = tail - UCT_RING_SLOT;
     return uct_ring_fits(writer, length);
 }
 
@@ -138,29 +145,41 @@ static inline void *uct_ring_reserve(uct_ring_writer_t *writer)
     return writer->ring->data + writer->head + sizeof(uint64_t);
 }
 
-static inline void uct_ring_commit(uct_ring_writer_t *writer, unsigned id, size_t length)
+/*
+ * A reader's processor fetches ahead past the end of a record, and the writer then has to take
+ * those lines back. This is a gap to leave after a message that fits, or zero if there is no room
+ * for one.
+ */
+static inline uint32_t uct_ring_gap(const uct_ring_writer_t *writer, size_t length)
 {
-    uint32_t end = uct_ring_end(writer->head, length);
+    return uct_ring_end(writer->head, length) + UCT_RING_GAP <= writer->room ? UCT_RING_GAP : 0;
+}
+
+/* Publishes a record. `gap` is zero, or from uct_ring_gap. */
+static inline void uct_ring_commit(uct_ring_writer_t *writer, unsigned id, size_t length,
+                                   uint32_t gap)
+{
+    uint32_t end = uct_ring_end(writer->head, length) + gap;
+
     if (end > writer->cleared) {
         uct_ring_clear(writer, end);
     }
-    uct_ring_store_header(writer, UCT_RING_RECORD | (uint64_t)id << 32 | length);
-    writer->last = writer->head;
+    uct_ring_store_header(writer, UCT_RING_RECORD | (uint64_t)id << 32 |
+                                      (end - writer->head) << 16 | length);
     writer->head = end;
 }
 
-/* Writes a message that fits: a word and a payload. */
+/* Writes a message that fits: a word, and a payload of at most UCS_COPY_SMALL bytes. */
 static UCS_F_ALWAYS_INLINE void uct_ring_write(uct_ring_writer_t *writer, unsigned id,
                                                uint64_t word, const void *payload, size_t length)
 {
     uint8_t *body = writer->ring->data + writer->head + sizeof(uint64_t);
-    ucs_copy(body + sizeof(word), payload, length);
+    ucs_copy_small(body + sizeof(word), payload, length);
     memcpy(body, &word, sizeof(word));
-    uct_ring_commit(writer, id, sizeof(word) + length);
+    uct_ring_commit(writer, id, sizeof(word) + length, 0);
 
     /* Clearing ahead now spares the next small record from waiting for a second cache line. */
-    if (sizeof(uint64_t) + sizeof(word) + length <= UCS_CACHE_LINE &&
-        writer->cleared < writer->head + UCS_CACHE_LINE &&
+    if (writer->cleared < writer->head + UCS_CACHE_LINE &&
         writer->cleared + 2 * UCS_CACHE_LINE <= writer->limit) {
         for (unsigned i = 0; i < 2 * UCS_CACHE_LINE / UCT_RING_SLOT; i++) {
             uct_ring_clear(writer, writer->cleared + UCT_RING_SLOT);
@@ -194,16 +213,17 @@ static UCS_F_ALWAYS_INLINE bool uct_ring_read(uct_ring_reader_t *reader, uint64_
                                               uct_conn_t *conn)
 {
     uint32_t start = reader->position;
-    size_t length = (uint32_t)header;
-    size_t end = uct_ring_end(start, length);
+    uint32_t length = (uint16_t)header, stride = header >> 16 & (uint16_t)-UCT_RING_SLOT;
+    uint32_t end = start + stride;
 
     if (ucs_unlikely(header >> 32 >> 6 != UCT_RING_RECORD >> 32 >> 6 ||
-                     length > UCT_RING_MESSAGE_MAX || end > UCT_RING_END)) {
+                     length > UCT_RING_MESSAGE_MAX || sizeof(header) + length > stride ||
+                     end > UCT_RING_END)) {
         reader->position = 0;
         return header == UCT_RING_WRAP && start != 0;
     }
     reader->position = end;
-    reader->last_size = end - start;
+    reader->last_size = sizeof(header) + length;
     conn->port->upcalls->recv[(header >> 32) % UCT_ID_COUNT](
         conn, reader->ring->data + start + sizeof(uint64_t), length);
     return true;

@@ -26,7 +26,7 @@
 BEGIN_C_DECLS
 
 /* Changes whenever a struct in this file does. A module built for another value is refused. */
-#define UCT_TL_ABI 2
+#define UCT_TL_ABI 3
 
 enum {
     UCT_PORT_ADDRESS_MAX = 1024,
@@ -35,6 +35,7 @@ enum {
     /* Every transport that carries messages takes one of this size by reserve and commit. */
     UCT_MESSAGE_MIN = 8192,
     UCT_ZCOPY_HEADER_MAX = 128,
+    UCT_STREAMING_MIN = 1280, /* A shorter copy does not repay the fence that ends it. */
     /* The ids of messages. Those below UCT_AM_ID_MAX are the public API's active messages. */
     UCT_ID_COUNT = 64,
     /* Bytes with no boundaries: the receiver may get one such message in several pieces. */
@@ -165,6 +166,13 @@ typedef struct uct_conn_ops {
                            uct_completion_t *comp);
 } uct_conn_ops_t;
 
+/* What a transport has measured of the two ends' cores, if they share memory. */
+typedef enum {
+    UCT_DISTANCE_UNKNOWN,
+    UCT_DISTANCE_NEAR, /* They share a cache. */
+    UCT_DISTANCE_FAR
+} uct_distance_t;
+
 struct uct_conn {
     uct_conn_ops_t ops; /* A copy of the registration's, to save a load on each send. */
     uct_port_t *port;
@@ -173,10 +181,7 @@ struct uct_conn {
     bool more;
     /* The opposite: set around a send that the owner has no way to wait for. */
     bool urgent;
-    /* A hint from the transport: fill what `reserve` lends by ucs_copy_streaming. */
-    bool distant;
-    /* Another: the two ends are known to share a cache. */
-    bool nearby;
+    uct_distance_t distance;
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read
@@ -206,6 +211,15 @@ struct uct_conn {
     ucs_hash_entry_t peer;    /* The key is the peer port's id, or zero. */
     ucs_list_link_t link;
 };
+
+/*
+ * Whether so many bytes at the end of what `reserve` lent are best written by ucs_copy_streaming.
+ * If so, the buffer reaches to the end of a cache line.
+ */
+static inline bool uct_conn_streams(const uct_conn_t *conn, size_t length)
+{
+    return length >= UCT_STREAMING_MIN && conn->distance == UCT_DISTANCE_FAR;
+}
 
 /* Takes connections on a socket address. */
 struct uct_acceptor {

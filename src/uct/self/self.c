@@ -42,7 +42,7 @@ static ucs_status_t uct_self_reserve(uct_conn_t *base, size_t length, void **buf
 
 static ucs_status_t uct_self_commit(uct_conn_t *base, unsigned id, size_t length)
 {
-    uct_ring_commit(&((uct_self_conn_t *)base)->tx, id, length);
+    uct_ring_commit(&((uct_self_conn_t *)base)->tx, id, length, 0);
     return UCS_OK;
 }
 
@@ -130,6 +130,7 @@ static ucs_status_t uct_self_connect(uct_port_t *base, UCS_V_UNUSED const void *
         uct_conn_init(&conn->conn, base, base->id);
         conn->conn.device = "memory";
         conn->tx.ring = conn->rx.ring = ring;
+        conn->tx.lap = UCT_RING_FIRST_LAP;
         port->conn = conn;
     }
     *conn_p = &port->conn->conn;

@@ -115,7 +115,7 @@ void uct_shm_conn_close(uct_conn_t *base)
     uct_conn_cleanup(base);
     ucs_fd_close(conn->unsent);
     if (conn->tx.ring != NULL) {
-        uct_shm_port_of(conn)->long_rings -= conn->tx.spared == 0;
+        uct_shm_port_of(conn)->long_rings -= conn->tx.lap == UCT_RING_SIZE;
         ucs_shmem_unmap(conn->tx.ring, sizeof(uct_ring_t));
     }
     if (conn->rx.ring != NULL) {

@@ -6,7 +6,6 @@
 
 enum {
     UCT_SHM_BURST_MAX = 32 * 1024,
-    UCT_SHM_PREFETCHED_SIZE = 1024,
     UCT_SHM_POLLED_SIZE = 512,
     UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
     UCT_SHM_HOT_KEPT = 2, /* This many rings stay hot even when idle. */
@@ -224,28 +223,20 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
 static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
 {
     uct_ring_writer_t *tx = &conn->tx;
-    uint32_t used = tx->head - conn->seen_head;
-    bool sent_long = conn->sent_long;
+    uint32_t used = tx->head - conn->seen_head, last_size = conn->last_size;
 
-    conn->sent_long = false;
+    conn->last_size = 0;
     conn->seen_head = tx->head;
     conn->burst = used < UCT_RING_SIZE ? used : conn->burst;
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
-    if (conn->expecting || sent_long || used > UCT_SHM_BURST_MAX) {
-        return;
-    }
-    if (tx->head - tx->last <= used / 4) {
+    if (!conn->expecting && used <= UCT_SHM_BURST_MAX &&
+        last_size <= ucs_min(used / 4, (uint32_t)UCT_SHM_LONG)) {
         /* The reader's own prefetching takes some back, so the next burst goes over them again. */
         tx->warmed = 0;
         uct_ring_warm(tx, used + UCS_CACHE_LINE);
         tx->warmed = 0;
-    } else if (used <= UCT_SHM_PREFETCHED_SIZE) {
-        /* A store would be undone by a reader that polls these lines, and delay the next send. */
-        for (uint32_t at = UCS_CACHE_LINE; at <= used; at += UCS_CACHE_LINE) {
-            ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
-        }
     }
 }
 
@@ -267,7 +258,8 @@ static inline void uct_shm_idle(uct_shm_conn_t *conn)
         uct_shm_after_sending(conn);
     }
     /* Polling all the lines of a record like the last fetches them together from afar. */
-    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) && conn->answered && !conn->conn.nearby) {
+    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) && conn->answered &&
+        conn->conn.distance != UCT_DISTANCE_NEAR) {
         uct_shm_fetch_record(conn, conn->rx.last_size);
     }
 }
@@ -296,7 +288,7 @@ unsigned uct_shm_progress(uct_port_t *base)
             conn->expecting = false;
             ucs_prefetch_write(&conn->tx.ring->data[conn->tx.head]);
         } else if (!conn->streaming) {
-            uct_shm_fetch_record(conn, sizeof(header) + (uint32_t)header);
+            uct_shm_fetch_record(conn, sizeof(header) + (uint16_t)header);
         }
         /* A lone record is not kept from the caller by the cache miss of looking for another. */
         unsigned budget = conn->streaming ? UCT_SHM_BUDGET : 1;

@@ -12,9 +12,13 @@ enum {
     UCT_SHM_WARM_MAX = 1280,
     /*
      * Writing is quicker once the reader's own cache has dropped the lines, which takes a long lap.
-     * Only a port's first rings get one, so that many peers do not cost twice the memory.
+     * Only a few of a port's rings get one, once they have proved busy, as it costs memory.
      */
-    UCT_SHM_LONG_RINGS = 8
+    UCT_SHM_LONG_RINGS = 4,
+    UCT_SHM_LAPS_TO_GROW = 4,
+    /* A gap follows a longer record than this: the first of a burst, and any other. */
+    UCT_SHM_GAPLESS_FIRST = 128,
+    UCT_SHM_GAPLESS = 2048
 };
 
 static UCS_F_NOINLINE void uct_shm_notify(uct_shm_conn_t *conn)
@@ -54,9 +58,7 @@ static ucs_status_t uct_shm_open_ring(uct_shm_conn_t *conn)
         }
         ucs_numa_prefer(ring, sizeof(uct_ring_t), conn->numa_node);
         conn->tx.ring = ring;
-        conn->tx.spared =
-            uct_shm_port_of(conn)->long_rings < UCT_SHM_LONG_RINGS ? 0 : UCT_RING_SIZE / 2;
-        uct_shm_port_of(conn)->long_rings += conn->tx.spared == 0;
+        conn->tx.lap = UCT_RING_FIRST_LAP;
         conn->conn.board.mine = conn->tx.ring->board;
     }
     status = uct_shm_conn_tell(conn, UCT_SHM_RING, conn->unsent);
@@ -86,8 +88,19 @@ static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
         } else {
             conn->far_votes -= conn->far_votes > 0;
         }
-        conn->conn.distant = conn->far_votes > UCT_SHM_VOTES / 2;
-        conn->conn.nearby = !conn->conn.distant;
+        conn->conn.distance =
+            conn->far_votes > UCT_SHM_VOTES / 2 ? UCT_DISTANCE_FAR : UCT_DISTANCE_NEAR;
+    }
+}
+
+static void uct_shm_count_lap(uct_shm_conn_t *conn)
+{
+    uct_shm_port_t *port = uct_shm_port_of(conn);
+
+    if (conn->tx.lap != UCT_RING_SIZE && ++conn->laps >= UCT_SHM_LAPS_TO_GROW &&
+        port->long_rings < UCT_SHM_LONG_RINGS) {
+        conn->tx.lap = UCT_RING_SIZE;
+        port->long_rings++;
     }
 }
 
@@ -118,6 +131,9 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
     bool fits = uct_ring_make_room(&conn->tx, length, short_lap);
     if (conn->tx.head != head) {
         uct_shm_published(conn);
+        if (!short_lap) {
+            uct_shm_count_lap(conn);
+        }
     }
     return fits ? UCS_OK : UCS_ERR_NO_RESOURCE;
 }
@@ -147,16 +163,20 @@ ucs_status_t uct_shm_reserve(uct_conn_t *base, size_t length, void **buffer_p)
         }
     }
     *buffer_p = uct_ring_reserve(&conn->tx);
+    conn->streamed_end = 0;
+    if (uct_conn_streams(base, length)) {
+        /* The next header is cleared along with the payload, as a store would wait for its line. */
+        static const char zeros[UCS_STREAM_LINE];
+        conn->streamed_end = uct_ring_end(conn->tx.head, length);
+        ucs_stream_line(conn->tx.ring->data + conn->streamed_end, zeros);
+    }
     return UCS_OK;
 }
 
-/* Follows a record. If it is a short one of a burst, gets lines ready for those to come. */
-static inline void uct_shm_keep_warm(uct_shm_conn_t *conn, size_t length)
+/* Follows a record of a burst. If it is a short one, gets lines ready for those to come. */
+static inline void uct_shm_keep_warm(uct_ring_writer_t *tx, size_t length, uint32_t size)
 {
-    uct_ring_writer_t *tx = &conn->tx;
-    uint32_t size = tx->head - tx->last;
-
-    if (tx->last == conn->seen_head || size > UCT_SHM_WARM_MAX) {
+    if (size > UCT_SHM_WARM_MAX) {
         return;
     }
     if (length > sizeof(uint64_t) + UCT_RING_SMALL) {
@@ -172,11 +192,24 @@ static inline void uct_shm_keep_warm(uct_shm_conn_t *conn, size_t length)
 ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
 {
     uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
+    uct_ring_writer_t *tx = &conn->tx;
+    uint32_t end = uct_ring_end(tx->head, length), size = end - tx->head, gap = 0;
+    bool first = tx->head == conn->seen_head;
 
-    conn->sent_long |= length > UCT_SHM_LONG;
-    uct_ring_commit(&conn->tx, id, length);
+    conn->last_size = size;
+    if (conn->streamed_end != 0) {
+        ucs_stream_fence();
+        tx->cleared = end == conn->streamed_end ? end : tx->head;
+        conn->last_size = UINT32_MAX;
+    } else if (size > (first ? UCT_SHM_GAPLESS_FIRST : UCT_SHM_GAPLESS)) {
+        gap = uct_ring_gap(tx, length);
+        conn->seen_head += gap;
+    }
+    uct_ring_commit(tx, id, length, gap);
     uct_shm_published(conn);
-    uct_shm_keep_warm(conn, length);
+    if (!first) {
+        uct_shm_keep_warm(tx, length, conn->last_size);
+    }
     return UCS_OK;
 }
 
@@ -184,18 +217,15 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
                                                           uint64_t header, const void *payload,
                                                           size_t length)
 {
-    uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
+    void *buffer;
 
-    if (ucs_unlikely(!uct_ring_fits(&conn->tx, sizeof(header) + length))) {
-        ucs_status_t status = uct_shm_find_room(conn, sizeof(header) + length);
-        if (status != UCS_OK) {
-            return status;
-        }
+    ucs_status_t status = uct_shm_reserve(base, sizeof(header) + length, &buffer);
+    if (status != UCS_OK) {
+        return status;
     }
-    uct_ring_write(&conn->tx, id, header, payload, length);
-    uct_shm_published(conn);
-    uct_shm_keep_warm(conn, sizeof(header) + length);
-    return UCS_OK;
+    ucs_copy((uint64_t *)buffer + 1, payload, length);
+    memcpy(buffer, &header, sizeof(header));
+    return uct_shm_commit(base, id, sizeof(header) + length);
 }
 
 /* A few bytes that fit take a path with no calls in it. */

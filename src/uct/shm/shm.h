@@ -13,7 +13,7 @@
 #include <uct/base/ring.h>
 
 enum {
-    UCT_SHM_VERSION = 1,
+    UCT_SHM_VERSION = 2,
     UCT_SHM_HOT_MAX = 16,
     UCT_SHM_LONG = 4096,
     UCT_SHM_BELL_BITS = 64
@@ -70,12 +70,14 @@ struct uct_shm_conn {
     bool hot;
     bool answered;  /* This end has sent since it last read, so the two may be taking turns. */
     bool expecting; /* What it sent was one small record. */
-    bool sent_long; /* A record over UCT_SHM_LONG, since the last idle poll. */
     unsigned far_votes;
-    uint32_t seen_head; /* Of `tx`, at the last idle poll. */
-    uint32_t burst;     /* How much of it was written between two of those, if it did not wrap. */
-    bool dialled;       /* This end made the channel. */
-    bool taken;         /* The peer has said so. */
+    unsigned laps;         /* Full ones, while `tx` is short. */
+    uint32_t seen_head;    /* Of `tx` at the last idle poll, plus the gaps left since. */
+    uint32_t last_size;    /* Of the last record since then. Zero if tiny, and huge if streamed. */
+    uint32_t streamed_end; /* Where the reserved record ends, if it is to be streamed. */
+    uint32_t burst; /* How much of it was written between two of those, if it did not wrap. */
+    bool dialled;   /* This end made the channel. */
+    bool taken;     /* The peer has said so. */
     bool bell_sent;
     ucs_status_t status;
     int numa_node;      /* The peer's. */
@@ -103,7 +105,7 @@ typedef struct uct_shm_port {
     bool cold_awake;      /* Some cold ring has not been told that the port sleeps. */
     unsigned quiet_polls; /* How many more times to find the channels idle before resting. */
     unsigned stranger_count;
-    unsigned long_rings; /* Of its own, that spare nothing. */
+    unsigned long_rings; /* Of its own, that use the whole lap. */
     unsigned next_bit;
     int numa_node;
     ucs_fd_t listener;
