@@ -1,6 +1,7 @@
 /*
  * Tagged traffic of several shapes and layouts, to run against any libucp.so.0.
- * Usage: sweep SHAPE LAYOUT BYTES... For each size it prints the size and nanoseconds per message.
+ * Usage: sweep SHAPE LAYOUT BYTES... For each size it prints the size, the nanoseconds per message,
+ * and those that handing over a cache line took just before and just after.
  * The last byte of every message is checked.
  */
 #include <ucp/api/ucp.h>
@@ -8,6 +9,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -24,7 +26,8 @@ enum {
     RANKS_MAX = 66,
     WINDOW_MAX = 32,
     IOV_COUNT = 4,
-    WARM_UP_STEPS = 2
+    WARM_UP_STEPS = 2,
+    HAND_OVERS = 400
 };
 
 static const double WARM_UP_NS = 1e7, MEASURE_NS = 2e7;
@@ -34,6 +37,7 @@ static struct {
     char addresses[RANKS_MAX][4096];
     atomic_int arrived, resting;
     atomic_long steps;
+    alignas(128) atomic_long baton;
 } * board;
 
 /* One thread's buffers: a slot for each message of a window. */
@@ -72,6 +76,23 @@ static void barrier(void)
     for (barriers += busy; board->arrived < barriers;) {
         progress();
     }
+}
+
+/* How far apart the two cores are now: the first two ranks pass a line to and fro. */
+static double time_hand_over(void)
+{
+    static long turn;
+    double start = 0;
+
+    for (int i = -HAND_OVERS; i < HAND_OVERS && rank < 2; i += 2, turn += 2) {
+        start = i == 0 ? now_ns() : start;
+        while (board->baton != turn + rank) {
+        }
+        atomic_store_explicit(&board->baton, turn + rank + 1, memory_order_release);
+    }
+    double each = (now_ns() - start) / HAND_OVERS;
+    barrier();
+    return each;
 }
 
 static void finish(void *request)
@@ -256,12 +277,12 @@ static void *run_steps(void *arg)
     return (void *)messages;
 }
 
-static double time_size(void)
+static void time_size(void)
 {
     static lane_t lanes[2];
     size_t fitting = ((size_t)4 << 20) / size, skew = layout[0] == 'u';
     char *memory[2] = {0};
-    double each = 0;
+    double each = 0, before = 0;
 
     window = busy > 2               ? (size_t)busy
              : fitting < 2          ? 2
@@ -280,6 +301,7 @@ static double time_size(void)
     board->steps = 1;
     for (bool measuring = false; barrier(), board->steps != 0; barrier()) {
         pthread_t second = 0;
+        before = time_hand_over();
         double start = now_ns();
         REQUIRE(shape->threads == 1 || pthread_create(&second, NULL, run_steps, &lanes[1]) == 0);
         size_t messages = (size_t)run_steps(&lanes[0]) * shape->threads;
@@ -294,11 +316,13 @@ static double time_size(void)
             measuring = warm;
         }
     }
-    barrier();
+    double after = time_hand_over();
+    if (rank == 0) {
+        printf("%zu %.1f %.0f %.0f\n", size, each, before, after);
+    }
     for (int i = 0; i < shape->threads; i++) {
         free(memory[i]);
     }
-    return each;
 }
 
 static void connect_all(int ranks)
@@ -385,10 +409,7 @@ int main(int argc, char **argv)
 
     for (int i = 3; i < argc && rank < busy; i++) {
         REQUIRE((size = strtoul(argv[i], NULL, 10)) != 0);
-        double each = time_size();
-        if (rank == 0) {
-            printf("%zu %.1f\n", size, each);
-        }
+        time_size();
     }
     if (rank != 0) {
         pause(); /* Until the first rank's end ends it. */
