@@ -120,8 +120,8 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length, 
 
     writer->seen_tail = tail;
     if (tail <= writer->head) {
-        bool light =
-            short_lap && end > UCT_RING_SHORT_LAP && writer->head - tail < 2 * UCT_RING_BATCH;
+        bool light = short_lap && end > UCT_RING_SHORT_LAP &&
+                     writer->head - tail < 2 * UCT_RING_BATCH && tail > uct_ring_end(0, length);
         writer->room = writer->lap - UCS_CACHE_LINE;
         if (end <= writer->room && !light) {
             writer->limit = ucs_min((end | (UCT_RING_SHORT_LAP - 1)) + 1, (size_t)writer->room);

@@ -185,6 +185,19 @@ static UCS_F_NOINLINE void uct_shm_review_hot(uct_shm_port_t *port)
     }
 }
 
+static inline void uct_shm_before_polling(uct_shm_port_t *port)
+{
+    if (++port->polls % UCT_SHM_REVIEW_POLLS == 0) {
+        uct_shm_review_hot(port);
+    }
+    /* The rings' cache misses then overlap. */
+    for (unsigned i = 0; uct_shm_has_many(port) && i < port->hot_count; i++) {
+        const uint8_t *next = port->hot[i]->rx.ring->data + port->hot[i]->rx.position;
+        __builtin_prefetch(next);
+        __builtin_prefetch(next + UCS_CACHE_LINE);
+    }
+}
+
 /* Has progress look at the channels itself for a while, which is quicker than being told. */
 void uct_shm_expect_channels(uct_shm_port_t *port, unsigned polls)
 {
@@ -228,6 +241,9 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     conn->last_size = 0;
     conn->seen_head = tx->head;
     conn->burst = used < UCT_RING_SIZE ? used : conn->burst;
+    if (uct_shm_has_many(uct_shm_port_of(conn))) {
+        return;
+    }
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
@@ -272,9 +288,8 @@ unsigned uct_shm_progress(uct_port_t *base)
     if (ucs_unlikely(atomic_load_explicit(&port->attention, memory_order_relaxed))) {
         count += uct_shm_attend(port);
     }
-    if (ucs_unlikely(port->hot_count > UCT_SHM_HOT_KEPT &&
-                     ++port->polls % UCT_SHM_REVIEW_POLLS == 0)) {
-        uct_shm_review_hot(port);
+    if (ucs_unlikely(port->hot_count > UCT_SHM_HOT_KEPT)) {
+        uct_shm_before_polling(port);
     }
     for (unsigned i = port->hot_count; i-- > 0;) {
         uct_shm_conn_t *conn = port->hot[i];

@@ -125,7 +125,7 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
      * A crowded writer takes turns with its reader, so a lap need only hold what it sends in one.
      * Finding that out takes a system call now and then, which short messages must not.
      */
-    bool short_lap = length <= UCT_RING_SMALL ||
+    bool short_lap = length <= UCT_RING_SMALL || uct_shm_has_many(uct_shm_port_of(conn)) ||
                      (length > UCT_SHM_WARM_MAX && head >= conn->burst + 2 * UCT_RING_BATCH &&
                       ucs_thread_is_crowded());
     bool fits = uct_ring_make_room(&conn->tx, length, short_lap);
@@ -201,7 +201,8 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
         ucs_stream_fence();
         tx->cleared = end == conn->streamed_end ? end : tx->head;
         conn->last_size = UINT32_MAX;
-    } else if (size > (first ? UCT_SHM_GAPLESS_FIRST : UCT_SHM_GAPLESS)) {
+    } else if (size > (first ? UCT_SHM_GAPLESS_FIRST : UCT_SHM_GAPLESS) &&
+               !uct_shm_has_many(uct_shm_port_of(conn))) {
         gap = uct_ring_gap(tx, length);
         conn->seen_head += gap;
     }

@@ -15,6 +15,7 @@
 enum {
     UCT_SHM_VERSION = 2,
     UCT_SHM_HOT_MAX = 16,
+    UCT_SHM_FEW = 4,
     UCT_SHM_LONG = 4096,
     UCT_SHM_BELL_BITS = 64
 };
@@ -119,6 +120,12 @@ typedef struct uct_shm_port {
 static inline uct_shm_port_t *uct_shm_port_of(const uct_shm_conn_t *conn)
 {
     return (uct_shm_port_t *)conn->conn.port;
+}
+
+/* With many busy peers, what counts is that all their rings stay in the cache. */
+static inline bool uct_shm_has_many(const uct_shm_port_t *port)
+{
+    return port->hot_count > UCT_SHM_FEW;
 }
 
 static inline void uct_shm_unlink(ucs_list_link_t *link)
