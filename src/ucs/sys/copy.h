@@ -69,6 +69,16 @@ static inline void ucs_prefetch_write(const void *address)
 #endif
 }
 
+/* Whether that does nothing for a line that this core holds, though only to read. */
+static inline bool ucs_cpu_prefetch_is_weak(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("amdfam19h");
+#else
+    return false;
+#endif
+}
+
 /* Whether ucs_copy_streaming is known to pay on this make of processor. Only AMD's are. */
 static inline bool ucs_cpu_prefers_streaming(void)
 {

@@ -188,16 +188,19 @@ static UCS_F_ALWAYS_INLINE void uct_ring_write(uct_ring_writer_t *writer, unsign
 }
 
 /*
- * Takes the free lines up to `distance` past the head from the reader's cache. Stores in a row wait
- * for their lines together, where those of separate messages wait in turn. A prefetch would not do:
- * some processors ignore it for a line that they hold, though only to read.
+ * Takes the free lines up to `distance` past the head from the reader's cache. Requests in a row
+ * wait for their lines together, where the stores of separate messages wait in turn.
  */
 static inline void uct_ring_warm(uct_ring_writer_t *writer, uint32_t distance)
 {
     uint32_t at = ucs_max(writer->warmed, (writer->head | (UCS_CACHE_LINE - 1)) + 1);
 
     for (; at < ucs_min(writer->head + distance, writer->limit); at += UCS_CACHE_LINE) {
-        atomic_store_explicit(uct_ring_header(writer->ring, at), 0, memory_order_relaxed);
+        if (ucs_cpu_prefetch_is_weak()) {
+            atomic_store_explicit(uct_ring_header(writer->ring, at), 0, memory_order_relaxed);
+        } else {
+            ucs_prefetch_write(writer->ring->data + at);
+        }
     }
     writer->warmed = at;
 }
