@@ -1,15 +1,12 @@
-/*
- * Copies of a few pages. For these glibc may use `rep movsb`, which on AMD's processors is up to
- * twice as slow as a loop when the lines are in another core's cache.
- */
+/* Copies of a few pages. The first line is written last, since a reader may be polling it. */
 #include <ucs/sys/copy.h>
+
+enum {
+    TUNED_MAX = 64 * 1024 /* Beyond this the C library knows better. */
+};
 
 #if defined(__x86_64__) && defined(__GLIBC__)
 #include <immintrin.h>
-
-enum {
-    LOOP_MAX = 64 * 1024 /* Beyond this the C library knows better. */
-};
 
 __attribute__((target("avx2"))) static inline void copy_line(char *to, const char *from)
 {
@@ -28,17 +25,23 @@ __attribute__((target("avx2"))) static void copy_lines(char *to, const char *fro
     }
     copy_line(to + length - 128, from + length - 128);
     copy_line(to + length - 64, from + length - 64);
-    copy_line(to, from); /* Last, since a reader may be polling this line. */
+    copy_line(to, from);
 }
 #endif
 
 void ucs_copy_pages(void *to, const void *from, size_t length)
 {
+    if (length > TUNED_MAX) {
+        memcpy(to, from, length);
+        return;
+    }
 #if defined(__x86_64__) && defined(__GLIBC__)
-    if (length <= LOOP_MAX && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2")) {
+    if (ucs_cpu_is_early_zen() && __builtin_cpu_supports("avx2")) {
         copy_lines(to, from, length);
         return;
     }
 #endif
-    memcpy(to, from, length);
+    size_t head = 64 - (uintptr_t)to % 64;
+    memcpy((char *)to + head, (const char *)from + head, length - head);
+    memcpy(to, from, 64);
 }

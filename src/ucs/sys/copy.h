@@ -69,8 +69,11 @@ static inline void ucs_prefetch_write(const void *address)
 #endif
 }
 
-/* Whether that does nothing for a line that this core holds, though only to read. */
-static inline bool ucs_cpu_prefetch_is_weak(void)
+/*
+ * Whether this is one of AMD's Zen 1 to 4. Between their cores `rep movsb` can be twice as slow as
+ * a loop, and ucs_prefetch_write may do nothing for a line that the core holds only to read.
+ */
+static inline bool ucs_cpu_is_early_zen(void)
 {
 #if defined(__x86_64__)
     return __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("amdfam19h");

@@ -196,7 +196,7 @@ static inline void uct_ring_warm(uct_ring_writer_t *writer, uint32_t distance)
     uint32_t at = ucs_max(writer->warmed, (writer->head | (UCS_CACHE_LINE - 1)) + 1);
 
     for (; at < ucs_min(writer->head + distance, writer->limit); at += UCS_CACHE_LINE) {
-        if (ucs_cpu_prefetch_is_weak()) {
+        if (ucs_cpu_is_early_zen()) {
             atomic_store_explicit(uct_ring_header(writer->ring, at), 0, memory_order_relaxed);
         } else {
             ucs_prefetch_write(writer->ring->data + at);

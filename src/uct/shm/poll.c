@@ -6,7 +6,6 @@
 
 enum {
     UCT_SHM_BURST_MAX = 32 * 1024,
-    UCT_SHM_POLLED_SIZE = 512,
     UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
     UCT_SHM_HOT_KEPT = 2, /* This many rings stay hot even when idle. */
     UCT_SHM_REVIEW_POLLS = 4096,
@@ -247,12 +246,19 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
-    if (!conn->expecting && used <= UCT_SHM_BURST_MAX &&
-        last_size <= ucs_min(used / 4, (uint32_t)UCT_SHM_LONG)) {
+    if (conn->expecting || last_size > UCT_SHM_LONG || used > UCT_SHM_BURST_MAX) {
+        return;
+    }
+    if (last_size <= used / 4) {
         /* The reader's own prefetching takes some back, so the next burst goes over them again. */
         tx->warmed = 0;
         uct_ring_warm(tx, used + UCS_CACHE_LINE);
         tx->warmed = 0;
+    } else if (used <= UCT_SHM_LONE_SMALL) {
+        /* A store would be undone by a reader that polls these lines, and delay the next send. */
+        for (uint32_t at = UCS_CACHE_LINE; at <= used; at += UCS_CACHE_LINE) {
+            ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
+        }
     }
 }
 
@@ -261,7 +267,7 @@ static inline void uct_shm_fetch_record(const uct_shm_conn_t *conn, size_t size)
 {
     const uint8_t *record = conn->rx.ring->data + conn->rx.position;
 
-    for (size_t at = UCS_CACHE_LINE; at < size && size <= UCT_SHM_POLLED_SIZE;
+    for (size_t at = UCS_CACHE_LINE; at < size && size <= UCT_SHM_LONE_SMALL;
          at += UCS_CACHE_LINE) {
         __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, at));
     }

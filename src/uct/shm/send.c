@@ -16,9 +16,7 @@ enum {
      */
     UCT_SHM_LONG_RINGS = 4,
     UCT_SHM_LAPS_TO_GROW = 4,
-    /* A gap follows a longer record than this: the first of a burst, and any other. */
-    UCT_SHM_GAPLESS_FIRST = 128,
-    UCT_SHM_GAPLESS = 2048
+    UCT_SHM_GAPLESS = 2048 /* Within a burst, no gap follows a record of up to this size. */
 };
 
 static UCS_F_NOINLINE void uct_shm_notify(uct_shm_conn_t *conn)
@@ -201,7 +199,7 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
         ucs_stream_fence();
         tx->cleared = end == conn->streamed_end ? end : tx->head;
         conn->last_size = UINT32_MAX;
-    } else if (size > (first ? UCT_SHM_GAPLESS_FIRST : UCT_SHM_GAPLESS) &&
+    } else if (size > (first ? UCT_SHM_LONE_SMALL : UCT_SHM_GAPLESS) &&
                !uct_shm_has_many(uct_shm_port_of(conn))) {
         gap = uct_ring_gap(tx, length);
         conn->seen_head += gap;

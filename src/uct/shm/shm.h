@@ -16,6 +16,8 @@ enum {
     UCT_SHM_VERSION = 2,
     UCT_SHM_HOT_MAX = 16,
     UCT_SHM_FEW = 4,
+    /* The lines of a lone record of up to this size are prefetched. A gap follows a longer one. */
+    UCT_SHM_LONE_SMALL = 512,
     UCT_SHM_LONG = 4096,
     UCT_SHM_BELL_BITS = 64
 };
