@@ -25,6 +25,7 @@ typedef enum {
 /* What relay.c has learnt about long copies in one direction. */
 typedef struct ucp_relay_gauge {
     float costs[2];                  /* Nanoseconds a byte, not relayed and relayed. */
+    float last;                      /* Of the last run of the favourite, or zero. */
     uint64_t moved, timed, spent_ns; /* In this run. */
     uint8_t interval, runs_left;     /* Until the next trial of the other way. */
     bool favourite, relay;

@@ -55,11 +55,15 @@ bool ucp_relay_choose(ucp_request_t *req)
 /* Ends a run. The other way is tried less often each time that it loses. */
 static void ucp_relay_decide(ucp_relay_gauge_t *gauge, float cost)
 {
-    gauge->costs[gauge->relay] = cost;
+    /* One slow run of the favourite is more often an interruption than a change. */
+    bool favoured = gauge->relay == gauge->favourite;
+    gauge->costs[gauge->relay] = favoured && gauge->last != 0 ? ucs_min(cost, gauge->last) : cost;
+    gauge->last = favoured ? cost : gauge->last;
     bool better = gauge->costs[true] < gauge->costs[false];
 
     if (better != gauge->favourite) {
         gauge->favourite = better;
+        gauge->last = 0;
         gauge->runs_left = gauge->interval = UCP_RELAY_INTERVAL_MIN;
     } else if (gauge->relay != better) {
         gauge->runs_left = gauge->interval = ucs_min(2 * gauge->interval, UCP_RELAY_INTERVAL_MAX);
