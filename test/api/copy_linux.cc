@@ -254,7 +254,7 @@ API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes
             for (double end = os::now() + (is_set ? 0.1 : patience() / 2);
                  announcements(s.ep()) == 0 && os::now() < end;) {
                 s.tell("more");
-                s.send(64 * KiB, 1);
+                s.send(128 * KiB, 1);
                 s.recv(8, 1);
             }
             s.tell("done");
@@ -263,7 +263,7 @@ API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes
         run(options, send, [](Side &s) {
             s.exchange(8);
             while (s.hear() == "more") {
-                s.recv(64 * KiB, 1);
+                s.recv(128 * KiB, 1);
                 s.send(8, 1);
             }
         });

@@ -117,6 +117,7 @@ static void send_at(ucp_context_h context, uct_distance_t distance)
     eps[1]->lane->granted += INT32_MAX;
     for (int round = 0; round < ROUNDS; round++) {
         conn->conn.distance = distance;
+        conn->conn.streaming_min = distance == UCT_DISTANCE_FAR ? 1280 : SIZE_MAX;
         conn->far_votes = distance == UCT_DISTANCE_FAR ? INT32_MAX : 0;
         /* For half the rounds, the port has as many long rings as it may. */
         uct_shm_port_of(conn)->long_rings += round == 0 ? 100 : round == ROUNDS / 2 ? -100 : 0;

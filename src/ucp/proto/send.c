@@ -187,7 +187,7 @@ static size_t ucp_send_first_piece(const ucp_request_t *req, size_t used)
     size_t piece = req->lane->table->piece, length = req->dt.length;
 
     if (length > req->lane->table->last_piece) {
-        length = req->dt.kind != UCP_DATATYPE_GENERIC ? ucs_align_down(piece, UCP_GRAIN) : 0;
+        length = ucs_align_down(piece, UCP_GRAIN);
     }
     return used + length <= req->lane->conn->port->caps.max_bcopy ? length : 0;
 }

@@ -2,6 +2,7 @@
 #include <ucp/proto/table.h>
 
 #include <ucp/proto/wire.h>
+#include <ucs/sys/copy.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/string.h>
 
@@ -40,8 +41,9 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);
     size_t worth = copied ? (size_t)(reader->caps.rma_overhead * UCP_COPY_BANDWIDTH) : 0;
     table->paced = ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth / 2 : SIZE_MAX);
-    table->busy_rndv =
-        ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth * 2 : SIZE_MAX);
+    /* Two copies keep up with that one for longer where `rep movsb` is quick. */
+    size_t busy = worth * (ucs_cpu_is_early_zen() ? 2 : 6);
+    table->busy_rndv = ucp_threshold(&settings->rndv_thresh, same_host, copied ? busy : SIZE_MAX);
 
     table->zcopy = SIZE_MAX;
     if (port->tl->conn.send_zcopy != NULL && caps->max_zcopy != 0) {

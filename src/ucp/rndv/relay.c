@@ -186,7 +186,8 @@ ucp_turn_t ucp_relay_turn(ucp_request_t *req, bool leads)
 }
 
 /* Claims and copies what the leader has left of a piece, if it is the next from the back. */
-static void ucp_relay_take(ucp_request_t *req, size_t first, const char *piece, size_t length)
+static void ucp_relay_take(ucp_request_t *req, bool leads, size_t first, const char *piece,
+                           size_t length)
 {
     size_t unit = ucp_claims_unit(req->rndv.length), end = first * unit + length;
     ucp_claims_t seen, next;
@@ -198,7 +199,8 @@ static void ucp_relay_take(ucp_request_t *req, size_t first, const char *piece, 
         }
         next = seen;
         next.back = ucs_max(first, (size_t)seen.front);
-        next.writing = 1;
+        next.writing =
+            !leads; /* Only the leader waits for a copy to end, or has to take it over. */
     } while (!atomic_compare_exchange_strong(ucp_claims_word(req), &seen.word, next.word));
 
     size_t start = ucs_min((size_t)next.back * unit, end);
@@ -208,8 +210,10 @@ static void ucp_relay_take(ucp_request_t *req, size_t first, const char *piece, 
         ucs_copy((char *)req->dt.buffer + start, piece + (start - first * unit), end - start);
         ucp_relay_unpin(req, pin);
     }
-    ucp_claims_t flag = {.writing = 1}, returned = {.back = copied ? 0 : seen.back - next.back};
-    atomic_fetch_add(ucp_claims_word(req), returned.word - flag.word);
+    if (!leads) {
+        ucp_claims_t flag = {.writing = 1}, returned = {.back = copied ? 0 : seen.back - next.back};
+        atomic_fetch_add(ucp_claims_word(req), returned.word - flag.word);
+    }
 }
 
 void ucp_relay_on_piece(uct_conn_t *conn, const void *data, size_t length)
@@ -222,11 +226,12 @@ void ucp_relay_on_piece(uct_conn_t *conn, const void *data, size_t length)
         return;
     }
     /* A piece that comes too late, or after its helper has stopped, is the leader's to copy. */
-    ucs_list_link_t *list = relay.from_leader ? &lane->worker->helping : &lane->worker->reading;
+    bool leads = !relay.from_leader;
+    ucs_list_link_t *list = leads ? &lane->worker->reading : &lane->worker->helping;
     ucs_list_for_each (req, list, link) {
         if (req->lane == lane && req->rndv.relay && !req->rndv.role->has_data &&
             req->rndv.generation == relay.generation) {
-            ucp_relay_take(req, relay.first, (const char *)data + sizeof(relay),
+            ucp_relay_take(req, leads, relay.first, (const char *)data + sizeof(relay),
                            length - sizeof(relay));
             return;
         }

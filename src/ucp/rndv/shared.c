@@ -17,7 +17,8 @@
 enum {
     /* Each cache line of a board, but for the first and the last, has a transfer's claims. */
     UCP_SHARED_SLOT_WORDS = UCS_CACHE_LINE / sizeof(uint64_t),
-    UCP_SHARED_SLOTS = UCP_BOARD_OFFERS_SEEN / UCP_SHARED_SLOT_WORDS
+    UCP_SHARED_SLOTS = UCP_BOARD_OFFERS_SEEN / UCP_SHARED_SLOT_WORDS,
+    UCP_SHARED_AHEAD = 4
 };
 
 #define UCP_SHARED_CHUNK_MIN ((size_t)128 * 1024)
@@ -296,15 +297,20 @@ static ucp_turn_t ucp_shared_read(ucp_request_t *req)
 unsigned ucp_shared_progress(ucp_worker_t *worker)
 {
     ucp_request_t *req, *next;
-    bool waiting = false;
+    unsigned waiting = 0;
 
-    /* While one waits for pieces this CPU must stay free for them, so the next is only invited. */
+    /* While one waits for pieces this CPU must stay free for them, so the next few are only
+     * invited. */
     ucs_list_for_each (req, &worker->reading, link) {
         if (!ucp_shared_is_open(req) && !req->rndv.spoilt) {
             ucp_shared_invite(req);
         }
-        if (waiting) {
+        if (waiting == UCP_SHARED_AHEAD) {
             break;
+        }
+        if (waiting != 0) {
+            waiting++;
+            continue;
         }
         ucp_turn_t turn = ucp_shared_read(req);
         if (turn == UCP_TURN_WORKED) {

@@ -82,14 +82,18 @@ static inline bool ucs_cpu_is_early_zen(void)
 #endif
 }
 
-/* Whether ucs_copy_streaming is known to pay on this make of processor. Only AMD's are. */
-static inline bool ucs_cpu_prefers_streaming(void)
+/*
+ * The length from which ucs_copy_streaming pays between cores that share no cache. It is known to
+ * only on AMD's processors, and where `rep movsb` is quick, only for a long copy.
+ */
+static inline size_t ucs_copy_streaming_min(void)
 {
 #if defined(__x86_64__)
-    return __builtin_cpu_is("amd");
-#else
-    return false;
+    if (__builtin_cpu_is("amd")) {
+        return ucs_cpu_is_early_zen() ? 1280 : 24 * 1024;
+    }
 #endif
+    return SIZE_MAX;
 }
 
 /* Fills a whole cache line without bringing it into this core's cache. It is not ordered. */

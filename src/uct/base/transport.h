@@ -35,7 +35,6 @@ enum {
     /* Every transport that carries messages takes one of this size by reserve and commit. */
     UCT_MESSAGE_MIN = 8192,
     UCT_ZCOPY_HEADER_MAX = 128,
-    UCT_STREAMING_MIN = 1280, /* A shorter copy does not repay the fence that ends it. */
     /* The ids of messages. Those below UCT_AM_ID_MAX are the public API's active messages. */
     UCT_ID_COUNT = 64,
     /* Bytes with no boundaries: the receiver may get one such message in several pieces. */
@@ -182,6 +181,7 @@ struct uct_conn {
     /* The opposite: set around a send that the owner has no way to wait for. */
     bool urgent;
     uct_distance_t distance;
+    size_t streaming_min; /* See uct_conn_streams. */
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read
@@ -218,7 +218,7 @@ struct uct_conn {
  */
 static inline bool uct_conn_streams(const uct_conn_t *conn, size_t length)
 {
-    return length >= UCT_STREAMING_MIN && conn->distance == UCT_DISTANCE_FAR;
+    return length >= conn->streaming_min;
 }
 
 /* Takes connections on a socket address. */

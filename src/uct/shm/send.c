@@ -86,8 +86,12 @@ static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
         } else {
             conn->far_votes -= conn->far_votes > 0;
         }
-        conn->conn.distance =
-            conn->far_votes > UCT_SHM_VOTES / 2 ? UCT_DISTANCE_FAR : UCT_DISTANCE_NEAR;
+        bool distant = conn->far_votes > UCT_SHM_VOTES / 2;
+        uct_distance_t distance = distant ? UCT_DISTANCE_FAR : UCT_DISTANCE_NEAR;
+        if (distance != conn->conn.distance) {
+            conn->conn.distance = distance;
+            conn->conn.streaming_min = distant ? ucs_copy_streaming_min() : SIZE_MAX;
+        }
     }
 }
 
@@ -115,7 +119,7 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
         return conn->status;
     }
 
-    if (length >= UCS_CACHE_LINE && ucs_cpu_prefers_streaming()) {
+    if (length >= UCS_CACHE_LINE && ucs_copy_streaming_min() != SIZE_MAX) {
         uct_shm_gauge_distance(conn);
     }
     uint32_t head = conn->tx.head;
