@@ -34,6 +34,8 @@ libucp_la_SOURCES = \
     src/ucp/proto/recv.h \
     src/ucp/proto/send.c \
     src/ucp/proto/send.h \
+    src/ucp/proto/spares.c \
+    src/ucp/proto/spares.h \
     src/ucp/proto/table.c \
     src/ucp/proto/table.h \
     src/ucp/proto/upcalls.c \

@@ -1,9 +1,10 @@
 /*
- * Usage: steady ROUNDS [depth|endpoints COUNT]. Two workers pass 8-byte tagged messages in one
+ * Usage: steady ROUNDS [depth|endpoints|stored COUNT]. Two workers pass tagged messages in one
  * thread, so that the work is the same on every run. What counts is the function `measured`.
  *
  *   depth       so many receives, and then messages, wait at once and are matched out of order
  *   endpoints   so many are made, used once and closed
+ *   stored      messages of so many bytes arrive before their receives
  */
 #include <ucp/api/ucp.h>
 
@@ -15,13 +16,14 @@
 #define CHECK(condition) ((condition) ? (void)0 : (puts(#condition), exit(1)))
 
 enum {
-    COUNT_MAX = 10000
+    COUNT_MAX = 10000,
+    EARLY = 100
 };
 
 static const ucp_request_param_t defaults;
 static ucp_worker_h workers[2];
 static ucp_ep_h eps[2];
-static long depth, endpoints;
+static long depth, endpoints, stored;
 static ucp_address_t *addresses[2];
 
 static void finish(int side, void *request)
@@ -75,6 +77,21 @@ static void pass_queue(bool posted_first)
     }
 }
 
+static void pass_early(void)
+{
+    static char out[COUNT_MAX], in[COUNT_MAX];
+
+    for (int i = 0; i < EARLY; i++) {
+        out[stored - 1] = (char)i;
+        finish(0, ucp_tag_send_nbx(eps[0], out, stored, 1, &defaults));
+        ucp_worker_progress(workers[1]);
+    }
+    for (int i = 0; i < EARLY; i++) {
+        finish(1, ucp_tag_recv_nbx(workers[1], in, stored, 1, UINT64_MAX, &defaults));
+        CHECK(in[stored - 1] == (char)i);
+    }
+}
+
 static ucp_ep_h connect_from(int side)
 {
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
@@ -99,7 +116,7 @@ static void pass_by_new_endpoints(void)
 
 static void run(long rounds)
 {
-    for (long i = 0; i < 2 * rounds && depth + endpoints == 0; i++) {
+    for (long i = 0; i < 2 * rounds && depth + endpoints + stored == 0; i++) {
         pass_message(i & 1, i + 1);
     }
     for (long i = 0; i < rounds && depth != 0; i += depth) {
@@ -108,6 +125,9 @@ static void run(long rounds)
     }
     for (long i = 0; i < 2 * rounds && endpoints != 0; i += endpoints) {
         pass_by_new_endpoints();
+    }
+    for (long i = 0; i < 2 * rounds && stored != 0; i += EARLY) {
+        pass_early();
     }
 }
 
@@ -122,8 +142,9 @@ int main(int argc, char **argv)
     CHECK(argc == 2 || argc == 4);
     long rounds = strtol(argv[1], NULL, 10);
     if (argc == 4) {
-        *(argv[2][0] == 'd' ? &depth : &endpoints) = strtol(argv[3], NULL, 10);
-        CHECK(depth + endpoints > 0 && depth + endpoints <= COUNT_MAX);
+        long count = strtol(argv[3], NULL, 10);
+        CHECK(count > 0 && count <= COUNT_MAX);
+        *(argv[2][0] == 'd' ? &depth : argv[2][0] == 'e' ? &endpoints : &stored) = count;
     }
     ucp_context_h context;
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};

@@ -20,7 +20,7 @@ allocates_nothing() {
         ! grep -E '^fn=.*\b(malloc|calloc|realloc|free|memalign|aligned_alloc)$' profile
 }
 
-# instructions [depth|endpoints COUNT]: for one message.
+# instructions [depth|endpoints|stored COUNT]: for one message.
 instructions() {
     timeout 120 valgrind -q --tool=callgrind --fair-sched=yes --toggle-collect=measured \
         --compress-strings=no --callgrind-out-file=profile ./steady "$rounds" "$@" >&2 &&
@@ -36,6 +36,8 @@ stays_flat() {
 gcc -O2 -I"$WEFT_PREFIX/include" "$top/test/perf/steady.c" -L"$WEFT_PREFIX/lib" -lucp -o steady || exit
 check "the cost is flat with depth" stays_flat depth
 check "the cost is flat with endpoints" stays_flat endpoints
+instructions stored 5000 >/dev/null || exit
+check "no allocation for messages that come early" allocates_nothing
 each=$(instructions) || exit
 check "no system call" makes_no_system_call
 check "no allocation" allocates_nothing

@@ -248,6 +248,7 @@ void ucp_worker_destroy(ucp_worker_h worker)
     }
     ucp_match_cleanup(&worker->match);
     ucp_worker_free_pool(&worker->descs);
+    ucp_spares_drop(&worker->spares);
     ucp_worker_free_pool(&worker->requests);
     ucs_hash_cleanup(&worker->peers_by_uuid);
     ucs_hash_cleanup(&worker->eps_by_id);

@@ -3,6 +3,7 @@
 #define UCP_WORKER_H
 
 #include <ucp/core/context.h>
+#include <ucp/proto/spares.h>
 #include <ucp/proto/table.h>
 #include <ucp/tag/match.h>
 #include <ucs/sys/thread.h>
@@ -95,6 +96,7 @@ struct ucp_worker {
     uint64_t client_id;
     char name[UCP_ENTITY_NAME_MAX];
     ucp_address_t *address;
+    ucp_spares_t spares; /* For descriptors that are too large for `descs`. */
     uint64_t staging[UCP_STAGING_SIZE / sizeof(uint64_t)]; /* See ucp_lane_pack. */
     unsigned port_count;
     ucp_port_t ports[]; /* Lowest latency first. */

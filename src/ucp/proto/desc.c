@@ -33,7 +33,8 @@ ucp_desc_t *ucp_desc_create(ucp_lane_t *lane, const ucp_arrival_t *arrival, size
     size_t size = start + room + (alignment > sizeof(void *) ? alignment : 0);
 
     bool pooled = size <= UCP_DESC_POOLED_SIZE;
-    ucp_desc_t *desc = pooled ? ucs_mpool_get_inline(&worker->descs) : malloc(size);
+    ucp_desc_t *desc =
+        pooled ? ucs_mpool_get_inline(&worker->descs) : ucp_spares_get(&worker->spares, size);
     if (ucs_unlikely(desc == NULL)) {
         ucp_lane_fail(lane, pooled ? UCS_ERR_NO_MEMORY : ucp_no_memory("an incoming message"));
         return NULL;
@@ -46,7 +47,7 @@ ucp_desc_t *ucp_desc_create(ucp_lane_t *lane, const ucp_arrival_t *arrival, size
     desc->pieces = NULL;
     desc->piece_count = 0;
     desc->status = UCS_OK;
-    desc->pooled = pooled;
+    desc->size = size;
     desc->cost = envelope->kind == UCP_ID_AM || (envelope->flags & UCP_ENVELOPE_RNDV && room == 0)
                      ? 0
                      : ucp_flow_cost(room);
@@ -73,10 +74,10 @@ void ucp_desc_free(ucp_desc_t *desc)
         ucp_lane_release(desc->lane);
         free(desc->pieces);
     }
-    if (desc->pooled) {
+    if (desc->size <= UCP_DESC_POOLED_SIZE) {
         ucs_mpool_put_inline(desc);
     } else {
-        free(desc);
+        ucp_spares_put(&worker->spares, desc, desc->size);
     }
     ucp_flow_discharge(worker, cost);
 }

@@ -15,7 +15,7 @@ struct ucp_recv_desc {
     uint32_t *pieces;    /* Their lengths, if a generic datatype packed it in several. */
     uint32_t piece_count;
     ucs_status_t status; /* Of the fill. */
-    bool pooled;
+    size_t size;         /* Of all this, with what follows. */
     union {
         struct {
             struct ucp_stream *owner; /* NULL if it has been closed. */

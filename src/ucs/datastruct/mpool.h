@@ -12,12 +12,14 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
-#define UCS_MPOOL_POISON(mp, obj)   ASAN_POISON_MEMORY_REGION(obj, ucs_mpool_obj_size(mp))
-#define UCS_MPOOL_UNPOISON(mp, obj) ASAN_UNPOISON_MEMORY_REGION(obj, ucs_mpool_obj_size(mp))
+#define UCS_POISON(start, size)   ASAN_POISON_MEMORY_REGION(start, size)
+#define UCS_UNPOISON(start, size) ASAN_UNPOISON_MEMORY_REGION(start, size)
 #else
-#define UCS_MPOOL_POISON(mp, obj)   ((void)0)
-#define UCS_MPOOL_UNPOISON(mp, obj) ((void)0)
+#define UCS_POISON(start, size)   ((void)0)
+#define UCS_UNPOISON(start, size) ((void)0)
 #endif
+#define UCS_MPOOL_POISON(mp, obj)   UCS_POISON(obj, ucs_mpool_obj_size(mp))
+#define UCS_MPOOL_UNPOISON(mp, obj) UCS_UNPOISON(obj, ucs_mpool_obj_size(mp))
 
 BEGIN_C_DECLS
 
