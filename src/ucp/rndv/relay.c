@@ -12,9 +12,12 @@
 #include <ucs/sys/clock.h>
 
 enum {
-    /* How long each end waits for a sign of the other. Only the leader has better things to do. */
-    UCP_RELAY_LEADER_PATIENCE_NS = 10000,
-    UCP_RELAY_HELPER_PATIENCE_NS = 100000,
+    /*
+     * How long an end waits for a sign of the other. A leader, who could copy by itself, is hasty
+     * unless long messages are crossing, which keeps the other end busy between its signs.
+     */
+    UCP_RELAY_HASTE_NS = 10000,
+    UCP_RELAY_PATIENCE_NS = 100000,
     UCP_RELAY_PIECES_PER_TURN = 16,
     /* One way is kept for a run of this many bytes, and timed once the caches have come to suit it.
      */
@@ -181,7 +184,7 @@ ucp_turn_t ucp_relay_turn(ucp_request_t *req, bool leads)
     if (sent != 0) {
         return UCP_TURN_WORKED;
     }
-    uint64_t patience_ns = leads ? UCP_RELAY_LEADER_PATIENCE_NS : UCP_RELAY_HELPER_PATIENCE_NS;
+    uint64_t patience_ns = leads && lane->duplex == 0 ? UCP_RELAY_HASTE_NS : UCP_RELAY_PATIENCE_NS;
     return now_ns - req->rndv.heard_ns < patience_ns ? UCP_TURN_WAITING : UCP_TURN_OVER;
 }
 
