@@ -15,6 +15,11 @@
 /* The size from which the bytes that a `get` moves faster pay for the handshake. */
 static size_t ucp_rndv_break_even(const uct_caps_t *caps, const uct_port_t *reader)
 {
+    /* With nothing to gain, it comes late enough for the handshake to be a small part of the cost.
+     */
+    if (reader == NULL && (caps->flags & UCT_TL_NETWORK)) {
+        return 2 * UCP_RNDV_LATEST;
+    }
     if (reader == NULL || reader->caps.rma_bandwidth <= caps->bandwidth) {
         return UCP_RNDV_LATEST;
     }
