@@ -42,6 +42,30 @@ API_TEST(FloodPromises, LaterMessageOvertakesAndOrderHolds, anywhere)
         });
 }
 
+API_TEST(FloodPromises, LongFirstMessageHoldsNothingUpWhileTheReceiverIsAway, processes)
+{
+    run(
+        {},
+        [](Side &s) {
+            s.exchange(8);
+            s.barrier();
+            Data data(400 * KiB, 1);
+            s.hear();
+            s.post_send(data, 1);
+            s.send(8, 2);
+            s.tell("sent");
+            s.wait_all();
+        },
+        [](Side &s) {
+            s.exchange(8);
+            s.barrier();
+            s.tell("away");
+            EXPECT_EQ("sent", s.hear(0, false));
+            s.recv(8, 2);
+            s.recv(400 * KiB, 1);
+        });
+}
+
 /* Each round fits the budget, so its sends must complete before any receive is posted. */
 API_TEST(FloodPromises, BudgetComesBackAsMessagesAreReceived, anywhere)
 {

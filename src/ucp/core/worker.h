@@ -97,7 +97,8 @@ struct ucp_worker {
     char name[UCP_ENTITY_NAME_MAX];
     ucp_address_t *address;
     ucp_spares_t spares; /* For descriptors that are too large for `descs`. */
-    uint64_t staging[UCP_STAGING_SIZE / sizeof(uint64_t)]; /* See ucp_lane_pack. */
+    bool staging_busy;
+    uint64_t staging[UCP_STAGING_SIZE / sizeof(uint64_t)]; /* See ucp_lane_pack_streaming. */
     unsigned port_count;
     ucp_port_t ports[]; /* Lowest latency first. */
 };

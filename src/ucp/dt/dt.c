@@ -155,19 +155,6 @@ size_t ucp_dt_pack_other(ucp_dt_t *dt, void *to, size_t length)
     return packed;
 }
 
-size_t ucp_dt_pack_streaming(ucp_dt_t *dt, void *to, size_t length, void *staging)
-{
-    void *from = staging;
-
-    if (dt->kind == UCP_DATATYPE_CONTIG) {
-        ucp_dt_take(dt, length, &from);
-    } else {
-        length = ucp_dt_pack_other(dt, staging, length);
-    }
-    ucs_copy_streaming(to, from, length);
-    return length;
-}
-
 ucs_status_t ucp_dt_unpack(ucp_dt_t *dt, const void *from, size_t length)
 {
     size_t offset = dt->offset;

@@ -109,9 +109,6 @@ static inline size_t ucp_dt_pack(ucp_dt_t *dt, void *to, size_t length)
     return length;
 }
 
-/* The same by ucs_copy_streaming. What is not contiguous is gathered in `staging` first. */
-size_t ucp_dt_pack_streaming(ucp_dt_t *dt, void *to, size_t length, void *staging);
-
 /* Bytes that are already where ucp_dt_span said they belong are not copied. */
 ucs_status_t ucp_dt_unpack(ucp_dt_t *dt, const void *from, size_t length);
 

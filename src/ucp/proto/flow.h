@@ -12,7 +12,7 @@
 
 enum {
     UCP_FLOW_OVERHEAD = 128, /* What storing a message costs beyond its payload. */
-    /* Enough, with no word from the peer, for any eager tagged message under 256 KiB. */
+    /* Enough, with no word from the peer, for any message under the table's `credited`. */
     UCP_FLOW_FIRST_CREDIT = 288 * 1024
 };
 

@@ -311,3 +311,23 @@ void ucp_lane_disown(ucp_lane_t *lane, ucp_ep_t *ep)
         req->ep = NULL;
     }
 }
+
+size_t ucp_lane_pack_streaming(const ucp_lane_t *lane, ucp_dt_t *dt, void *to, size_t length)
+{
+    ucp_worker_t *worker = lane->worker;
+    const void *from = worker->staging;
+
+    /* What is not contiguous is gathered first, unless this is a send from a pack callback. */
+    if (dt->kind == UCP_DATATYPE_CONTIG) {
+        from = UCS_PTR_BYTE_OFFSET(dt->buffer, dt->offset);
+        dt->offset += length;
+    } else if (worker->staging_busy || length > sizeof(worker->staging)) {
+        return ucp_dt_pack(dt, to, length);
+    } else {
+        worker->staging_busy = true;
+        length = ucp_dt_pack(dt, worker->staging, length);
+        worker->staging_busy = false;
+    }
+    uct_conn_stream(lane->conn, to, from, length);
+    return length;
+}

@@ -151,11 +151,13 @@ static inline ucs_status_t ucp_lane_sent(ucp_request_t *req, ucs_status_t status
     return status;
 }
 
+size_t ucp_lane_pack_streaming(const ucp_lane_t *lane, ucp_dt_t *dt, void *to, size_t length);
+
 /* Packs into the end of what the connection's `reserve` has lent. */
 static inline size_t ucp_lane_pack(const ucp_lane_t *lane, ucp_dt_t *dt, void *to, size_t length)
 {
-    return ucs_unlikely(uct_conn_streams(lane->conn, length)) && length <= UCP_STAGING_SIZE
-               ? ucp_dt_pack_streaming(dt, to, length, lane->worker->staging)
+    return ucs_unlikely(length >= lane->conn->streaming_min)
+               ? ucp_lane_pack_streaming(lane, dt, to, length)
                : ucp_dt_pack(dt, to, length);
 }
 

@@ -230,10 +230,16 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
     ucp_proto_t proto = req->flags & UCP_REQUEST_EAGER ? ucp_proto_eager(lane->table, length)
                                                        : ucp_proto_choose(lane->table, length);
     ucp_load_t load = ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
+    size_t cost = ucp_send_cost(req->send.envelope.kind, length);
 
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
-        (lane->denied && ucp_send_cost(req->send.envelope.kind, length) > lane->credit) ||
-        load == UCP_LOAD_ONE_COPY) {
+        (lane->denied && cost > lane->credit) || load == UCP_LOAD_ONE_COPY) {
+        return UCP_PROTO_RNDV;
+    }
+    /* Waiting for credit would hold up the messages behind it. The next such will have some. */
+    if (length >= lane->table->credited && proto != UCP_PROTO_RNDV &&
+        !(req->flags & UCP_REQUEST_EAGER) && cost > lane->credit) {
+        ucp_flow_ask(lane, cost);
         return UCP_PROTO_RNDV;
     }
     req->send.envelope.flags |= load == UCP_LOAD_PACED ? UCP_ENVELOPE_SYNC : 0;

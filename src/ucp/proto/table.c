@@ -10,7 +10,7 @@
 #define UCP_COPY_BANDWIDTH 10e9
 
 /* However cheap an eager message is to move, one that is unexpected has to be stored. */
-#define UCP_RNDV_LATEST ((size_t)256 * 1024)
+#define UCP_RNDV_USUAL ((size_t)256 * 1024)
 
 /* The size from which the bytes that a `get` moves faster pay for the handshake. */
 static size_t ucp_rndv_break_even(const uct_caps_t *caps, const uct_port_t *reader)
@@ -18,14 +18,14 @@ static size_t ucp_rndv_break_even(const uct_caps_t *caps, const uct_port_t *read
     /* With nothing to gain, it comes late enough for the handshake to be a small part of the cost.
      */
     if (reader == NULL && (caps->flags & UCT_TL_NETWORK)) {
-        return 2 * UCP_RNDV_LATEST;
+        return 2 * UCP_RNDV_USUAL;
     }
     if (reader == NULL || reader->caps.rma_bandwidth <= caps->bandwidth) {
-        return UCP_RNDV_LATEST;
+        return UCP_RNDV_USUAL;
     }
     double cost = 2 * caps->latency + reader->caps.rma_overhead;
     double size = cost / (1 / caps->bandwidth - 1 / reader->caps.rma_bandwidth);
-    return size < (double)UCP_RNDV_LATEST ? (size_t)size : UCP_RNDV_LATEST;
+    return size < (double)UCP_RNDV_USUAL ? (size_t)size : UCP_RNDV_USUAL;
 }
 
 static size_t ucp_threshold(const ucp_threshold_t *setting, bool same_host, size_t automatic)
@@ -41,6 +41,8 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
 
     table->rndv =
         ucp_threshold(&settings->rndv_thresh, same_host, ucp_rndv_break_even(caps, reader));
+
+    table->credited = ucp_threshold(&settings->rndv_thresh, same_host, UCP_RNDV_USUAL);
 
     /* `worth` is what could be copied in the time that a call to the kernel costs. */
     bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);

@@ -1,9 +1,31 @@
 /* Copies of a few pages. The first line is written last, since a reader may be polling it. */
 #include <ucs/sys/copy.h>
 
+#include <stdatomic.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 enum {
     TUNED_MAX = 64 * 1024 /* Beyond this the C library knows better. */
 };
+
+bool ucs_cpu_is_early_zen(void)
+{
+#if defined(__x86_64__)
+    static _Atomic unsigned known_family; /* Asking a virtual processor takes microseconds. */
+    unsigned family = atomic_load_explicit(&known_family, memory_order_relaxed);
+    unsigned signature = 0, unused;
+
+    if (family == 0 && __get_cpuid(1, &signature, &unused, &unused, &unused)) {
+        family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
+        atomic_store_explicit(&known_family, family, memory_order_relaxed);
+    }
+    return family >= 0x17 && family <= 0x19 && __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
 
 #if defined(__x86_64__) && defined(__GLIBC__)
 #include <immintrin.h>

@@ -20,6 +20,12 @@ BEGIN_C_DECLS
 /* Like memcpy, for UCS_COPY_PAGES_MIN bytes or more. */
 void ucs_copy_pages(void *to, const void *from, size_t length);
 
+/*
+ * Whether this is one of AMD's Zen 1 to 4. Between their cores `rep movsb` can be twice as slow as
+ * a loop, and ucs_prefetch_write may do nothing for a line that the core holds only to read.
+ */
+bool ucs_cpu_is_early_zen(void) __attribute__((const));
+
 END_C_DECLS
 
 /* Copies the first and the last `width` bytes, which may overlap. */
@@ -66,19 +72,6 @@ static inline void ucs_prefetch_write(const void *address)
     __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
 #else
     __builtin_prefetch(address, 1);
-#endif
-}
-
-/*
- * Whether this is one of AMD's Zen 1 to 4. Between their cores `rep movsb` can be twice as slow as
- * a loop, and ucs_prefetch_write may do nothing for a line that the core holds only to read.
- */
-static inline bool ucs_cpu_is_early_zen(void)
-{
-#if defined(__x86_64__)
-    return __builtin_cpu_is("amdfam17h") || __builtin_cpu_is("amdfam19h");
-#else
-    return false;
 #endif
 }
 

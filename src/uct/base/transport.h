@@ -18,6 +18,7 @@
 #include <ucs/config/parser.h>
 #include <ucs/datastruct/hash.h>
 #include <ucs/datastruct/list.h>
+#include <ucs/sys/copy.h>
 #include <ucs/sys/poller.h>
 #include <uct/api/uct.h>
 
@@ -181,7 +182,10 @@ struct uct_conn {
     /* The opposite: set around a send that the owner has no way to wait for. */
     bool urgent;
     uct_distance_t distance;
-    size_t streaming_min; /* See uct_conn_streams. */
+    /* The transport's hint of the length from which to use uct_conn_stream, and that call's mark.
+     */
+    size_t streaming_min;
+    void *cleared_line;
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read
@@ -213,12 +217,17 @@ struct uct_conn {
 };
 
 /*
- * Whether so many bytes at the end of what `reserve` lent are best written by ucs_copy_streaming.
- * If so, the buffer reaches to the end of a cache line.
+ * Writes the last bytes of a message into what `reserve` lent, for a distant core. The line after
+ * them is cleared too, in which a ring's next header goes, as a plain store would wait for it.
  */
-static inline bool uct_conn_streams(const uct_conn_t *conn, size_t length)
+static inline void uct_conn_stream(uct_conn_t *conn, void *to, const void *from, size_t length)
 {
-    return length >= conn->streaming_min;
+    static const char zeros[UCS_STREAM_LINE] = {0};
+    char *end = (char *)to + length;
+
+    conn->cleared_line = end + -(uintptr_t)end % UCS_STREAM_LINE;
+    ucs_stream_line(conn->cleared_line, zeros);
+    ucs_copy_streaming(to, from, length);
 }
 
 /* Takes connections on a socket address. */

@@ -119,7 +119,8 @@ static ucs_status_t uct_self_connect(uct_port_t *base, UCS_V_UNUSED const void *
 
     if (port->conn == NULL) {
         uct_self_conn_t *conn = calloc(1, sizeof(*conn));
-        uct_ring_t *ring = ucs_aligned_alloc(alignof(uct_ring_t), sizeof(*ring));
+        uct_ring_t *ring =
+            ucs_aligned_alloc(alignof(uct_ring_t), offsetof(uct_ring_t, data) + UCT_RING_FIRST_LAP);
         if (conn == NULL || ring == NULL) {
             ucs_error("out of memory for a worker's connection to itself");
             ucs_aligned_free(ring);

@@ -165,13 +165,7 @@ ucs_status_t uct_shm_reserve(uct_conn_t *base, size_t length, void **buffer_p)
         }
     }
     *buffer_p = uct_ring_reserve(&conn->tx);
-    conn->streamed_end = 0;
-    if (uct_conn_streams(base, length)) {
-        /* The next header is cleared along with the payload, as a store would wait for its line. */
-        static const char zeros[UCS_STREAM_LINE];
-        conn->streamed_end = uct_ring_end(conn->tx.head, length);
-        ucs_stream_line(conn->tx.ring->data + conn->streamed_end, zeros);
-    }
+    base->cleared_line = NULL;
     return UCS_OK;
 }
 
@@ -199,9 +193,9 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
     bool first = tx->head == conn->seen_head;
 
     conn->last_size = size;
-    if (conn->streamed_end != 0) {
-        ucs_stream_fence();
-        tx->cleared = end == conn->streamed_end ? end : tx->head;
+    if (base->cleared_line != NULL) {
+        /* All of that line was free, since the reader gives space back in whole ones. */
+        tx->cleared = base->cleared_line == tx->ring->data + end ? end : tx->head;
         conn->last_size = UINT32_MAX;
     } else if (size > (first ? UCT_SHM_LONE_SMALL : UCT_SHM_GAPLESS) &&
                !uct_shm_has_many(uct_shm_port_of(conn))) {

@@ -74,13 +74,12 @@ struct uct_shm_conn {
     bool answered;  /* This end has sent since it last read, so the two may be taking turns. */
     bool expecting; /* What it sent was one small record. */
     unsigned far_votes;
-    unsigned laps;         /* Full ones, while `tx` is short. */
-    uint32_t seen_head;    /* Of `tx` at the last idle poll, plus the gaps left since. */
-    uint32_t last_size;    /* Of the last record since then. Zero if tiny, and huge if streamed. */
-    uint32_t streamed_end; /* Where the reserved record ends, if it is to be streamed. */
-    uint32_t burst; /* How much of it was written between two of those, if it did not wrap. */
-    bool dialled;   /* This end made the channel. */
-    bool taken;     /* The peer has said so. */
+    unsigned laps;      /* Full ones, while `tx` is short. */
+    uint32_t seen_head; /* Of `tx` at the last idle poll, plus the gaps left since. */
+    uint32_t last_size; /* Of the last record since then. Zero if tiny, and huge if streamed. */
+    uint32_t burst;     /* How much of it was written between two of those, if it did not wrap. */
+    bool dialled;       /* This end made the channel. */
+    bool taken;         /* The peer has said so. */
     bool bell_sent;
     ucs_status_t status;
     int numa_node;      /* The peer's. */
