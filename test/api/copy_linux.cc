@@ -299,6 +299,38 @@ API_TEST(HostPromises, CrowdedSenderThatIsNotAnsweredWaitsForTheReceive, process
     });
 }
 
+API_TEST(HostPromises, CrowdedSendThatAsksToCompleteSoonDoesNotWait, processes)
+{
+    skip_without_the_choice();
+    Body send = [](Side &s) {
+        Rival rival;
+        Data data(128 * KiB, 1);
+        ucp_request_param_t soon = {};
+        soon.op_attr_mask = UCP_OP_ATTR_FLAG_FAST_CMPL;
+        s.exchange(8);
+        /* Until an ordinary send has been announced, which shows that this side is crowded. */
+        for (double end = os::now() + patience() / 2;
+             announcements(s.ep()) == 0 && os::now() < end;) {
+            s.tell("more");
+            s.send(128 * KiB, 1);
+            s.recv(8, 1);
+        }
+        EXPECT_NE(0U, announcements(s.ep()));
+        s.tell("wait");
+        require_ok(s.wait(ucp_tag_send_nbx(s.ep(), data.buffer(), data.count(), 1, &soon)));
+        s.tell("sent");
+    };
+    run({}, send, [](Side &s) {
+        s.exchange(8);
+        while (s.hear() == "more") {
+            s.recv(128 * KiB, 1);
+            s.send(8, 1);
+        }
+        s.hear();
+        s.recv(128 * KiB, 1);
+    });
+}
+
 /* With no relay nothing long goes through the ring, so the cores are not found to share a cache. */
 API_TEST(HostPromises, LongMessagesThatCrossAreCopiedOnce, two_workers)
 {

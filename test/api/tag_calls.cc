@@ -195,6 +195,52 @@ API_TEST(TagCalls, EveryReceiveFormReportsTruncation, anywhere)
     check_forms(true, true);
 }
 
+/* Many MPI programs count on this: each rank calls MPI_Send, and only then MPI_Recv. */
+API_TEST(TagCalls, SendThatAsksToCompleteSoonDoesNotWaitForTheReceive, anywhere)
+{
+    Options options;
+    options.settings = {"RNDV_THRESH=auto"};
+    Body body = [](Side &s) {
+        for (unsigned form : {2, 3}) {
+            for (size_t size : {16 * KiB, 100 * KiB, 256 * KiB - 1}) {
+                require_ok(send_in_form(s, form, Data(size, s.rank), s.rank));
+                s.recv(size, 1 - s.rank);
+            }
+        }
+    };
+    run(options, body, body);
+}
+
+API_TEST(TagPromises, SettingsMoveTheSizeAtWhichThatSendWaits, anywhere)
+{
+    for (bool raised : {true, false}) {
+        Options options;
+        options.settings = {"RNDV_SEND_NBR_THRESH=1m",
+                            raised ? "RNDV_THRESH=auto" : "RNDV_THRESH=100k"};
+        Body send = [=](Side &s) {
+            Data data(600 * KiB, 1);
+            Op &op = s.op();
+            ucp_request_param_t param = op.send_param();
+            param.op_attr_mask |= UCP_OP_ATTR_FLAG_FAST_CMPL;
+            op.started(ucp_tag_send_nbx(s.ep(), data.buffer(), data.count(), 1, &param));
+            if (raised) {
+                s.wait(op);
+            }
+            s.barrier();
+            s.settle();
+            EXPECT_EQ(raised, op.done());
+            s.barrier();
+            s.wait_all();
+        };
+        run(options, send, [](Side &s) {
+            s.await_message(1);
+            s.barrier();
+            s.barrier();
+            s.recv(600 * KiB, 1);
+        });
+    }
+}
+
 API_TEST(TagCalls, SynchronousSendWaitsForTheReceive, anywhere)
 {
     std::vector<size_t> sizes = sample_sizes();

@@ -66,7 +66,10 @@ ucs_status_ptr_t ucp_ep_modify_nb(ucp_ep_h ep, const ucp_ep_params_t *params);
 ucs_status_ptr_t ucp_tag_send_nb(ucp_ep_h ep, const void *buffer, size_t count,
                                  ucp_datatype_t datatype, ucp_tag_t tag, ucp_send_callback_t cb);
 
-/* ucp_tag_send_nbx on a caller-owned request. Answers UCS_OK, UCS_INPROGRESS or an error. */
+/*
+ * ucp_tag_send_nbx on a caller-owned request, with UCP_OP_ATTR_FLAG_FAST_CMPL. Answers UCS_OK,
+ * UCS_INPROGRESS or an error.
+ */
 ucs_status_t ucp_tag_send_nbr(ucp_ep_h ep, const void *buffer, size_t count,
                               ucp_datatype_t datatype, ucp_tag_t tag, void *req);
 

@@ -31,7 +31,10 @@ typedef enum {
     UCP_OP_ATTR_FIELD_REMOTE_COUNT = UCS_BIT(11),
     /* Return a request even if complete. Its callback has then run, and may have freed it. */
     UCP_OP_ATTR_FLAG_NO_IMM_CMPL = UCS_BIT(16),
-    /* A hint: freeing the buffer soon matters more than bandwidth. */
+    /*
+     * Freeing the buffer soon matters more than bandwidth. A tagged send then does not wait for its
+     * receive below UCX_RNDV_SEND_NBR_THRESH, unless the receiver's budget is spent.
+     */
     UCP_OP_ATTR_FLAG_FAST_CMPL = UCS_BIT(17),
     /* Complete at once, or do nothing and fail with UCS_ERR_NO_RESOURCE. */
     UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL = UCS_BIT(18),

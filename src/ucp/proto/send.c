@@ -227,9 +227,12 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
 static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
 {
     size_t length = req->dt.length;
-    ucp_proto_t proto = req->flags & UCP_REQUEST_EAGER ? ucp_proto_eager(lane->table, length)
-                                                       : ucp_proto_choose(lane->table, length);
-    ucp_load_t load = ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
+    bool eager = (req->flags & UCP_REQUEST_EAGER) ||
+                 ((req->flags & UCP_REQUEST_PROMPT) && length < lane->table->prompt);
+    ucp_proto_t proto =
+        eager ? ucp_proto_eager(lane->table, length) : ucp_proto_choose(lane->table, length);
+    ucp_load_t load =
+        eager ? UCP_LOAD_AS_USUAL : ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
     size_t cost = ucp_send_cost(req->send.envelope.kind, length);
 
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
@@ -237,8 +240,8 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
         return UCP_PROTO_RNDV;
     }
     /* Waiting for credit would hold up the messages behind it. The next such will have some. */
-    if (length >= lane->table->credited && proto != UCP_PROTO_RNDV &&
-        !(req->flags & UCP_REQUEST_EAGER) && cost > lane->credit) {
+    if (length >= lane->table->credited && proto != UCP_PROTO_RNDV && !eager &&
+        cost > lane->credit) {
         ucp_flow_ask(lane, cost);
         return UCP_PROTO_RNDV;
     }
@@ -326,6 +329,7 @@ static ucs_status_t ucp_send_prepare(ucp_request_t *req, const ucp_message_t *me
     req->send.header = message->header;
     req->send.header_length = message->header_length;
     req->flags |= message->flags & UCP_SEND_EAGER ? UCP_REQUEST_EAGER : 0;
+    req->flags |= message->flags & UCP_SEND_PROMPT ? UCP_REQUEST_PROMPT : 0;
     return UCS_OK;
 }
 
@@ -397,8 +401,7 @@ static UCS_F_NOINLINE ucs_status_t ucp_send_continue(ucp_request_t *req, ucp_lan
     return ucp_lane_post(lane, req, ucp_send_payload);
 }
 
-/* Sends by a request. `dt`, unless it is NULL, has been started, and `frame` holds what it packed.
- */
+/* Sends by a request. `dt`, if given, has been started, and `frame` holds what it packed. */
 static UCS_F_NOINLINE ucs_status_ptr_t ucp_send_by_request(ucp_ep_t *ep,
                                                            const ucp_message_t *message,
                                                            ucp_dt_t *dt, void *frame,

@@ -9,7 +9,9 @@ enum {
     UCP_SEND_SYNC = 1,
     UCP_SEND_EAGER = 2, /* Never by rendezvous. */
     UCP_SEND_RNDV = 4,  /* Always. */
-    UCP_SEND_COPY_HEADER = 8
+    UCP_SEND_COPY_HEADER = 8,
+    /* The caller blocks, and may post the matching receive only afterwards. */
+    UCP_SEND_PROMPT = 16
 };
 
 #define UCP_SEND_FORCING_FLAGS (UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL)

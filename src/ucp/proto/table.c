@@ -15,8 +15,7 @@
 /* The size from which the bytes that a `get` moves faster pay for the handshake. */
 static size_t ucp_rndv_break_even(const uct_caps_t *caps, const uct_port_t *reader)
 {
-    /* With nothing to gain, it comes late enough for the handshake to be a small part of the cost.
-     */
+    /* With nothing to gain, it starts where the handshake is a small part of the cost. */
     if (reader == NULL && (caps->flags & UCT_TL_NETWORK)) {
         return 2 * UCP_RNDV_USUAL;
     }
@@ -41,8 +40,10 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
 
     table->rndv =
         ucp_threshold(&settings->rndv_thresh, same_host, ucp_rndv_break_even(caps, reader));
-
     table->credited = ucp_threshold(&settings->rndv_thresh, same_host, UCP_RNDV_USUAL);
+    table->prompt = ucp_threshold(
+        &settings->rndv_thresh, same_host,
+        settings->prompt_thresh != UCS_MEMUNITS_AUTO ? settings->prompt_thresh : UCP_RNDV_USUAL);
 
     /* `worth` is what could be copied in the time that a call to the kernel costs. */
     bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);

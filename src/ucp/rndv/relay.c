@@ -19,8 +19,7 @@ enum {
     UCP_RELAY_HASTE_NS = 10000,
     UCP_RELAY_PATIENCE_NS = 100000,
     UCP_RELAY_PIECES_PER_TURN = 16,
-    /* One way is kept for a run of this many bytes, and timed once the caches have come to suit it.
-     */
+    /* One way is kept for a run of this many bytes, and timed once the caches suit it. */
     UCP_RELAY_RUN = 8 * 1024 * 1024,
     /* A longer transfer leaves the caches, and then two copies gain nothing. */
     UCP_RELAY_LENGTH_MAX = 8 * 1024 * 1024,
@@ -86,8 +85,7 @@ void ucp_relay_judge(ucp_request_t *req)
     if (req->rndv.relay != gauge->relay || req->rndv.length > UCP_RELAY_LENGTH_MAX) {
         return;
     }
-    /* A short gap counts too, since where the bytes land changes how fast the program reads them.
-     */
+    /* A short gap counts too: where the bytes land changes how fast the program reads them. */
     gauge->moved += req->rndv.length;
     if (gauge->moved > UCP_RELAY_RUN / 2) {
         gauge->timed += req->rndv.length;

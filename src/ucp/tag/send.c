@@ -20,7 +20,8 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_send(ucp_ep_h ep, const void
 
     ucp_worker_enter(worker);
     if (!ucp_send_short(ep, UCP_ID_TAG, tag, buffer, count, param, &result)) {
-        result = ucp_tag_send_general(ep, buffer, count, tag, 0, param);
+        unsigned flags = param->op_attr_mask & UCP_OP_ATTR_FLAG_FAST_CMPL ? UCP_SEND_PROMPT : 0;
+        result = ucp_tag_send_general(ep, buffer, count, tag, flags, param);
     }
     ucp_worker_leave(worker);
     return result;
@@ -44,7 +45,7 @@ ucs_status_t ucp_tag_send_nbr(ucp_ep_h ep, const void *buffer, size_t count,
                               ucp_datatype_t datatype, ucp_tag_t tag, void *req)
 {
     ucp_request_param_t param;
-    ucp_param_old(&param, datatype, NULL, UCP_OP_ATTR_FIELD_REQUEST);
+    ucp_param_old(&param, datatype, NULL, UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FLAG_FAST_CMPL);
     param.request = req;
 
     ucs_status_ptr_t result = ucp_tag_send(ep, buffer, count, tag, &param);
