@@ -83,7 +83,7 @@ static inline size_t ucs_copy_streaming_min(void)
 {
 #if defined(__x86_64__)
     if (__builtin_cpu_is("amd")) {
-        return ucs_cpu_is_early_zen() ? 1280 : 24 * 1024;
+        return ucs_cpu_is_early_zen() ? 768 : 24 * 1024;
     }
 #endif
     return SIZE_MAX;

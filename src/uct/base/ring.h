@@ -146,6 +146,16 @@ static inline void *uct_ring_reserve(uct_ring_writer_t *writer)
 }
 
 /*
+ * For a caller who will commit all that it has reserved. Clears the next header now, so that no
+ * wait for that line comes between the payload and its header, where the reader would take theirs
+ * back.
+ */
+static inline void uct_ring_clear_after(uct_ring_writer_t *writer, size_t length)
+{
+    uct_ring_clear(writer, uct_ring_end(writer->head, length));
+}
+
+/*
  * A reader's processor fetches ahead past the end of a record, and the writer then has to take
  * those lines back. This is a gap to leave after a message that fits, or zero if there is no room
  * for one.

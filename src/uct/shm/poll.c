@@ -246,20 +246,14 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
-    if (conn->expecting || last_size > UCT_SHM_LONG || used > UCT_SHM_BURST_MAX) {
+    uint32_t most = last_size <= used / 4 ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX;
+    if ((conn->expecting && last_size == 0) || last_size > UCT_SHM_LONG || used > most) {
         return;
     }
-    if (last_size <= used / 4) {
-        /* The reader's own prefetching takes some back, so the next burst goes over them again. */
-        tx->warmed = 0;
-        uct_ring_warm(tx, used + UCS_CACHE_LINE);
-        tx->warmed = 0;
-    } else if (used <= UCT_SHM_LONE_SMALL) {
-        /* A store would be undone by a reader that polls these lines, and delay the next send. */
-        for (uint32_t at = UCS_CACHE_LINE; at <= used; at += UCS_CACHE_LINE) {
-            ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
-        }
-    }
+    /* The reader's own prefetching takes some back, so the next burst goes over them again. */
+    tx->warmed = 0;
+    uct_ring_warm(tx, used + UCS_CACHE_LINE);
+    tx->warmed = 0;
 }
 
 /* Asks for all but the first line of a record of a few lines. */

@@ -8,8 +8,7 @@
 enum {
     UCT_SHM_FAR_NS = 70, /* A line comes sooner than this from a core that shares a cache. */
     UCT_SHM_VOTES = 32,
-    UCT_SHM_WARM_MIN = 256, /* How far ahead of a burst the ring is kept warm. */
-    UCT_SHM_WARM_MAX = 1280,
+    UCT_SHM_WARM_MIN = 256, /* How far ahead of a burst the ring is kept warm, at least. */
     /*
      * Writing is quicker once the reader's own cache has dropped the lines, which takes a long lap.
      * Only a few of a port's rings get one, once they have proved busy, as it costs memory.
@@ -220,7 +219,12 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
     if (status != UCS_OK) {
         return status;
     }
-    ucs_copy((uint64_t *)buffer + 1, payload, length);
+    if (ucs_unlikely(length >= base->streaming_min)) {
+        uct_conn_stream(base, (uint64_t *)buffer + 1, payload, length);
+    } else {
+        uct_ring_clear_after(&((uct_shm_conn_t *)base)->tx, sizeof(header) + length);
+        ucs_copy((uint64_t *)buffer + 1, payload, length);
+    }
     memcpy(buffer, &header, sizeof(header));
     return uct_shm_commit(base, id, sizeof(header) + length);
 }
