@@ -10,13 +10,18 @@ enum {
     UCP_ANSWERED_MESSAGES = 128
 };
 
-void ucp_load_hear(ucp_lane_t *lane, size_t length)
+void ucp_load_hear(ucp_lane_t *lane, size_t length, bool announced)
 {
     lane->answered = UCP_ANSWERED_MESSAGES;
-    if (length >= lane->table->busy_rndv) {
-        lane->duplex =
-            !ucp_lane_is_idle(lane) ? UCP_DUPLEX_MESSAGES : lane->duplex - (lane->duplex != 0);
+    if (length < lane->table->busy_rndv) {
+        return;
     }
+    /*
+     * Against an eager message, sends that await an answer are no sign of crossing. They would keep
+     * this end to rendezvous and the other not, which leaves the other with two copies to one.
+     */
+    bool crossed = announced ? !ucp_lane_is_idle(lane) : !ucs_list_is_empty(&lane->pending);
+    lane->duplex = crossed ? UCP_DUPLEX_MESSAGES : lane->duplex - (lane->duplex != 0);
 }
 
 /* A whole message is not heard, so as to cost nothing, but it shows in the peer's credit. */

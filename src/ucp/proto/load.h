@@ -13,7 +13,7 @@ typedef enum {
 } ucp_load_t;
 
 /* Learns from a message of this length that has begun to arrive. */
-void ucp_load_hear(ucp_lane_t *lane, size_t length);
+void ucp_load_hear(ucp_lane_t *lane, size_t length, bool announced);
 
 /* Whether the peer has time to help with a copy. While long messages cross, it has its own. */
 bool ucp_load_leaves_help(const ucp_lane_t *lane);

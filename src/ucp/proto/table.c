@@ -50,7 +50,7 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     size_t worth = copied ? (size_t)(reader->caps.rma_overhead * UCP_COPY_BANDWIDTH) : 0;
     table->paced = ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth / 2 : SIZE_MAX);
     /* Two copies keep up with that one for longer where `rep movsb` is quick. */
-    size_t busy = worth * (ucs_cpu_is_early_zen() ? 2 : 6);
+    size_t busy = worth * (ucs_cpu_is_early_zen() ? 3 : 6);
     table->busy_rndv = ucp_threshold(&settings->rndv_thresh, same_host, copied ? busy : SIZE_MAX);
 
     table->zcopy = SIZE_MAX;
