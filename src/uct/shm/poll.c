@@ -246,8 +246,13 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
-    uint32_t most = last_size <= used / 4 ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX;
-    if ((conn->expecting && last_size == 0) || last_size > UCT_SHM_LONG || used > most) {
+    /* Not for one tiny record, whose line the reader polls, or for what is streamed. */
+    if ((conn->expecting && last_size == 0) || last_size > used) {
+        return;
+    }
+    bool burst = last_size <= used / 4 && last_size <= UCT_SHM_LONG;
+    bool near = conn->conn.distance == UCT_DISTANCE_NEAR;
+    if (used > (burst || near ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX)) {
         return;
     }
     /* The reader's own prefetching takes some back, so the next burst goes over them again. */
