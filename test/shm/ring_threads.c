@@ -43,6 +43,9 @@ static void *write_all(UCS_V_UNUSED void *arg)
             uct_ring_write(&writer, 0, number, payload, length);
         } else {
             uint8_t *buffer = uct_ring_reserve(&writer);
+            if (number % 5 == 0) {
+                uct_ring_clear_after(&writer, size);
+            }
             memcpy(buffer, &number, sizeof(number));
             memcpy(buffer + sizeof(number), payload, length);
             uct_ring_commit(&writer, 0, size, number % 2 * uct_ring_gap(&writer, size));

@@ -83,7 +83,7 @@ static void *send_in_any_layout(struct message *message)
 static void send_a_window(void)
 {
     for (struct message *message = messages; message < messages + WINDOW; message++) {
-        message->length = draw(16) ? draw(17) : draw(64) ? 1200 + draw(400) : draw(LENGTH_MAX);
+        message->length = draw(16) ? draw(17) : draw(64) ? 17 + draw(1600) : draw(LENGTH_MAX);
         message->from = source + draw(LENGTH_MAX);
         CHECK((message->to = calloc(1, message->length + 1)) != NULL);
         message->receive = ucp_tag_recv_nbx(workers[1], message->to, message->length, 0, 0, &plain);
@@ -117,7 +117,7 @@ static void send_at(ucp_context_h context, uct_distance_t distance)
     eps[1]->lane->granted += INT32_MAX;
     for (int round = 0; round < ROUNDS; round++) {
         conn->conn.distance = distance;
-        conn->conn.streaming_min = distance == UCT_DISTANCE_FAR ? 1280 : SIZE_MAX;
+        conn->conn.streaming_min = distance == UCT_DISTANCE_FAR ? 768 : SIZE_MAX;
         conn->far_votes = distance == UCT_DISTANCE_FAR ? INT32_MAX : 0;
         /* For half the rounds, the port has as many long rings as it may. */
         uct_shm_port_of(conn)->long_rings += round == 0 ? 100 : round == ROUNDS / 2 ? -100 : 0;

@@ -146,9 +146,8 @@ static inline void *uct_ring_reserve(uct_ring_writer_t *writer)
 }
 
 /*
- * For a caller who will commit all that it has reserved. Clears the next header now, so that no
- * wait for that line comes between the payload and its header, where the reader would take theirs
- * back.
+ * For a caller who will commit all that it has reserved: clears the next header now. Waiting for
+ * that line after the payload would give the reader time to take the record's first line back.
  */
 static inline void uct_ring_clear_after(uct_ring_writer_t *writer, size_t length)
 {
