@@ -100,6 +100,50 @@ API_TEST(FloodPromises, BudgetComesBackAsMessagesAreReceived, anywhere)
         });
 }
 
+/* Credit comes back by itself only at half the budget. Between that and full, it must be asked. */
+API_TEST(FloodPromises, SendThatAsksToCompleteSoonWaitsOnlyWhileThereIsNoRoom, anywhere)
+{
+    const size_t size = 8 * KiB, count = 200, early = 36;
+    Options options = tight_budget();
+    options.settings.emplace_back("RNDV_THRESH=auto");
+    run(
+        options,
+        [&](Side &s) {
+            Data data(size, 1);
+            auto send_soon = [&](ucp_tag_t tag) -> Op & {
+                Op &op = s.op();
+                ucp_request_param_t param = op.send_param();
+                param.op_attr_mask |= UCP_OP_ATTR_FLAG_FAST_CMPL;
+                return op.started(
+                    ucp_tag_send_nbx(s.ep(), data.buffer(), data.count(), tag, &param));
+            };
+            for (size_t i = 0; i < count; ++i) {
+                send_soon(1);
+            }
+            Op &refused = send_soon(2);
+            s.hear();
+            EXPECT_FALSE(refused.done());
+            require_ok(s.wait(send_soon(3)));
+            s.tell("sent");
+            s.wait_all();
+        },
+        [&](Side &s) {
+            s.await_message(2);
+            for (size_t i = 0; i < count; ++i) {
+                if (i == early) {
+                    s.tell("there is room");
+                    s.hear();
+                }
+                s.recv(size, 1);
+            }
+            Data data(size);
+            for (ucp_tag_t tag : {2, 3}) {
+                require_ok(s.wait(s.post_recv(data, tag)));
+                EXPECT_TRUE(data.holds(size, 1));
+            }
+        });
+}
+
 /* In one process every sender gets a progress call for each of the receiver's. */
 API_TEST(FloodPromises, SendersAreServedFairly, two_workers)
 {

@@ -33,7 +33,8 @@ typedef enum {
     UCP_OP_ATTR_FLAG_NO_IMM_CMPL = UCS_BIT(16),
     /*
      * Freeing the buffer soon matters more than bandwidth. A tagged send then does not wait for its
-     * receive below UCX_RNDV_SEND_NBR_THRESH, unless the receiver's budget is spent.
+     * receive below UCX_RNDV_SEND_NBR_THRESH, unless UCX_RNDV_THRESH is set or the receiver has no
+     * room left in UCX_UNEXPECTED_BUDGET.
      */
     UCP_OP_ATTR_FLAG_FAST_CMPL = UCS_BIT(17),
     /* Complete at once, or do nothing and fail with UCS_ERR_NO_RESOURCE. */

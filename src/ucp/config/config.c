@@ -115,7 +115,8 @@ static ucs_config_field_t ucp_table[] = {
      SETTING(rndv_thresh), TYPE_THRESHOLD},
     {"RNDV_SEND_NBR_THRESH", "256K",
      "Below this size a tagged send that asks to complete soon, as Open MPI's MPI_Send does, does "
-     "not wait for its receive. It applies while UCX_RNDV_THRESH is auto.",
+     "not wait for its receive while the receiver has room for it. It applies while "
+     "UCX_RNDV_THRESH is auto.",
      SETTING(prompt_thresh), UCS_CONFIG_TYPE_MEMUNITS},
     {"ZCOPY_THRESH", "auto",
      "The size from which a message is sent straight from the user's buffer, if the transport can.",

@@ -31,7 +31,8 @@ enum {
     UCP_REQUEST_WANTS_DATA = 1 << 17,  /* It has asked the peer for segments. */
     UCP_REQUEST_LISTED = 1 << 18,      /* In its endpoint's `requests`. */
     UCP_REQUEST_PREPARED = 1 << 19,    /* `abandon` runs if it is dequeued before it starts. */
-    UCP_REQUEST_PROMPT = 1 << 20       /* Sent with UCP_SEND_PROMPT. */
+    UCP_REQUEST_ASKED = 1 << 20,       /* For credit of its own. */
+    UCP_REQUEST_PROMPT = 1 << 21       /* Sent with UCP_SEND_PROMPT. */
 };
 
 /*

@@ -227,8 +227,10 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
 static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
 {
     size_t length = req->dt.length;
-    bool eager = (req->flags & UCP_REQUEST_EAGER) ||
-                 ((req->flags & UCP_REQUEST_PROMPT) && length < lane->table->prompt);
+    bool prompt = (req->flags & UCP_REQUEST_PROMPT) && length < lane->table->prompt;
+    bool eager = prompt || (req->flags & UCP_REQUEST_EAGER);
+    /* An older denial may no longer hold, and is too little to make a prompt send wait on. */
+    bool denied = lane->denied && (!prompt || ((req->flags & UCP_REQUEST_ASKED) && !lane->asked));
     ucp_proto_t proto =
         eager ? ucp_proto_eager(lane->table, length) : ucp_proto_choose(lane->table, length);
     ucp_load_t load =
@@ -236,7 +238,7 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
     size_t cost = ucp_send_cost(req->send.envelope.kind, length);
 
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
-        (lane->denied && cost > lane->credit) || load == UCP_LOAD_ONE_COPY) {
+        (denied && cost > lane->credit) || load == UCP_LOAD_ONE_COPY) {
         return UCP_PROTO_RNDV;
     }
     /* Waiting for credit would hold up the messages behind it. The next such will have some. */
@@ -279,6 +281,7 @@ static ucs_status_t ucp_send_first(ucp_request_t *req)
                       ? 0
                       : ucp_send_cost(req->send.envelope.kind, req->dt.length);
     if (ucs_unlikely(cost > lane->credit)) {
+        req->flags |= lane->asked ? 0 : UCP_REQUEST_ASKED;
         ucp_flow_ask(lane, cost);
         return UCS_ERR_NO_RESOURCE;
     }

@@ -251,8 +251,8 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
         return;
     }
     bool burst = last_size <= used / 4 && last_size <= UCT_SHM_LONG;
-    bool near = conn->conn.distance == UCT_DISTANCE_NEAR;
-    if (used > (burst || near ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX)) {
+    bool nearby = conn->conn.distance == UCT_DISTANCE_NEAR;
+    if (used > (burst || nearby ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX)) {
         return;
     }
     /* The reader's own prefetching takes some back, so the next burst goes over them again. */

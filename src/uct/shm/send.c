@@ -222,7 +222,9 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
     if (ucs_unlikely(length >= base->streaming_min)) {
         uct_conn_stream(base, (uint64_t *)buffer + 1, payload, length);
     } else {
-        uct_ring_clear_after(&((uct_shm_conn_t *)base)->tx, sizeof(header) + length);
+        if (length < UCT_SHM_LONE_SMALL) { /* A gap may follow a longer one. */
+            uct_ring_clear_after(&((uct_shm_conn_t *)base)->tx, sizeof(header) + length);
+        }
         ucs_copy((uint64_t *)buffer + 1, payload, length);
     }
     memcpy(buffer, &header, sizeof(header));
