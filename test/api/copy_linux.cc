@@ -99,6 +99,17 @@ struct Pair {
             ucp_worker_progress(workers[1]);
         }
     }
+    /* Stops once either end of the data has moved. One turn moves little more than half. */
+    void reach_the_middle()
+    {
+        const double deadline = os::now() + patience();
+        const size_t edge = 64, last = data.size() - edge;
+        while (memcmp(data.data(), other.data(), edge) != 0 &&
+               memcmp(&data[last], &other[last], edge) != 0) {
+            require(os::now() < deadline);
+            take_turns(1);
+        }
+    }
     /* Waits for the leader. The other has only so many turns, and then those to end its send. */
     ucs_status_t finish(size_t turns)
     {
@@ -189,7 +200,7 @@ API_TEST(RelayPromises, UnmappingInTheMiddleStopsIt, two_workers)
     for (Kind kind : {Kind::put, Kind::get}) {
         Pair pair("on", 2 * MiB);
         pair.start(kind);
-        pair.take_turns(5);
+        pair.reach_the_middle();
         pair.unmap();
         const std::vector<char> left = pair.other;
         EXPECT_EQ(UCS_ERR_INVALID_ADDR, pair.finish(SIZE_MAX));
@@ -207,7 +218,7 @@ API_TEST(RelayPromises, ReceiveFailsIfTheSendIsCancelledInTheMiddle, two_workers
     force.flags = UCP_EP_CLOSE_FLAG_FORCE;
 
     pair.start(Kind::tag);
-    pair.take_turns(5);
+    pair.reach_the_middle();
     EXPECT_EQ(nullptr, ucp_ep_close_nbx(pair.eps[1], &force));
     EXPECT_EQ(UCS_ERR_CANCELED, pair.finish(SIZE_MAX));
 }

@@ -8,6 +8,7 @@
 #include <ucp/rma/hooks.h>
 #include <ucp/rndv/rndv.h>
 #include <ucs/debug/log_def.h>
+#include <uct/base/distant.h>
 
 #include <stdlib.h>
 

@@ -7,6 +7,7 @@ libuct_la_SOURCES += \
     src/uct/base/cm.c \
     src/uct/base/cm.h \
     src/uct/base/conn.c \
+    src/uct/base/distant.h \
     src/uct/base/domain.c \
     src/uct/base/domain.h \
     src/uct/base/ep.c \

@@ -18,7 +18,6 @@
 #include <ucs/config/parser.h>
 #include <ucs/datastruct/hash.h>
 #include <ucs/datastruct/list.h>
-#include <ucs/sys/copy.h>
 #include <ucs/sys/poller.h>
 #include <uct/api/uct.h>
 
@@ -182,8 +181,7 @@ struct uct_conn {
     /* The opposite: set around a send that the owner has no way to wait for. */
     bool urgent;
     uct_distance_t distance;
-    /* The transport's hint of the length from which to use uct_conn_stream, and that call's mark.
-     */
+    /* For shm, which asks for streaming stores from this length. Others leave both alone. */
     size_t streaming_min;
     void *cleared_line;
 
@@ -215,20 +213,6 @@ struct uct_conn {
     ucs_hash_entry_t peer;    /* The key is the peer port's id, or zero. */
     ucs_list_link_t link;
 };
-
-/*
- * Writes the last bytes of a message into what `reserve` lent, for a distant core. The line after
- * them is cleared too, in which a ring's next header goes, as a plain store would wait for it.
- */
-static inline void uct_conn_stream(uct_conn_t *conn, void *to, const void *from, size_t length)
-{
-    static const char zeros[UCS_STREAM_LINE] = {0};
-    char *end = (char *)to + length;
-
-    conn->cleared_line = end + -(uintptr_t)end % UCS_STREAM_LINE;
-    ucs_stream_line(conn->cleared_line, zeros);
-    ucs_copy_streaming(to, from, length);
-}
 
 /* Takes connections on a socket address. */
 struct uct_acceptor {

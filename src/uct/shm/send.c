@@ -4,6 +4,7 @@
 #include <ucs/sys/clock.h>
 #include <ucs/sys/shmem.h>
 #include <ucs/sys/thread.h>
+#include <uct/base/distant.h>
 
 enum {
     UCT_SHM_FAR_NS = 70, /* A line comes sooner than this from a core that shares a cache. */
