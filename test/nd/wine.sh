@@ -76,8 +76,9 @@ on() {
 # Sockets get equal buffers: those that the system picks under Wine give senders unequal turns.
 # Wine 8 keeps the socket of a process that is killed inside a call on it, so no death is seen.
 api_suite() {
+    local deaths='tcp/*/DeathPromises.*:tcp/*.HandlerThatReconnects*:tcp/*.ADeadTarget*'
     UCX_TCP_LINGER=200ms UCX_TCP_SNDBUF=4m UCX_TCP_RCVBUF=4m suite api \
-        --gtest_filter='-tcp/*/DeathPromises.*'
+        --gtest_filter="-$deaths"
 }
 
 windows_tool() {
