@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    UCS_COPY_SMALL = 32,
+    UCS_COPY_SMALL = 96,
     UCS_COPY_PAGES_MIN = 2048,
     UCS_STREAM_LINE = 64
 };
@@ -41,6 +41,11 @@ static inline __attribute__((always_inline)) void ucs_copy_small(void *to, const
 {
     if (length - 8 <= 8) {
         ucs_copy_ends(to, from, length, 8);
+    } else if (length > 64) {
+        ucs_copy_ends((char *)to + 32, (const char *)from + 32, length - 32, 32);
+        memcpy(to, from, 32);
+    } else if (length > 32) {
+        ucs_copy_ends(to, from, length, 32);
     } else if (length > 16) {
         ucs_copy_ends(to, from, length, 16);
     } else if (length >= 4) {

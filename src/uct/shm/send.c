@@ -9,6 +9,8 @@
 enum {
     UCT_SHM_FAR_NS = 70, /* A line comes sooner than this from a core that shares a cache. */
     UCT_SHM_VOTES = 32,
+    /* The longest short payload that shares a line with the record's header and its own. */
+    UCT_SHM_ONE_LINE = UCS_CACHE_LINE - 2 * sizeof(uint64_t),
     UCT_SHM_WARM_MIN = 256, /* How far ahead of a burst the ring is kept warm, at least. */
     /*
      * Writing is quicker once the reader's own cache has dropped the lines, which takes a long lap.
@@ -232,6 +234,15 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
     return uct_shm_commit(base, id, sizeof(header) + length);
 }
 
+/* Clearing ahead keeps up with a burst of one-line records, but not with one of longer ones. */
+static UCS_F_NOINLINE ucs_status_t uct_shm_after_two_lines(uct_shm_conn_t *conn)
+{
+    if (conn->tx.head - conn->seen_head > 2 * UCS_CACHE_LINE) {
+        uct_shm_keep_warm(&conn->tx, UCS_COPY_SMALL, 2 * UCS_CACHE_LINE);
+    }
+    return UCS_OK;
+}
+
 /* A few bytes that fit take a path with no calls in it. */
 ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, const void *payload,
                                 size_t length)
@@ -244,6 +255,9 @@ ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, 
     }
     uct_ring_write(&conn->tx, id, header, payload, length);
     uct_shm_published(conn);
+    if (ucs_unlikely(length > UCT_SHM_ONE_LINE)) {
+        return uct_shm_after_two_lines(conn);
+    }
     return UCS_OK;
 }
 
