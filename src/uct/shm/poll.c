@@ -191,9 +191,12 @@ static inline void uct_shm_before_polling(uct_shm_port_t *port)
     }
     /* The rings' cache misses then overlap. */
     for (unsigned i = 0; uct_shm_has_many(port) && i < port->hot_count; i++) {
-        const uint8_t *next = port->hot[i]->rx.ring->data + port->hot[i]->rx.position;
-        __builtin_prefetch(next);
-        __builtin_prefetch(next + UCS_CACHE_LINE);
+        const uct_ring_reader_t *rx = &port->hot[i]->rx;
+        __builtin_prefetch(rx->ring->data + rx->position);
+        /* A writer of one-line records would only have to take a second line back. */
+        if (rx->last_size > UCS_CACHE_LINE) {
+            __builtin_prefetch(rx->ring->data + rx->position + UCS_CACHE_LINE);
+        }
     }
 }
 

@@ -253,6 +253,8 @@ ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, 
                      !uct_ring_fits(&conn->tx, sizeof(header) + length))) {
         return uct_shm_send_any_short(base, id, header, payload, length);
     }
+    /* Sends to several peers then wait for their lines together, and not in turn. */
+    ucs_prefetch_write(&conn->tx.ring->data[conn->tx.head]);
     uct_ring_write(&conn->tx, id, header, payload, length);
     uct_shm_published(conn);
     if (ucs_unlikely(length > UCT_SHM_ONE_LINE)) {
