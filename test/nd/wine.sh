@@ -8,7 +8,11 @@ source "$here/../../contrib/common.sh"
 # Wine's own services use the network too, so it gets a namespace with nothing but loopback.
 if [[ -z ${WEFT_WINE_ISOLATED-} ]]; then
     ((${#isolated[@]})) || { echo "no network namespace can be made here" && exit 77; }
-    WEFT_WINE_ISOLATED=1 exec "${isolated[@]}" "$0"
+    # Debian's Wine does not reserve Windows' page at 0x7ffe0000. A heap placed at random covers it
+    # in one process of several thousand, and CreateProcess then fails with "Internal error".
+    fixed_layout=(setarch --addr-no-randomize)
+    "${fixed_layout[@]}" true 2>/dev/null || fixed_layout=()
+    WEFT_WINE_ISOLATED=1 exec "${isolated[@]}" "${fixed_layout[@]}" "$0"
 fi
 build=$(realpath -m "${WEFT_BUILD:?must name a build folder}/windows")
 source "$here/../check.sh"
