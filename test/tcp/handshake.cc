@@ -234,7 +234,7 @@ TEST_F(Tcp, JunkIsRefused)
 TEST_F(Tcp, AnotherVersionIsRefused)
 {
     check_refused([](uct_tcp_hello_t hello) { return hello.version++, bytes_of(hello); });
-    EXPECT_EQ(logged("speaks version 2"), 1u);
+    EXPECT_EQ(logged("speaks version " + std::to_string(UCT_TCP_VERSION + 1)), 1u);
 }
 
 TEST_F(Tcp, AWrongTokenIsRefused)
@@ -311,6 +311,7 @@ TEST_F(Tcp, FramesMayComeAByteAtATime)
     Socket caller;
     std::string stream = bytes_of(uct_tcp_frame_t{3, UCT_ID_BULK, 0, 2}) + "abc.." +
                          bytes_of(uct_tcp_frame_t{5, 1, 0, 7}) + "hello......." +
+                         bytes_of(uct_tcp_frame_t{4, UCT_TCP_ID_GAP, 0, 0}) + "...." +
                          bytes_of(uct_tcp_frame_t{0, 1, 0, 0}) +
                          bytes_of(uct_tcp_frame_t{100, 1, 0, 0}) + "cut short";
 
@@ -325,6 +326,20 @@ TEST_F(Tcp, FramesMayComeAByteAtATime)
     EXPECT_EQ(a.messages, (std::vector<std::string>{"hello", ""}));
 }
 
+TEST_F(Tcp, ALargePayloadKeepsAwayFromTheStartOfAWrite)
+{
+    Peer a;
+    Socket caller;
+    std::string data = pattern(40000, 1);
+    std::string expected = bytes_of(uct_tcp_frame_t{256, UCT_TCP_ID_GAP, 0, 0}) +
+                           std::string(256, '\0') +
+                           bytes_of(uct_tcp_frame_t{40000, UCT_ID_BULK, 0, 0}) + data;
+
+    shake_hands(caller, a);
+    send_zcopy(a.accepted.at(0), UCT_ID_BULK, "", data.data(), data.size());
+    EXPECT_TRUE(caller.read(expected.size()) == expected);
+}
+
 TEST_F(Tcp, ABadFrameClosesOnlyItsConnection)
 {
     Peer a, b;
@@ -337,6 +352,7 @@ TEST_F(Tcp, ABadFrameClosesOnlyItsConnection)
                                   {8, 1, 0, 8},
                                   {8, 1, 1, 0},
                                   {8, UCT_ID_BULK, 1, 0},
+                                  {8, UCT_TCP_ID_GAP, 1, 0},
                                   {8, UCT_TCP_ID_RAIL, 1, 0},
                                   {0, UCT_TCP_ID_RAIL, UCT_TCP_RAILS_MAX, 0}}) {
         Socket caller;

@@ -39,7 +39,7 @@ static bool is_valid(const uct_tcp_conn_t *conn, uct_tcp_frame_t frame)
     if (frame.id == UCT_TCP_ID_RAIL) {
         return frame.length == 0;
     }
-    return frame.rail == 0 ? frame.id < UCT_ID_COUNT
+    return frame.rail == 0 ? frame.id < UCT_ID_COUNT || frame.id == UCT_TCP_ID_GAP
                            : frame.id == UCT_ID_BULK && frame.length != 0 &&
                                  conn->rails[frame.rail].fd != UCS_FD_NONE;
 }
@@ -106,6 +106,8 @@ static ucs_status_t parse(uct_tcp_conn_t *conn)
             begin_bulk(conn, frame);
         } else if (frame.id == UCT_TCP_ID_RAIL) {
             conn->tx.peer_rails |= 1u << frame.rail;
+        } else if (frame.id == UCT_TCP_ID_GAP) {
+            conn->rx.start += frame.length;
         } else {
             /* After a zero-copy frame of odd length, a payload moves back over its own header. */
             char *payload = data + sizeof(frame) - (uintptr_t)data % ALIGNMENT;

@@ -11,6 +11,7 @@ enum {
     LONG_BATCH_BYTES = 1024 * 1024,
     /* Bounds what `detach` may have to copy. */
     HELD_BYTES_MAX = 4 * 1024 * 1024,
+    GAP_BYTES = 256,
     ALIGNMENT = 8
 };
 
@@ -264,18 +265,34 @@ static uint8_t next_rail(uct_tcp_conn_t *conn)
     return conn->tx.last_rail = (uint8_t)rail;
 }
 
+/*
+ * An idle socket's next write goes to the start of a page of the system's, and large buffers start
+ * near that of theirs. Some of AMD's processors copy up to 20 times slower when the target's offset
+ * in its page is just above the source's. So a large payload keeps away from the start of a write.
+ */
+static void leave_gap(uct_tcp_conn_t *conn)
+{
+    if (conn->super.posted - conn->tx.written < GAP_BYTES) {
+        memset(next_payload(conn), 0, GAP_BYTES);
+        queue_frame(conn, (uct_tcp_frame_t){.length = GAP_BYTES, .id = UCT_TCP_ID_GAP}, GAP_BYTES);
+    }
+}
+
 ucs_status_t uct_tcp_send_zcopy(uct_conn_t *tl_conn, unsigned id, const void *header,
                                 size_t header_length, const uct_iov_t *iov, size_t count)
 {
     uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
     uct_tcp_frame_t frame = {.length = (uint32_t)header_length, .id = (uint8_t)id};
-    ucs_status_t status = make_room(conn, header_length, 1 + count);
+    ucs_status_t status = make_room(conn, sizeof(frame) + GAP_BYTES + header_length, 2 + count);
 
     if (status != UCS_OK) {
         return status;
     }
     for (size_t i = 0; i < count; i++) {
         frame.length += (uint32_t)iov[i].length;
+    }
+    if (frame.length >= UCT_TCP_LARGE) {
+        leave_gap(conn);
     }
     if (header_length != 0) {
         memcpy(next_payload(conn), header, header_length);

@@ -6,7 +6,7 @@
 
 enum {
     UCT_TCP_MAGIC = 0x74666557, /* "Weft" */
-    UCT_TCP_VERSION = 1,
+    UCT_TCP_VERSION = 2,
     UCT_TCP_PATHS_MAX = 32,
     UCT_TCP_RAILS_MAX = 4,
     UCT_TCP_ZCOPY_MAX = 256 * 1024,
@@ -56,6 +56,8 @@ typedef struct uct_tcp_hello {
 
 /* The id of an empty frame which says that its sender is ready to read `rail`. */
 #define UCT_TCP_ID_RAIL UCT_ID_COUNT
+/* The id of a frame that only takes up room. */
+#define UCT_TCP_ID_GAP (UCT_ID_COUNT + 1)
 
 /* Every frame header is on rail 0. So is the payload, except that of some UCT_ID_BULK frames. */
 typedef struct uct_tcp_frame {
