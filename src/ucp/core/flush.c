@@ -7,6 +7,7 @@ static ucs_status_t ucp_flush_step(ucp_request_t *marker)
 {
     uct_conn_t *conn = marker->lane->conn;
 
+    uct_conn_push(conn);
     if (conn->first_waiter != NULL) {
         uint64_t ticket = conn->last_waiter->ticket;
         ucp_lane_hold(marker);
@@ -43,6 +44,8 @@ static void ucp_flush_start(ucp_lane_t *lane, ucp_ep_t *ep, ucp_request_t *req, 
 {
     if (ucp_flush_is_needed(lane) || (connect && lane->state != UCP_LANE_READY)) {
         ucp_flush_lane(lane, ep, req);
+    } else if (lane->state == UCP_LANE_READY) {
+        uct_conn_push(lane->conn);
     }
     if (lane->rma != NULL && (ep == NULL || ep->uses_rma)) {
         ucp_rma_flush(lane, ep, req);

@@ -84,6 +84,9 @@ ucs_status_t ucs_sock_recv(ucs_fd_t fd, const ucs_iovec_t *iov, size_t count, si
 /* Tunes a socket whose two ends are on this host. */
 void ucs_sock_tune_local(ucs_fd_t fd);
 
+/* While corked, a socket sends only full packets. Returns false if the system cannot do that. */
+bool ucs_sock_cork(ucs_fd_t fd, bool is_corked);
+
 /* Probes a quiet peer often enough for ucs_sock_is_silent with a limit of three intervals. */
 void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s);
 /* Whether the peer's system has answered nothing for so long. A full window is an answer. */

@@ -141,6 +141,7 @@ static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *
     if (!cancel && !ucs_list_is_empty(&ep->pending) && peer->iface->retrying != ep) {
         return UCS_ERR_NO_RESOURCE;
     }
+    uct_conn_push(peer->conn);
     if (ucs_list_is_empty(&peer->ops)) {
         /* What the CPU wrote to a peer's memory is seen before whatever follows. */
         atomic_thread_fence(memory_order_seq_cst);
@@ -154,14 +155,22 @@ static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *
     return op == NULL ? UCS_ERR_NO_MEMORY : uct_op_posted(op, UCS_INPROGRESS);
 }
 
-static ucs_status_t iface_flush(uct_iface_h iface, unsigned flags UCS_V_UNUSED,
+static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags UCS_V_UNUSED,
                                 uct_completion_t *comp)
 {
+    uct_base_iface_t *iface = uct_base_iface(handle);
+    uct_conn_t *conn;
+
     if (comp != NULL) {
         return UCS_ERR_UNSUPPORTED;
     }
+    if (iface->port->tl->conn_push != NULL) {
+        ucs_list_for_each (conn, &iface->port->conns, link) {
+            uct_conn_push(conn);
+        }
+    }
     atomic_thread_fence(memory_order_seq_cst);
-    return uct_base_iface(iface)->in_flight > 0 ? UCS_INPROGRESS : UCS_OK;
+    return iface->in_flight > 0 ? UCS_INPROGRESS : UCS_OK;
 }
 
 static void fence(uct_peer_t *peer)

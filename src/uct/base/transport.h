@@ -296,6 +296,8 @@ struct uct_tl {
                             uct_conn_t **conn_p);
     /* Never waits. Waiters and completions that are left end here, with UCS_ERR_CANCELED. */
     void (*conn_close)(uct_conn_t *conn);
+    /* For a flush: stops the system from keeping back what was reported sent. Optional. */
+    void (*conn_push)(uct_conn_t *conn);
 
     /*
      * Only for point-to-point transports, where `connect` makes just the local end. The owners swap
@@ -349,6 +351,13 @@ void uct_conn_cleanup(uct_conn_t *conn);
 unsigned uct_conn_sent(uct_conn_t *conn, uint64_t count);
 /* Makes it unfindable, ends its waiters with `status`, and makes the `failed` upcall. */
 void uct_conn_fail(uct_conn_t *conn, ucs_status_t status);
+
+static inline void uct_conn_push(uct_conn_t *conn)
+{
+    if (conn->port->tl->conn_push != NULL) {
+        conn->port->tl->conn_push(conn);
+    }
+}
 
 /* For the owner, after a send answered UCS_INPROGRESS and before the next `progress`. */
 static inline void uct_conn_wait_sent(uct_conn_t *conn, uct_waiter_t *waiter)

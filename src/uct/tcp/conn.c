@@ -241,6 +241,7 @@ unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn)
         uct_tcp_say_rails(conn);
     }
     uct_tcp_flush(conn);
+    uct_tcp_flood_serve(conn);
     if (conn->is_self || conn->gate != UCS_OK) {
         count += uct_tcp_receive(conn);
     }

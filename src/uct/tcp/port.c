@@ -324,6 +324,7 @@ static uct_tl_t uct_tcp_tl = {
     .peek = peek,
     .connect = uct_tcp_connect,
     .conn_close = uct_tcp_conn_close,
+    .conn_push = uct_tcp_flood_end,
     .listen = uct_tcp_listen,
     .acceptor_close = uct_tcp_acceptor_close,
     .dial = uct_tcp_dial,

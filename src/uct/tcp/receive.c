@@ -210,6 +210,9 @@ unsigned uct_tcp_receive(uct_tcp_conn_t *conn)
         is_more = length != 0 && (is_more || conn->rx.rail != before);
     }
 
+    if (count != 0) {
+        conn->tx.singles = 0; /* A conversation is no flood. */
+    }
     /* After a reset on one rail, the peer's last bytes may still be on their way by another. */
     if (ucs_unlikely(conn->gate != UCS_OK)) {
         if (status != UCS_OK ||

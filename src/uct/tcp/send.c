@@ -15,9 +15,6 @@ enum {
     ALIGNMENT = 8
 };
 
-/* A send that comes later than this after the last write starts no burst. */
-#define BURST_NS (100 * UCS_NS_PER_US)
-
 /*
  * Lives in a block, and starts afresh once it is empty. All rails share it: the peer reads them in
  * this order, and it is their sockets' buffers that keep them busy side by side.
@@ -111,6 +108,7 @@ void uct_tcp_flush(uct_tcp_conn_t *conn)
             uct_tcp_conn_break(conn, uct_tcp_conn_explain(conn, status));
             return;
         }
+        conn->tx.written_ns = ucs_clock_ns();
         queue_advance(conn, sent);
         conn->tx.is_blocked = conn->tx.queue != NULL && queue->first < end;
         if (conn->tx.is_blocked) {
@@ -176,9 +174,11 @@ static inline void queue_frame(uct_tcp_conn_t *conn, uct_tcp_frame_t frame, size
 
 static ucs_status_t write_now(uct_tcp_conn_t *conn)
 {
+    if (ucs_unlikely(conn->shared.is_corked != uct_tcp_is_flooding(conn))) {
+        uct_tcp_flood_set_cork(conn);
+    }
     uct_tcp_flush(conn);
     conn->tx.epoch = conn->port->epoch;
-    conn->tx.written_ns = ucs_clock_ns();
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
     if (conn->tx.queue != NULL) {
         uct_tcp_conn_schedule(conn);
@@ -193,12 +193,13 @@ static inline ucs_status_t dispatch(uct_tcp_conn_t *conn, size_t batch)
     if (conn->tx.is_blocked) {
         return UCS_INPROGRESS;
     }
-    if (conn->super.posted - conn->tx.written >= batch || conn->super.urgent) {
+    if (conn->super.posted - conn->tx.written >= batch || conn->super.urgent ||
+        uct_tcp_is_flooding(conn)) {
         return write_now(conn);
     }
     if (!conn->super.more) {
         if (!conn->tx.is_bursting && (conn->tx.epoch != conn->port->epoch ||
-                                      ucs_clock_ns() - conn->tx.written_ns > BURST_NS)) {
+                                      ucs_clock_ns() - conn->tx.written_ns > UCT_TCP_BURST_NS)) {
             return write_now(conn);
         }
         conn->tx.is_bursting = true;
@@ -211,6 +212,11 @@ static inline ucs_status_t commit(uct_tcp_conn_t *conn, unsigned id, size_t leng
 {
     uint16_t padding = -length % ALIGNMENT;
 
+    if (conn->tx.queue->count == 0 && !conn->super.more) {
+        uct_tcp_flood_count(conn);
+    } else {
+        conn->tx.singles = 0;
+    }
     memset(next_payload(conn) + length, 0, ALIGNMENT);
     queue_frame(
         conn, (uct_tcp_frame_t){.length = (uint32_t)length, .id = (uint8_t)id, .padding = padding},
@@ -305,6 +311,7 @@ ucs_status_t uct_tcp_send_zcopy(uct_conn_t *tl_conn, unsigned id, const void *he
             queue_add(conn, frame.rail, iov[i].buffer, iov[i].length);
         }
     }
+    conn->tx.singles = 0;
     return dispatch(conn, tl_conn->more ? LONG_BATCH_BYTES : BATCH_BYTES);
 }
 

@@ -43,6 +43,9 @@ static void tick(uct_tcp_port_t *port)
 
     setup->due_ns = UCT_TCP_NEVER;
     ucs_timer_set(setup->timer, 0);
+    ucs_list_for_each (conn, &setup->conns, shared.link) {
+        uct_tcp_link_uncork(&conn->shared);
+    }
     uct_tcp_accept_tick(port, now);
     uct_tcp_trial_tick(port, now);
     if (uct_tcp_linger_sweep() != 0) {
@@ -301,6 +304,7 @@ void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
     uct_tcp_port_t *port = conn->port;
     uct_tcp_link_t *link = &conn->shared;
 
+    uct_tcp_link_uncork(link);
     forget_peer(conn);
     ucs_list_del(&link->link);
     ucs_list_head_init(&link->link);

@@ -1,8 +1,8 @@
 /*
  * The tcp transport's objects. It has two halves. Set-up (setup.c, dial.c, accept.c) turns
  * addresses into sockets, under the port's lock, on the service thread or the owner's. It hands
- * them over as "news" to the data half (port.c, conn.c, send.c, receive.c), which only the owner
- * runs.
+ * them over as "news" to the data half (port.c, conn.c, send.c, flood.c, receive.c), which only the
+ * owner runs.
  */
 #ifndef UCT_TCP_H
 #define UCT_TCP_H
@@ -30,11 +30,15 @@ enum {
     UCT_TCP_SPARE_BLOCKS = 8,
     /* Being in a poller slows each packet by about 5%, and leaving it takes two system calls. */
     UCT_TCP_STREAK = 32,
+    /* This many short messages, each written alone and soon after the last, are a flood. */
+    UCT_TCP_FLOOD = 128,
     /* A port that has polled this often for nothing leaves its sockets to the service thread. */
     UCT_TCP_IDLE_POLLS = 1 << 16
 };
 
 #define UCT_TCP_NEVER UINT64_MAX
+/* A send that comes later than this after the last write starts no burst, and ends a flood. */
+#define UCT_TCP_BURST_NS (100 * UCS_NS_PER_US)
 
 typedef struct uct_tcp_config {
     ucs_range_spec_t ports;
@@ -134,8 +138,9 @@ typedef struct uct_tcp_link {
     uct_acceptor_t *acceptor;
     ucs_sockaddr_t local, remote;
     uint64_t session;
-    bool is_local;   /* Both ends are on this host. */
-    bool is_sibling; /* Both ends are in this process. */
+    bool is_local;         /* Both ends are on this host. */
+    bool is_sibling;       /* Both ends are in this process. */
+    atomic_bool is_corked; /* The owner may read it without the lock. */
 } uct_tcp_link_t;
 
 typedef enum uct_tcp_state {
@@ -158,9 +163,11 @@ struct uct_tcp_conn {
     struct {
         uct_tcp_queue_t *queue; /* May be NULL if it would be empty. */
         uint64_t written;       /* In bytes, like super.posted. */
-        uint64_t epoch;         /* The port's, and the time, at the last write by a send. */
-        uint64_t written_ns;
-        bool is_bursting; /* Until the next progress call. */
+        uint64_t epoch;         /* The port's, at the last write by a send. */
+        uint64_t written_ns;    /* When the last write ended. */
+        uint8_t singles;        /* Counts towards a flood, and then into it. */
+        bool was_worthwhile;    /* The last flood. */
+        bool is_bursting;       /* Until the next progress call. */
         bool is_blocked;
         bool owes_writable;
         uint8_t blocked_rail;
@@ -218,6 +225,11 @@ static inline void uct_tcp_conn_schedule(uct_tcp_conn_t *conn)
         ucs_list_add_tail(&conn->port->pending, &conn->pending);
     }
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
+}
+
+static inline bool uct_tcp_is_flooding(const uct_tcp_conn_t *conn)
+{
+    return conn->tx.singles >= UCT_TCP_FLOOD;
 }
 
 /* device.c */
@@ -314,6 +326,16 @@ void uct_tcp_say_rails(uct_tcp_conn_t *conn);
 /* Moves bytes from the queue of a connection to itself, and returns how many. */
 size_t uct_tcp_queue_read(uct_tcp_conn_t *conn, ucs_iovec_t to);
 void uct_tcp_queue_drop(uct_tcp_conn_t *conn);
+
+/* flood.c. The first is for a short message that found the queue empty. */
+void uct_tcp_flood_count(uct_tcp_conn_t *conn);
+/* Corks the socket of a connection that is flooding, and uncorks any other. */
+void uct_tcp_flood_set_cork(uct_tcp_conn_t *conn);
+void uct_tcp_flood_end(uct_conn_t *conn);
+/* Ends a flood whose sender has paused. */
+void uct_tcp_flood_serve(uct_tcp_conn_t *conn);
+/* Needs the lock. */
+void uct_tcp_link_uncork(uct_tcp_link_t *link);
 
 /* receive.c */
 unsigned uct_tcp_receive(uct_tcp_conn_t *conn);

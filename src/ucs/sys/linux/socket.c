@@ -218,6 +218,12 @@ void ucs_sock_tune_local(ucs_fd_t fd)
     (void)setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, sizeof(name) - 1);
 }
 
+bool ucs_sock_cork(ucs_fd_t fd, bool is_corked)
+{
+    int value = is_corked;
+    return setsockopt(fd, IPPROTO_TCP, TCP_CORK, &value, sizeof(value)) == 0;
+}
+
 /* TCP_USER_TIMEOUT would be simpler, but it also ends a connection whose peer is not reading. */
 void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s)
 {

@@ -296,6 +296,11 @@ void ucs_sock_tune_local(ucs_fd_t fd UCS_V_UNUSED)
 {
 }
 
+bool ucs_sock_cork(ucs_fd_t fd UCS_V_UNUSED, bool is_corked UCS_V_UNUSED)
+{
+    return false;
+}
+
 /* Windows ends the connection itself after ten unanswered probes, so fit those in three intervals.
  */
 void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s)

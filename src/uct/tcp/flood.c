@@ -1,0 +1,81 @@
+/*
+ * Floods: short sends, back to back, that each wait for completion. The queue cannot gather them,
+ * since a held send is not complete. So each is still written, but to a corked socket, which spares
+ * it a packet of its own. A corked socket always has the set-up timer running.
+ */
+#include <uct/tcp/tcp.h>
+
+/* Corking costs 10 to 20 writes. Only after a flood that repaid it does the next start early. */
+enum {
+    WORTHWHILE = 32,
+    EARLY = 8
+};
+
+/* A sender that pauses for less than this spends about half its time, or more, in writing. */
+#define PAUSE_NS (5 * UCS_NS_PER_US)
+/* How long a socket stays corked if its owner makes no progress call. */
+#define CORK_NS (200 * UCS_NS_PER_US)
+
+static uint64_t pause_ns(const uct_tcp_conn_t *conn)
+{
+    return ucs_clock_ns() - conn->tx.written_ns;
+}
+
+void uct_tcp_flood_count(uct_tcp_conn_t *conn)
+{
+    /* The timer itself may interrupt a flood, so a longer pause is needed to end one. */
+    uint64_t limit_ns = uct_tcp_is_flooding(conn) ? UCT_TCP_BURST_NS : PAUSE_NS;
+
+    if (conn->tx.singles != 0 && pause_ns(conn) >= limit_ns) {
+        conn->tx.singles = 0;
+    } else if (conn->tx.singles == UCT_TCP_FLOOD + WORTHWHILE) {
+        conn->tx.was_worthwhile = true;
+    } else if (++conn->tx.singles == EARLY && conn->tx.was_worthwhile) {
+        conn->tx.was_worthwhile = false;
+        conn->tx.singles = UCT_TCP_FLOOD;
+    }
+}
+
+void uct_tcp_link_uncork(uct_tcp_link_t *link)
+{
+    if (link->is_corked) {
+        /* In this order, since an owner that sees no cork may go on to exit. */
+        ucs_sock_cork(link->fds[0], false);
+        link->is_corked = false;
+    }
+}
+
+void uct_tcp_flood_set_cork(uct_tcp_conn_t *conn)
+{
+    uct_tcp_link_t *link = &conn->shared;
+
+    ucs_mutex_lock(&conn->port->setup.lock);
+    if (uct_tcp_is_flooding(conn) && !conn->is_self && ucs_sock_cork(link->fds[0], true)) {
+        link->is_corked = true;
+        uct_tcp_setup_wake_at(conn->port, ucs_clock_ns() + CORK_NS);
+        uct_tcp_conn_schedule(conn);
+    } else {
+        conn->tx.singles = 0;
+        uct_tcp_link_uncork(link);
+    }
+    ucs_mutex_unlock(&conn->port->setup.lock);
+}
+
+void uct_tcp_flood_end(uct_conn_t *tl_conn)
+{
+    uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
+
+    conn->tx.singles = 0;
+    if (conn->shared.is_corked) {
+        uct_tcp_flood_set_cork(conn);
+    }
+}
+
+void uct_tcp_flood_serve(uct_tcp_conn_t *conn)
+{
+    if (uct_tcp_is_flooding(conn) && pause_ns(conn) < PAUSE_NS) {
+        uct_tcp_conn_schedule(conn);
+    } else if (uct_tcp_is_flooding(conn) || conn->shared.is_corked) {
+        uct_tcp_flood_end(&conn->super);
+    }
+}
