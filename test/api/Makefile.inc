@@ -50,6 +50,7 @@ test_api_libfixture_la_SOURCES += \
     test/api/os_linux.cc
 test_api_test_api_SOURCES += \
     test/api/copy_linux.cc \
+    test/api/cork_linux.cc \
     test/api/footprint_linux.cc \
     test/api/host_linux.cc \
     test/api/inject_linux.cc
