@@ -11,7 +11,11 @@ test_tcp_test_tcp_CXXFLAGS = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
 test_tcp_test_tcp_LDADD    = libuct.la libucs.la $(GTEST_LIBS) $(SYSTEM_LIBS)
 
 if OS_LINUX
-test_tcp_test_tcp_SOURCES += test/tcp/flood_linux.cc test/tcp/process_linux.cc
+test_tcp_test_tcp_SOURCES += \
+    test/tcp/child_linux.h \
+    test/tcp/exit_linux.cc \
+    test/tcp/flood_linux.cc \
+    test/tcp/process_linux.cc
 endif
 endif
 

@@ -1,5 +1,5 @@
-/* What needs another process or a limit: exit, a stopped peer, and running out of descriptors. */
-#include "peer.h"
+/* What needs another process or a limit: a stopped peer, and running out of descriptors. */
+#include "child_linux.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -10,51 +10,6 @@
 
 namespace
 {
-
-/* Runs `body` in a new process, with a socket to this one. Make it before any port. */
-class Child
-{
-  public:
-    explicit Child(const std::function<void(Child &)> &body)
-    {
-        int fds[2];
-
-        EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, fds), 0);
-        pid = fork();
-        fd = fds[pid == 0];
-        close(fds[pid != 0]);
-        if (pid == 0) {
-            body(*this);
-            _exit(testing::Test::HasFailure());
-        }
-    }
-
-    ~Child()
-    {
-        int status = -1;
-
-        close(fd);
-        kill(pid, SIGCONT);
-        EXPECT_EQ(waitpid(pid, &status, 0), pid);
-        EXPECT_EQ(status, 0);
-    }
-
-    template <typename T> void tell(const T &value)
-    {
-        EXPECT_EQ(write(fd, &value, sizeof(value)), ssize_t{sizeof(value)});
-    }
-
-    template <typename T> T hear()
-    {
-        T value = {};
-
-        EXPECT_EQ(recv(fd, &value, sizeof(value), MSG_WAITALL), ssize_t{sizeof(value)});
-        return value;
-    }
-
-    pid_t pid;
-    int fd;
-};
 
 void pause_ms(uint64_t ms)
 {
@@ -96,30 +51,6 @@ class Hog
 };
 
 } // namespace
-
-TEST_F(Tcp, WhatWasReportedSentOutlivesItsProcess)
-{
-    Child child([](Child &parent) {
-        Peer sender;
-        uct_conn_t *conn = sender.connect(parent.hear<uct_tcp_address_t>());
-        std::string message = pattern(10000, 1);
-        size_t count = 0;
-
-        for (; send(conn, message) == UCS_OK; count++) {
-            sender.progress();
-        }
-        parent.tell(count);
-    });
-    Peer receiver;
-
-    child.tell(receiver.address());
-    size_t count = child.hear<size_t>();
-    usleep(100000);
-    receiver.on_message = [](uct_conn_t *conn) { try_send(conn, "thanks"); };
-    wait_for([&] { return !receiver.failed.empty(); });
-    EXPECT_GT(count, 20u);
-    EXPECT_EQ(receiver.messages.size(), count);
-}
 
 TEST_F(Tcp, AStoppedPeerIsWaitedFor)
 {

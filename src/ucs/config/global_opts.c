@@ -106,7 +106,7 @@ UCS_F_CTOR static void read_global_opts(void)
 {
     ucs_global_opts_t opts = {0};
 
-    ucs_os_after_fork(reset_lock);
+    ucs_thread_after_fork(reset_lock);
     ucs_config_file_vars();
     ucs_config_register(UCS_CONFIG_GET_TABLE(process_table));
     if (ucs_config_fill(&opts, UCS_CONFIG_GET_TABLE(process_table), NULL, NULL, true) == UCS_OK) {

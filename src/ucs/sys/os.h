@@ -28,9 +28,6 @@ bool ucs_os_write_line(const char *destination, const char *line, size_t length)
 /* Opens a regular file to read its bytes, or returns NULL with errno set. */
 FILE *ucs_os_open_file(const char *path);
 
-/* Runs `reset` in each forked child, where only the forking thread lives on. */
-void ucs_os_after_fork(void (*reset)(void));
-
 /* The folder that libucs was loaded from, and the one with Weft's own modules. */
 bool ucs_os_library_folder(char folder[UCS_PATH_MAX]);
 bool ucs_os_module_folder(char folder[UCS_PATH_MAX]);

@@ -4,7 +4,6 @@
  */
 #include <ucs/datastruct/hash.h>
 #include <ucs/sys/host.h>
-#include <ucs/sys/os.h>
 #include <ucs/sys/service.h>
 #include <ucs/sys/thread.h>
 
@@ -231,5 +230,5 @@ static void forget_parent(void)
 
 UCS_F_CTOR static void service_init(void)
 {
-    ucs_os_after_fork(forget_parent);
+    ucs_thread_after_fork(forget_parent);
 }

@@ -94,6 +94,8 @@ bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s);
 
 /* Whether bytes that were sent may not have reached the peer's system. True if unknown. */
 bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local);
+/* Whether this system lets that be known. */
+bool ucs_sock_tells_sending(void);
 
 /* Ends the output after what was sent. With `both`, wakes whoever polls and stops a listener. */
 void ucs_sock_shutdown(ucs_fd_t fd, bool both);

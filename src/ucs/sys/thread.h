@@ -28,10 +28,15 @@ ucs_status_t ucs_thread_start(void (*run)(void *arg), void *arg, ucs_thread_t **
 /* Waits for a thread to end, and frees it. */
 void ucs_thread_join(ucs_thread_t *thread);
 
+/* Runs `reset` in each forked child, where only the forking thread lives on. */
+void ucs_thread_after_fork(void (*reset)(void));
+
 /* Never zero, and different in each live thread of the process. */
 uintptr_t ucs_thread_id(void);
 /* Lets another thread have the processor. */
 void ucs_thread_yield(void);
+/* Sleeps for about a millisecond. */
+void ucs_thread_nap(void);
 
 /*
  * Whether other processes have lately taken much of this one's processor from it. It is judged

@@ -3,6 +3,7 @@ libuct_la_SOURCES += \
     src/uct/tcp/conn.c \
     src/uct/tcp/device.c \
     src/uct/tcp/dial.c \
+    src/uct/tcp/exit.c \
     src/uct/tcp/flood.c \
     src/uct/tcp/linger.c \
     src/uct/tcp/port.c \

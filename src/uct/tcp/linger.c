@@ -12,16 +12,34 @@ enum {
 typedef struct uct_tcp_lingering {
     struct uct_tcp_lingering *next;
     ucs_fd_t fd;
-    uint32_t process;
     bool is_local;
     uint64_t until_ns;
 } uct_tcp_lingering_t;
 
 static ucs_mutex_t lock;
 static uct_tcp_lingering_t *_Atomic first;
+static _Atomic uint64_t latest_ns; /* Of their `until_ns`. */
 
-/* Discards the input, and returns whether the peer has everything or has closed too. */
-static bool is_done(ucs_fd_t fd, bool is_local)
+static void forget_parent(void)
+{
+    /* A list that another thread was changing cannot be followed. */
+    uct_tcp_lingering_t *entry = ucs_mutex_trylock(&lock) ? first : NULL;
+
+    for (uct_tcp_lingering_t *next; entry != NULL; entry = next) {
+        next = entry->next;
+        free(entry);
+    }
+    lock = (ucs_mutex_t){0};
+    first = NULL;
+    latest_ns = 0;
+}
+
+UCS_F_CTOR static void watch_forks(void)
+{
+    ucs_thread_after_fork(forget_parent);
+}
+
+bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local)
 {
     char waste[8192];
     ucs_iovec_t iov = {waste, sizeof(waste)};
@@ -37,7 +55,8 @@ static bool is_done(ucs_fd_t fd, bool is_local)
 
 bool uct_tcp_linger(ucs_fd_t fd, bool is_local, uint64_t patience_ns)
 {
-    uct_tcp_lingering_t *entry = is_done(fd, is_local) ? NULL : malloc(sizeof(*entry));
+    uct_tcp_lingering_t *entry =
+        uct_tcp_linger_is_done(fd, is_local) ? NULL : malloc(sizeof(*entry));
 
     if (entry == NULL) {
         ucs_fd_close(fd);
@@ -45,12 +64,10 @@ bool uct_tcp_linger(ucs_fd_t fd, bool is_local, uint64_t patience_ns)
     }
     ucs_sock_shutdown(fd, false);
     ucs_mutex_lock(&lock);
-    *entry = (uct_tcp_lingering_t){.next = first,
-                                   .fd = fd,
-                                   .process = ucs_process_id(),
-                                   .is_local = is_local,
-                                   .until_ns = ucs_clock_ns() + patience_ns};
+    *entry = (uct_tcp_lingering_t){
+        .next = first, .fd = fd, .is_local = is_local, .until_ns = ucs_clock_ns() + patience_ns};
     first = entry;
+    latest_ns = ucs_max((uint64_t)latest_ns, entry->until_ns);
     ucs_mutex_unlock(&lock);
     return true;
 }
@@ -59,16 +76,14 @@ uint64_t uct_tcp_linger_sweep(void)
 {
     uint64_t until_ns = 0;
 
-    if (first == NULL) {
-        return 0;
+    /* Every caller comes again, and one that is exiting may have interrupted the lock's holder. */
+    if (first == NULL || !ucs_mutex_trylock(&lock)) {
+        return latest_ns;
     }
-    ucs_mutex_lock(&lock);
     uct_tcp_lingering_t *entry = first, *kept = NULL;
     while (entry != NULL) {
         uct_tcp_lingering_t *next = entry->next;
-        if (entry->process != ucs_process_id()) {
-            free(entry); /* A parent's, from before a fork. */
-        } else if (is_done(entry->fd, entry->is_local)) {
+        if (uct_tcp_linger_is_done(entry->fd, entry->is_local)) {
             ucs_fd_close(entry->fd);
             free(entry);
         } else {
@@ -79,6 +94,7 @@ uint64_t uct_tcp_linger_sweep(void)
         entry = next;
     }
     first = kept;
+    latest_ns = until_ns;
     ucs_mutex_unlock(&lock);
     return until_ns;
 }

@@ -18,6 +18,10 @@ static ucs_status_t read_rail(uct_tcp_conn_t *conn, const ucs_iovec_t *iov, size
         return UCS_OK;
     }
     ucs_status_t status = ucs_sock_recv(conn->rails[conn->rx.rail].fd, iov, count, length_p);
+    if (ucs_unlikely(conn->shared.is_forsaken)) {
+        *length_p = 0; /* Some bytes before these may be missing. */
+        return UCS_ERR_CONNECTION_RESET;
+    }
     return ucs_likely(status == UCS_OK) ? UCS_OK : uct_tcp_conn_explain(conn, status);
 }
 

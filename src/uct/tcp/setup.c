@@ -148,14 +148,11 @@ void uct_tcp_setup_close(uct_tcp_port_t *port)
     if (setup->timer != UCS_FD_NONE) {
         ucs_poller_remove(setup->poller, setup->timer);
     }
-
-    /* The poller is empty now, so waiting on it sleeps. */
-    while (setup->poller != UCS_FD_NONE && uct_tcp_linger_sweep() > ucs_clock_ns()) {
-        ucs_poll_event_t event;
-        ucs_poller_wait(setup->poller, &event, 1, 1);
-    }
     ucs_fd_close(setup->timer);
     ucs_fd_close(setup->poller);
+    while (uct_tcp_linger_sweep() > ucs_clock_ns()) {
+        ucs_thread_nap();
+    }
 }
 
 void uct_tcp_waiting_close(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)

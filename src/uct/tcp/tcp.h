@@ -125,6 +125,7 @@ struct uct_tcp_port {
     uct_tcp_address_t address;
 
     uct_tcp_setup_t setup;
+    uct_tcp_port_t *next_open; /* In the list of exit.c. */
 };
 
 /* The part of a connection that the set-up half sees. It needs the port's lock. */
@@ -138,9 +139,11 @@ typedef struct uct_tcp_link {
     uct_acceptor_t *acceptor;
     ucs_sockaddr_t local, remote;
     uint64_t session;
-    bool is_local;         /* Both ends are on this host. */
-    bool is_sibling;       /* Both ends are in this process. */
-    atomic_bool is_corked; /* The owner may read it without the lock. */
+    bool is_local;   /* Both ends are on this host. */
+    bool is_sibling; /* Both ends are in this process. */
+    /* The owner may read these without the lock. */
+    atomic_bool is_corked;
+    atomic_bool is_forsaken; /* The process is exiting, and discards the input. */
 } uct_tcp_link_t;
 
 typedef enum uct_tcp_state {
@@ -289,6 +292,12 @@ void uct_tcp_trial_tick(uct_tcp_port_t *port, uint64_t now);
 bool uct_tcp_linger(ucs_fd_t fd, bool is_local, uint64_t patience_ns);
 /* Closes those that it can, and returns until when the rest are worth waiting for, or zero. */
 uint64_t uct_tcp_linger_sweep(void);
+/* Discards the input, and returns whether the peer has everything or has closed too. */
+bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local);
+
+/* exit.c. Withdrawing a port that is not enrolled does nothing. */
+void uct_tcp_exit_enrol(uct_tcp_port_t *port);
+void uct_tcp_exit_withdraw(uct_tcp_port_t *port);
 
 /* conn.c */
 ucs_status_t uct_tcp_connect(uct_port_t *port, const void *packed, size_t length,

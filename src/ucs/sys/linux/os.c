@@ -117,11 +117,6 @@ FILE *ucs_os_open_file(const char *path)
     return fopen(path, "rbe");
 }
 
-void ucs_os_after_fork(void (*reset)(void))
-{
-    pthread_atfork(NULL, NULL, reset);
-}
-
 /* Found at load time, since the loader's path may be relative to a folder that is later left. */
 static const char *library_folder(void)
 {

@@ -22,6 +22,7 @@ _Static_assert(sizeof(ucs_iovec_t) == sizeof(struct iovec) &&
 
 enum {
     OPTION_RTO_MAX_MS = 44, /* TCP_RTO_MAX_MS, which Linux has had since 6.15. */
+    STATE_CLOSED = 7,       /* TCP_CLOSE, whose header clashes with <linux/tcp.h>. */
     RTO_MAX_S = 120,
     KEEP_INTERVAL_MAX_S = 32767
 };
@@ -261,9 +262,17 @@ bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local)
     if (ioctl(fd, SIOCOUTQ, &bytes) != 0 || bytes == 0) {
         return false;
     }
+    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) {
+        return true;
+    }
     /* An acknowledgement may take 40 ms. On one host, what left for an open window has arrived. */
-    return !is_local || getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
-           info.tcpi_notsent_bytes != 0 || info.tcpi_snd_wnd < (uint32_t)bytes;
+    return info.tcpi_state != STATE_CLOSED &&
+           (!is_local || info.tcpi_notsent_bytes != 0 || info.tcpi_snd_wnd < (uint32_t)bytes);
+}
+
+bool ucs_sock_tells_sending(void)
+{
+    return true;
 }
 
 void ucs_sock_shutdown(ucs_fd_t fd, bool both)

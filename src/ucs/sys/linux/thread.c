@@ -143,9 +143,19 @@ void ucs_thread_join(ucs_thread_t *thread)
     free(thread);
 }
 
+void ucs_thread_after_fork(void (*reset)(void))
+{
+    pthread_atfork(NULL, NULL, reset);
+}
+
 uintptr_t ucs_thread_id(void)
 {
     return (uintptr_t)pthread_self();
+}
+
+void ucs_thread_nap(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = UCS_NS_PER_MS}, NULL);
 }
 
 void ucs_thread_yield(void)

@@ -77,10 +77,6 @@ FILE *ucs_os_open_file(const char *path)
     return fopen(path, "rb");
 }
 
-void ucs_os_after_fork(void (*reset)(void) UCS_V_UNUSED)
-{
-}
-
 bool ucs_os_library_folder(char folder[UCS_PATH_MAX])
 {
     static const char inside_this_library;

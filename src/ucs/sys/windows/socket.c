@@ -324,6 +324,11 @@ bool ucs_sock_is_sending(ucs_fd_t fd UCS_V_UNUSED, bool is_local UCS_V_UNUSED)
     return true;
 }
 
+bool ucs_sock_tells_sending(void)
+{
+    return false;
+}
+
 void ucs_sock_shutdown(ucs_fd_t fd, bool both)
 {
     (void)shutdown(fd, both ? SD_BOTH : SD_SEND);

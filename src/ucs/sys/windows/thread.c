@@ -61,9 +61,18 @@ void ucs_thread_join(ucs_thread_t *thread)
     free(thread);
 }
 
+void ucs_thread_after_fork(void (*reset)(void) UCS_V_UNUSED)
+{
+}
+
 uintptr_t ucs_thread_id(void)
 {
     return GetCurrentThreadId();
+}
+
+void ucs_thread_nap(void)
+{
+    Sleep(1);
 }
 
 void ucs_thread_yield(void)
