@@ -15,6 +15,9 @@ enum {
 #define PAUSE_NS (5 * UCS_NS_PER_US)
 /* How long a socket stays corked if its owner makes no progress call. */
 #define CORK_NS (200 * UCS_NS_PER_US)
+/* A sender that is still going does the timer's work this much sooner, and spares a thread switch.
+ */
+#define LEAD_NS (20 * UCS_NS_PER_US)
 
 static uint64_t pause_ns(const uct_tcp_conn_t *conn)
 {
@@ -33,6 +36,11 @@ void uct_tcp_flood_count(uct_tcp_conn_t *conn)
     } else if (++conn->tx.singles == EARLY && conn->tx.was_worthwhile) {
         conn->tx.was_worthwhile = false;
         conn->tx.singles = UCT_TCP_FLOOD;
+    }
+    if (conn->shared.is_corked && conn->tx.written_ns >= conn->port->uncork_ns) {
+        ucs_mutex_lock(&conn->port->setup.lock);
+        uct_tcp_setup_tick(conn->port);
+        ucs_mutex_unlock(&conn->port->setup.lock);
     }
 }
 
@@ -53,6 +61,7 @@ void uct_tcp_flood_set_cork(uct_tcp_conn_t *conn)
     if (uct_tcp_is_flooding(conn) && !conn->is_self && ucs_sock_cork(link->fds[0], true)) {
         link->is_corked = true;
         uct_tcp_setup_wake_at(conn->port, ucs_clock_ns() + CORK_NS);
+        conn->port->uncork_ns = conn->port->setup.due_ns - LEAD_NS;
         uct_tcp_conn_schedule(conn);
     } else {
         conn->tx.singles = 0;

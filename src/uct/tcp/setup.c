@@ -35,7 +35,7 @@ static void schedule_check(uct_tcp_port_t *port)
 }
 
 /* Each part does what is due, and asks again for whatever it is still waiting for. */
-static void tick(uct_tcp_port_t *port)
+void uct_tcp_setup_tick(uct_tcp_port_t *port)
 {
     uct_tcp_setup_t *setup = &port->setup;
     uint64_t now = ucs_clock_ns();
@@ -74,7 +74,7 @@ void uct_tcp_setup_step(uct_tcp_port_t *port)
          i++) {
         uct_tcp_waiting_t *waiting = event.data;
         if (waiting == NULL) {
-            tick(port);
+            uct_tcp_setup_tick(port);
         } else {
             waiting->ready(port, waiting);
         }

@@ -108,6 +108,7 @@ struct uct_tcp_port {
     ucs_list_link_t pending; /* Connections with something to write or report. */
     uct_tcp_conn_t *hot;     /* Read without asking the poller. */
     unsigned streak;         /* Its reads in a row. After UCT_TCP_STREAK it leaves the poller. */
+    uint64_t uncork_ns;      /* When a flood's sender does the set-up timer's work itself. */
     unsigned dozes;
     unsigned open_count; /* Of connections with sockets. */
     unsigned dial_count;
@@ -254,6 +255,8 @@ void uct_tcp_setup_init(uct_tcp_port_t *port);
 ucs_status_t uct_tcp_setup_open(uct_tcp_port_t *port);
 void uct_tcp_setup_close(uct_tcp_port_t *port);
 void uct_tcp_setup_step(uct_tcp_port_t *port);
+/* What the timer does. It may run early, and clears the timer. */
+void uct_tcp_setup_tick(uct_tcp_port_t *port);
 void uct_tcp_setup_wake_at(uct_tcp_port_t *port, uint64_t time_ns);
 void uct_tcp_waiting_close(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting);
 /* Fills in what is the same in every hello from this port. */
