@@ -356,3 +356,50 @@ API_TEST(TagPromises, TableCoversEverySizeAndFollowsTheThreshold, anywhere)
         },
         [](Side &s) { s.recv(8, 0); });
 }
+
+/* Otherwise the two directions would take turns, where they could run side by side. */
+API_TEST(TagPromises, AnAnnouncementIsAnsweredAheadOfDataThatWasAskedForWithIt, processes)
+{
+    static const size_t count = 16, small = 2000;
+    if (variant().name != "tcp") {
+        skip("only a socket keeps answers behind data");
+    }
+    Options options;
+    options.settings = {"RNDV_THRESH=1000"};
+    run(
+        options,
+        [](Side &s) {
+            Data out(MiB, 5), in(small);
+            s.exchange(8);
+            Op &receive = s.post_recv(in, 6);
+            for (size_t i = 0; i < count; ++i) {
+                s.post_send(out, 100 + i);
+            }
+            s.barrier();
+            s.tell("no more progress");
+            s.hear(0, false);
+            s.idle([&] { return ucp_worker_progress(s.worker) != 0; });
+            s.tell("done");
+            s.hear(0, false);
+            require_ok(s.wait(receive));
+            in.expect(receive, small, 6);
+            s.wait_all();
+        },
+        [](Side &s) {
+            Data in(MiB), out(small, 6);
+            s.exchange(8);
+            s.await_message(100 + count - 1);
+            s.barrier();
+            s.hear();
+            for (size_t i = 0; i < count; ++i) {
+                s.post_recv(in, 100 + i);
+            }
+            Op &send = s.post_send(out, 6);
+            s.settle();
+            s.tell("make progress once");
+            s.hear(0, false);
+            require_ok(s.wait(send));
+            s.tell("sent");
+            s.wait_all();
+        });
+}

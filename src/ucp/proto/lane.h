@@ -111,6 +111,8 @@ void ucp_lane_unmark(ucp_request_t *req, uint32_t flag);
 
 /* Runs a request's step now if nothing is ahead of it, and queues it, with a hold, if need be. */
 ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t step);
+/* The same for an upcall, with the first step left until the ports have been polled. */
+ucs_status_t ucp_lane_post_later(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t step);
 /* Takes a request out of the pending queue. The caller gets the queue's hold. */
 void ucp_lane_dequeue(ucp_request_t *req);
 /* Sends what it can from both queues. */

@@ -40,6 +40,15 @@ void ucp_lane_set_state(ucp_lane_t *lane, ucp_lane_state_t state)
     }
 }
 
+static void ucp_lane_enqueue(ucp_lane_t *lane, ucp_request_t *req)
+{
+    ucp_lane_mark(req, UCP_REQUEST_QUEUED);
+    ucp_request_hold(req);
+    ucs_list_add_tail(&lane->pending, &req->link);
+    lane->short_limit = 0;
+    ucp_worker_rouse(lane->worker);
+}
+
 ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t step)
 {
     ucs_status_t status = UCS_ERR_NO_RESOURCE;
@@ -55,14 +64,22 @@ ucs_status_t ucp_lane_post(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t
         return lane->status;
     }
 
-    ucp_lane_mark(req, UCP_REQUEST_QUEUED);
-    ucp_request_hold(req);
-    ucs_list_add_tail(&lane->pending, &req->link);
-    lane->short_limit = 0;
+    ucp_lane_enqueue(lane, req);
     if (status == UCS_INPROGRESS) {
         ucp_lane_drain_later(lane);
     }
-    ucp_worker_rouse(lane->worker);
+    return UCS_OK;
+}
+
+ucs_status_t ucp_lane_post_later(ucp_lane_t *lane, ucp_request_t *req, ucp_step_func_t step)
+{
+    if (lane->state == UCP_LANE_FAILED) {
+        return lane->status;
+    }
+    req->lane = lane;
+    req->step = step;
+    ucp_lane_enqueue(lane, req);
+    ucp_lane_drain_later(lane);
     return UCS_OK;
 }
 

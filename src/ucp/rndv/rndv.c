@@ -272,5 +272,7 @@ void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length)
     req->rndv.remote_address = ready.address;
     bool put = ready.address != 0 && req->dt.kind == UCP_DATATYPE_CONTIG &&
                ucp_rndv_take_key(req, (const ucp_ready_t *)data + 1, length - sizeof(ready));
-    ucp_request_drop(req, ucp_lane_post(lane, req, put ? ucp_rndv_put : ucp_send_segments));
+    /* Answers to announcements that came with this must not wait behind the data. */
+    ucp_request_drop(req, put ? ucp_lane_post(lane, req, ucp_rndv_put)
+                              : ucp_lane_post_later(lane, req, ucp_send_segments));
 }
