@@ -50,6 +50,24 @@ void expect_all_after(const std::function<void(Peer &, uct_conn_t *)> &ending, u
     EXPECT_GE(receiver.messages.size(), count);
 }
 
+/* The thread outlives the static objects of the tests, so its upcalls must not use them. */
+void keep_polling(Peer &peer, void (*on_message)(uct_conn_t *, const void *, size_t),
+                  const std::function<void()> &between)
+{
+    static uct_upcalls_t upcalls = {};
+
+    upcalls.writable = [](uct_conn_t *) {};
+    upcalls.failed = [](uct_conn_t *, ucs_status_t) {};
+    std::fill_n(upcalls.recv, UCT_ID_COUNT, on_message);
+    peer.port->upcalls = &upcalls;
+    std::thread([tl = peer.tl, port = peer.port, between] {
+        for (;; between()) {
+            tl->progress(port);
+        }
+    }).detach();
+    usleep(50000);
+}
+
 using Exit = Tcp;
 
 } // namespace
@@ -76,47 +94,86 @@ TEST_F(Exit, WhileAnotherThreadSendsLosesNothing)
 {
     expect_all_after(
         [](Peer &sender, uct_conn_t *conn) {
-            /* It outlives the static objects of the tests, so its upcalls must not use them. */
-            std::thread([tl = sender.tl, port = sender.port, conn] {
-                static uct_upcalls_t deaf = {};
-                deaf.writable = [](uct_conn_t *) {};
-                deaf.failed = [](uct_conn_t *, ucs_status_t) {};
-                std::fill_n(deaf.recv, UCT_ID_COUNT, [](uct_conn_t *, const void *, size_t) {});
-                for (port->upcalls = &deaf;; tl->progress(port)) {
-                    conn->ops.send_short(conn, 1, 0, nullptr, 0);
-                }
-            }).detach();
+            keep_polling(
+                sender, [](uct_conn_t *, const void *, size_t) {},
+                [conn] { conn->ops.send_short(conn, 1, 0, nullptr, 0); });
+            exit_with_ports_open();
+        },
+        600);
+}
+
+TEST_F(Exit, WhileAnotherThreadClosesThePortLosesNothing)
+{
+    expect_all_after(
+        [](Peer &sender, uct_conn_t *conn) {
+            sender.close(conn);
+            std::thread([&] { sender.tl->port_close(sender.port); }).detach();
             usleep(50000);
             exit_with_ports_open();
         },
         600);
 }
 
-TEST_F(Exit, IsNotHeldUpByAPeerThatIsExitingToo)
+TEST_F(Exit, GivesAnotherThreadNoInputWithAHoleInIt)
+{
+    Child child([](Child &parent) {
+        Peer sender(patient);
+
+        fill(sender, sender.connect(parent.hear<uct_tcp_address_t>()));
+        keep_polling(
+            sender,
+            [](uct_conn_t *, const void *data, size_t) {
+                static uint64_t expected;
+                if (*static_cast<const uint64_t *>(data) != expected++) {
+                    _exit(1);
+                }
+            },
+            [] { usleep(3000); });
+        parent.tell(true);
+        exit_with_ports_open();
+    });
+    Peer receiver;
+
+    child.tell(receiver.address());
+    child.hear<bool>();
+    wait_for([&] { return !receiver.accepted.empty(); });
+    uct_conn_t *conn = receiver.accepted.at(0);
+    conn->urgent = true;
+    for (uint64_t i = 0; i < 1500; i++, usleep(300)) {
+        conn->ops.send_short(conn, 1, i, nullptr, 0);
+    }
+    wait_for([&] { return !receiver.failed.empty(); });
+}
+
+/* Each has two ports, and is stuck on a connection by which nothing comes to it. */
+TEST_F(Exit, IsNotHeldUpByPeersThatAreExitingToo)
 {
     auto body = [](Child &parent) {
-        Peer self(patient);
-        parent.tell(self.address());
-        uct_conn_t *conn = self.connect(parent.hear<uct_tcp_address_t>());
+        Peer in(patient), out(patient);
 
+        parent.tell(in.address());
+        uct_conn_t *conn = out.connect(parent.hear<uct_tcp_address_t>());
         send(conn, "hello");
-        wait_for([&] { return !self.messages.empty(); });
+        wait_for([&] { return !in.messages.empty(); });
         parent.tell(true);
         parent.hear<bool>();
-        while (try_send(conn, pattern(10000, 1)) != UCS_ERR_NO_RESOURCE && self.failed.empty()) {
-        }
+        EXPECT_GT(fill(out, conn), 20u);
         parent.tell(true);
         parent.hear<bool>();
         exit_with_ports_open();
     };
-    Child a(body), b(body);
+    Child ring[] = {Child(body), Child(body), Child(body)};
 
-    a.tell(b.hear<uct_tcp_address_t>());
-    b.tell(a.hear<uct_tcp_address_t>());
+    for (int i = 0; i < 3; i++) {
+        ring[i].tell(ring[(i + 1) % 3].hear<uct_tcp_address_t>());
+    }
     for (int stage = 0; stage < 2; stage++) {
-        ASSERT_TRUE(a.hear<bool>() && b.hear<bool>());
-        a.tell(true);
-        b.tell(true);
+        for (Child &child : ring) {
+            EXPECT_TRUE(child.hear<bool>());
+        }
+        for (Child &child : ring) {
+            child.tell(true);
+        }
     }
 }
 
@@ -139,21 +196,27 @@ TEST_F(Exit, IsNotHeldUpByAPeerThatHasGone)
 
 TEST_F(Exit, GivesUpOnAPeerThatNeverReadsAndSaysSo)
 {
-    Child child([](Child &parent) {
-        Peer sender(Settings{{"LINGER", "400ms"}});
+    for (bool closes : {false, true}) {
+        Child child([&](Child &parent) {
+            Peer sender(Settings{{"LINGER", "400ms"}});
+            uct_conn_t *conn = sender.connect(parent.hear<uct_tcp_address_t>());
 
-        fill(sender, sender.connect(parent.hear<uct_tcp_address_t>()));
-        ucs_log_pop_handler();
-        dup2(parent.fd, STDOUT_FILENO);
-        dup2(parent.fd, STDERR_FILENO);
-        exit_with_ports_open();
-    });
-    Peer receiver;
-    std::string output(4096, '\0');
+            fill(sender, conn);
+            if (closes) {
+                sender.close(conn);
+            }
+            ucs_log_pop_handler();
+            dup2(parent.fd, STDOUT_FILENO);
+            dup2(parent.fd, STDERR_FILENO);
+            exit_with_ports_open();
+        });
+        Peer receiver;
+        std::string output(4096, '\0');
 
-    child.tell(receiver.address());
-    EXPECT_GT(recv(child.fd, &output[0], output.size(), MSG_WAITALL), 0);
-    EXPECT_NE(output.find("raise UCX_TCP_LINGER"), output.npos) << output.c_str();
+        child.tell(receiver.address());
+        EXPECT_GT(recv(child.fd, &output[0], output.size(), MSG_WAITALL), 0);
+        EXPECT_NE(output.find("raise UCX_TCP_LINGER"), output.npos) << output.c_str();
+    }
 }
 
 TEST_F(Exit, OfAForkedChildLeavesItsParentsConnectionsAlone)
@@ -170,7 +233,18 @@ TEST_F(Exit, OfAForkedChildLeavesItsParentsConnectionsAlone)
     size_t count = fill(sender, conn);
 
     {
-        Child forked([](Child &) { exit_with_ports_open(); });
+        /* Like a daemon, it has the numbers of the library's descriptors name other things. */
+        Child forked([](Child &) {
+            int pair[2];
+            ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair), 0);
+            ASSERT_EQ(write(pair[0], "unread", 6), 6);
+            for (int fd = 3; fd < 64; fd++) {
+                if (fd != pair[1]) {
+                    dup2(pair[0], fd);
+                }
+            }
+            exit_with_ports_open();
+        });
     }
     other.tell(count);
     EXPECT_GE(send(conn, "after"), UCS_OK);

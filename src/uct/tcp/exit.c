@@ -1,40 +1,88 @@
 /*
- * A process that exits with ports still open. The system would drop what their sockets have yet to
- * send, as linger.c explains, so the exit waits for it. Other threads may still be using the ports,
- * and `exit` may have been called by a signal handler that interrupted the holder of any lock.
+ * A process that exits with sockets still open. The system would drop what they have yet to send,
+ * as linger.c explains, so the exit waits for it. Other threads may still be using them, and `exit`
+ * may have been called by a signal handler that interrupted the holder of any lock. So each socket
+ * has a record that is never freed, and the wait takes no lock, and frees and closes nothing.
  */
 #include <uct/tcp/tcp.h>
 
-/* For a lock, or for a peer that is reading: longer than an acknowledgement is delayed. */
+/* For a peer that is reading: longer than an acknowledgement is delayed. */
 #define GRACE_NS (250 * UCS_NS_PER_MS)
 
-static ucs_mutex_t lock;
-static uct_tcp_port_t *first;
+struct uct_tcp_record {
+    uct_tcp_record_t *older; /* Constant. */
+    uct_tcp_record_t *next_spare;
+    _Atomic ucs_fd_t fd;       /* Stored last. UCS_FD_NONE while it is spare. */
+    _Atomic uint64_t since_ns; /* When it began to linger, or zero. */
+    uint64_t patience_ns;
+    ucs_sockaddr_t remote;
+    bool is_local;
+};
 
-void uct_tcp_exit_enrol(uct_tcp_port_t *port)
+atomic_bool uct_tcp_is_forsaken;
+
+static atomic_bool is_waiting;
+static uct_tcp_record_t *_Atomic newest;
+static ucs_mutex_t lock; /* For adding records, and for `spares`. */
+static uct_tcp_record_t *spares;
+
+uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, uint64_t patience_ns)
 {
     ucs_mutex_lock(&lock);
-    port->next_open = first;
-    first = port;
-    ucs_mutex_unlock(&lock);
-}
-
-void uct_tcp_exit_withdraw(uct_tcp_port_t *port)
-{
-    ucs_mutex_lock(&lock);
-    for (uct_tcp_port_t **next_p = &first; *next_p != NULL; next_p = &(*next_p)->next_open) {
-        if (*next_p == port) {
-            *next_p = port->next_open;
-            break;
-        }
+    uct_tcp_record_t *record = spares;
+    if (record != NULL) {
+        spares = record->next_spare;
+    } else if ((record = malloc(sizeof(*record))) != NULL) {
+        record->older = newest;
+        record->fd = UCS_FD_NONE;
+        newest = record;
     }
     ucs_mutex_unlock(&lock);
+
+    if (record != NULL) {
+        record->since_ns = 0;
+        record->patience_ns = patience_ns;
+        record->remote = link->remote;
+        record->is_local = link->is_local;
+        record->fd = fd;
+    }
+    return record;
+}
+
+void uct_tcp_record_linger(uct_tcp_record_t *record, uint64_t now)
+{
+    if (record != NULL) {
+        record->since_ns = now;
+    }
+}
+
+void uct_tcp_record_close(uct_tcp_record_t *record, ucs_fd_t fd)
+{
+    if (record != NULL) {
+        if (is_waiting) {
+            return;
+        }
+        /* The wait sets its flag and then loads this, so one of us sees the other. */
+        record->fd = UCS_FD_NONE;
+        if (is_waiting) {
+            return;
+        }
+        ucs_mutex_lock(&lock);
+        record->next_spare = spares;
+        spares = record;
+        ucs_mutex_unlock(&lock);
+    }
+    ucs_fd_close(fd);
 }
 
 static void forget_parent(void)
 {
+    for (uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
+        record->fd = UCS_FD_NONE;
+    }
     lock = (ucs_mutex_t){0};
-    first = NULL;
+    spares = NULL;
+    is_waiting = uct_tcp_is_forsaken = false;
 }
 
 UCS_F_CTOR static void watch_forks(void)
@@ -42,81 +90,60 @@ UCS_F_CTOR static void watch_forks(void)
     ucs_thread_after_fork(forget_parent);
 }
 
-static bool take_unless_stuck(ucs_mutex_t *mutex)
+static bool is_delivered(const uct_tcp_record_t *record)
 {
-    for (uint64_t start = ucs_clock_ns(); !ucs_mutex_trylock(mutex); ucs_thread_nap()) {
-        if (ucs_clock_ns() - start > GRACE_NS) {
-            return false;
-        }
+    ucs_fd_t fd = record->fd;
+
+    if (fd == UCS_FD_NONE) {
+        return true;
     }
-    return true;
+    (void)ucs_sock_cork(fd, false);
+    if (!uct_tcp_is_forsaken) {
+        return !ucs_sock_is_sending(fd, record->is_local);
+    }
+    ucs_sock_shutdown(fd, false);
+    return uct_tcp_linger_is_done(fd, record->is_local);
 }
 
 /*
- * At first it only looks, so that a later destructor can still use the connection. Then it ends the
- * connection and discards its input, since the peer may be exiting too, and waiting in the same
+ * At first it only looks, so that a later destructor can still use the connections. Then it ends
+ * them all and discards their input, since any peer may be exiting too, and waiting in the same
  * way.
  */
-static bool is_delivered(uct_tcp_link_t *link, bool is_late)
-{
-    bool delivered = true;
-
-    uct_tcp_link_uncork(link);
-    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
-        ucs_fd_t fd = link->fds[rail];
-        if (fd != UCS_FD_NONE && link->is_forsaken) {
-            ucs_sock_shutdown(fd, false);
-            delivered &= uct_tcp_linger_is_done(fd, link->is_local);
-        } else if (fd != UCS_FD_NONE) {
-            delivered &= !ucs_sock_is_sending(fd, link->is_local);
-        }
-    }
-    if (!delivered && is_late) {
-        link->is_forsaken = true;
-    }
-    return delivered;
-}
-
-/* Needs the port's lock, which keeps its sockets open. */
-static void wait_for_peers(uct_tcp_port_t *port, uint64_t start)
-{
-    char name[UCS_SOCKADDR_STRING_LEN];
-    uct_tcp_conn_t *conn;
-
-    for (;; ucs_thread_nap()) {
-        uint64_t now = ucs_clock_ns();
-        const uct_tcp_link_t *slow = NULL;
-
-        ucs_list_for_each (conn, &port->setup.conns, shared.link) {
-            if (!conn->shared.is_sibling && conn->shared.status == UCS_OK &&
-                !is_delivered(&conn->shared, now - start > GRACE_NS)) {
-                slow = &conn->shared;
-            }
-        }
-        if (uct_tcp_linger_sweep() <= now && slow == NULL) {
-            return;
-        }
-        if (slow != NULL && now - start >= port->md->linger_ns) {
-            ucs_warn("tcp: exiting before %s has taken all that was sent, which may be lost: have "
-                     "it receive first, or raise UCX_TCP_LINGER",
-                     ucs_sockaddr_str(&slow->remote.any, name, sizeof(name)));
-            return;
-        }
-    }
-}
-
 UCS_F_DTOR static void wait_at_exit(void)
 {
+    char name[UCS_SOCKADDR_STRING_LEN];
+    const uct_tcp_record_t *overdue = NULL;
     uint64_t start = ucs_clock_ns();
 
-    if (!ucs_sock_tells_sending() || !take_unless_stuck(&lock)) {
+    if (!ucs_sock_tells_sending()) {
         return;
     }
-    for (uct_tcp_port_t *port = first; port != NULL; port = port->next_open) {
-        if (take_unless_stuck(&port->setup.lock)) {
-            wait_for_peers(port, start);
-            ucs_mutex_unlock(&port->setup.lock);
+    is_waiting = true;
+    for (;; ucs_thread_nap()) {
+        uint64_t now = ucs_clock_ns();
+        bool is_awaited = false;
+
+        uct_tcp_is_forsaken = now - start > GRACE_NS;
+        overdue = NULL;
+        for (const uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
+            if (is_delivered(record)) {
+                continue;
+            }
+            if (now < (record->since_ns != 0 ? record->since_ns : start) + record->patience_ns) {
+                is_awaited = true;
+            } else {
+                overdue = record;
+            }
+        }
+        if (!is_awaited) {
+            break;
         }
     }
-    ucs_mutex_unlock(&lock);
+    if (overdue != NULL) {
+        ucs_warn("tcp: exiting before %s has taken all that was sent, which may be lost: have it "
+                 "receive first, or raise UCX_TCP_LINGER",
+                 ucs_sockaddr_str(&overdue->remote.any, name, sizeof(name)));
+    }
+    is_waiting = false;
 }

@@ -11,6 +11,7 @@ enum {
 
 typedef struct uct_tcp_lingering {
     struct uct_tcp_lingering *next;
+    uct_tcp_record_t *record;
     ucs_fd_t fd;
     bool is_local;
     uint64_t until_ns;
@@ -18,7 +19,6 @@ typedef struct uct_tcp_lingering {
 
 static ucs_mutex_t lock;
 static uct_tcp_lingering_t *_Atomic first;
-static _Atomic uint64_t latest_ns; /* Of their `until_ns`. */
 
 static void forget_parent(void)
 {
@@ -31,7 +31,6 @@ static void forget_parent(void)
     }
     lock = (ucs_mutex_t){0};
     first = NULL;
-    latest_ns = 0;
 }
 
 UCS_F_CTOR static void watch_forks(void)
@@ -53,21 +52,26 @@ bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local)
     return !ucs_sock_is_sending(fd, is_local);
 }
 
-bool uct_tcp_linger(ucs_fd_t fd, bool is_local, uint64_t patience_ns)
+bool uct_tcp_linger(const uct_tcp_link_t *link, unsigned rail, uint64_t patience_ns)
 {
+    ucs_fd_t fd = link->fds[rail];
+    uint64_t now = ucs_clock_ns();
     uct_tcp_lingering_t *entry =
-        uct_tcp_linger_is_done(fd, is_local) ? NULL : malloc(sizeof(*entry));
+        uct_tcp_linger_is_done(fd, link->is_local) ? NULL : malloc(sizeof(*entry));
 
     if (entry == NULL) {
-        ucs_fd_close(fd);
+        uct_tcp_record_close(link->records[rail], fd);
         return false;
     }
     ucs_sock_shutdown(fd, false);
+    uct_tcp_record_linger(link->records[rail], now);
     ucs_mutex_lock(&lock);
-    *entry = (uct_tcp_lingering_t){
-        .next = first, .fd = fd, .is_local = is_local, .until_ns = ucs_clock_ns() + patience_ns};
+    *entry = (uct_tcp_lingering_t){.next = first,
+                                   .record = link->records[rail],
+                                   .fd = fd,
+                                   .is_local = link->is_local,
+                                   .until_ns = now + patience_ns};
     first = entry;
-    latest_ns = ucs_max((uint64_t)latest_ns, entry->until_ns);
     ucs_mutex_unlock(&lock);
     return true;
 }
@@ -76,15 +80,15 @@ uint64_t uct_tcp_linger_sweep(void)
 {
     uint64_t until_ns = 0;
 
-    /* Every caller comes again, and one that is exiting may have interrupted the lock's holder. */
-    if (first == NULL || !ucs_mutex_trylock(&lock)) {
-        return latest_ns;
+    if (first == NULL) {
+        return 0;
     }
+    ucs_mutex_lock(&lock);
     uct_tcp_lingering_t *entry = first, *kept = NULL;
     while (entry != NULL) {
         uct_tcp_lingering_t *next = entry->next;
         if (uct_tcp_linger_is_done(entry->fd, entry->is_local)) {
-            ucs_fd_close(entry->fd);
+            uct_tcp_record_close(entry->record, entry->fd);
             free(entry);
         } else {
             until_ns = ucs_max(until_ns, entry->until_ns);
@@ -94,7 +98,6 @@ uint64_t uct_tcp_linger_sweep(void)
         entry = next;
     }
     first = kept;
-    latest_ns = until_ns;
     ucs_mutex_unlock(&lock);
     return until_ns;
 }

@@ -15,7 +15,6 @@ static void port_close(uct_port_t *tl_port)
 {
     uct_tcp_port_t *port = uct_tcp_port(tl_port);
 
-    uct_tcp_exit_withdraw(port);
     if (port->watch != NULL) {
         ucs_watch_stop(port->watch);
     }
@@ -124,7 +123,6 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
                                     .latency = 1e-5,
                                     .bandwidth = bandwidth(&port->address),
                                     .zcopy_overhead = 1.6e-6};
-    uct_tcp_exit_enrol(port);
     *port_p = &port->super;
     return UCS_OK;
 }

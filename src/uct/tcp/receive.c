@@ -18,7 +18,7 @@ static ucs_status_t read_rail(uct_tcp_conn_t *conn, const ucs_iovec_t *iov, size
         return UCS_OK;
     }
     ucs_status_t status = ucs_sock_recv(conn->rails[conn->rx.rail].fd, iov, count, length_p);
-    if (ucs_unlikely(conn->shared.is_forsaken)) {
+    if (ucs_unlikely(uct_tcp_is_forsaken)) {
         *length_p = 0; /* Some bytes before these may be missing. */
         return UCS_ERR_CONNECTION_RESET;
     }

@@ -269,6 +269,8 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
             ucs_sockaddr_is_loopback(remote) || ucs_sockaddr_same_ip(remote, &link->local);
         link->is_sibling = waiting->hello.process == port->process;
     }
+    link->records[rail] =
+        link->is_sibling ? NULL : uct_tcp_record_open(link, fd, port->md->linger_ns);
 
     if (link->is_local) {
         ucs_sock_tune_local(fd);
@@ -315,10 +317,11 @@ void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
     uint64_t patience_ns = link->is_sibling ? 0 : port->md->linger_ns;
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
         if (link->fds[rail] == UCS_FD_NONE || !is_clean) {
-            ucs_fd_close(link->fds[rail]);
-        } else if (uct_tcp_linger(link->fds[rail], link->is_local, patience_ns)) {
+            uct_tcp_record_close(link->records[rail], link->fds[rail]);
+        } else if (uct_tcp_linger(link, rail, patience_ns)) {
             uct_tcp_setup_wake_at(port, ucs_clock_ns() + SWEEP_NS);
         }
         link->fds[rail] = UCS_FD_NONE;
+        link->records[rail] = NULL;
     }
 }

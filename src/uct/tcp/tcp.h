@@ -72,6 +72,7 @@ typedef struct uct_tcp_port uct_tcp_port_t;
 typedef struct uct_tcp_conn uct_tcp_conn_t;
 typedef struct uct_tcp_trial uct_tcp_trial_t;
 typedef struct uct_tcp_queue uct_tcp_queue_t;
+typedef struct uct_tcp_record uct_tcp_record_t;
 
 /* A socket in the set-up poller, as the first member of whatever it serves. */
 typedef struct uct_tcp_waiting {
@@ -126,7 +127,6 @@ struct uct_tcp_port {
     uct_tcp_address_t address;
 
     uct_tcp_setup_t setup;
-    uct_tcp_port_t *next_open; /* In the list of exit.c. */
 };
 
 /* The part of a connection that the set-up half sees. It needs the port's lock. */
@@ -136,15 +136,14 @@ typedef struct uct_tcp_link {
     ucs_hash_entry_t peer; /* The key is zero while it is not in the table. */
     ucs_status_t status;   /* Why dialling failed, or why the peer was given up. */
     ucs_fd_t fds[UCT_TCP_RAILS_MAX];
+    uct_tcp_record_t *records[UCT_TCP_RAILS_MAX];
     uct_tcp_trial_t *trial; /* Kept after success if it may find more rails. */
     uct_acceptor_t *acceptor;
     ucs_sockaddr_t local, remote;
     uint64_t session;
-    bool is_local;   /* Both ends are on this host. */
-    bool is_sibling; /* Both ends are in this process. */
-    /* The owner may read these without the lock. */
-    atomic_bool is_corked;
-    atomic_bool is_forsaken; /* The process is exiting, and discards the input. */
+    bool is_local;         /* Both ends are on this host. */
+    bool is_sibling;       /* Both ends are in this process. */
+    atomic_bool is_corked; /* The owner may read it without the lock. */
 } uct_tcp_link_t;
 
 typedef enum uct_tcp_state {
@@ -292,15 +291,19 @@ void uct_tcp_trial_free(uct_tcp_trial_t *trial);
 void uct_tcp_trial_tick(uct_tcp_port_t *port, uint64_t now);
 
 /* linger.c. Closes a socket once that can lose nothing, and returns whether that is yet to come. */
-bool uct_tcp_linger(ucs_fd_t fd, bool is_local, uint64_t patience_ns);
+bool uct_tcp_linger(const uct_tcp_link_t *link, unsigned rail, uint64_t patience_ns);
 /* Closes those that it can, and returns until when the rest are worth waiting for, or zero. */
 uint64_t uct_tcp_linger_sweep(void);
 /* Discards the input, and returns whether the peer has everything or has closed too. */
 bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local);
 
-/* exit.c. Withdrawing a port that is not enrolled does nothing. */
-void uct_tcp_exit_enrol(uct_tcp_port_t *port);
-void uct_tcp_exit_withdraw(uct_tcp_port_t *port);
+/* exit.c. A socket with no record, which is NULL, is not waited for at exit. */
+extern atomic_bool uct_tcp_is_forsaken; /* The process is exiting, and discards its input. */
+uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd,
+                                      uint64_t patience_ns);
+void uct_tcp_record_linger(uct_tcp_record_t *record, uint64_t now);
+/* Closes the socket too, unless the exit is waiting. */
+void uct_tcp_record_close(uct_tcp_record_t *record, ucs_fd_t fd);
 
 /* conn.c */
 ucs_status_t uct_tcp_connect(uct_port_t *port, const void *packed, size_t length,
