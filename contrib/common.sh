@@ -39,6 +39,15 @@ build_in() {
     make -s -j "$jobs" -C "$@" LIBTOOLFLAGS=--silent
 }
 
+# Prints the folder under a prefix that holds libucp.
+library_folder() {
+    local folder
+    for folder in "$1"/{lib,lib64,lib/*-linux-gnu,.}; do
+        [[ ! -e $folder/libucp.so.0 ]] || { realpath "$folder" && return; }
+    done
+    return 1
+}
+
 # The words that run a command with loopback as its only network: none if that is not allowed.
 # Communication libraries dial every interface that they find.
 # shellcheck disable=SC2016 # The inner shell expands it.

@@ -17,7 +17,7 @@ makes_no_system_call() {
 
 allocates_nothing() {
     grep -q '^fn=.*ucp_tag_send_nbx' profile &&
-        ! grep -E '^fn=.*\b(malloc|calloc|realloc|free|memalign|aligned_alloc)$' profile
+        ! grep -E '^fn=.*\b(malloc|calloc|realloc|free|(posix_)?memalign|aligned_alloc)$' profile
 }
 
 # instructions [depth|endpoints|stored COUNT]: for one message.
@@ -40,6 +40,7 @@ instructions stored 5000 >/dev/null || exit
 check "no allocation for messages that come early" allocates_nothing
 each=$(instructions) || exit
 check "no system call" makes_no_system_call
+UCX_TLS=all UCX_NET_DEVICES=lo check "no system call with every transport open" makes_no_system_call
 check "no allocation" allocates_nothing
 if [[ $(uname -m) == x86_64 ]]; then
     check "$each instructions a message, of $budget" test $((each > 0 && each <= budget)) = 1
