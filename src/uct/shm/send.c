@@ -76,13 +76,15 @@ static ucs_status_t uct_shm_open_ring(uct_shm_conn_t *conn)
  */
 static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
 {
-    uint64_t start = ucs_clock_ns(), before = ucs_clock_ns();
+    ucs_clock_ns(); /* The first reading is slow, as it waits behind the last record's stores. */
+    uint64_t before = ucs_clock_ns();
     /* The index is zero, but the processor has to have read the clock to know that. */
     uint32_t tail = atomic_load(&conn->tx.ring->tail + (before >> 63));
-    uint64_t taken = ucs_clock_ns() - before;
+    uint64_t after = ucs_clock_ns();
 
     if (tail != conn->tx.seen_tail) {
-        if (taken > before - start + UCT_SHM_FAR_NS) {
+        uint64_t reading_ns = ucs_clock_ns() - after;
+        if (after - before > reading_ns + UCT_SHM_FAR_NS) {
             /* Counts double, since a prefetch often hides a miss, and little else mimics one. */
             conn->far_votes += conn->far_votes < UCT_SHM_VOTES ? 2 : 0;
         } else {
