@@ -25,6 +25,8 @@ libucp_la_SOURCES = \
     src/ucp/proto/desc.h \
     src/ucp/proto/flow.c \
     src/ucp/proto/flow.h \
+    src/ucp/proto/gauge.c \
+    src/ucp/proto/gauge.h \
     src/ucp/proto/lane.c \
     src/ucp/proto/lane.h \
     src/ucp/proto/load.c \

@@ -1,10 +1,13 @@
 if OS_LINUX
-check_PROGRAMS += test/ucp/test_distance test/ucp/test_forged
-TESTS          += test/ucp/test_distance test/ucp/test_forged
+check_PROGRAMS += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load
+TESTS          += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load
 
 test_ucp_test_distance_LDADD   = libucp.la libucs.la
 test_ucp_test_distance_SOURCES = test/ucp/distance.c test/ucp/pair.h
 
 test_ucp_test_forged_LDADD   = libucp.la libucs.la
 test_ucp_test_forged_SOURCES = test/ucp/forged.c test/ucp/pair.h
+
+test_ucp_test_load_LDADD   = libucp.la libucs.la
+test_ucp_test_load_SOURCES = test/ucp/load.c test/ucp/pair.h
 endif

@@ -10,9 +10,11 @@
 #define UCP_LANE_H
 
 #include <ucp/core/request.h>
+#include <ucp/proto/gauge.h>
 
 enum {
-    UCP_GRAIN = 16 /* The longest number. */
+    UCP_GRAIN = 16, /* The longest number. */
+    UCP_ROUND_SIZES = 4
 };
 
 typedef enum {
@@ -22,14 +24,17 @@ typedef enum {
     UCP_LANE_FAILED
 } ucp_lane_state_t;
 
-/* What relay.c has learnt about long copies in one direction. */
-typedef struct ucp_relay_gauge {
-    float costs[2];                  /* Nanoseconds a byte, not relayed and relayed. */
-    float last;                      /* Of the last run of the favourite, or zero. */
-    uint64_t moved, timed, spent_ns; /* In this run. */
-    uint8_t interval, runs_left;     /* Until the next trial of the other way. */
-    bool favourite, relay;
-} ucp_relay_gauge_t;
+/*
+ * What load.c has learnt about messages of a few pieces. A round lasts from one such send that
+ * finds the lane answered and idle to the next, so it holds all of a window and the wait for it.
+ */
+typedef struct ucp_rounds {
+    uint64_t bytes, begun_ns; /* Of this round. */
+    ucp_gauge_t *gauge;       /* Its own, or NULL. The second way is one copy. */
+    unsigned following;       /* Not zero while the peer's choice holds for this end too. */
+    bool one_copy;
+    ucp_gauge_t gauges[UCP_ROUND_SIZES]; /* By the first message's length, doubling. */
+} ucp_rounds_t;
 
 struct ucp_lane {
     uct_conn_t *conn;   /* NULL once it is closed. */
@@ -68,11 +73,12 @@ struct ucp_lane {
     unsigned duplex;   /* Not zero for a while after long messages have crossed. */
     unsigned answered; /* See load.c. */
     size_t granted_seen;
+    ucp_rounds_t round;
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */
     struct {
-        ucp_relay_gauge_t gauges[2]; /* By direction. */
-        uint64_t ended_ns;           /* The last transfer. */
+        ucp_gauge_t gauges[2]; /* By direction. The second way is relayed. */
+        uint64_t ended_ns;     /* The last transfer. */
     } relay;
     unsigned refs; /* One until it is closed, and one for each message that is owed an answer. */
 

@@ -2,17 +2,38 @@
 #include <ucp/proto/load.h>
 
 #include <ucp/wireup/peer.h>
+#include <ucs/sys/clock.h>
+#include <ucs/sys/math.h>
 
 enum {
     /* How many long messages, either way, a lane stays duplex for. */
     UCP_DUPLEX_MESSAGES = 64,
-    /* How many sends a message from the peer counts as an answer to. */
-    UCP_ANSWERED_MESSAGES = 128
+    /* How many sends a message from the peer counts as an answer to, or an example for. */
+    UCP_ANSWERED_MESSAGES = 128,
+    UCP_ROUND_RUN = 4 * 1024 * 1024,
+    UCP_ROUND_MIN = 128 * 1024, /* Spares most sends from reading the clock. */
+    /* A round ends after so many bytes at most. What is in flight is then a small part of them. */
+    UCP_ROUND_MAX = 16 * 1024 * 1024,
+    /* A round that takes longer for each byte was spent on other work, and favours neither way. */
+    UCP_ROUND_NS_PER_BYTE = 1,
+    /* Rendezvous makes the sender wait, so it has to win by one part in so many. */
+    UCP_ROUND_HANDICAP = 16
 };
+
+/* Whether a message of this length may go either eagerly or by one copy, as timing shows. */
+static bool ucp_load_is_timed(const ucp_lane_t *lane, size_t length)
+{
+    return length >= lane->table->timed && length < lane->table->rndv;
+}
 
 void ucp_load_hear(ucp_lane_t *lane, size_t length, bool announced)
 {
     lane->answered = UCP_ANSWERED_MESSAGES;
+    /* One end chooses for both, so that a trial changes all of what is timed. */
+    if (ucp_load_is_timed(lane, length) && lane->conn->port->id > lane->conn->peer.key) {
+        lane->round.following = UCP_ANSWERED_MESSAGES;
+        lane->round.one_copy = announced;
+    }
     if (length < lane->table->busy_rndv) {
         return;
     }
@@ -41,17 +62,65 @@ bool ucp_load_leaves_help(const ucp_lane_t *lane)
            (lane->conn->distance == UCT_DISTANCE_NEAR && !ucs_thread_is_crowded());
 }
 
+/* Charges the round that has ended to its gauge, and chooses the way for one that starts so. */
+static void ucp_load_start_round(ucp_lane_t *lane, size_t length)
+{
+    ucp_rounds_t *round = &lane->round;
+    uint64_t now_ns = ucs_clock_ns();
+    unsigned size = 0;
+
+    if (round->gauge != NULL) {
+        uint64_t spent_ns = ucs_min(now_ns - round->begun_ns, round->bytes * UCP_ROUND_NS_PER_BYTE);
+        spent_ns += round->one_copy ? spent_ns / UCP_ROUND_HANDICAP : 0;
+        ucp_gauge_add(round->gauge, UCP_ROUND_RUN, round->bytes, spent_ns);
+    }
+    while (size + 1 < UCP_ROUND_SIZES && length > lane->table->last_piece << (size + 1)) {
+        size++;
+    }
+    /* Time that is shared with other processes says too little about one lane. */
+    round->gauge = ucs_thread_is_crowded() ? NULL : &round->gauges[size];
+    round->one_copy = round->gauge != NULL && round->gauge->second;
+    round->begun_ns = now_ns;
+    round->bytes = 0;
+}
+
+static bool ucp_load_round_is_over(const ucp_lane_t *lane)
+{
+    bool just_answered = lane->answered == UCP_ANSWERED_MESSAGES - 1;
+    return lane->round.bytes >=
+           (just_answered && ucp_lane_is_idle(lane) ? UCP_ROUND_MIN : UCP_ROUND_MAX);
+}
+
+static bool ucp_load_favours_one_copy(ucp_lane_t *lane, size_t length)
+{
+    ucp_rounds_t *round = &lane->round;
+    bool nearby = lane->conn->distance == UCT_DISTANCE_NEAR;
+
+    /* Two copies win in a shared cache. Otherwise they lose if both ends make both. */
+    if (nearby || (lane->duplex != 0 && length >= lane->table->busy_rndv)) {
+        round->gauge = NULL;
+        return !nearby;
+    }
+    if (round->following != 0) {
+        round->following--;
+        round->gauge = NULL;
+    } else if (round->gauge == NULL || ucp_load_round_is_over(lane)) {
+        ucp_load_start_round(lane, length);
+    }
+    return round->one_copy;
+}
+
 ucp_load_t ucp_load_judge_long(ucp_lane_t *lane, size_t length)
 {
-    if (!ucp_load_is_answered(lane)) {
-        return ucs_thread_is_crowded() ? UCP_LOAD_PACED : UCP_LOAD_AS_USUAL;
+    bool answered = ucp_load_is_answered(lane), busy = length >= lane->table->busy_rndv;
+    bool crowded = (busy || !answered) && ucs_thread_is_crowded();
+
+    lane->duplex -= busy && lane->duplex != 0;
+    bool one_copy =
+        crowded ? busy && (answered || lane->conn->distance == UCT_DISTANCE_FAR)
+                : ucp_load_is_timed(lane, length) && ucp_load_favours_one_copy(lane, length);
+    if (one_copy && ucp_peer_copier(lane->peer) != NULL) {
+        return UCP_LOAD_ONE_COPY;
     }
-    if (length < lane->table->busy_rndv) {
-        return UCP_LOAD_AS_USUAL;
-    }
-    bool duplex = lane->duplex != 0 && lane->conn->distance != UCT_DISTANCE_NEAR;
-    lane->duplex -= lane->duplex != 0;
-    return (duplex || ucs_thread_is_crowded()) && ucp_peer_copier(lane->peer) != NULL
-               ? UCP_LOAD_ONE_COPY
-               : UCP_LOAD_AS_USUAL;
+    return crowded && !answered ? UCP_LOAD_PACED : UCP_LOAD_AS_USUAL;
 }

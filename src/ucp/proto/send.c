@@ -268,6 +268,7 @@ static void ucp_send_count(const ucp_request_t *req, size_t cost)
     ucp_counters_t *counters = req->ep != NULL ? req->ep->counters : &lane->port->closed;
 
     lane->credit -= cost;
+    lane->round.bytes += req->dt.length;
     ucp_counters_add(counters, req->send.proto, req->dt.length);
     counters->port = lane->port;
 }

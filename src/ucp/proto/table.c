@@ -49,8 +49,8 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);
     size_t worth = copied ? (size_t)(reader->caps.rma_overhead * UCP_COPY_BANDWIDTH) : 0;
     table->paced = ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth / 2 : SIZE_MAX);
-    /* Two copies keep up with that one for longer where `rep movsb` is quick. */
-    size_t busy = worth * (ucs_cpu_is_early_zen() ? 3 : 6);
+    /* For how long two copies on one core keep up with that one depends on the processor. */
+    size_t busy = worth * (!ucs_cpu_is_amd() ? 6 : ucs_cpu_is_early_zen() ? 3 : 2);
     table->busy_rndv = ucp_threshold(&settings->rndv_thresh, same_host, copied ? busy : SIZE_MAX);
 
     table->zcopy = SIZE_MAX;
@@ -65,4 +65,6 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     size_t room = caps->max_bcopy - sizeof(ucp_envelope_t);
     table->piece = caps->piece != 0 && caps->piece < room ? caps->piece : room;
     table->last_piece = ucs_min(table->piece + table->piece / 4, room);
+    /* On Zen 1 to 4 the kernel's copy is too slow to be worth a trial below that. */
+    table->timed = ucs_cpu_is_early_zen() ? table->busy_rndv : table->last_piece + 1;
 }

@@ -12,9 +12,9 @@ typedef struct ucp_proto_table {
     size_t rndv;
     size_t prompt;   /* Below this a send with UCP_SEND_PROMPT is eager if it can get credit. */
     size_t credited; /* From here a message is eager only if there is credit for it already. */
-    size_t paced, busy_rndv; /* Where each choice of load.h may start. */
-    size_t last_piece;       /* So much may go in one, since a scrap after a piece costs more. */
-    size_t piece;            /* What a longer copied message is cut into. */
+    size_t paced, timed, busy_rndv; /* Where each choice of load.c may start. */
+    size_t last_piece; /* So much may go in one, since a scrap after a piece costs more. */
+    size_t piece;      /* What a longer copied message is cut into. */
 } ucp_proto_table_t;
 
 /* `reader` is the port whose `get` a rendezvous would use, or NULL. */

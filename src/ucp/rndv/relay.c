@@ -4,8 +4,7 @@
  * either stops, the leader copies the rest between the processes as usual.
  *
  * That is two copies in place of the kernel's one, but they run side by side and pin no pages.
- * Which way wins depends on the processor, on whether the two cores share a cache, and on where the
- * data is, and can change from second to second. So each lane times both.
+ * Which way wins can change from second to second, so each lane times both.
  */
 #include <ucp/rndv/claims.h>
 
@@ -19,18 +18,15 @@ enum {
     UCP_RELAY_HASTE_NS = 10000,
     UCP_RELAY_PATIENCE_NS = 100000,
     UCP_RELAY_PIECES_PER_TURN = 16,
-    /* One way is kept for a run of this many bytes, and timed once the caches suit it. */
     UCP_RELAY_RUN = 8 * 1024 * 1024,
     /* A longer transfer leaves the caches, and then two copies gain nothing. */
     UCP_RELAY_LENGTH_MAX = 8 * 1024 * 1024,
-    UCP_RELAY_INTERVAL_MIN = 2, /* Runs between trials. */
-    UCP_RELAY_INTERVAL_MAX = 64,
     UCP_RELAY_GAP_FACTOR = 6
 };
 
 /* Choosing. */
 
-static ucp_relay_gauge_t *ucp_relay_gauge(const ucp_request_t *req)
+static ucp_gauge_t *ucp_relay_gauge(const ucp_request_t *req)
 {
     return &req->lane->relay.gauges[req->rndv.role->has_data];
 }
@@ -47,53 +43,23 @@ bool ucp_relay_choose(ucp_request_t *req)
     bool wanted = settings->relay == UCS_CONFIG_ON;
 
     if (settings->relay == UCS_CONFIG_AUTO && settings->rndv_scheme == UCP_RNDV_SCHEME_AUTO) {
-        wanted = ucp_relay_gauge(req)->relay && req->rndv.length <= UCP_RELAY_LENGTH_MAX &&
+        wanted = ucp_relay_gauge(req)->second && req->rndv.length <= UCP_RELAY_LENGTH_MAX &&
                  !ucs_thread_is_crowded();
     }
     req->rndv.begun_ns = ucs_clock_ns();
     return wanted && ucp_relay_piece_units(req) != 0;
 }
 
-/* Ends a run. The other way is tried less often each time that it loses. */
-static void ucp_relay_decide(ucp_relay_gauge_t *gauge, float cost)
-{
-    /* One slow run of the favourite is more often an interruption than a change. */
-    bool favoured = gauge->relay == gauge->favourite;
-    gauge->costs[gauge->relay] = favoured && gauge->last != 0 ? ucs_min(cost, gauge->last) : cost;
-    gauge->last = favoured ? cost : gauge->last;
-    bool better = gauge->costs[true] < gauge->costs[false];
-
-    if (better != gauge->favourite) {
-        gauge->favourite = better;
-        gauge->last = 0;
-        gauge->runs_left = gauge->interval = UCP_RELAY_INTERVAL_MIN;
-    } else if (gauge->relay != better) {
-        gauge->runs_left = gauge->interval = ucs_min(2 * gauge->interval, UCP_RELAY_INTERVAL_MAX);
-    } else {
-        gauge->runs_left--;
-    }
-    gauge->relay = better != (gauge->runs_left == 0);
-    gauge->moved = gauge->timed = gauge->spent_ns = 0;
-}
-
 void ucp_relay_judge(ucp_request_t *req)
 {
-    ucp_relay_gauge_t *gauge = ucp_relay_gauge(req);
+    ucp_gauge_t *gauge = ucp_relay_gauge(req);
     uint64_t now_ns = ucs_clock_ns(), since_last_ns = now_ns - req->lane->relay.ended_ns;
 
     req->lane->relay.ended_ns = now_ns;
-    if (req->rndv.relay != gauge->relay || req->rndv.length > UCP_RELAY_LENGTH_MAX) {
-        return;
-    }
-    /* A short gap counts too: where the bytes land changes how fast the program reads them. */
-    gauge->moved += req->rndv.length;
-    if (gauge->moved > UCP_RELAY_RUN / 2) {
-        gauge->timed += req->rndv.length;
-        gauge->spent_ns +=
-            ucs_min(since_last_ns, UCP_RELAY_GAP_FACTOR * (now_ns - req->rndv.begun_ns));
-    }
-    if (gauge->moved >= UCP_RELAY_RUN) {
-        ucp_relay_decide(gauge, (float)gauge->spent_ns / (float)gauge->timed);
+    if (req->rndv.relay == gauge->second && req->rndv.length <= UCP_RELAY_LENGTH_MAX) {
+        /* A short gap counts too: where the bytes land changes how fast the program reads them. */
+        ucp_gauge_add(gauge, UCP_RELAY_RUN, req->rndv.length,
+                      ucs_min(since_last_ns, UCP_RELAY_GAP_FACTOR * (now_ns - req->rndv.begun_ns)));
     }
 }
 

@@ -178,7 +178,7 @@ static void ucp_shared_invite(ucp_request_t *req)
     unsigned slot = __builtin_ctz(~(lane->slots_used | 1));
 
     if (!ucp_load_leaves_help(lane) || lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
-        req->rndv.length <= UCP_SHARED_CHUNK_MIN || !ucs_list_is_empty(&lane->control) ||
+        req->rndv.length < 2 * UCP_SHARED_CHUNK_MIN || !ucs_list_is_empty(&lane->control) ||
         req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_GET) {
         return;
     }

@@ -80,18 +80,25 @@ static inline void ucs_prefetch_write(const void *address)
 #endif
 }
 
+static inline bool ucs_cpu_is_amd(void)
+{
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
+}
+
 /*
  * The length from which ucs_copy_streaming pays between cores that share no cache. It is known to
  * only on AMD's processors, and where `rep movsb` is quick, only for a long copy.
  */
 static inline size_t ucs_copy_streaming_min(void)
 {
-#if defined(__x86_64__)
-    if (__builtin_cpu_is("amd")) {
-        return ucs_cpu_is_early_zen() ? 768 : 24 * 1024;
+    if (!ucs_cpu_is_amd()) {
+        return SIZE_MAX;
     }
-#endif
-    return SIZE_MAX;
+    return ucs_cpu_is_early_zen() ? 768 : 16 * 1024;
 }
 
 /* Fills a whole cache line without bringing it into this core's cache. It is not ordered. */
