@@ -13,13 +13,23 @@
 
 enum {
     LENGTH = 130000,
-    SETTLE = 400, /* Round trips. */
+    SETTLE = 400, /* Pairs of messages. */
     COUNT = 1000,
     LONGEST_INTERVAL = 4500,
     QUICK_NS = 5000,
     SLOW_NS = 10000,
     SKIPPED = 77
 };
+
+static struct traffic {
+    enum {
+        PING_PONG,
+        CROSSING,
+        ONE_WAY
+    } shape;
+    size_t length;
+    uint32_t flags[2];
+} traffic;
 
 static _Atomic uint64_t now_ns = UCS_NS_PER_SEC;
 static bool crowded;
@@ -49,37 +59,48 @@ static void set_distance(uct_distance_t distance)
     }
 }
 
-/* Passes a message from one side to the other, and returns whether it went by rendezvous. */
-static bool pass(unsigned side, uint32_t flags)
+static uint64_t announced(unsigned side)
 {
-    static uint8_t from[LENGTH], to[LENGTH];
-    const ucp_request_param_t param = {.op_attr_mask = flags};
-    uint64_t before = eps[side]->counters->by_proto[UCP_PROTO_RNDV].messages;
+    return eps[side]->counters->by_proto[UCP_PROTO_RNDV].messages;
+}
 
-    from[0] = ++from[LENGTH - 1];
-    void *receive = ucp_tag_recv_nbx(workers[!side], to, LENGTH, 0, 0, &plain);
-    CHECK(finish(ucp_tag_send_nbx(eps[side], from, LENGTH, 0, &param), side, 2) == UCS_OK);
-    CHECK(finish(receive, side, 2) == UCS_OK && memcmp(to, from, LENGTH) == 0);
-    return eps[side]->counters->by_proto[UCP_PROTO_RNDV].messages != before;
+/* Passes a message from each of `count` sides at once. */
+static void pass(unsigned first, unsigned count)
+{
+    static uint8_t from[2][LENGTH], to[2][LENGTH];
+    void *sends[2] = {0}, *receives[2] = {0};
+
+    for (unsigned side = first; side < first + count; side++) {
+        const ucp_request_param_t param = {.op_attr_mask = traffic.flags[side]};
+        from[side][0] = ++from[side][traffic.length - 1];
+        receives[side] = ucp_tag_recv_nbx(workers[!side], to[side], traffic.length, 0, 0, &plain);
+        sends[side] = ucp_tag_send_nbx(eps[side], from[side], traffic.length, 0, &param);
+    }
+    for (unsigned side = first; side < first + count; side++) {
+        CHECK(finish(sends[side], side, 2) == UCS_OK && finish(receives[side], side, 2) == UCS_OK);
+        CHECK(memcmp(to[side], from[side], traffic.length) == 0);
+    }
 }
 
 /* Returns the percentage of the messages that went by rendezvous, rounded up. */
-static unsigned ping_pong(unsigned trips, uint64_t eager_ns, uint64_t one_copy_ns, uint32_t flags)
+static unsigned share(unsigned pairs, uint64_t eager_ns, uint64_t one_copy_ns)
 {
-    unsigned announced = 0;
+    unsigned step = traffic.shape == CROSSING ? 2 : 1, total = 0;
 
-    for (unsigned i = 0; i < 2 * trips; i++) {
-        bool one_copy = pass(i % 2, flags);
-        now_ns += one_copy ? one_copy_ns : eager_ns;
-        announced += one_copy;
+    for (unsigned i = 0; i < 2 * pairs; i += step) {
+        uint64_t before = announced(0) + announced(1);
+        pass(traffic.shape == PING_PONG ? i % 2 : 0, step);
+        uint64_t count = announced(0) + announced(1) - before;
+        now_ns += count * one_copy_ns + (step - count) * eager_ns;
+        total += count;
     }
-    return ucs_div_round_up(50 * announced, trips);
+    return ucs_div_round_up(50 * total, pairs);
 }
 
 static unsigned settled_share(uint64_t eager_ns, uint64_t one_copy_ns)
 {
-    ping_pong(SETTLE, eager_ns, one_copy_ns, 0);
-    return ping_pong(COUNT, eager_ns, one_copy_ns, 0);
+    share(SETTLE, eager_ns, one_copy_ns);
+    return share(COUNT, eager_ns, one_copy_ns);
 }
 
 static void takes_one_copy_both_ways_if_it_is_quicker(void)
@@ -104,17 +125,17 @@ static void stays_eager_if_the_time_goes_elsewhere(void)
 
 static void finds_that_the_other_way_has_become_quicker(void)
 {
-    CHECK(ping_pong(LONGEST_INTERVAL, SLOW_NS, SLOW_NS + QUICK_NS, 0) <= 5);
-    ping_pong(LONGEST_INTERVAL, SLOW_NS, QUICK_NS, 0);
+    CHECK(share(LONGEST_INTERVAL, SLOW_NS, SLOW_NS + QUICK_NS) <= 5);
+    share(LONGEST_INTERVAL, SLOW_NS, QUICK_NS);
     CHECK(settled_share(SLOW_NS, QUICK_NS) >= 90);
 }
 
 static void recovers_soon_from_interrupted_trials(void)
 {
     for (int trial = 0; trial < 2; trial++) {
-        while (ping_pong(1, SLOW_NS, UCS_NS_PER_SEC, 0) == 0) {
+        while (share(1, SLOW_NS, UCS_NS_PER_SEC) == 0) {
         }
-        while (ping_pong(1, SLOW_NS, UCS_NS_PER_SEC, 0) != 0) {
+        while (share(1, SLOW_NS, UCS_NS_PER_SEC) != 0) {
         }
     }
     CHECK(settled_share(SLOW_NS, QUICK_NS) >= 90);
@@ -123,25 +144,72 @@ static void recovers_soon_from_interrupted_trials(void)
 static void tries_nothing_in_a_shared_cache(void)
 {
     set_distance(UCT_DISTANCE_NEAR);
-    CHECK(ping_pong(COUNT, SLOW_NS, QUICK_NS, 0) == 0);
+    CHECK(share(COUNT, SLOW_NS, QUICK_NS) == 0);
 }
 
 static void leaves_a_prompt_send_eager(void)
 {
     CHECK(settled_share(SLOW_NS, QUICK_NS) >= 90);
-    CHECK(ping_pong(SETTLE, SLOW_NS, QUICK_NS, UCP_OP_ATTR_FLAG_FAST_CMPL) == 0);
+    traffic.flags[0] = traffic.flags[1] = UCP_OP_ATTR_FLAG_FAST_CMPL;
+    CHECK(share(SETTLE, SLOW_NS, QUICK_NS) == 0);
+}
+
+static void does_not_follow_an_end_that_has_no_choice(void)
+{
+    traffic.flags[eps[0]->lane->conn->port->id > eps[1]->lane->conn->port->id] =
+        UCP_OP_ATTR_FLAG_FAST_CMPL;
+    CHECK(settled_share(SLOW_NS, QUICK_NS) >= 45);
+}
+
+static void ends_a_trial_while_messages_cross(void)
+{
+    traffic.shape = CROSSING;
+    CHECK(settled_share(QUICK_NS, SLOW_NS) <= 10);
+}
+
+static void times_a_stream_that_is_never_answered(void)
+{
+    traffic.shape = ONE_WAY;
+    share(2 * COUNT, SLOW_NS, QUICK_NS);
+    CHECK(share(COUNT, SLOW_NS, QUICK_NS) >= 70);
+}
+
+static void keeps_a_choice_for_each_size(void)
+{
+    CHECK(settled_share(SLOW_NS, QUICK_NS) >= 90);
+    traffic.length = LENGTH / 2;
+    CHECK(share(COUNT, QUICK_NS, SLOW_NS) <= 20);
+    traffic.length = LENGTH;
+    CHECK(share(SETTLE, SLOW_NS, QUICK_NS) >= 90);
+}
+
+static void copes_with_a_clock_that_stands_still(void)
+{
+    share(SETTLE, 0, 0);
+    CHECK(settled_share(QUICK_NS, SLOW_NS) <= 10);
 }
 
 static void copies_once_while_crowded_whatever_the_times(void)
 {
     CHECK(settled_share(QUICK_NS, SLOW_NS) <= 10);
     crowded = true;
-    CHECK(ping_pong(SETTLE, QUICK_NS, SLOW_NS, 0) == 100);
-    crowded = false;
+    CHECK(share(SETTLE, QUICK_NS, SLOW_NS) == 100);
+}
+
+static void copies_an_unanswered_stream_once_while_crowded_if_distant(void)
+{
+    traffic.shape = ONE_WAY;
+    crowded = true;
+    share(SETTLE, QUICK_NS, SLOW_NS);
+    CHECK(share(SETTLE, QUICK_NS, SLOW_NS) == 100);
+    set_distance(UCT_DISTANCE_NEAR);
+    CHECK(share(SETTLE, QUICK_NS, SLOW_NS) == 0);
 }
 
 static void run(ucp_context_h context, void (*test)(void))
 {
+    traffic = (struct traffic){.length = LENGTH};
+    crowded = false;
     connect_pair(context, on_failure);
     set_distance(UCT_DISTANCE_FAR);
     test();
@@ -170,7 +238,13 @@ int main(void)
     run(context, recovers_soon_from_interrupted_trials);
     run(context, tries_nothing_in_a_shared_cache);
     run(context, leaves_a_prompt_send_eager);
+    run(context, does_not_follow_an_end_that_has_no_choice);
+    run(context, ends_a_trial_while_messages_cross);
+    run(context, times_a_stream_that_is_never_answered);
+    run(context, keeps_a_choice_for_each_size);
+    run(context, copes_with_a_clock_that_stands_still);
     run(context, copies_once_while_crowded_whatever_the_times);
+    run(context, copies_an_unanswered_stream_once_while_crowded_if_distant);
     ucp_cleanup(context);
     printf("%u passed, 0 failed, 0 skipped\n", passed);
     return 0;

@@ -25,8 +25,9 @@ static void ucp_gauge_end_run(ucp_gauge_t *gauge, float cost)
         gauge->last = 0;
         gauge->runs_left = gauge->interval = UCP_GAUGE_INTERVAL_MIN;
     } else if (!favoured) {
+        int interval = ucs_max(gauge->interval, UCP_GAUGE_INTERVAL_MIN);
         gauge->runs_left = gauge->interval =
-            ucs_min(UCP_GAUGE_INTERVAL_STEP * gauge->interval, UCP_GAUGE_INTERVAL_MAX);
+            ucs_min(UCP_GAUGE_INTERVAL_STEP * interval, UCP_GAUGE_INTERVAL_MAX);
     } else {
         gauge->runs_left -= gauge->runs_left != 0;
     }

@@ -233,12 +233,13 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
     bool denied = lane->denied && (!prompt || ((req->flags & UCP_REQUEST_ASKED) && !lane->asked));
     ucp_proto_t proto =
         eager ? ucp_proto_eager(lane->table, length) : ucp_proto_choose(lane->table, length);
-    ucp_load_t load =
-        eager ? UCP_LOAD_AS_USUAL : ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
+    unsigned load = eager ? 0 : ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
     size_t cost = ucp_send_cost(req->send.envelope.kind, length);
 
-    if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
-        (denied && cost > lane->credit) || load == UCP_LOAD_ONE_COPY) {
+    req->send.envelope.flags &= ~UCP_ENVELOPE_TIMED;
+    req->send.envelope.flags |= load & UCP_ENVELOPE_TIMED;
+    if (((req->send.envelope.flags | load) & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
+        (denied && cost > lane->credit)) {
         return UCP_PROTO_RNDV;
     }
     /* Waiting for credit would hold up the messages behind it. The next such will have some. */
@@ -247,7 +248,7 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
         ucp_flow_ask(lane, cost);
         return UCP_PROTO_RNDV;
     }
-    req->send.envelope.flags |= load == UCP_LOAD_PACED ? UCP_ENVELOPE_SYNC : 0;
+    req->send.envelope.flags |= load;
     return proto == UCP_PROTO_RNDV ||
                    (proto == UCP_PROTO_ZCOPY && req->dt.kind != UCP_DATATYPE_GENERIC)
                ? proto
@@ -460,7 +461,7 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
     size_t cost = ucp_send_cost(message->kind, dt.length);
     if (size == 0 || cost > lane->credit || (generic && message->header_length != 0) ||
         ucp_proto_choose(lane->table, dt.length) > UCP_PROTO_BCOPY ||
-        ucp_load_judge(lane, message->kind, &dt) != UCP_LOAD_AS_USUAL ||
+        ucp_load_judge(lane, message->kind, &dt) != 0 ||
         lane->conn->ops.reserve(lane->conn, generic ? sizeof(ucp_envelope_t) + dt.length : size,
                                 &frame) != UCS_OK) {
         return ucp_send_by_request(ep, message, &dt, NULL, param);

@@ -1,6 +1,7 @@
 /*
- * UCP's messages. Fields are little-endian, and structs have no padding. A change to any of this is
- * a change of UCP_WIRE_VERSION, which addresses carry and wireup checks.
+ * UCP's messages. Fields are little-endian, and structs have no padding. A change to any of this,
+ * but for a new hint that a reader may ignore, is a change of UCP_WIRE_VERSION, which addresses
+ * carry and wireup checks.
  */
 #ifndef UCP_WIRE_H
 #define UCP_WIRE_H
@@ -62,7 +63,8 @@ enum {
     UCP_ENVELOPE_SYNC = 1,    /* Acknowledge when a receive matches. */
     UCP_ENVELOPE_RNDV = 2,    /* The payload stays with the sender until then. */
     UCP_ENVELOPE_CONFIRM = 4, /* The sender may withdraw it, so a reader must wait for an END. */
-    UCP_ENVELOPE_PIECES = 8   /* A generic datatype packed it. */
+    UCP_ENVELOPE_PIECES = 8,  /* A generic datatype packed it. */
+    UCP_ENVELOPE_TIMED = 16   /* Timing chose between eager and rendezvous. It is only a hint. */
 };
 
 /*
