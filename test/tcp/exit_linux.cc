@@ -1,6 +1,7 @@
 /* A sender that exits while its socket still holds what it was told had been sent. */
 #include "child_linux.h"
 
+#include <optional>
 #include <thread>
 
 namespace
@@ -217,6 +218,32 @@ TEST_F(Exit, GivesUpOnAPeerThatNeverReadsAndSaysSo)
         EXPECT_GT(recv(child.fd, &output[0], output.size(), MSG_WAITALL), 0);
         EXPECT_NE(output.find("raise UCX_TCP_LINGER"), output.npos) << output.c_str();
     }
+}
+
+TEST_F(Exit, ThatGivesUpSoonStillLosesNothingToUnreadInput)
+{
+    std::optional<Peer> receiver;
+    size_t count = 0;
+    {
+        Child child([](Child &parent) {
+            Peer sender(Settings{{"LINGER", "20ms"}});
+            uct_conn_t *conn = sender.connect(parent.hear<uct_tcp_address_t>());
+
+            send(conn, "hello");
+            parent.hear<bool>();
+            parent.tell(fill(sender, conn));
+            parent.hear<bool>();
+            exit_with_ports_open();
+        });
+        child.tell(receiver.emplace().address());
+        wait_for([&] { return !receiver->messages.empty(); });
+        child.tell(true);
+        count = child.hear<size_t>();
+        EXPECT_GE(try_send(receiver->accepted.at(0), "unread"), UCS_OK);
+        child.tell(true);
+    }
+    wait_for([&] { return !receiver->failed.empty(); });
+    EXPECT_GT(receiver->messages.size(), count);
 }
 
 TEST_F(Exit, OfAForkedChildLeavesItsParentsConnectionsAlone)

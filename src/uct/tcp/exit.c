@@ -2,7 +2,8 @@
  * A process that exits with sockets still open. The system would drop what they have yet to send,
  * as linger.c explains, so the exit waits for it. Other threads may still be using them, and `exit`
  * may have been called by a signal handler that interrupted the holder of any lock. So each socket
- * has a record that is never freed, and the wait takes no lock, and frees and closes nothing.
+ * has a record that is never freed, and the wait frees and closes nothing. It takes no lock, but
+ * for the log's if it ends in a warning.
  */
 #include <uct/tcp/tcp.h>
 
@@ -120,11 +121,11 @@ UCS_F_DTOR static void wait_at_exit(void)
         return;
     }
     is_waiting = true;
-    for (;; ucs_thread_nap()) {
+    for (bool is_last = false;; ucs_thread_nap()) {
         uint64_t now = ucs_clock_ns();
         bool is_awaited = false;
 
-        uct_tcp_is_forsaken = now - start > GRACE_NS;
+        uct_tcp_is_forsaken = is_last || now - start > GRACE_NS;
         overdue = NULL;
         for (const uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
             if (is_delivered(record)) {
@@ -136,7 +137,9 @@ UCS_F_DTOR static void wait_at_exit(void)
                 overdue = record;
             }
         }
-        if (!is_awaited) {
+        /* Input that is left unread would reset an overdue socket, so that is discarded first. */
+        is_last = !is_awaited;
+        if (is_last && (overdue == NULL || uct_tcp_is_forsaken)) {
             break;
         }
     }
