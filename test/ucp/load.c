@@ -154,11 +154,14 @@ static void leaves_a_prompt_send_eager(void)
     CHECK(share(SETTLE, SLOW_NS, QUICK_NS) == 0);
 }
 
-static void does_not_follow_an_end_that_has_no_choice(void)
+static void follows_the_other_end_only_while_that_has_a_choice(void)
 {
     traffic.flags[eps[0]->lane->conn->port->id > eps[1]->lane->conn->port->id] =
         UCP_OP_ATTR_FLAG_FAST_CMPL;
     CHECK(settled_share(SLOW_NS, QUICK_NS) >= 45);
+    traffic.flags[0] = traffic.flags[1] = 0;
+    share(1, SLOW_NS, QUICK_NS);
+    CHECK(share(10, SLOW_NS, QUICK_NS) == 0);
 }
 
 static void ends_a_trial_while_messages_cross(void)
@@ -238,7 +241,7 @@ int main(void)
     run(context, recovers_soon_from_interrupted_trials);
     run(context, tries_nothing_in_a_shared_cache);
     run(context, leaves_a_prompt_send_eager);
-    run(context, does_not_follow_an_end_that_has_no_choice);
+    run(context, follows_the_other_end_only_while_that_has_a_choice);
     run(context, ends_a_trial_while_messages_cross);
     run(context, times_a_stream_that_is_never_answered);
     run(context, keeps_a_choice_for_each_size);
