@@ -59,6 +59,12 @@ enum {
     UCT_TL_CPU_ATOMICS = 16
 };
 
+/*
+ * With UCT_TL_CPU_COPY, the key of a `get` that need not check who it read from. The caller trusts
+ * its bytes only once a later `get` on the connection, with UCT_INVALID_RKEY, has succeeded.
+ */
+#define UCT_RKEY_CHECKED_LATER ((uct_rkey_t)-2)
+
 /* A port's limits, and the figures that protocols are chosen by. */
 typedef struct uct_caps {
     unsigned flags;   /* The registration's, and any that depend on the device. */

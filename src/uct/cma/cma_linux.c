@@ -2,7 +2,7 @@
  * Cross-memory attach: put and get on one host, by the kernel copying between two processes.
  *
  * A process id is not a safe name. It means another process in another namespace, and is reused
- * after a death. So each transfer also reads the port's token from the peer's memory.
+ * after a death. So each transfer, or run of reads, also reads the port's token from the peer.
  */
 #include <uct/base/transport.h>
 
@@ -50,6 +50,9 @@ typedef struct uct_cma_conn {
     uct_cma_address_t peer;
 } uct_cma_conn_t;
 
+typedef ucs_status_t uct_cma_call_t(const uct_cma_address_t *peer, struct iovec *local,
+                                    size_t count, uint64_t address, size_t length);
+
 static ucs_config_field_t uct_cma_config_table[] = {
     {"PTRACER", "y",
      "Where Yama's ptrace_scope is 1, let the user's other processes attach to this one\n"
@@ -94,6 +97,15 @@ static ucs_status_t uct_cma_check(const uct_cma_address_t *peer)
     return uct_cma_read(peer, &room, 0, 0, 0);
 }
 
+static ucs_status_t uct_cma_read_unchecked(const uct_cma_address_t *peer, struct iovec *local,
+                                           size_t count, uint64_t address, size_t length)
+{
+    struct iovec remote = {(void *)(uintptr_t)address, length};
+
+    ssize_t moved = process_vm_readv(peer->pid, local, count, &remote, 1, 0);
+    return moved == (ssize_t)length ? UCS_OK : uct_cma_status(moved);
+}
+
 static ucs_status_t uct_cma_write(const uct_cma_address_t *peer, struct iovec *local, size_t count,
                                   uint64_t address, size_t length)
 {
@@ -109,7 +121,7 @@ static ucs_status_t uct_cma_write(const uct_cma_address_t *peer, struct iovec *l
 
 /* Cuts a transfer into calls that the kernel will finish. */
 static ucs_status_t uct_cma_move(uct_conn_t *conn, const uct_iov_t *iov, size_t count,
-                                 uint64_t address, bool write)
+                                 uint64_t address, uct_cma_call_t *call)
 {
     const uct_cma_address_t *peer = &((uct_cma_conn_t *)conn)->peer;
     ucs_status_t status = UCS_OK;
@@ -128,7 +140,7 @@ static ucs_status_t uct_cma_move(uct_conn_t *conn, const uct_iov_t *iov, size_t 
                 offset = 0;
             }
         }
-        status = (write ? uct_cma_write : uct_cma_read)(peer, local, used, address, length);
+        status = call(peer, local, used, address, length);
         address += length;
     }
     return status;
@@ -138,14 +150,15 @@ static ucs_status_t uct_cma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t c
                                 uint64_t address, UCS_V_UNUSED uct_rkey_t key,
                                 UCS_V_UNUSED uct_completion_t *comp)
 {
-    return uct_cma_move(conn, iov, count, address, true);
+    return uct_cma_move(conn, iov, count, address, uct_cma_write);
 }
 
 static ucs_status_t uct_cma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count,
-                                uint64_t address, UCS_V_UNUSED uct_rkey_t key,
+                                uint64_t address, uct_rkey_t key,
                                 UCS_V_UNUSED uct_completion_t *comp)
 {
-    return uct_cma_move(conn, iov, count, address, false);
+    return uct_cma_move(conn, iov, count, address,
+                        key == UCT_RKEY_CHECKED_LATER ? uct_cma_read_unchecked : uct_cma_read);
 }
 
 static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
