@@ -66,5 +66,5 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     table->piece = caps->piece != 0 && caps->piece < room ? caps->piece : room;
     table->last_piece = ucs_min(table->piece + table->piece / 4, room);
     /* On Zen 1 to 4 the kernel's copy is too slow to be worth a trial below that. */
-    table->timed = ucs_cpu_is_early_zen() ? table->busy_rndv : table->last_piece + 1;
+    table->timed = ucs_cpu_is_early_zen() ? 2 * worth : table->last_piece + 1;
 }
