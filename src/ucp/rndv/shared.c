@@ -45,7 +45,7 @@ static ucs_status_t ucp_shared_copy_units(ucp_request_t *req, size_t first, size
 }
 
 static ucs_status_t ucp_shared_move(ucp_request_t *req, size_t start, size_t length, bool write,
-                                    uct_rkey_t key)
+                                    bool checked_later)
 {
     uct_iov_t iov = {.buffer = (char *)req->dt.buffer + start, .length = length, .count = 1};
 
@@ -53,6 +53,8 @@ static ucs_status_t ucp_shared_move(ucp_request_t *req, size_t start, size_t len
     if (copier == NULL) {
         return UCS_ERR_UNSUPPORTED;
     }
+    checked_later = checked_later && (copier->port->caps.flags & UCT_TL_CHECKS_LATER);
+    uct_rkey_t key = checked_later ? UCT_RKEY_CHECKED_LATER : UCT_INVALID_RKEY;
     ucs_status_t status = (write ? copier->ops.put : copier->ops.get)(
         copier, &iov, 1, req->rndv.remote_address + start, key, NULL);
     if (status == UCS_ERR_UNSUPPORTED) {
@@ -63,7 +65,7 @@ static ucs_status_t ucp_shared_move(ucp_request_t *req, size_t start, size_t len
 
 ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t start, size_t length, bool write)
 {
-    return ucp_shared_move(req, start, length, write, UCT_INVALID_RKEY);
+    return ucp_shared_move(req, start, length, write, false);
 }
 
 uct_conn_t *ucp_shared_copier(ucp_lane_t *lane)
@@ -238,9 +240,24 @@ static void ucp_shared_delist(ucp_request_t *req)
     ucs_list_del(&req->link);
 }
 
+static bool ucp_shared_may_be_withdrawn(const ucp_request_t *req)
+{
+    uint32_t epoch = atomic_load(ucp_lane_epoch(req->lane, req->lane->conn->board.theirs));
+    return epoch != req->rndv.epoch;
+}
+
+/* A withdrawn buffer may be unmapped, which a worker that reads from itself would not survive. */
+static ucs_status_t ucp_shared_fetch(ucp_request_t *req, size_t start, size_t length,
+                                     bool checked_later)
+{
+    return ucp_shared_may_be_withdrawn(req)
+               ? UCS_ERR_CANCELED
+               : ucp_shared_move(req, start, length, false, checked_later);
+}
+
 static ucs_status_t ucp_shared_read_chunk(ucp_request_t *req, size_t start, size_t length)
 {
-    return ucp_shared_copy(req, start, length, false);
+    return ucp_shared_fetch(req, start, length, false);
 }
 
 static bool ucp_shared_tell_help(ucp_request_t *req, const ucp_help_t *help)
@@ -251,16 +268,12 @@ static bool ucp_shared_tell_help(ucp_request_t *req, const ucp_help_t *help)
 
 static void ucp_shared_received(ucp_request_t *req)
 {
-    ucp_lane_t *lane = req->lane;
-
     /* Keeps the copy's loads from passing the one that tells whether they were in time. */
     atomic_thread_fence(memory_order_acquire);
-    uint32_t epoch = atomic_load(ucp_lane_epoch(lane, lane->conn->board.theirs));
-
-    if (req->rndv.spoilt || epoch != req->rndv.epoch) {
+    if (req->rndv.spoilt || ucp_shared_may_be_withdrawn(req)) {
         ucp_rndv_ask(req);
     } else {
-        ucp_recv_acknowledge(lane, req->rndv.remote_id, UCS_OK, req);
+        ucp_recv_acknowledge(req->lane, req->rndv.remote_id, UCS_OK, req);
     }
 }
 
@@ -293,8 +306,7 @@ static void ucp_shared_read_run(ucp_request_t *first)
     }
     for (link = &first->link; link != end && status == UCS_OK; link = link->next) {
         ucp_request_t *req = ucs_container_of(link, ucp_request_t, link);
-        status = ucp_shared_move(req, 0, req->rndv.length, false,
-                                 link->next != end ? UCT_RKEY_CHECKED_LATER : UCT_INVALID_RKEY);
+        status = ucp_shared_fetch(req, 0, req->rndv.length, link->next != end);
     }
     for (link = &first->link; link != end; link = link->next) {
         ucp_request_t *req = ucs_container_of(link, ucp_request_t, link);

@@ -56,12 +56,14 @@ enum {
     /* The CPU does `put` and `get`: they finish at once, and reach any address with no key. */
     UCT_TL_CPU_COPY = 8,
     /* `atomic` is atomic against the target's CPU too. */
-    UCT_TL_CPU_ATOMICS = 16
+    UCT_TL_CPU_ATOMICS = 16,
+    /* `get` accepts UCT_RKEY_CHECKED_LATER. */
+    UCT_TL_CHECKS_LATER = 32
 };
 
 /*
- * With UCT_TL_CPU_COPY, the key of a `get` that need not check who it read from. The caller trusts
- * its bytes only once a later `get` on the connection, with UCT_INVALID_RKEY, has succeeded.
+ * The key of a `get` by the CPU that need not check who it read from. The caller trusts its bytes
+ * only once a later `get` on the connection, with UCT_INVALID_RKEY, has succeeded.
  */
 #define UCT_RKEY_CHECKED_LATER ((uct_rkey_t)-2)
 
