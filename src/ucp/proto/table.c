@@ -48,7 +48,8 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     /* `worth` is what could be copied in the time that a call to the kernel costs. */
     bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);
     size_t worth = copied ? (size_t)(reader->caps.rma_overhead * UCP_COPY_BANDWIDTH) : 0;
-    table->paced = ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth / 2 : SIZE_MAX);
+    table->paced =
+        ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth * 3 / 4 : SIZE_MAX);
     /* For how long two copies on one core keep up with that one depends on the processor. */
     size_t busy = worth * (!ucs_cpu_is_amd() ? 6 : ucs_cpu_is_early_zen() ? 3 : 2);
     table->busy_rndv = ucp_threshold(&settings->rndv_thresh, same_host, copied ? busy : SIZE_MAX);
