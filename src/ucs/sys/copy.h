@@ -98,7 +98,7 @@ static inline size_t ucs_copy_streaming_min(void)
     if (!ucs_cpu_is_amd()) {
         return SIZE_MAX;
     }
-    return ucs_cpu_is_early_zen() ? 768 : 16 * 1024;
+    return ucs_cpu_is_early_zen() ? 1648 : 16 * 1024;
 }
 
 /* Fills a whole cache line without bringing it into this core's cache. It is not ordered. */

@@ -234,6 +234,22 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
     return count;
 }
 
+/* The most of the ring to take ahead for what was last sent. */
+static uint32_t uct_shm_worth_warming(const uct_shm_conn_t *conn, uint32_t used, uint32_t last_size)
+{
+    bool nearby = conn->conn.distance == UCT_DISTANCE_NEAR;
+
+    if (last_size > used / 4 || last_size > UCT_SHM_LONG) {
+        return nearby ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX;
+    }
+    if (!ucs_cpu_is_early_zen()) {
+        return UCT_SHM_BURST_MAX;
+    }
+    /* There it takes stores, which hold up the next burst unless the reader is slower still. */
+    return nearby || last_size <= UCT_SHM_LONE_SMALL ? UCT_SHM_BURST_MAX / 4
+                                                     : 2 * UCT_SHM_BURST_MAX;
+}
+
 /* Guesses that what was sent since the last idle poll will be sent again, and prepares for it. */
 static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
 {
@@ -253,9 +269,7 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     if ((conn->expecting && last_size == 0) || last_size > used) {
         return;
     }
-    bool burst = last_size <= used / 4 && last_size <= UCT_SHM_LONG;
-    bool nearby = conn->conn.distance == UCT_DISTANCE_NEAR;
-    if (used > (burst || nearby ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX)) {
+    if (used > uct_shm_worth_warming(conn, used, last_size)) {
         return;
     }
     /* The reader's own prefetching takes some back, so the next burst goes over them again. */

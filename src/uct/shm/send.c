@@ -11,7 +11,9 @@ enum {
     UCT_SHM_VOTES = 32,
     /* The longest short payload that shares a line with the record's header and its own. */
     UCT_SHM_ONE_LINE = UCS_CACHE_LINE - 2 * sizeof(uint64_t),
-    UCT_SHM_WARM_MIN = 256, /* How far ahead of a burst the ring is kept warm, at least. */
+    /* How far ahead of a burst the ring is kept warm, at least and at most. */
+    UCT_SHM_WARM_MIN = 256,
+    UCT_SHM_WARM_AHEAD = 1280,
     /*
      * Writing is quicker once the reader's own cache has dropped the lines, which takes a long lap.
      * Only a few of a port's rings get one, once they have proved busy, as it costs memory.
@@ -179,13 +181,13 @@ static inline void uct_shm_keep_warm(uct_ring_writer_t *tx, size_t length, uint3
     if (size > UCT_SHM_WARM_MAX) {
         return;
     }
-    if (length > sizeof(uint64_t) + UCT_RING_SMALL) {
+    if (length > sizeof(uint64_t) + UCS_COPY_SMALL) {
         /* Storing to so many lines would hold up the next record. */
         for (uint32_t at = size + UCS_CACHE_LINE; at <= 2 * size; at += UCS_CACHE_LINE) {
             ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
         }
     } else if (tx->warmed < tx->head + UCT_SHM_WARM_MIN) {
-        uct_ring_warm(tx, UCT_SHM_WARM_MAX);
+        uct_ring_warm(tx, UCT_SHM_WARM_AHEAD);
     }
 }
 

@@ -18,7 +18,7 @@ enum {
     UCT_SHM_FEW = 4,
     /* The reader prefetches a lone record of up to this size. A gap follows a longer one. */
     UCT_SHM_LONE_SMALL = 512,
-    UCT_SHM_WARM_MAX = 1280, /* Lines are taken ahead for such records at any distance. */
+    UCT_SHM_WARM_MAX = 1664, /* Lines are taken ahead for such records at any distance. */
     UCT_SHM_LONG = 4096,
     UCT_SHM_BELL_BITS = 64
 };
