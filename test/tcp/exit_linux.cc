@@ -233,6 +233,7 @@ TEST_F(Exit, ThatGivesUpSoonStillLosesNothingToUnreadInput)
             parent.hear<bool>();
             parent.tell(fill(sender, conn));
             parent.hear<bool>();
+            ucs_log_pop_handler(); /* The warning comes after the handler's list is destroyed. */
             exit_with_ports_open();
         });
         child.tell(receiver.emplace().address());

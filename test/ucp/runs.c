@@ -23,9 +23,11 @@ static struct kernel {
 static char out[COUNT][LENGTH], in[COUNT][LENGTH];
 static unsigned passed;
 
-__attribute__((visibility("default"))) ssize_t
-process_vm_readv(pid_t pid, const struct iovec *local, unsigned long local_count,
-                 const struct iovec *remote, unsigned long remote_count, unsigned long flags)
+__attribute__((visibility("default"))) __typeof__(process_vm_readv)
+    read_peer __asm__("process_vm_readv");
+
+ssize_t read_peer(pid_t pid, const struct iovec *local, unsigned long local_count,
+                  const struct iovec *remote, unsigned long remote_count, unsigned long flags)
 {
     ssize_t moved =
         syscall(SYS_process_vm_readv, pid, local, local_count, remote, remote_count, flags);
