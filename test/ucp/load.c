@@ -17,8 +17,7 @@ enum {
     COUNT = 1000,
     LONGEST_INTERVAL = 4500,
     QUICK_NS = 5000,
-    SLOW_NS = 10000,
-    SKIPPED = 77
+    SLOW_NS = 10000
 };
 
 static struct traffic {
@@ -43,11 +42,6 @@ __attribute__((visibility("default"))) uint64_t ucs_clock_ns(void)
 __attribute__((visibility("default"))) bool ucs_thread_is_crowded(void)
 {
     return crowded;
-}
-
-static void on_failure(UCS_V_UNUSED void *arg, UCS_V_UNUSED ucp_ep_h ep, ucs_status_t status)
-{
-    CHECK(status == UCS_OK);
 }
 
 static void set_distance(uct_distance_t distance)
@@ -213,7 +207,7 @@ static void run(ucp_context_h context, void (*test)(void))
 {
     traffic = (struct traffic){.length = LENGTH};
     crowded = false;
-    connect_pair(context, on_failure);
+    connect_pair(context, must_not_fail);
     set_distance(UCT_DISTANCE_FAR);
     test();
     ucp_worker_destroy(workers[0]);
@@ -226,10 +220,7 @@ int main(void)
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
     ucp_context_h context;
 
-    if (process_vm_readv(getpid(), NULL, 0, NULL, 0, 0) != 0) {
-        printf("cross-process copy is not allowed here\n");
-        return SKIPPED;
-    }
+    skip_without_cma();
     alarm(300);
     setenv("UCX_TLS", "sm", 1);
     CHECK(ucp_init(&params, NULL, &context) == UCS_OK);

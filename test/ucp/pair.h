@@ -5,9 +5,15 @@
 #include <ucp/core/ep.h>
 
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define CHECK(condition)                                                                           \
     ((condition) ? (void)0 : (printf("line %d: %s\n%s", __LINE__, #condition, logged), exit(1)))
+
+enum {
+    SKIPPED = 77
+};
 
 static const ucp_request_param_t plain;
 static ucp_worker_h workers[2];
@@ -26,6 +32,20 @@ static inline ucs_status_t finish(ucs_status_ptr_t request, unsigned side, unsig
     ucs_status_t status = ucp_request_check_status(request);
     ucp_request_free(request);
     return status;
+}
+
+static inline void skip_without_cma(void)
+{
+    if (syscall(SYS_process_vm_readv, getpid(), NULL, 0, NULL, 0, 0) != 0) {
+        printf("cross-process copy is not allowed here\n");
+        exit(SKIPPED);
+    }
+}
+
+static inline void must_not_fail(UCS_V_UNUSED void *arg, UCS_V_UNUSED ucp_ep_h ep,
+                                 ucs_status_t status)
+{
+    CHECK(status == UCS_OK);
 }
 
 /* The first endpoint has peer-failure handling on. */

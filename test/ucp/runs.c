@@ -10,8 +10,7 @@ enum {
     LENGTH = 60000,
     RUN = 4, /* So many of that length are read together. */
     COUNT = 2 * RUN + 1,
-    NEVER = 1000,
-    SKIPPED = 77
+    NEVER = 1000
 };
 
 static struct kernel {
@@ -44,17 +43,12 @@ ssize_t read_peer(pid_t pid, const struct iovec *local, unsigned long local_coun
     return index == kernel.faulting ? 0 : moved;
 }
 
-static void on_failure(UCS_V_UNUSED void *arg, UCS_V_UNUSED ucp_ep_h ep, ucs_status_t status)
-{
-    CHECK(status == UCS_OK);
-}
-
 /* Returns an endpoint from the second worker to itself. */
 static ucp_ep_h set_up(ucp_context_h context)
 {
     ucp_ep_h loop;
 
-    connect_pair(context, on_failure);
+    connect_pair(context, must_not_fail);
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
                               .address = workers[1]->address};
     CHECK(ucp_ep_create(workers[1], &params, &loop) == UCS_OK);
@@ -132,10 +126,7 @@ int main(void)
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
     ucp_context_h context;
 
-    if (syscall(SYS_process_vm_readv, getpid(), NULL, 0, NULL, 0, 0) != 0) {
-        printf("cross-process copy is not allowed here\n");
-        return SKIPPED;
-    }
+    skip_without_cma();
     alarm(300);
     setenv("UCX_TLS", "sm,self", 1);
     setenv("UCX_RNDV_THRESH", "1000", 1);
