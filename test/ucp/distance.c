@@ -12,7 +12,8 @@ enum {
     WINDOW = 16384,
     ROUNDS = 40,
     LENGTH_MAX = 40000,
-    IOV_COUNT = 3
+    IOV_COUNT = 3,
+    STREAMING_MIN = 768
 };
 
 static struct message {
@@ -102,29 +103,67 @@ static void send_a_window(void)
     }
 }
 
-static void on_failure(UCS_V_UNUSED void *arg, UCS_V_UNUSED ucp_ep_h ep, ucs_status_t status)
+/* Returns the first worker's connection, which will keep to that distance. */
+static uct_shm_conn_t *set_distance(uct_distance_t distance)
 {
-    CHECK(status == UCS_OK);
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)eps[0]->lane->conn;
+
+    conn->conn.distance = distance;
+    conn->streaming_min = distance == UCT_DISTANCE_FAR ? STREAMING_MIN : SIZE_MAX;
+    conn->conn.streaming_min = conn->streaming_min;
+    conn->far_votes = distance == UCT_DISTANCE_FAR ? INT32_MAX : 0;
+    return conn;
 }
 
 static void send_at(ucp_context_h context, uct_distance_t distance)
 {
-    connect_pair(context, on_failure);
-    uct_shm_conn_t *conn = (uct_shm_conn_t *)eps[0]->lane->conn;
+    connect_pair(context, must_not_fail);
+    uct_shm_conn_t *conn = set_distance(distance);
 
     /* Credit would otherwise run out before the ring does. */
     eps[0]->lane->credit += INT32_MAX;
     eps[1]->lane->granted += INT32_MAX;
     for (int round = 0; round < ROUNDS; round++) {
-        conn->conn.distance = distance;
-        conn->conn.streaming_min = distance == UCT_DISTANCE_FAR ? 768 : SIZE_MAX;
-        conn->far_votes = distance == UCT_DISTANCE_FAR ? INT32_MAX : 0;
+        set_distance(distance);
         /* For half the rounds, the port has as many long rings as it may. */
         uct_shm_port_of(conn)->long_rings += round == 0 ? 100 : round == ROUNDS / 2 ? -100 : 0;
         send_a_window();
         CHECK(round >= ROUNDS / 2 || conn->tx.lap == UCT_RING_FIRST_LAP);
     }
     CHECK(conn->tx.lap == UCT_RING_SIZE);
+    ucp_worker_destroy(workers[0]);
+    ucp_worker_destroy(workers[1]);
+}
+
+/* Sends so many messages and takes an answer. Returns whether the last was streamed. */
+static bool take_a_turn(unsigned count, size_t length)
+{
+    static uint8_t received[LENGTH_MAX];
+
+    for (unsigned i = 0; i < count; i++) {
+        CHECK(ucp_tag_send_nbx(eps[0], source + i, length, 0, &plain) == NULL);
+    }
+    bool streamed = eps[0]->lane->conn->cleared_line != NULL;
+    ucp_worker_progress(workers[0]);
+    for (unsigned i = 0; i < count; i++) {
+        CHECK(finish(ucp_tag_recv_nbx(workers[1], received, length, 0, 0, &plain), 1, 1) == UCS_OK);
+        CHECK(memcmp(received, source + i, length) == 0);
+    }
+    CHECK(finish(ucp_tag_send_nbx(eps[1], NULL, 0, 0, &plain), 1, 1) == UCS_OK);
+    CHECK(finish(ucp_tag_recv_nbx(workers[0], NULL, 0, 0, 0, &plain), 0, 1) == UCS_OK);
+    return streamed;
+}
+
+static void streams_only_long_messages_while_taking_turns(ucp_context_h context)
+{
+    connect_pair(context, must_not_fail);
+    set_distance(UCT_DISTANCE_FAR);
+
+    take_a_turn(1, STREAMING_MIN);
+    take_a_turn(1, STREAMING_MIN);
+    CHECK(!take_a_turn(1, STREAMING_MIN) && !take_a_turn(1, UCT_SHM_TURN_MAX - 1));
+    CHECK(take_a_turn(1, UCT_SHM_TURN_MAX) && !take_a_turn(1, STREAMING_MIN));
+    CHECK(take_a_turn(3, STREAMING_MIN) && take_a_turn(1, STREAMING_MIN));
     ucp_worker_destroy(workers[0]);
     ucp_worker_destroy(workers[1]);
 }
@@ -148,8 +187,9 @@ int main(void)
           ucp_dt_create_generic(&ops, NULL, &generic) == UCS_OK);
     send_at(context, UCT_DISTANCE_NEAR);
     send_at(context, UCT_DISTANCE_FAR);
+    streams_only_long_messages_while_taking_turns(context);
     ucp_dt_destroy(generic);
     ucp_cleanup(context);
-    printf("2 passed, 0 failed, 0 skipped\n");
+    printf("3 passed, 0 failed, 0 skipped\n");
     return 0;
 }

@@ -12,7 +12,8 @@
 enum {
     UCS_COPY_SMALL = 96,
     UCS_COPY_PAGES_MIN = 2048,
-    UCS_STREAM_LINE = 64
+    UCS_STREAM_LINE = 64,
+    UCS_STREAM_MIN = 1648 /* The least that ucs_copy_streaming_min gives. */
 };
 
 BEGIN_C_DECLS
@@ -98,7 +99,7 @@ static inline size_t ucs_copy_streaming_min(void)
     if (!ucs_cpu_is_amd()) {
         return SIZE_MAX;
     }
-    return ucs_cpu_is_early_zen() ? 1648 : 16 * 1024;
+    return ucs_cpu_is_early_zen() ? UCS_STREAM_MIN : 16 * 1024;
 }
 
 /* Fills a whole cache line without bringing it into this core's cache. It is not ordered. */

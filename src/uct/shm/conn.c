@@ -71,6 +71,7 @@ static uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uct_shm_channel
     }
     uct_conn_init(&conn->conn, &port->port, peer->id);
     conn->conn.device = "memory";
+    conn->streaming_min = SIZE_MAX;
     conn->tx.fenced = peer->may_sleep;
     conn->numa_node = peer->numa_node;
     conn->unsent = UCS_FD_NONE;

@@ -238,9 +238,10 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
 static uint32_t uct_shm_worth_warming(const uct_shm_conn_t *conn, uint32_t used, uint32_t last_size)
 {
     bool nearby = conn->conn.distance == UCT_DISTANCE_NEAR;
+    bool in_place_of_streaming = conn->conn.streaming_min > conn->streaming_min;
 
     if (last_size > used / 4 || last_size > UCT_SHM_LONG) {
-        return nearby ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX;
+        return nearby || in_place_of_streaming ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX;
     }
     if (!ucs_cpu_is_early_zen()) {
         return UCT_SHM_BURST_MAX;
@@ -255,6 +256,8 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
 {
     uct_ring_writer_t *tx = &conn->tx;
     uint32_t used = tx->head - conn->seen_head, last_size = conn->last_size;
+    bool streamed = conn->conn.cleared_line != NULL && last_size != 0;
+    bool in_turn = !conn->answered && used == last_size;
 
     conn->last_size = 0;
     conn->seen_head = tx->head;
@@ -265,11 +268,12 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
     conn->answered = true;
     conn->expecting = used <= UCS_CACHE_LINE;
 
-    /* Not for one tiny record, whose line the reader polls, or for what is streamed. */
-    if ((conn->expecting && last_size == 0) || last_size > used) {
+    /* Not for one tiny record, whose line the reader polls. */
+    if (conn->expecting && last_size == 0) {
         return;
     }
-    if (used > uct_shm_worth_warming(conn, used, last_size)) {
+    conn->conn.streaming_min = ucs_max(conn->streaming_min, in_turn ? (size_t)UCT_SHM_TURN_MAX : 0);
+    if (streamed || used > uct_shm_worth_warming(conn, used, last_size)) {
         return;
     }
     /* The reader's own prefetching takes some back, so the next burst goes over them again. */

@@ -96,7 +96,8 @@ static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
         uct_distance_t distance = distant ? UCT_DISTANCE_FAR : UCT_DISTANCE_NEAR;
         if (distance != conn->conn.distance) {
             conn->conn.distance = distance;
-            conn->conn.streaming_min = distant ? ucs_copy_streaming_min() : SIZE_MAX;
+            conn->streaming_min = distant ? ucs_copy_streaming_min() : SIZE_MAX;
+            conn->conn.streaming_min = conn->streaming_min;
         }
     }
 }
@@ -202,7 +203,6 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
     if (base->cleared_line != NULL) {
         /* All of that line was free, since the reader gives space back in whole ones. */
         tx->cleared = base->cleared_line == tx->ring->data + end ? end : tx->head;
-        conn->last_size = UINT32_MAX;
     } else if (size > (first ? UCT_SHM_LONE_SMALL : UCT_SHM_GAPLESS) &&
                !uct_shm_has_many(uct_shm_port_of(conn))) {
         gap = uct_ring_gap(tx, length);
@@ -211,7 +211,8 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
     uct_ring_commit(tx, id, length, gap);
     uct_shm_published(conn);
     if (!first) {
-        uct_shm_keep_warm(tx, length, conn->last_size);
+        base->streaming_min = conn->streaming_min;
+        uct_shm_keep_warm(tx, length, base->cleared_line == NULL ? size : UINT32_MAX);
     }
     return UCS_OK;
 }

@@ -18,7 +18,10 @@ enum {
     UCT_SHM_FEW = 4,
     /* The reader prefetches a lone record of up to this size. A gap follows a longer one. */
     UCT_SHM_LONE_SMALL = 512,
-    UCT_SHM_WARM_MAX = 1664, /* Lines are taken ahead for such records at any distance. */
+    /* Lines are taken ahead at any distance for records that are too short ever to be streamed. */
+    UCT_SHM_WARM_MAX = UCS_STREAM_MIN + 2 * sizeof(uint64_t),
+    /* While two ends take turns there is time to do so for longer ones, which beats streaming. */
+    UCT_SHM_TURN_MAX = 8 * 1024,
     UCT_SHM_LONG = 4096,
     UCT_SHM_BELL_BITS = 64
 };
@@ -75,12 +78,13 @@ struct uct_shm_conn {
     bool answered;  /* This end has sent since it last read, so the two may be taking turns. */
     bool expecting; /* What it sent was one small record. */
     unsigned far_votes;
-    unsigned laps;      /* Full ones, while `tx` is short. */
-    uint32_t seen_head; /* Of `tx` at the last idle poll, plus the gaps left since. */
-    uint32_t last_size; /* Of the last record since then. Zero if tiny, and huge if streamed. */
-    uint32_t burst;     /* How much of it was written between two of those, if it did not wrap. */
-    bool dialled;       /* This end made the channel. */
-    bool taken;         /* The peer has said so. */
+    size_t streaming_min; /* For a burst. `conn` has a higher one while the two take turns. */
+    unsigned laps;        /* Full ones, while `tx` is short. */
+    uint32_t seen_head;   /* Of `tx` at the last idle poll, plus the gaps left since. */
+    uint32_t last_size;   /* Of the last record since then. Zero if tiny. */
+    uint32_t burst;       /* How much of it was written between two of those, if it did not wrap. */
+    bool dialled;         /* This end made the channel. */
+    bool taken;           /* The peer has said so. */
     bool bell_sent;
     ucs_status_t status;
     int numa_node;      /* The peer's. */
