@@ -125,7 +125,9 @@ UCS_F_DTOR static void wait_at_exit(void)
         uint64_t now = ucs_clock_ns();
         bool is_awaited = false;
 
-        uct_tcp_is_forsaken = is_last || now - start > GRACE_NS;
+        if (is_last || now - start > GRACE_NS) {
+            uct_tcp_is_forsaken = true; /* For good, since the input has a hole from here on. */
+        }
         overdue = NULL;
         for (const uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
             if (is_delivered(record)) {
