@@ -193,6 +193,19 @@ static void copies_once_while_crowded_whatever_the_times(void)
     CHECK(share(SETTLE, QUICK_NS, SLOW_NS) == 100);
 }
 
+static void drops_the_timed_choice_as_soon_as_it_is_crowded(void)
+{
+    traffic.length = eps[0]->lane->table->timed;
+    share(COUNT, SLOW_NS, QUICK_NS);
+    for (int trial = 0; trial < 3; trial++) {
+        crowded = false;
+        while (share(1, SLOW_NS, QUICK_NS) != 100) {
+        }
+        crowded = true;
+        CHECK(share(10, SLOW_NS, QUICK_NS) == 0);
+    }
+}
+
 static void copies_an_unanswered_stream_once_while_crowded_if_distant(void)
 {
     traffic.shape = ONE_WAY;
@@ -238,6 +251,7 @@ int main(void)
     run(context, keeps_a_choice_for_each_size);
     run(context, copes_with_a_clock_that_stands_still);
     run(context, copies_once_while_crowded_whatever_the_times);
+    run(context, drops_the_timed_choice_as_soon_as_it_is_crowded);
     run(context, copies_an_unanswered_stream_once_while_crowded_if_distant);
     ucp_cleanup(context);
     printf("%u passed, 0 failed, 0 skipped\n", passed);

@@ -67,9 +67,7 @@ static void ucp_load_start_round(ucp_lane_t *lane, size_t length)
     uint64_t now_ns = ucs_clock_ns();
     unsigned size = 0;
 
-    /* Time that is shared with other processes says too little about one lane. */
-    bool crowded = ucs_thread_is_crowded();
-    if (round->gauge != NULL && !crowded) {
+    if (round->gauge != NULL) {
         uint64_t spent_ns = ucs_min(now_ns - round->begun_ns, round->bytes * UCP_ROUND_NS_PER_BYTE);
         spent_ns += round->one_copy ? spent_ns / UCP_ROUND_HANDICAP : 0;
         ucp_gauge_add(round->gauge, UCP_ROUND_RUN, round->bytes, spent_ns);
@@ -77,8 +75,8 @@ static void ucp_load_start_round(ucp_lane_t *lane, size_t length)
     while (size + 1 < UCP_ROUND_SIZES && length > lane->table->last_piece << (size + 1)) {
         size++;
     }
-    round->gauge = crowded ? NULL : &round->gauges[size];
-    round->one_copy = round->gauge != NULL && round->gauge->second;
+    round->gauge = &round->gauges[size];
+    round->one_copy = round->gauge->second;
     round->begun_ns = now_ns;
     round->bytes = 0;
 }
@@ -107,11 +105,12 @@ static unsigned ucp_load_choose(ucp_lane_t *lane, size_t length, bool answered)
 {
     uct_distance_t distance = lane->conn->distance;
     bool busy = length >= lane->table->busy_rndv, crossing = busy && lane->duplex != 0;
-    bool crowded = (busy || !answered) && ucs_thread_is_crowded();
+    bool timed = length >= lane->table->timed && length < lane->table->rndv;
+    /* Time that is shared with other processes says too little about one lane. */
+    bool crowded = (busy || timed || !answered) && ucs_thread_is_crowded();
 
     lane->duplex -= crossing;
     if (!crowded && !crossing && distance != UCT_DISTANCE_NEAR) {
-        bool timed = length >= lane->table->timed && length < lane->table->rndv;
         return timed ? ucp_load_follow_gauge(lane, length) : 0;
     }
     lane->round.gauge = NULL;

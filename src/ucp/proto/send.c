@@ -237,9 +237,10 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
     size_t cost = ucp_send_cost(req->send.envelope.kind, length);
 
     req->send.envelope.flags &= ~UCP_ENVELOPE_TIMED;
-    req->send.envelope.flags |= load & UCP_ENVELOPE_TIMED;
     if (((req->send.envelope.flags | load) & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
         (denied && cost > lane->credit)) {
+        /* The peer follows what a gauge chose, but not what was forced on this end. */
+        req->send.envelope.flags |= load & UCP_ENVELOPE_RNDV ? load & UCP_ENVELOPE_TIMED : 0;
         return UCP_PROTO_RNDV;
     }
     /* Waiting for credit would hold up the messages behind it. The next such will have some. */
