@@ -18,7 +18,7 @@ enum {
     UCT_SHM_FEW = 4,
     /* The reader prefetches a lone record of up to this size. A gap follows a longer one. */
     UCT_SHM_LONE_SMALL = 512,
-    /* Lines are taken ahead at any distance for records that are too short ever to be streamed. */
+    /* Lines are taken ahead at any distance for records up to the shortest that is streamed. */
     UCT_SHM_WARM_MAX = UCS_STREAM_MIN + 2 * sizeof(uint64_t),
     /* While two ends take turns there is time to do so for longer ones, which beats streaming. */
     UCT_SHM_TURN_MAX = 8 * 1024,
