@@ -1,8 +1,8 @@
 /*
  * Tagged traffic of several shapes and layouts, to run against any libucp.so.0.
- * Usage: sweep SHAPE LAYOUT BYTES... For each size it prints the size, the nanoseconds per message,
- * and those that handing over a cache line took just before and just after.
- * The last byte of every message is checked.
+ * Usage: sweep SHAPE LAYOUT. For each size that it reads, it prints the size, the nanoseconds per
+ * message, and those that handing over a cache line took just before and just after. Between sizes
+ * every rank sleeps, so two libraries can take turns. The last byte of every message is checked.
  */
 #include <ucp/api/ucp.h>
 
@@ -27,7 +27,8 @@ enum {
     WINDOW_MAX = 32,
     IOV_COUNT = 4,
     WARM_UP_STEPS = 2,
-    HAND_OVERS = 400
+    HAND_OVERS = 400,
+    PATIENCE_S = 120
 };
 
 static const double WARM_UP_NS = 1e7, MEASURE_NS = 2e7;
@@ -37,6 +38,8 @@ static struct {
     char addresses[RANKS_MAX][4096];
     atomic_int arrived, resting;
     atomic_long steps;
+    size_t size;
+    pthread_barrier_t gate;
     alignas(128) atomic_long baton;
 } * board;
 
@@ -317,12 +320,29 @@ static void time_size(void)
         }
     }
     double after = time_hand_over();
-    if (rank == 0) {
-        printf("%zu %.1f %.0f %.0f\n", size, each, before, after);
-    }
     for (int i = 0; i < shape->threads; i++) {
         free(memory[i]);
     }
+    barrier();
+    if (rank == 0) {
+        printf("%zu %.1f %.0f %.0f\n", size, each, before, after);
+    }
+}
+
+/* Sleeps until the first rank has read a size. Returns false when there are no more. */
+static bool await_size(void)
+{
+    char line[32];
+
+    if (rank == 0) {
+        alarm(0);
+        fflush(stdout);
+        board->size = fgets(line, sizeof(line), stdin) != NULL ? strtoul(line, NULL, 10) : 0;
+        alarm(PATIENCE_S);
+    }
+    pthread_barrier_wait(&board->gate);
+    size = board->size;
+    return size != 0;
 }
 
 static void connect_all(int ranks)
@@ -385,35 +405,37 @@ static void pin(void)
 
 int main(int argc, char **argv)
 {
-    for (size_t i = 0; argc > 3 && i < sizeof(shapes) / sizeof(*shapes); i++) {
+    for (size_t i = 0; argc == 3 && i < sizeof(shapes) / sizeof(*shapes); i++) {
         shape = strcmp(argv[1], shapes[i].name) == 0 ? &shapes[i] : shape;
     }
     if (shape == NULL || strchr("cuig", argv[2][0]) == NULL) {
-        fprintf(stderr, "usage: sweep SHAPE contig|unaligned|iov|generic BYTES...\n");
+        fprintf(stderr, "usage: sweep SHAPE contig|unaligned|iov|generic <SIZES\n");
         return 2;
     }
     layout = argv[2];
     busy = shape->busy;
     board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(board != MAP_FAILED);
+    pthread_barrierattr_t shared;
+    pthread_barrierattr_init(&shared);
+    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+    REQUIRE(pthread_barrier_init(&board->gate, &shared, busy) == 0);
 
     for (int child = 1; child < busy + shape->idle && rank == 0; child++) {
         rank = fork() == 0 ? child : 0;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    alarm(120);
+    alarm(rank == 0 ? PATIENCE_S : 0);
     pin();
     crowded = true;
     connect_all(busy + shape->idle);
     crowded = busy * shape->threads > 2;
 
-    for (int i = 3; i < argc && rank < busy; i++) {
-        REQUIRE((size = strtoul(argv[i], NULL, 10)) != 0);
+    while (rank < busy && await_size()) {
         time_size();
     }
     if (rank != 0) {
         pause(); /* Until the first rank's end ends it. */
     }
-    fflush(stdout);
     _exit(0);
 }
