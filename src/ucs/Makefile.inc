@@ -23,6 +23,7 @@ libucs_la_SOURCES = \
     src/ucs/datastruct/mpool.c \
     src/ucs/debug/log.c \
     src/ucs/sys/copy.c \
+    src/ucs/sys/lifeline.h \
     src/ucs/sys/module.c \
     src/ucs/sys/os.h \
     src/ucs/sys/service.c \
@@ -36,6 +37,7 @@ libucs_la_SOURCES += \
     src/ucs/sys/linux/clock.c \
     src/ucs/sys/linux/fd.c \
     src/ucs/sys/linux/host.c \
+    src/ucs/sys/linux/lifeline.c \
     src/ucs/sys/linux/os.c \
     src/ucs/sys/linux/poller.c \
     src/ucs/sys/linux/spinlock.c \

@@ -1,6 +1,6 @@
 if OS_LINUX
-check_PROGRAMS += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load test/ucp/test_runs
-TESTS          += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load test/ucp/test_runs
+check_PROGRAMS += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load test/ucp/test_reads
+TESTS          += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load test/ucp/test_reads
 
 test_ucp_test_distance_LDADD   = libucp.la libucs.la
 test_ucp_test_distance_SOURCES = test/ucp/distance.c test/ucp/pair.h
@@ -11,6 +11,6 @@ test_ucp_test_forged_SOURCES = test/ucp/forged.c test/ucp/pair.h
 test_ucp_test_load_LDADD   = libucp.la libucs.la
 test_ucp_test_load_SOURCES = test/ucp/load.c test/ucp/pair.h
 
-test_ucp_test_runs_LDADD   = libucp.la libucs.la
-test_ucp_test_runs_SOURCES = test/ucp/runs.c test/ucp/pair.h
+test_ucp_test_reads_LDADD   = libucp.la libucs.la
+test_ucp_test_reads_SOURCES = test/ucp/reads.c test/ucp/pair.h
 endif

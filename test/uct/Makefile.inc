@@ -17,3 +17,11 @@ if OS_LINUX
 test_uct_test_uct_SOURCES += test/uct/process_linux.cc
 endif
 endif
+
+if OS_LINUX
+check_PROGRAMS += test/uct/test_identity
+TESTS          += test/uct/test_identity
+
+test_uct_test_identity_LDADD   = libuct.la libucs.la
+test_uct_test_identity_SOURCES = test/uct/identity_linux.c
+endif

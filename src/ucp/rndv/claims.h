@@ -6,7 +6,6 @@
 #include <ucs/sys/math.h>
 
 enum {
-    UCP_CLAIMS_UNIT_MIN = 4096,
     UCP_CLAIMS_UNIT_BITS = 22,
     UCP_CLAIMS_GENERATION_BITS = 62 - 2 * UCP_CLAIMS_UNIT_BITS
 };
@@ -26,7 +25,7 @@ typedef union ucp_claims {
 /* Both ends work this out from the length. */
 static inline size_t ucp_claims_unit(size_t length)
 {
-    size_t unit = UCP_CLAIMS_UNIT_MIN;
+    size_t unit = 4096;
     while (length / unit >= UCS_MASK(UCP_CLAIMS_UNIT_BITS)) {
         unit *= 2;
     }

@@ -44,8 +44,7 @@ static ucs_status_t ucp_shared_copy_units(ucp_request_t *req, size_t first, size
     return req->rndv.role->copy(req, start, ucs_min(count * unit, req->rndv.length - start));
 }
 
-static ucs_status_t ucp_shared_move(ucp_request_t *req, size_t start, size_t length, bool write,
-                                    bool checked_later)
+ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t start, size_t length, bool write)
 {
     uct_iov_t iov = {.buffer = (char *)req->dt.buffer + start, .length = length, .count = 1};
 
@@ -53,19 +52,12 @@ static ucs_status_t ucp_shared_move(ucp_request_t *req, size_t start, size_t len
     if (copier == NULL) {
         return UCS_ERR_UNSUPPORTED;
     }
-    checked_later = checked_later && (copier->port->caps.flags & UCT_TL_CHECKS_LATER);
-    uct_rkey_t key = checked_later ? UCT_RKEY_CHECKED_LATER : UCT_INVALID_RKEY;
     ucs_status_t status = (write ? copier->ops.put : copier->ops.get)(
-        copier, &iov, 1, req->rndv.remote_address + start, key, NULL);
+        copier, &iov, 1, req->rndv.remote_address + start, UCT_INVALID_RKEY, NULL);
     if (status == UCS_ERR_UNSUPPORTED) {
         ucp_peer_forbid_copying(req->lane->peer);
     }
     return status;
-}
-
-ucs_status_t ucp_shared_copy(ucp_request_t *req, size_t start, size_t length, bool write)
-{
-    return ucp_shared_move(req, start, length, write, false);
 }
 
 uct_conn_t *ucp_shared_copier(ucp_lane_t *lane)
@@ -247,17 +239,10 @@ static bool ucp_shared_may_be_withdrawn(const ucp_request_t *req)
 }
 
 /* A withdrawn buffer may be unmapped, which a worker that reads from itself would not survive. */
-static ucs_status_t ucp_shared_fetch(ucp_request_t *req, size_t start, size_t length,
-                                     bool checked_later)
-{
-    return ucp_shared_may_be_withdrawn(req)
-               ? UCS_ERR_CANCELED
-               : ucp_shared_move(req, start, length, false, checked_later);
-}
-
 static ucs_status_t ucp_shared_read_chunk(ucp_request_t *req, size_t start, size_t length)
 {
-    return ucp_shared_fetch(req, start, length, false);
+    return ucp_shared_may_be_withdrawn(req) ? UCS_ERR_CANCELED
+                                            : ucp_shared_copy(req, start, length, false);
 }
 
 static bool ucp_shared_tell_help(ucp_request_t *req, const ucp_help_t *help)
@@ -277,42 +262,12 @@ static void ucp_shared_received(ucp_request_t *req)
     }
 }
 
-static const ucp_shared_role_t ucp_shared_receiver = {
-    .copy = ucp_shared_read_chunk, .invite = ucp_shared_tell_help, .finish = ucp_shared_received};
-
 void ucp_shared_start(ucp_request_t *req)
 {
-    ucp_shared_lead(req, &ucp_shared_receiver);
-}
-
-/*
- * Reads the unread messages from one sender that are listed from `first` on, while together they
- * are too short to share. Checking who the sender is costs a tenth of such a read, so only the
- * last read does it, and they all stand or fall with that one.
- */
-static void ucp_shared_read_run(ucp_request_t *first)
-{
-    ucs_list_link_t *link, *end = &first->link;
-    ucs_status_t status = UCS_OK;
-
-    for (size_t room = 2 * UCP_SHARED_CHUNK_MIN; end != &first->worker->reading; end = end->next) {
-        const ucp_request_t *req = ucs_container_of(end, ucp_request_t, link);
-        size_t cost = ucs_max(req->rndv.length, (size_t)UCP_CLAIMS_UNIT_MIN);
-        if (req->lane != first->lane || req->rndv.role != &ucp_shared_receiver ||
-            req->rndv.own_claims == 0 || cost >= room) {
-            break;
-        }
-        room -= cost;
-    }
-    for (link = &first->link; link != end && status == UCS_OK; link = link->next) {
-        ucp_request_t *req = ucs_container_of(link, ucp_request_t, link);
-        status = ucp_shared_fetch(req, 0, req->rndv.length, link->next != end);
-    }
-    for (link = &first->link; link != end; link = link->next) {
-        ucp_request_t *req = ucs_container_of(link, ucp_request_t, link);
-        req->rndv.own_claims = 0;
-        req->rndv.spoilt = status != UCS_OK;
-    }
+    static const ucp_shared_role_t receiver = {.copy = ucp_shared_read_chunk,
+                                               .invite = ucp_shared_tell_help,
+                                               .finish = ucp_shared_received};
+    ucp_shared_lead(req, &receiver);
 }
 
 /* Reads one chunk, or finishes. */
@@ -325,7 +280,6 @@ static ucp_turn_t ucp_shared_read(ucp_request_t *req)
     if (turn != UCP_TURN_OVER) {
         return turn;
     }
-    ucp_shared_read_run(req);
     size_t count = ucp_shared_claim(req, req->rndv.spoilt, &seen);
     if (count != 0 && !req->rndv.spoilt) {
         req->rndv.spoilt = ucp_shared_copy_units(req, seen.front, count) != UCS_OK;

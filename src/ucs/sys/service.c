@@ -4,6 +4,7 @@
  */
 #include <ucs/datastruct/hash.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/lifeline.h>
 #include <ucs/sys/service.h>
 #include <ucs/sys/thread.h>
 
@@ -79,6 +80,7 @@ static void serve(void *arg)
 {
     service_t *service = arg;
 
+    ucs_lifeline_hold();
     for (;;) {
         ucs_poll_event_t events[16];
         unsigned count = ucs_poller_wait(service->poller, events, 16, -1);
@@ -105,6 +107,7 @@ static void service_destroy(service_t *service)
         ucs_thread_join(service->thread);
         ucs_poller_remove(service->poller, service->quit);
     }
+    ucs_lifeline_close();
     ucs_fd_close(service->poller);
     ucs_fd_close(service->quit);
     ucs_hash_cleanup(&service->watches);
@@ -119,6 +122,7 @@ static ucs_status_t service_create(void)
         return ucs_sys_error("allocate the service thread");
     }
     *service = (service_t){.poller = UCS_FD_NONE, .quit = UCS_FD_NONE};
+    ucs_lifeline_open();
 
     ucs_status_t status = ucs_poller_open(&service->poller);
     if (status == UCS_OK) {

@@ -56,16 +56,8 @@ enum {
     /* The CPU does `put` and `get`: they finish at once, and reach any address with no key. */
     UCT_TL_CPU_COPY = 8,
     /* `atomic` is atomic against the target's CPU too. */
-    UCT_TL_CPU_ATOMICS = 16,
-    /* `get` accepts UCT_RKEY_CHECKED_LATER. */
-    UCT_TL_CHECKS_LATER = 32
+    UCT_TL_CPU_ATOMICS = 16
 };
-
-/*
- * The key of a `get` by the CPU that need not check who it read from. The caller trusts its bytes
- * only once a later `get` on the connection, with UCT_INVALID_RKEY, has succeeded.
- */
-#define UCT_RKEY_CHECKED_LATER ((uct_rkey_t)-2)
 
 /* A port's limits, and the figures that protocols are chosen by. */
 typedef struct uct_caps {

@@ -2,16 +2,19 @@
  * Cross-memory attach: put and get on one host, by the kernel copying between two processes.
  *
  * A process id is not a safe name. It means another process in another namespace, and is reused
- * after a death. So each transfer, or run of reads, also reads the port's token from the peer.
+ * after a death. So each transfer also reads the port's token from the peer, unless the peer's
+ * lifeline shows that nothing has happened to it since the token was last right.
  */
 #include <uct/base/transport.h>
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/lifeline.h>
 #include <ucs/sys/math.h>
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -20,8 +23,10 @@
 #include <unistd.h>
 
 enum {
-    UCT_CMA_VERSION = 1,
+    UCT_CMA_VERSION = 2,
     UCT_CMA_IOV_MAX = 16,
+    /* Attaching a lifeline costs about as much as so many reads of the token. */
+    UCT_CMA_CHECKS_TO_ATTACH = 32,
     UCT_CMA_CALL_MAX = 1 << 30 /* The kernel moves under 2 GiB in one call. */
 };
 
@@ -36,9 +41,10 @@ typedef struct uct_cma_address {
     uint64_t id;
     uint64_t token;
     uint64_t token_address;
+    uint64_t lifeline_address; /* Of its name. */
 } uct_cma_address_t;
 
-_Static_assert(sizeof(uct_cma_address_t) == 40, "wire format");
+_Static_assert(sizeof(uct_cma_address_t) == 48, "wire format");
 
 typedef struct uct_cma_port {
     uct_port_t port;
@@ -48,10 +54,13 @@ typedef struct uct_cma_port {
 typedef struct uct_cma_conn {
     uct_conn_t conn;
     uct_cma_address_t peer;
+    const ucs_lifeline_t *lifeline; /* NULL until attached. */
+    uint64_t vouching;              /* What it read just before the token was last right. */
+    uint64_t transfers;
 } uct_cma_conn_t;
 
-typedef ucs_status_t uct_cma_call_t(const uct_cma_address_t *peer, struct iovec *local,
-                                    size_t count, uint64_t address, size_t length);
+typedef ucs_status_t uct_cma_call_t(uct_cma_conn_t *conn, struct iovec *local, size_t count,
+                                    uint64_t address, size_t length);
 
 static ucs_config_field_t uct_cma_config_table[] = {
     {"PTRACER", "y",
@@ -75,58 +84,94 @@ static ucs_status_t uct_cma_status(ssize_t moved)
 }
 
 /* Reads `length` bytes and then the token. `local` has room for one more entry. */
-static ucs_status_t uct_cma_read(const uct_cma_address_t *peer, struct iovec *local, size_t count,
-                                 uint64_t address, size_t length)
+static ucs_status_t uct_cma_read_with_token(uct_cma_conn_t *conn, struct iovec *local, size_t count,
+                                            uint64_t address, size_t length)
 {
-    uint64_t token = 0;
+    uint64_t token = 0, reading = ucs_lifeline_read(conn->lifeline);
     struct iovec remote[] = {{(void *)(uintptr_t)address, length},
-                             {(void *)(uintptr_t)peer->token_address, sizeof(token)}};
+                             {(void *)(uintptr_t)conn->peer.token_address, sizeof(token)}};
 
     local[count] = (struct iovec){&token, sizeof(token)};
-    ssize_t moved = process_vm_readv(peer->pid, local, count + 1, remote, 2, 0);
+    ssize_t moved = process_vm_readv(conn->peer.pid, local, count + 1, remote, 2, 0);
     local[count].iov_base = NULL;
     if (moved != (ssize_t)(length + sizeof(token))) {
         return uct_cma_status(moved);
     }
-    return token == peer->token ? UCS_OK : UCS_ERR_CONNECTION_RESET;
+    if (token != conn->peer.token) {
+        return UCS_ERR_CONNECTION_RESET;
+    }
+    conn->vouching = reading;
+    return UCS_OK;
 }
 
-static ucs_status_t uct_cma_check(const uct_cma_address_t *peer)
+static bool uct_cma_is_vouched_for(const uct_cma_conn_t *conn)
+{
+    return conn->vouching != 0 && ucs_lifeline_read(conn->lifeline) == conn->vouching;
+}
+
+/* Checks that the process id is still the peer's, and that its port is open. */
+static ucs_status_t uct_cma_check(uct_cma_conn_t *conn)
 {
     struct iovec room;
-    return uct_cma_read(peer, &room, 0, 0, 0);
+    return uct_cma_is_vouched_for(conn) ? UCS_OK : uct_cma_read_with_token(conn, &room, 0, 0, 0);
 }
 
-static ucs_status_t uct_cma_read_unchecked(const uct_cma_address_t *peer, struct iovec *local,
-                                           size_t count, uint64_t address, size_t length)
+static ucs_status_t uct_cma_read(uct_cma_conn_t *conn, struct iovec *local, size_t count,
+                                 uint64_t address, size_t length)
 {
     struct iovec remote = {(void *)(uintptr_t)address, length};
 
-    ssize_t moved = process_vm_readv(peer->pid, local, count, &remote, 1, 0);
-    return moved == (ssize_t)length ? UCS_OK : uct_cma_status(moved);
+    if (!uct_cma_is_vouched_for(conn)) {
+        return uct_cma_read_with_token(conn, local, count, address, length);
+    }
+    ssize_t moved = process_vm_readv(conn->peer.pid, local, count, &remote, 1, 0);
+    /* Keeps the copy's loads from passing the one that tells whether they were in time. */
+    atomic_thread_fence(memory_order_acquire);
+    return moved == (ssize_t)length ? uct_cma_check(conn) : uct_cma_status(moved);
 }
 
-static ucs_status_t uct_cma_write(const uct_cma_address_t *peer, struct iovec *local, size_t count,
+static ucs_status_t uct_cma_write(uct_cma_conn_t *conn, struct iovec *local, size_t count,
                                   uint64_t address, size_t length)
 {
     struct iovec remote = {(void *)(uintptr_t)address, length};
 
-    ucs_status_t status = uct_cma_check(peer);
+    ucs_status_t status = uct_cma_check(conn);
     if (status != UCS_OK) {
         return status;
     }
-    ssize_t moved = process_vm_writev(peer->pid, local, count, &remote, 1, 0);
+    ssize_t moved = process_vm_writev(conn->peer.pid, local, count, &remote, 1, 0);
     return moved == (ssize_t)length ? UCS_OK : uct_cma_status(moved);
 }
 
+/* The peer may have no lifeline yet, or ever, so the tries grow ever further apart. */
+static void uct_cma_seek_lifeline(uct_cma_conn_t *conn)
+{
+    ucs_lifeline_name_t name;
+    struct iovec local[2] = {{&name, sizeof(name)}};
+
+    if (ucs_lifeline_read(conn->lifeline) != 0 || ++conn->transfers < UCT_CMA_CHECKS_TO_ATTACH ||
+        (conn->transfers & (conn->transfers - 1)) != 0) {
+        return;
+    }
+    ucs_lifeline_detach(conn->lifeline);
+    conn->lifeline = NULL;
+    conn->vouching = 0;
+    /* A child that was forked behind the C library's back has its parent's name. */
+    if (uct_cma_read(conn, local, 1, conn->peer.lifeline_address, sizeof(name)) == UCS_OK &&
+        name.pid == conn->peer.pid) {
+        conn->lifeline = ucs_lifeline_attach(&name);
+    }
+}
+
 /* Cuts a transfer into calls that the kernel will finish. */
-static ucs_status_t uct_cma_move(uct_conn_t *conn, const uct_iov_t *iov, size_t count,
+static ucs_status_t uct_cma_move(uct_conn_t *base, const uct_iov_t *iov, size_t count,
                                  uint64_t address, uct_cma_call_t *call)
 {
-    const uct_cma_address_t *peer = &((uct_cma_conn_t *)conn)->peer;
+    uct_cma_conn_t *conn = (uct_cma_conn_t *)base;
     ucs_status_t status = UCS_OK;
     size_t index = 0, offset = 0;
 
+    uct_cma_seek_lifeline(conn);
     while (index < count && status == UCS_OK) {
         struct iovec local[UCT_CMA_IOV_MAX + 1];
         size_t used = 0, length = 0;
@@ -140,7 +185,7 @@ static ucs_status_t uct_cma_move(uct_conn_t *conn, const uct_iov_t *iov, size_t 
                 offset = 0;
             }
         }
-        status = call(peer, local, used, address, length);
+        status = call(conn, local, used, address, length);
         address += length;
     }
     return status;
@@ -154,24 +199,23 @@ static ucs_status_t uct_cma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t c
 }
 
 static ucs_status_t uct_cma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count,
-                                uint64_t address, uct_rkey_t key,
+                                uint64_t address, UCS_V_UNUSED uct_rkey_t key,
                                 UCS_V_UNUSED uct_completion_t *comp)
 {
-    return uct_cma_move(conn, iov, count, address,
-                        key == UCT_RKEY_CHECKED_LATER ? uct_cma_read_unchecked : uct_cma_read);
+    return uct_cma_move(conn, iov, count, address, uct_cma_read);
 }
 
 static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
                                     UCS_V_UNUSED size_t length, uct_conn_t **conn_p)
 {
-    uct_cma_address_t peer;
+    uct_cma_conn_t trial = {0};
 
-    memcpy(&peer, address, sizeof(peer));
-    *conn_p = uct_port_find(port, peer.id);
+    memcpy(&trial.peer, address, sizeof(trial.peer));
+    *conn_p = uct_port_find(port, trial.peer.id);
     if (*conn_p != NULL) {
         return UCS_OK;
     }
-    if (uct_cma_check(&peer) != UCS_OK) {
+    if (uct_cma_check(&trial) != UCS_OK) {
         return UCS_ERR_UNREACHABLE;
     }
 
@@ -180,15 +224,16 @@ static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
         ucs_error("out of memory for a cma connection");
         return UCS_ERR_NO_MEMORY;
     }
-    uct_conn_init(&conn->conn, port, peer.id);
+    *conn = trial;
+    uct_conn_init(&conn->conn, port, conn->peer.id);
     conn->conn.device = "memory";
-    conn->peer = peer;
     *conn_p = &conn->conn;
     return UCS_OK;
 }
 
 static void uct_cma_conn_close(uct_conn_t *conn)
 {
+    ucs_lifeline_detach(((uct_cma_conn_t *)conn)->lifeline);
     uct_conn_cleanup(conn);
     free(conn);
 }
@@ -200,7 +245,8 @@ static void uct_cma_port_address(uct_port_t *port, void *buffer)
                                  .pid_namespace = ((uct_cma_port_t *)port)->pid_namespace,
                                  .id = port->id,
                                  .token = port->token,
-                                 .token_address = (uintptr_t)&port->token};
+                                 .token_address = (uintptr_t)&port->token,
+                                 .lifeline_address = (uintptr_t)ucs_lifeline_own_name()};
     memcpy(buffer, &address, sizeof(address));
 }
 
@@ -246,6 +292,7 @@ static void uct_cma_port_close(uct_port_t *port)
 {
     /* Peers that are still copying find out from this. */
     explicit_bzero(&port->token, sizeof(port->token));
+    ucs_lifeline_tug();
     uct_port_cleanup(port);
     free(port);
 }
@@ -280,7 +327,7 @@ static uct_tl_t uct_cma_tl = {
     .abi = UCT_TL_ABI,
     .name = "cma",
     .aliases = "sm,shm",
-    .flags = UCT_TL_CPU_COPY | UCT_TL_CHECKS_LATER,
+    .flags = UCT_TL_CPU_COPY,
     .config = UCS_CONFIG_GET_TABLE(uct_cma_config_table),
     .md_open = uct_cma_md_open,
     .port_open = uct_cma_port_open,

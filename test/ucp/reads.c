@@ -8,13 +8,12 @@
 
 enum {
     LENGTH = 60000,
-    RUN = 4, /* So many of that length are read together. */
-    COUNT = 2 * RUN + 1,
+    COUNT = 4,
     NEVER = 1000
 };
 
 static struct kernel {
-    unsigned reads, checks;
+    unsigned reads;
     unsigned stranger_from; /* The read from which the process id is somebody else's. */
     unsigned faulting;      /* The read that fails. */
 } kernel;
@@ -35,7 +34,6 @@ ssize_t read_peer(pid_t pid, const struct iovec *local, unsigned long local_coun
         return moved; /* A connection is being made. */
     }
     unsigned index = kernel.reads++;
-    kernel.checks += remote_count == 2;
     for (size_t i = 0;
          i < local_count && (index >= kernel.stranger_from || index == kernel.faulting); i++) {
         memset(local[i].iov_base, '?', local[i].iov_len);
@@ -75,17 +73,16 @@ static void *announce(ucp_ep_h ep, const void *buffer, size_t length, ucp_tag_t 
 }
 
 /* Has all the messages announced before any is read, and checks that each arrives whole. */
-static void transfer(ucp_context_h context, unsigned stranger_from, unsigned faulting,
-                     bool two_senders)
+static void transfer(ucp_context_h context, unsigned stranger_from, unsigned faulting)
 {
     void *sends[COUNT], *receives[COUNT];
-    ucp_ep_h loop = set_up(context);
 
+    set_up(context);
     kernel = (struct kernel){.stranger_from = stranger_from, .faulting = faulting};
     memset(in, 0, sizeof(in));
     for (int i = 0; i < COUNT; i++) {
         memset(out[i], 'a' + i, LENGTH);
-        sends[i] = announce(two_senders && i % 2 ? loop : eps[0], out[i], LENGTH, i);
+        sends[i] = announce(eps[0], out[i], LENGTH, i);
     }
     for (int i = 0; i < COUNT; i++) {
         receives[i] = ucp_tag_recv_nbx(workers[1], in[i], LENGTH, i, UINT64_MAX, &plain);
@@ -132,14 +129,12 @@ int main(void)
     setenv("UCX_RNDV_THRESH", "1000", 1);
     CHECK(ucp_init(&params, NULL, &context) == UCS_OK);
 
-    transfer(context, NEVER, NEVER, true);
-    CHECK(kernel.reads == COUNT / 2 + 1 && kernel.checks == kernel.reads);
-    transfer(context, NEVER, NEVER, false);
-    CHECK(kernel.reads == COUNT && kernel.checks == COUNT / RUN + 1);
+    transfer(context, NEVER, NEVER);
+    CHECK(kernel.reads == COUNT);
     for (unsigned index = 0; index < COUNT; index++) {
-        transfer(context, index, NEVER, false);
+        transfer(context, index, NEVER);
         CHECK(kernel.reads > index);
-        transfer(context, NEVER, index, false);
+        transfer(context, NEVER, index);
         CHECK(kernel.reads > index);
     }
     withdraw_from_self(context, 64 << 10, 0);
