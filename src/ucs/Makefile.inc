@@ -38,6 +38,8 @@ libucs_la_SOURCES += \
     src/ucs/sys/linux/fd.c \
     src/ucs/sys/linux/host.c \
     src/ucs/sys/linux/lifeline.c \
+    src/ucs/sys/linux/memfd.c \
+    src/ucs/sys/linux/memfd.h \
     src/ucs/sys/linux/os.c \
     src/ucs/sys/linux/poller.c \
     src/ucs/sys/linux/spinlock.c \

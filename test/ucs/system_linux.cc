@@ -3,7 +3,9 @@
 
 #include <ucs/config/parser.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/lifeline.h>
 #include <ucs/sys/service.h>
+#include <ucs/sys/shmem.h>
 #include <ucs/sys/thread.h>
 
 #include <csignal>
@@ -138,7 +140,53 @@ TEST(Limits, TheServiceFailsCleanlyAtEachDescriptorAndLeavesNone)
         echo.stop();
         EXPECT_EQ(count_descriptors(), before);
     }
-    EXPECT_GT(failures, 0);
+    EXPECT_EQ(failures, 2) << "besides the echo's two, it needs a poller and a notifier";
+}
+
+static bool limit_file_size(rlim_t bytes)
+{
+    rlimit limit = {bytes, bytes};
+
+    return signal(SIGXFSZ, SIG_DFL) != SIG_ERR && setrlimit(RLIMIT_FSIZE, &limit) == 0;
+}
+
+TEST(Limits, ASegmentOverTheFileSizeLimitIsRefused)
+{
+    EXPECT_TRUE(in_child([] {
+        LogCapture log;
+        ucs_fd_t segment;
+
+        return limit_file_size(4096) && ucs_shmem_create("fits", 4096, &segment) == UCS_OK &&
+               ucs_shmem_create("over", 4097, &segment) == UCS_ERR_EXCEEDS_LIMIT &&
+               one_line_with(log.take(), "raise ulimit -f");
+    }));
+}
+
+TEST(Limits, TheServiceAndTheLogSurviveTheFileSizeLimit)
+{
+    EXPECT_TRUE(in_child([] {
+        if (!limit_file_size(0) || dup2(memfd_create("full", 0), STDERR_FILENO) < 0) {
+            return false;
+        }
+        ucs_error("this does not fit");
+        Echo echo;
+        bool answered = echo.answers();
+        echo.stop();
+        return answered;
+    }));
+}
+
+TEST(Streams, NoSharedMemoryTakesThePlaceOfAClosedOne)
+{
+    EXPECT_TRUE(in_child([] {
+        ucs_fd_t segment;
+
+        close(STDERR_FILENO);
+        ucs_lifeline_open();
+        return ucs_lifeline_own_name()->fd > STDERR_FILENO &&
+               ucs_shmem_create("segment", 1, &segment) == UCS_OK &&
+               fcntl(STDERR_FILENO, F_GETFD) < 0 && fcntl(segment, F_GETFD) == FD_CLOEXEC;
+    }));
 }
 
 TEST(Signals, AreBlockedInAStartedThread)

@@ -106,8 +106,8 @@ static void service_destroy(service_t *service)
         ucs_notifier_signal(service->quit);
         ucs_thread_join(service->thread);
         ucs_poller_remove(service->poller, service->quit);
+        ucs_lifeline_close();
     }
-    ucs_lifeline_close();
     ucs_fd_close(service->poller);
     ucs_fd_close(service->quit);
     ucs_hash_cleanup(&service->watches);
@@ -122,7 +122,6 @@ static ucs_status_t service_create(void)
         return ucs_sys_error("allocate the service thread");
     }
     *service = (service_t){.poller = UCS_FD_NONE, .quit = UCS_FD_NONE};
-    ucs_lifeline_open();
 
     ucs_status_t status = ucs_poller_open(&service->poller);
     if (status == UCS_OK) {
@@ -132,7 +131,11 @@ static ucs_status_t service_create(void)
         status = ucs_poller_add(service->poller, service->quit, UCS_POLL_READ, NULL);
     }
     if (status == UCS_OK) {
+        ucs_lifeline_open(); /* Last, as it can do without a descriptor. */
         status = ucs_thread_start(serve, service, &service->thread);
+        if (status != UCS_OK) {
+            ucs_lifeline_close();
+        }
     }
     if (status != UCS_OK) {
         service_destroy(service);

@@ -1,6 +1,7 @@
 /* The lifeline as a robust futex in a memfd, which peers open through /proc. */
 #include <ucs/sys/lifeline.h>
 
+#include <ucs/sys/linux/memfd.h>
 #include <ucs/sys/thread.h>
 
 #include <fcntl.h>
@@ -35,13 +36,12 @@ static void *map_line(int fd, int protection)
 static void make_own(void)
 {
     struct stat info;
-    int fd = memfd_create("weft-lifeline", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = ucs_memfd_open("weft-lifeline", sizeof(*own));
 
     if (fd < 0) {
         return;
     }
-    if (ftruncate(fd, sizeof(*own)) != 0 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) != 0 ||
-        fstat(fd, &info) != 0 || (own = map_line(fd, PROT_READ | PROT_WRITE)) == NULL) {
+    if (fstat(fd, &info) != 0 || (own = map_line(fd, PROT_READ | PROT_WRITE)) == NULL) {
         close(fd);
         return;
     }

@@ -65,19 +65,23 @@ static int write_all(int fd, const char *bytes, size_t length)
     return 0;
 }
 
-/* The descriptor may be a pipe with no reader, so a SIGPIPE of our making is taken back. */
-static bool write_without_sigpipe(int fd, const char *bytes, size_t length)
+/* Takes back the signal that comes of a pipe with no reader, or of a file at its size limit. */
+static bool write_without_signals(int fd, const char *bytes, size_t length)
 {
-    sigset_t pipe_only, old_mask, pending;
+    sigset_t signals, old_mask, pending;
 
-    sigemptyset(&pipe_only);
-    sigaddset(&pipe_only, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_only, &old_mask);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, &old_mask);
     sigpending(&pending);
 
     int error = write_all(fd, bytes, length);
-    if (error == EPIPE && !sigismember(&pending, SIGPIPE)) {
-        sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
+    int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+    if (raised != 0 && !sigismember(&pending, raised)) {
+        sigemptyset(&signals);
+        sigaddset(&signals, raised);
+        sigtimedwait(&signals, NULL, &(struct timespec){0});
     }
     pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
     return error == 0;
@@ -86,17 +90,17 @@ static bool write_without_sigpipe(int fd, const char *bytes, size_t length)
 bool ucs_os_write_line(const char *destination, const char *line, size_t length)
 {
     if (strcmp(destination, "stderr") == 0) {
-        return write_without_sigpipe(STDERR_FILENO, line, length);
+        return write_without_signals(STDERR_FILENO, line, length);
     }
     if (strcmp(destination, "stdout") == 0) {
-        return write_without_sigpipe(STDOUT_FILENO, line, length);
+        return write_without_signals(STDOUT_FILENO, line, length);
     }
 
     int fd = open(destination, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
     if (fd < 0) {
         return false;
     }
-    bool written = write_without_sigpipe(fd, line, length);
+    bool written = write_without_signals(fd, line, length);
     close(fd);
     return written;
 }

@@ -2,23 +2,17 @@
 #include <ucs/sys/shmem.h>
 
 #include <ucs/sys/host.h>
+#include <ucs/sys/linux/memfd.h>
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 ucs_status_t ucs_shmem_create(const char *label, size_t size, ucs_fd_t *segment_p)
 {
-    int fd = memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = ucs_memfd_open(label, size);
     if (fd < 0) {
-        return ucs_sys_error("create a shared segment");
-    }
-    if (ftruncate(fd, (off_t)size) != 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
-        ucs_status_t status = ucs_sys_error("size a shared segment to %zu bytes", size);
-        close(fd);
-        return status;
+        return ucs_sys_error("create a shared segment of %zu bytes", size);
     }
     *segment_p = fd;
     return UCS_OK;
