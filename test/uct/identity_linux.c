@@ -12,8 +12,10 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -48,7 +50,8 @@ static uint64_t word;
 static pid_t peer;
 static int control;
 static bool id_is_reused;
-static order_t during_next_read;
+static bool forks_raw; /* With none of the C library's handlers. */
+static order_t during_next_read, after_next_read;
 static unsigned token_reads, passed;
 
 static void order(order_t what)
@@ -77,8 +80,13 @@ ssize_t read_peer(pid_t pid, const struct iovec *local, unsigned long local_coun
         during_next_read = NOTHING;
     }
     token_reads += remote_count == 2;
-    return syscall(SYS_process_vm_readv, id_is_reused ? getpid() : pid, local, local_count, remote,
-                   remote_count, flags);
+    ssize_t moved = syscall(SYS_process_vm_readv, id_is_reused ? getpid() : pid, local, local_count,
+                            remote, remote_count, flags);
+    if (after_next_read != NOTHING) {
+        order(after_next_read);
+        after_next_read = NOTHING;
+    }
+    return moved;
 }
 
 ssize_t write_peer(pid_t pid, const struct iovec *local, unsigned long local_count,
@@ -151,7 +159,7 @@ static void set_up(void)
     int ends[2];
 
     CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0);
-    CHECK((peer = fork()) >= 0);
+    CHECK((peer = forks_raw ? (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : fork()) >= 0);
     control = ends[peer == 0];
     close(ends[peer != 0]);
     if (peer == 0) {
@@ -246,9 +254,27 @@ static void lifeline_comes_and_goes(void)
     tear_down();
 }
 
+/* A right token says nothing of what happened after it was read. */
+static void port_closes_just_after_a_token_is_read(void)
+{
+    set_up();
+    attach();
+    order(CLOSE_OTHER_PORT);
+    after_next_read = CLOSE_PORT;
+    CHECK(checks_in(1) == 1);
+    CHECK(move(false) != UCS_OK && move(true) != UCS_OK);
+    tear_down();
+}
+
 static void parents_lifeline_is_not_the_childs(void)
 {
     ucs_watch_t *watch = start_service();
+
+    forks_raw = true;
+    set_up();
+    forks_raw = false;
+    CHECK(checks_in(PLENTY) >= PLENTY && !has_lifeline_mapped());
+    tear_down();
 
     set_up();
     CHECK(checks_in(PLENTY) >= PLENTY && !has_lifeline_mapped());
@@ -279,13 +305,53 @@ static void forged_names_are_refused(void)
     passed++;
 }
 
+/* Reading a file that is too short, or is shortened later, would raise SIGBUS. */
+static void unsafe_files_are_refused(void)
+{
+    ucs_lifeline_open();
+    struct stat real, info;
+    CHECK(fstat(ucs_lifeline_own_name()->fd, &real) == 0);
+    ucs_lifeline_close();
+
+    for (int flaw = 0; flaw < 3; flaw++) {
+        int fd = memfd_create("forged", MFD_ALLOW_SEALING);
+        CHECK(ftruncate(fd, flaw == 1 ? 0 : real.st_size) == 0 && fstat(fd, &info) == 0);
+        CHECK(flaw == 2 || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0);
+        const ucs_lifeline_t *line =
+            ucs_lifeline_attach(&(ucs_lifeline_name_t){getpid(), fd, info.st_dev, info.st_ino});
+        CHECK((line != NULL) == (flaw == 0));
+        ucs_lifeline_detach(line);
+        close(fd);
+    }
+    passed++;
+}
+
+static bool may_inspect_a_child(void)
+{
+    char path[48];
+    uint64_t copy;
+    struct iovec local = {&copy, sizeof(copy)}, remote = {&word, sizeof(word)};
+    pid_t child = fork();
+
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pause();
+    }
+    CHECK(child > 0);
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", child, STDOUT_FILENO);
+    bool allowed = syscall(SYS_process_vm_readv, child, &local, 1, &remote, 1, 0) > 0 &&
+                   access(path, F_OK) == 0;
+    CHECK(kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
+    return allowed;
+}
+
 int main(void)
 {
     static const int may_attach = 1; /* The transport's one setting. */
     const uct_tl_t *tls[UCT_TL_MAX];
 
-    if (syscall(SYS_process_vm_readv, getpid(), NULL, 0, NULL, 0, 0) != 0) {
-        printf("cross-process copy is not allowed here\n");
+    if (!may_inspect_a_child()) {
+        printf("cross-process copy or /proc/PID/fd is not allowed here\n");
         return SKIPPED;
     }
     alarm(120);
@@ -301,8 +367,10 @@ int main(void)
         }
     }
     lifeline_comes_and_goes();
+    port_closes_just_after_a_token_is_read();
     parents_lifeline_is_not_the_childs();
     forged_names_are_refused();
+    unsafe_files_are_refused();
     cma->md_close(md);
     printf("%u passed, 0 failed, 0 skipped\n", passed);
     return 0;
