@@ -421,10 +421,12 @@ int main(int argc, char **argv)
     pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
     REQUIRE(pthread_barrier_init(&board->gate, &shared, busy) == 0);
 
+    pid_t first = getpid();
     for (int child = 1; child < busy + shape->idle && rank == 0; child++) {
         rank = fork() == 0 ? child : 0;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    REQUIRE(rank == 0 || getppid() == first);
     alarm(rank == 0 ? PATIENCE_S : 0);
     pin();
     crowded = true;
