@@ -12,7 +12,10 @@
 
 BEGIN_C_DECLS
 
-/* Creates a worker. Callbacks run only inside progress calls, so `async` is not used. */
+/*
+ * Creates a worker. Callbacks run only inside progress calls, so `async` is not used. Whatever the
+ * `thread_mode`, only one thread at a time may use the worker and what is made from it.
+ */
 ucs_status_t uct_worker_create(ucs_async_context_t *async, ucs_thread_mode_t thread_mode,
                                uct_worker_h *worker_p);
 
