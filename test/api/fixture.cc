@@ -313,6 +313,13 @@ void Side::settle(double seconds)
     wait([&] { return ++rounds > 20 && os::now() > end; });
 }
 
+void Side::let_service_start() const
+{
+    for (unsigned i = 0; i < 100000; ++i) {
+        ucp_worker_progress(worker);
+    }
+}
+
 Op &Side::op()
 {
     return ops.emplace_back();

@@ -195,6 +195,8 @@ class Side
     void idle(const Condition &condition, Where where = {});
     /* Makes progress for a while, to give what must not happen the time to. */
     void settle(double seconds = 0.02);
+    /* The service thread, with its descriptors and lifeline, starts once a worker has been idle. */
+    void let_service_start() const;
     /* A new Op, which lives until wait_all() or the worker's end. */
     Op &op();
 

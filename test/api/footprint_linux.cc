@@ -237,10 +237,7 @@ API_TEST(FootprintPromises, EndpointsAreSmallAndShareAConnection, processes)
     run(
         {},
         [&](Side &s) {
-            /* The service thread, which has descriptors, starts when a new worker has been idle. */
-            for (unsigned i = 0; i < 100000; ++i) {
-                ucp_worker_progress(s.worker);
-            }
+            s.let_service_start();
             const std::set<int> descriptors = open_descriptors();
             const size_t mappings = shared_mappings();
             Interposer interposer;
@@ -308,6 +305,7 @@ API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
     run(
         options,
         [&](Side &s) {
+            s.let_service_start();
             Interposer interposer;
             const size_t descriptors = open_descriptors().size();
             const size_t mappings = shared_mappings();

@@ -447,10 +447,7 @@ API_TEST(HostPromises, OutOfDescriptorsNamesTheLimitAndSparesOtherEndpoints, pro
         },
         [](Side &s) {
             s.exchange(8);
-            /* Lets the service thread start, which would otherwise say so too if it could not. */
-            for (unsigned i = 0; i < 100000; ++i) {
-                ucp_worker_progress(s.worker);
-            }
+            s.let_service_start(); /* Or it would say so too, when it could not. */
             rlimit limit = {};
             getrlimit(RLIMIT_NOFILE, &limit);
             const rlimit none = {3, limit.rlim_max};
@@ -490,6 +487,7 @@ API_TEST(HostPromises, WrongTokenCannotAttachToSharedMemory, processes)
             s.exchange(8);
         },
         [](Side &s) {
+            s.let_service_start();
             const size_t mappings = shared_mappings();
             ucp_tag_recv_info_t info = {};
             s.barrier();
