@@ -28,12 +28,12 @@ class Child
         }
     }
 
+    /* Sends no SIGCONT, which would discard the stop that a leak check at exit is waiting for. */
     ~Child()
     {
         int status = -1;
 
         close(fd);
-        kill(pid, SIGCONT);
         EXPECT_EQ(waitpid(pid, &status, 0), pid);
         EXPECT_EQ(status, 0);
     }
