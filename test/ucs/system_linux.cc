@@ -162,18 +162,21 @@ TEST(Limits, ASegmentOverTheFileSizeLimitIsRefused)
     }));
 }
 
+static bool log_and_serve_with_no_room_in_files()
+{
+    if (!limit_file_size(0) || dup2(memfd_create("full", 0), STDERR_FILENO) < 0) {
+        return false;
+    }
+    ucs_error("this does not fit");
+    Echo echo;
+    bool answered = echo.answers();
+    echo.stop();
+    return answered;
+}
+
 TEST(Limits, TheServiceAndTheLogSurviveTheFileSizeLimit)
 {
-    EXPECT_TRUE(in_child([] {
-        if (!limit_file_size(0) || dup2(memfd_create("full", 0), STDERR_FILENO) < 0) {
-            return false;
-        }
-        ucs_error("this does not fit");
-        Echo echo;
-        bool answered = echo.answers();
-        echo.stop();
-        return answered;
-    }));
+    EXPECT_TRUE(in_child(log_and_serve_with_no_room_in_files));
 }
 
 TEST(Streams, NoSharedMemoryTakesThePlaceOfAClosedOne)

@@ -24,6 +24,13 @@
 #define CHECK(condition)                                                                           \
     ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
 
+/* ThreadSanitizer allows no new thread in the child of a process that had threads. */
+#ifdef __SANITIZE_THREAD__
+#define MAY_FORK_WITH_THREADS false
+#else
+#define MAY_FORK_WITH_THREADS true
+#endif
+
 enum {
     SKIPPED = 77,
     PLENTY = 300, /* Of transfers, for a lifeline to be attached. */
@@ -52,7 +59,7 @@ static int control;
 static bool id_is_reused;
 static bool forks_raw; /* With none of the C library's handlers. */
 static order_t during_next_read, after_next_read;
-static unsigned token_reads, passed;
+static unsigned token_reads, passed, skipped;
 
 static void order(order_t what)
 {
@@ -268,6 +275,10 @@ static void port_closes_just_after_a_token_is_read(void)
 
 static void parents_lifeline_is_not_the_childs(void)
 {
+    if (!MAY_FORK_WITH_THREADS) {
+        skipped += 2;
+        return;
+    }
     ucs_watch_t *watch = start_service();
 
     forks_raw = true;
@@ -372,6 +383,6 @@ int main(void)
     forged_names_are_refused();
     unsafe_files_are_refused();
     cma->md_close(md);
-    printf("%u passed, 0 failed, 0 skipped\n", passed);
+    printf("%u passed, 0 failed, %u skipped\n", passed, skipped);
     return 0;
 }
