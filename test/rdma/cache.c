@@ -215,6 +215,13 @@ static void unmapping_in_another_thread_is_seen(void)
     uct_mem_h old, fresh;
 
     CHECK(pthread_create(&thread, NULL, unmap_forever, &victim) == 0);
+    /* A thread that is still starting may map into the gap, so all of them run once first. */
+    CHECK(!is_hit(side, bytes, LENGTH));
+    atomic_store(&victim, bytes);
+    while (atomic_load(&victim) != NULL) {
+        progress();
+    }
+    bytes = map(NULL, MAP_PRIVATE, 0);
     for (unsigned i = 0; i < 100; i++) {
         CHECK_OK(tl->borrow_mem(side->port, bytes, 1, FLAGS, &old));
         atomic_store(&victim, bytes);
