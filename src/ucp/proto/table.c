@@ -51,8 +51,7 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     table->paced =
         ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth * 3 / 4 : SIZE_MAX);
     /* For how long two copies on one core keep up with that one depends on the processor. */
-    size_t busy =
-        !ucs_cpu_is_amd() ? 6 * worth : 2 * worth + (ucs_cpu_is_early_zen() ? worth / 4 : 0);
+    size_t busy = worth * (!ucs_cpu_is_amd() ? 24 : ucs_cpu_is_early_zen() ? 9 : 17) / 4;
     table->busy_rndv = ucp_threshold(&settings->rndv_thresh, same_host, copied ? busy : SIZE_MAX);
 
     table->zcopy = SIZE_MAX;
