@@ -242,8 +242,15 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
 /* Clearing ahead keeps up with a burst of one-line records, but not with one of longer ones. */
 static UCS_F_NOINLINE ucs_status_t uct_shm_after_two_lines(uct_shm_conn_t *conn)
 {
-    if (conn->tx.head - conn->seen_head > 2 * UCS_CACHE_LINE) {
-        uct_shm_keep_warm(&conn->tx, UCS_COPY_SMALL, 2 * UCS_CACHE_LINE);
+    uct_ring_writer_t *tx = &conn->tx;
+
+    if (tx->head - conn->seen_head > 2 * UCS_CACHE_LINE) {
+        uct_shm_keep_warm(tx, UCS_COPY_SMALL, 2 * UCS_CACHE_LINE);
+    } else if (uct_shm_has_many(uct_shm_port_of(conn))) {
+        /* The lines that the next record fills or clears can come while other peers are served. */
+        for (uint32_t at = UCS_CACHE_LINE; at <= 4 * UCS_CACHE_LINE; at += UCS_CACHE_LINE) {
+            ucs_prefetch_write(&tx->ring->data[(tx->head + at) % UCT_RING_SIZE]);
+        }
     }
     return UCS_OK;
 }
