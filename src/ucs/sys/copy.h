@@ -13,7 +13,7 @@ enum {
     UCS_COPY_SMALL = 96,
     UCS_COPY_PAGES_MIN = 2048,
     UCS_STREAM_LINE = 64,
-    UCS_STREAM_MIN = 1648 /* The least that ucs_copy_streaming_min gives. */
+    UCS_STREAM_MIN = 1648
 };
 
 BEGIN_C_DECLS
@@ -92,14 +92,11 @@ static inline bool ucs_cpu_is_amd(void)
 
 /*
  * The length from which ucs_copy_streaming pays between cores that share no cache. It is known to
- * only on AMD's processors, and where `rep movsb` is quick, only for a long copy.
+ * only on Zen 1 to 4. On Zen 5 it is slower at any distance.
  */
 static inline size_t ucs_copy_streaming_min(void)
 {
-    if (!ucs_cpu_is_amd()) {
-        return SIZE_MAX;
-    }
-    return ucs_cpu_is_early_zen() ? UCS_STREAM_MIN : 16 * 1024;
+    return ucs_cpu_is_early_zen() ? UCS_STREAM_MIN : SIZE_MAX;
 }
 
 /* Fills a whole cache line without bringing it into this core's cache. It is not ordered. */

@@ -126,7 +126,7 @@ static ucs_status_t uct_shm_try_room(uct_shm_conn_t *conn, size_t length)
         return conn->status;
     }
 
-    if (length >= UCS_CACHE_LINE && ucs_copy_streaming_min() != SIZE_MAX) {
+    if (length >= UCS_CACHE_LINE && ucs_cpu_is_amd()) {
         uct_shm_gauge_distance(conn);
     }
     uint32_t head = conn->tx.head;
