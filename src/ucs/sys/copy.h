@@ -96,7 +96,7 @@ static inline bool ucs_cpu_is_amd(void)
  */
 static inline size_t ucs_copy_streaming_min(void)
 {
-    return ucs_cpu_is_early_zen() ? UCS_STREAM_MIN : SIZE_MAX;
+    return ucs_cpu_is_early_zen() ? (size_t)UCS_STREAM_MIN : SIZE_MAX;
 }
 
 /* Fills a whole cache line without bringing it into this core's cache. It is not ordered. */
