@@ -216,7 +216,8 @@ static void unmapping_in_another_thread_is_seen(void)
 
     CHECK(pthread_create(&thread, NULL, unmap_forever, &victim) == 0);
     /* A thread that is still starting may map into the gap, so all of them run once first. */
-    CHECK(!is_hit(side, bytes, LENGTH));
+    CHECK_OK(tl->borrow_mem(side->port, bytes, 1, FLAGS, &old));
+    tl->mem_dereg(side->md, old);
     atomic_store(&victim, bytes);
     while (atomic_load(&victim) != NULL) {
         progress();
