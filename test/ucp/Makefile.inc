@@ -1,6 +1,8 @@
 if OS_LINUX
-check_PROGRAMS += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load test/ucp/test_reads
-TESTS          += test/ucp/test_distance test/ucp/test_forged test/ucp/test_load test/ucp/test_reads
+ucp_inner_tests = test/ucp/test_distance test/ucp/test_forged test/ucp/test_load \
+                  test/ucp/test_loan test/ucp/test_reads
+check_PROGRAMS += $(ucp_inner_tests)
+TESTS          += $(ucp_inner_tests)
 
 test_ucp_test_distance_LDADD   = libucp.la libucs.la
 test_ucp_test_distance_SOURCES = test/ucp/distance.c test/ucp/pair.h
@@ -10,6 +12,9 @@ test_ucp_test_forged_SOURCES = test/ucp/forged.c test/ucp/pair.h
 
 test_ucp_test_load_LDADD   = libucp.la libucs.la
 test_ucp_test_load_SOURCES = test/ucp/load.c test/ucp/pair.h
+
+test_ucp_test_loan_LDADD   = libucp.la libucs.la
+test_ucp_test_loan_SOURCES = test/ucp/loan.c test/ucp/pair.h
 
 test_ucp_test_reads_LDADD   = libucp.la libucs.la
 test_ucp_test_reads_SOURCES = test/ucp/reads.c test/ucp/pair.h

@@ -32,10 +32,20 @@ static struct traffic {
 
 static _Atomic uint64_t now_ns = UCS_NS_PER_SEC;
 static bool crowded;
+static _Thread_local int sending = -1; /* The side that is in a call to send. */
 static unsigned passed;
 
+/* A sender that looks at the clock with a loan out is waiting for the receiver. */
 __attribute__((visibility("default"))) uint64_t ucs_clock_ns(void)
 {
+    int side = sending;
+
+    if (side >= 0 && (traffic.flags[side] & UCP_OP_ATTR_FLAG_FAST_CMPL) &&
+        !ucs_list_is_empty(&eps[side]->lane->awaiting)) {
+        sending = -1;
+        ucp_worker_progress(workers[!side]);
+        sending = side;
+    }
     return now_ns;
 }
 
@@ -58,19 +68,26 @@ static uint64_t announced(unsigned side)
     return eps[side]->counters->by_proto[UCP_PROTO_RNDV].messages;
 }
 
-/* Passes a message from each of `count` sides at once. */
-static void pass(unsigned first, unsigned count)
+/* Passes a message from each of so many sides at once. */
+static void pass(unsigned first, unsigned sides)
 {
     static uint8_t from[2][LENGTH], to[2][LENGTH];
+    ucp_dt_iov_t lists[2] = {{from[0], traffic.length}, {from[1], traffic.length}};
     void *sends[2] = {0}, *receives[2] = {0};
 
-    for (unsigned side = first; side < first + count; side++) {
-        const ucp_request_param_t param = {.op_attr_mask = traffic.flags[side]};
+    for (unsigned side = first; side < first + sides; side++) {
+        const ucp_request_param_t param = {.op_attr_mask = traffic.flags[side],
+                                           .datatype = ucp_dt_make_iov()};
+        bool listed = traffic.flags[side] & UCP_OP_ATTR_FIELD_DATATYPE;
+        const void *data = listed ? (void *)&lists[side] : from[side];
+        size_t count = listed ? 1 : traffic.length;
         from[side][0] = ++from[side][traffic.length - 1];
         receives[side] = ucp_tag_recv_nbx(workers[!side], to[side], traffic.length, 0, 0, &plain);
-        sends[side] = ucp_tag_send_nbx(eps[side], from[side], traffic.length, 0, &param);
+        sending = (int)side;
+        sends[side] = ucp_tag_send_nbx(eps[side], data, count, 0, &param);
+        sending = -1;
     }
-    for (unsigned side = first; side < first + count; side++) {
+    for (unsigned side = first; side < first + sides; side++) {
         CHECK(finish(sends[side], side, 2) == UCS_OK && finish(receives[side], side, 2) == UCS_OK);
         CHECK(memcmp(to[side], from[side], traffic.length) == 0);
     }
@@ -141,17 +158,24 @@ static void tries_nothing_in_a_shared_cache(void)
     CHECK(share(COUNT, SLOW_NS, QUICK_NS) == 0);
 }
 
-static void leaves_a_prompt_send_eager(void)
+static void times_prompt_sends_too(void)
 {
-    CHECK(settled_share(SLOW_NS, QUICK_NS) >= 90);
     traffic.flags[0] = traffic.flags[1] = UCP_OP_ATTR_FLAG_FAST_CMPL;
+    CHECK(settled_share(SLOW_NS, QUICK_NS) >= 90);
+    CHECK(settled_share(QUICK_NS, 2 * (uint64_t)SLOW_NS) <= 10);
+}
+
+static void leaves_a_crowded_prompt_send_eager(void)
+{
+    traffic.flags[0] = traffic.flags[1] = UCP_OP_ATTR_FLAG_FAST_CMPL;
+    crowded = true;
     CHECK(share(SETTLE, SLOW_NS, QUICK_NS) == 0);
 }
 
 static void follows_the_other_end_only_while_that_has_a_choice(void)
 {
     traffic.flags[eps[0]->lane->conn->port->id > eps[1]->lane->conn->port->id] =
-        UCP_OP_ATTR_FLAG_FAST_CMPL;
+        UCP_OP_ATTR_FIELD_DATATYPE;
     CHECK(settled_share(SLOW_NS, QUICK_NS) >= 45);
     traffic.flags[0] = traffic.flags[1] = 0;
     share(1, SLOW_NS, QUICK_NS);
@@ -244,7 +268,8 @@ int main(void)
     run(context, finds_that_the_other_way_has_become_quicker);
     run(context, recovers_soon_from_interrupted_trials);
     run(context, tries_nothing_in_a_shared_cache);
-    run(context, leaves_a_prompt_send_eager);
+    run(context, times_prompt_sends_too);
+    run(context, leaves_a_crowded_prompt_send_eager);
     run(context, follows_the_other_end_only_while_that_has_a_choice);
     run(context, ends_a_trial_while_messages_cross);
     run(context, times_a_stream_that_is_never_answered);

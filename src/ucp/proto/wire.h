@@ -11,7 +11,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is little-endian");
 
 enum {
-    UCP_WIRE_VERSION = 2,
+    UCP_WIRE_VERSION = 3,
     UCP_ADDRESS_MAX = 4096,
     UCP_KEY_MAX = 1024,
     UCP_RESULT_MAX = 4096 /* A longer get is answered in segments. */
@@ -20,6 +20,7 @@ enum {
 /* A board's words, beside the epoch in the first and a transfer's claims in each line between. */
 enum {
     UCP_BOARD_OFFERS_CLAIM = 1,
+    UCP_BOARD_LOAN = 2,
     UCP_BOARD_OFFERS_SEEN = UCT_BOARD_WORDS - 8
 };
 
@@ -64,7 +65,8 @@ enum {
     UCP_ENVELOPE_RNDV = 2,    /* The payload stays with the sender until then. */
     UCP_ENVELOPE_CONFIRM = 4, /* The sender may withdraw it, so a reader must wait for an END. */
     UCP_ENVELOPE_PIECES = 8,  /* A generic datatype packed it. */
-    UCP_ENVELOPE_TIMED = 16   /* Timing chose between eager and rendezvous. It is only a hint. */
+    UCP_ENVELOPE_TIMED = 16,  /* Timing chose between eager and rendezvous. It is only a hint. */
+    UCP_ENVELOPE_LOAN = 32    /* A tagged rendezvous that is void unless it is taken at once. */
 };
 
 /*

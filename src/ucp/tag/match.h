@@ -74,6 +74,9 @@ static inline void ucp_match_post(ucp_match_t *match, ucp_posted_t *posted, ucp_
 void ucp_match_unpost(ucp_match_t *match, ucp_posted_t *posted);
 /* For tearing down: puts every waiting receive in `posted`, in no order. */
 void ucp_match_unindex_posted(ucp_match_t *match);
+/* The oldest receive that wants this tag, left in the queue, or NULL. */
+ucp_posted_t *ucp_match_find_posted(ucp_match_t *match, ucp_tag_t tag);
+/* The same, taken out of it. */
 ucp_posted_t *ucp_match_search_posted(ucp_match_t *match, ucp_tag_t tag);
 
 /* The oldest receive of all, left in the queue, if it wants this tag and nothing is indexed. */

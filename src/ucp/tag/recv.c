@@ -3,6 +3,7 @@
 
 #include <ucp/proto/desc.h>
 #include <ucp/proto/flow.h>
+#include <ucp/rndv/rndv.h>
 #include <ucs/sys/copy.h>
 
 static inline ucp_request_t *ucp_tag_matched(ucp_posted_t *posted, ucp_tag_t tag, size_t length)
@@ -36,11 +37,23 @@ static void ucp_tag_deliver(ucp_lane_t *lane, const ucp_arrival_t *arrival, ucp_
     }
 }
 
+static bool ucp_tag_take_loan(ucp_lane_t *lane, const ucp_envelope_t *envelope)
+{
+    ucp_posted_t *posted = ucp_match_find_posted(&lane->worker->match, envelope->word);
+
+    return ucp_loan_take(lane, envelope,
+                         posted != NULL ? ucs_container_of(posted, ucp_request_t, recv.posted)
+                                        : NULL);
+}
+
 void ucp_tag_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival)
 {
     const ucp_envelope_t *envelope = &arrival->envelope;
-    ucp_posted_t *posted = ucp_match_take_posted(&lane->worker->match, envelope->word);
 
+    if ((envelope->flags & UCP_ENVELOPE_LOAN) && !ucp_tag_take_loan(lane, envelope)) {
+        return;
+    }
+    ucp_posted_t *posted = ucp_match_take_posted(&lane->worker->match, envelope->word);
     ucp_tag_deliver(lane, arrival,
                     posted != NULL ? ucp_tag_matched(posted, envelope->word, envelope->length)
                                    : NULL);

@@ -1,0 +1,206 @@
+/*
+ * A prompt send that lends its buffer. The library's clock is this program's, so each case says
+ * what the receiver does while the sender waits for its answer.
+ */
+#include "pair.h"
+
+#include <ucs/sys/clock.h>
+#include <ucs/sys/thread.h>
+
+#include <limits.h>
+
+enum {
+    SENDER,
+    RECEIVER,
+    LENGTH = 44000,
+    LONG_LENGTH = 8 * 1024 * 1024,
+    TICK_NS = 500
+};
+
+static uint8_t from[2][LENGTH], to[2][LENGTH];
+static _Atomic uint64_t now_ns = UCS_NS_PER_SEC;
+static _Thread_local bool lending;
+static bool receiver_polls;
+static unsigned ticks, passed;
+
+__attribute__((visibility("default"))) uint64_t ucs_clock_ns(void)
+{
+    if (!lending || ucs_list_is_empty(&eps[SENDER]->lane->awaiting)) {
+        return now_ns;
+    }
+    lending = false;
+    if (receiver_polls) {
+        ucp_worker_progress(workers[RECEIVER]);
+    }
+    lending = true;
+    ticks++;
+    return now_ns += TICK_NS;
+}
+
+__attribute__((visibility("default"))) bool ucs_thread_is_crowded(void)
+{
+    return false;
+}
+
+/* Sends a new message as if timing had chosen one copy. */
+static ucs_status_ptr_t lend(unsigned index)
+{
+    static const ucp_request_param_t soon = {.op_attr_mask = UCP_OP_ATTR_FLAG_FAST_CMPL};
+    static uint8_t serial;
+    ucp_lane_t *lane = eps[SENDER]->lane;
+
+    lane->conn->distance = UCT_DISTANCE_FAR;
+    lane->round.following = UINT_MAX;
+    lane->round.one_copy = true;
+    memset(from[index], ++serial, LENGTH);
+    ticks = 0;
+    lending = true;
+    ucs_status_ptr_t request = ucp_tag_send_nbx(eps[SENDER], from[index], LENGTH, 1, &soon);
+    lending = false;
+    return request;
+}
+
+static ucs_status_ptr_t expect(unsigned index)
+{
+    return ucp_tag_recv_nbx(workers[RECEIVER], to[index], LENGTH, 1, UINT64_MAX, &plain);
+}
+
+static void check_received(ucs_status_ptr_t receive, unsigned index)
+{
+    CHECK(finish(receive, RECEIVER, 1) == UCS_OK && memcmp(to[index], from[index], LENGTH) == 0);
+}
+
+static uint64_t taken(void)
+{
+    return eps[SENDER]->counters->by_proto[UCP_PROTO_RNDV].messages;
+}
+
+static void is_read_by_the_progress_that_takes_it(void)
+{
+    size_t credit = eps[SENDER]->lane->credit;
+    void *receive = expect(0);
+
+    receiver_polls = true;
+    void *send = lend(0);
+    CHECK(ticks == 1 && taken() == 1 && eps[SENDER]->lane->credit == credit);
+    CHECK(ucp_request_check_status(receive) == UCS_OK && finish(send, SENDER, 1) == UCS_OK);
+    check_received(receive, 0);
+}
+
+static void is_taken_by_a_receive_deep_in_the_queue(void)
+{
+    void *others[20];
+
+    for (size_t i = 0; i < ucs_static_array_size(others); i++) {
+        others[i] = ucp_tag_recv_nbx(workers[RECEIVER], NULL, 0, 2 + i, UINT64_MAX, &plain);
+    }
+    is_read_by_the_progress_that_takes_it();
+    for (size_t i = 0; i < ucs_static_array_size(others); i++) {
+        ucp_request_cancel(workers[RECEIVER], others[i]);
+        CHECK(finish(others[i], RECEIVER, 1) == UCS_ERR_CANCELED);
+    }
+}
+
+static void is_declined_at_once_with_no_receive(void)
+{
+    receiver_polls = true;
+    CHECK(lend(0) == NULL && ticks == 1 && taken() == 0);
+    check_received(expect(0), 0);
+}
+
+static void is_declined_for_a_scattered_receive(void)
+{
+    const ucp_request_param_t list = {.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE,
+                                      .datatype = ucp_dt_make_iov()};
+    ucp_dt_iov_t parts[] = {{to[0], 1}, {to[0] + 1, LENGTH - 1}};
+    void *receive = ucp_tag_recv_nbx(workers[RECEIVER], parts, 2, 1, UINT64_MAX, &list);
+
+    receiver_polls = true;
+    CHECK(lend(0) == NULL && ticks == 1 && taken() == 0);
+    check_received(receive, 0);
+}
+
+static void is_declined_behind_a_long_read(void)
+{
+    static uint8_t long_from[LONG_LENGTH], long_to[LONG_LENGTH];
+    void *long_receive =
+        ucp_tag_recv_nbx(workers[RECEIVER], long_to, LONG_LENGTH, 2, UINT64_MAX, &plain);
+    void *long_send = ucp_tag_send_nbx(eps[SENDER], long_from, LONG_LENGTH, 2, &plain);
+    void *receive = expect(0);
+
+    receiver_polls = true;
+    CHECK(lend(0) == NULL && taken() == 1);
+    check_received(receive, 0);
+    CHECK(finish(long_receive, RECEIVER, 2) == UCS_OK && finish(long_send, SENDER, 2) == UCS_OK);
+}
+
+/* The receiver then finds two void loans, each before its message. */
+static void is_taken_back_from_a_busy_receiver(void)
+{
+    void *receives[] = {expect(0), expect(1)};
+    uint8_t sent[2];
+
+    for (unsigned i = 0; i < 2; i++) {
+        CHECK(lend(i) == NULL && ticks > 1 && taken() == 0);
+        sent[i] = from[i][0]++;
+    }
+    for (unsigned i = 0; i < 2; i++) {
+        CHECK(finish(receives[i], RECEIVER, 1) == UCS_OK && to[i][0] == sent[i]);
+        CHECK(memcmp(to[i] + 1, from[i] + 1, LENGTH - 1) == 0);
+    }
+    is_read_by_the_progress_that_takes_it();
+}
+
+static void ends_in_a_receive_that_is_too_short(void)
+{
+    void *receive = ucp_tag_recv_nbx(workers[RECEIVER], to[0], 1, 1, UINT64_MAX, &plain);
+
+    receiver_polls = true;
+    CHECK(finish(lend(0), SENDER, 1) == UCS_OK);
+    CHECK(finish(receive, RECEIVER, 1) == UCS_ERR_MESSAGE_TRUNCATED);
+}
+
+static void is_made_once_by_a_send_that_waits_for_credit(void)
+{
+    eps[SENDER]->lane->credit = eps[RECEIVER]->lane->granted = 0;
+    void *send = lend(0);
+    uint64_t last_id = workers[SENDER]->last_request_id;
+    void *receive = expect(0);
+    CHECK(UCS_PTR_IS_PTR(send) && finish(send, SENDER, 2) == UCS_OK);
+    CHECK(workers[SENDER]->last_request_id == last_id);
+    check_received(receive, 0);
+}
+
+static void run(ucp_context_h context, void (*test)(void))
+{
+    receiver_polls = false;
+    connect_pair(context, must_not_fail);
+    test();
+    CHECK(ucp_tag_probe_nb(workers[RECEIVER], 0, 0, 0, &(ucp_tag_recv_info_t){0}) == NULL);
+    CHECK(ucs_list_is_empty(&eps[SENDER]->lane->awaiting));
+    ucp_worker_destroy(workers[SENDER]);
+    ucp_worker_destroy(workers[RECEIVER]);
+    passed++;
+}
+
+int main(void)
+{
+    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
+    ucp_context_h context;
+
+    skip_without_cma();
+    alarm(120);
+    setenv("UCX_TLS", "sm", 1);
+    CHECK(ucp_init(&params, NULL, &context) == UCS_OK);
+    run(context, is_read_by_the_progress_that_takes_it);
+    run(context, is_taken_by_a_receive_deep_in_the_queue);
+    run(context, is_declined_at_once_with_no_receive);
+    run(context, is_declined_for_a_scattered_receive);
+    run(context, is_declined_behind_a_long_read);
+    run(context, is_taken_back_from_a_busy_receiver);
+    run(context, ends_in_a_receive_that_is_too_short);
+    run(context, is_made_once_by_a_send_that_waits_for_credit);
+    ucp_cleanup(context);
+    printf("%u passed, 0 failed, 0 skipped\n", passed);
+    return 0;
+}
