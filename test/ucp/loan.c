@@ -4,6 +4,7 @@
  */
 #include "pair.h"
 
+#include <ucp/rndv/claims.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/thread.h>
 
@@ -22,9 +23,26 @@ static _Atomic uint64_t now_ns = UCS_NS_PER_SEC;
 static _Thread_local bool lending;
 static bool receiver_polls;
 static unsigned ticks, passed;
+static _Thread_local uint64_t half_ns; /* How much longer the sender is busy with its half. */
+
+/* Acts as a sender who claims the second half, and gives it back unwritten when its time is up. */
+static void hold_half(uint64_t spent_ns)
+{
+    ucp_request_t *req = ucs_list_head(&workers[RECEIVER]->reading, ucp_request_t, link);
+    ucp_claims_t claims = {.word = *req->rndv.claims};
+
+    now_ns += spent_ns;
+    half_ns -= spent_ns;
+    claims.writing = half_ns != 0;
+    claims.back = half_ns != 0 ? claims.front : ucs_div_round_up(LENGTH, ucp_claims_unit(LENGTH));
+    *req->rndv.claims = claims.word;
+}
 
 __attribute__((visibility("default"))) uint64_t ucs_clock_ns(void)
 {
+    if (half_ns != 0 && !ucs_list_is_empty(&workers[RECEIVER]->reading)) {
+        hold_half(TICK_NS);
+    }
     if (!lending || ucs_list_is_empty(&eps[SENDER]->lane->awaiting)) {
         return now_ns;
     }
@@ -85,6 +103,26 @@ static void is_read_by_the_progress_that_takes_it(void)
     CHECK(ticks == 1 && taken() == 1 && eps[SENDER]->lane->credit == credit);
     CHECK(ucp_request_check_status(receive) == UCS_OK && finish(send, SENDER, 1) == UCS_OK);
     check_received(receive, 0);
+}
+
+static void is_seen_through_while_the_sender_writes_its_half(void)
+{
+    half_ns = 100 * (uint64_t)TICK_NS;
+    is_read_by_the_progress_that_takes_it();
+    CHECK(half_ns == 0);
+}
+
+static void does_not_keep_the_receiver_from_other_work_if_the_sender_stalls(void)
+{
+    void *receive = expect(0);
+
+    receiver_polls = true;
+    half_ns = UCS_NS_PER_SEC;
+    void *send = lend(0);
+    CHECK(half_ns > UCS_NS_PER_SEC / 2 && ucp_request_check_status(receive) == UCS_INPROGRESS);
+    hold_half(half_ns);
+    check_received(receive, 0);
+    CHECK(finish(send, SENDER, 1) == UCS_OK);
 }
 
 static void is_taken_by_a_receive_deep_in_the_queue(void)
@@ -193,6 +231,8 @@ int main(void)
     setenv("UCX_TLS", "sm", 1);
     CHECK(ucp_init(&params, NULL, &context) == UCS_OK);
     run(context, is_read_by_the_progress_that_takes_it);
+    run(context, is_seen_through_while_the_sender_writes_its_half);
+    run(context, does_not_keep_the_receiver_from_other_work_if_the_sender_stalls);
     run(context, is_taken_by_a_receive_deep_in_the_queue);
     run(context, is_declined_at_once_with_no_receive);
     run(context, is_declined_for_a_scattered_receive);

@@ -23,14 +23,24 @@ enum {
 
 #define UCP_SHARED_CHUNK_MIN ((size_t)128 * 1024)
 #define UCP_SHARED_CHUNK_MAX ((size_t)2 * 1024 * 1024)
+/* From here a transfer may be halved, until it is long enough for two whole chunks. */
+#define UCP_SHARED_HALVED_MIN ((size_t)32 * 1024)
+/* How long the reader of a loan waits for the sender's half, before it leaves that for later. */
+#define UCP_SHARED_LOAN_NS (UCS_NS_PER_SEC / 1000)
 /* How long closing waits for a chunk that a live sender is writing. */
 #define UCP_SHARED_PATIENCE_NS UCS_NS_PER_SEC
 
-/* How many units to claim. Chunks shrink, so that the two ends finish together. */
-static size_t ucp_shared_chunk(ucp_claims_t claims, size_t unit, bool shared)
+static bool ucp_shared_is_long(const ucp_request_t *req)
 {
-    size_t left = claims.back - claims.front;
-    size_t bytes = shared ? ucs_max(left * unit / 2, UCP_SHARED_CHUNK_MIN) : UCP_SHARED_CHUNK_MAX;
+    return req->rndv.length >= 2 * UCP_SHARED_CHUNK_MIN;
+}
+
+/* How many units to claim. Chunks shrink, so that the two ends finish together. */
+static size_t ucp_shared_chunk(const ucp_request_t *req, ucp_claims_t claims, bool shared)
+{
+    size_t unit = ucp_claims_unit(req->rndv.length), left = claims.back - claims.front;
+    size_t least = ucs_min(req->rndv.length / 2 + req->rndv.length % 2, UCP_SHARED_CHUNK_MIN);
+    size_t bytes = shared ? ucs_max(left * unit / 2, least) : UCP_SHARED_CHUNK_MAX;
     bytes = ucs_min(bytes, UCP_SHARED_CHUNK_MAX);
     return ucs_min(ucs_div_round_up(bytes, unit), left);
 }
@@ -134,7 +144,7 @@ static ucp_turn_t ucp_shared_help(ucp_request_t *req)
         !ucp_claims_load(req, &seen)) {
         return UCP_TURN_OVER;
     }
-    size_t count = ucp_shared_chunk(seen, ucp_claims_unit(req->rndv.length), true);
+    size_t count = ucp_shared_chunk(req, seen, true);
     next = seen;
     next.back -= count;
     next.writing = 1;
@@ -168,6 +178,18 @@ static bool ucp_shared_is_open(const ucp_request_t *req)
     return req->rndv.claims != &req->rndv.own_claims;
 }
 
+/* Halving costs a second call to the kernel unless the sender comes, so it must look idle. */
+static bool ucp_shared_wants_help(const ucp_request_t *req)
+{
+    const ucp_lane_t *lane = req->lane;
+
+    if (ucp_shared_is_long(req)) {
+        return ucp_load_leaves_help(lane);
+    }
+    return req->rndv.length >= UCP_SHARED_HALVED_MIN && lane->duplex == 0 &&
+           ucp_lane_is_idle(lane) && !ucs_thread_is_crowded();
+}
+
 /*
  * Moves the claims to the board and tells the sender, if that is possible and worthwhile. Only an
  * invitation that finds room uses up a generation, so they cannot wrap round to one that is unread.
@@ -177,8 +199,8 @@ static void ucp_shared_invite(ucp_request_t *req)
     ucp_lane_t *lane = req->lane;
     unsigned slot = __builtin_ctz(~(lane->slots_used | 1));
 
-    if (!ucp_load_leaves_help(lane) || lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
-        req->rndv.length < 2 * UCP_SHARED_CHUNK_MIN || !ucs_list_is_empty(&lane->control) ||
+    if (!ucp_shared_wants_help(req) || lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
+        !ucs_list_is_empty(&lane->control) ||
         req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_GET) {
         return;
     }
@@ -188,7 +210,7 @@ static void ucp_shared_invite(ucp_request_t *req)
     atomic_store(ucp_claims_word(req), claims.word);
 
     req->rndv.generation = claims.generation;
-    if (ucp_relay_choose(req)) {
+    if (ucp_shared_is_long(req) && ucp_relay_choose(req)) {
         ucp_relay_start(req);
     }
     ucp_help_t help = {.send_id = req->rndv.remote_id,
@@ -211,8 +233,7 @@ static size_t ucp_shared_claim(ucp_request_t *req, bool all, ucp_claims_t *seen)
     seen->word = atomic_load(ucp_claims_word(req));
     while (seen->front < seen->back) {
         size_t count = all ? (size_t)(seen->back - seen->front)
-                           : ucp_shared_chunk(*seen, ucp_claims_unit(req->rndv.length),
-                                              ucp_shared_is_open(req));
+                           : ucp_shared_chunk(req, *seen, ucp_shared_is_open(req));
         ucp_claims_t next = *seen;
         next.front += count;
         if (atomic_compare_exchange_weak(ucp_claims_word(req), &seen->word, next.word)) {
@@ -270,24 +291,45 @@ void ucp_shared_start(ucp_request_t *req)
     ucp_shared_lead(req, &receiver);
 }
 
-/* Reads one chunk, or finishes. */
-static ucp_turn_t ucp_shared_read(ucp_request_t *req)
+/* Returns whether there was a chunk left to read. */
+static bool ucp_shared_read_next(ucp_request_t *req)
 {
     ucp_claims_t seen;
 
+    size_t count = ucp_shared_claim(req, req->rndv.spoilt, &seen);
+    if (count != 0 && !req->rndv.spoilt) {
+        req->rndv.spoilt = ucp_shared_copy_units(req, seen.front, count) != UCS_OK;
+    }
+    return count != 0;
+}
+
+static bool ucp_shared_is_copied(const ucp_request_t *req)
+{
+    ucp_claims_t seen = {.word = atomic_load(ucp_claims_word(req))};
+    return seen.front >= seen.back && !seen.writing;
+}
+
+/* Reads one chunk, or finishes. */
+static ucp_turn_t ucp_shared_read(ucp_request_t *req)
+{
     ucp_turn_t turn =
         req->rndv.relay && !req->rndv.spoilt ? ucp_relay_turn(req, true) : UCP_TURN_OVER;
     if (turn != UCP_TURN_OVER) {
         return turn;
     }
-    size_t count = ucp_shared_claim(req, req->rndv.spoilt, &seen);
-    if (count != 0 && !req->rndv.spoilt) {
-        req->rndv.spoilt = ucp_shared_copy_units(req, seen.front, count) != UCS_OK;
+    bool worked = ucp_shared_read_next(req);
+    if (req->rndv.lent) {
+        /* Its sender is not to depend on a later progress call, so this one sees it through. */
+        req->rndv.lent = false;
+        uint64_t deadline = ucs_clock_ns() + UCP_SHARED_LOAN_NS;
+        while (!ucp_shared_is_copied(req) && ucs_clock_ns() < deadline) {
+            ucp_shared_read_next(req);
+            ucs_cpu_relax();
+        }
     }
 
-    seen.word = atomic_load(ucp_claims_word(req));
-    if (seen.front >= seen.back && !seen.writing) {
-        if (ucp_shared_is_open(req)) {
+    if (ucp_shared_is_copied(req)) {
+        if (ucp_shared_is_open(req) && ucp_shared_is_long(req)) {
             ucp_relay_judge(req);
         }
         ucp_shared_delist(req);
@@ -295,7 +337,7 @@ static ucp_turn_t ucp_shared_read(ucp_request_t *req)
         ucp_request_drop(req, UCS_OK);
         return UCP_TURN_WORKED;
     }
-    return count != 0 ? UCP_TURN_WORKED : UCP_TURN_OVER;
+    return worked ? UCP_TURN_WORKED : UCP_TURN_OVER;
 }
 
 unsigned ucp_shared_progress(ucp_worker_t *worker)
