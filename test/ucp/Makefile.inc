@@ -13,7 +13,7 @@ test_ucp_test_forged_SOURCES = test/ucp/forged.c test/ucp/pair.h
 test_ucp_test_load_LDADD   = libucp.la libucs.la
 test_ucp_test_load_SOURCES = test/ucp/load.c test/ucp/pair.h
 
-test_ucp_test_loan_LDADD   = libucp.la libucs.la
+test_ucp_test_loan_LDADD   = libucp.la libucs.la -lpthread
 test_ucp_test_loan_SOURCES = test/ucp/loan.c test/ucp/pair.h
 
 test_ucp_test_reads_LDADD   = libucp.la libucs.la

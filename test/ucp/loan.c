@@ -9,20 +9,22 @@
 #include <ucs/sys/thread.h>
 
 #include <limits.h>
+#include <pthread.h>
 
 enum {
     SENDER,
     RECEIVER,
     LENGTH = 44000,
     LONG_LENGTH = 8 * 1024 * 1024,
-    TICK_NS = 500
+    TICK_NS = 500,
+    RACES = 300
 };
 
-static uint8_t from[2][LENGTH], to[2][LENGTH];
+static uint8_t from[2][LENGTH], to[2][LENGTH], serial;
 static _Atomic uint64_t now_ns = UCS_NS_PER_SEC;
 static _Thread_local bool lending;
 static bool receiver_polls;
-static unsigned ticks, passed;
+static unsigned tick_ns, ticks, passed;
 static _Thread_local uint64_t half_ns; /* How much longer the sender is busy with its half. */
 
 /* Acts as a sender who claims the second half, and gives it back unwritten when its time is up. */
@@ -52,7 +54,7 @@ __attribute__((visibility("default"))) uint64_t ucs_clock_ns(void)
     }
     lending = true;
     ticks++;
-    return now_ns += TICK_NS;
+    return now_ns += tick_ns;
 }
 
 __attribute__((visibility("default"))) bool ucs_thread_is_crowded(void)
@@ -64,7 +66,6 @@ __attribute__((visibility("default"))) bool ucs_thread_is_crowded(void)
 static ucs_status_ptr_t lend(unsigned index)
 {
     static const ucp_request_param_t soon = {.op_attr_mask = UCP_OP_ATTR_FLAG_FAST_CMPL};
-    static uint8_t serial;
     ucp_lane_t *lane = eps[SENDER]->lane;
 
     lane->conn->distance = UCT_DISTANCE_FAR;
@@ -172,6 +173,66 @@ static void is_declined_behind_a_long_read(void)
     CHECK(finish(long_receive, RECEIVER, 2) == UCS_OK && finish(long_send, SENDER, 2) == UCS_OK);
 }
 
+static void is_declined_with_no_room_to_answer(void)
+{
+    uct_conn_t *conn = eps[RECEIVER]->lane->conn;
+    const ucp_credit_t nothing = {.kind = UCP_CREDIT_GRANT};
+    void *receive = expect(0), *frame;
+
+    while (conn->ops.reserve(conn, sizeof(nothing), &frame) == UCS_OK) {
+        memcpy(frame, &nothing, sizeof(nothing));
+        CHECK(conn->ops.commit(conn, UCP_ID_CREDIT, sizeof(nothing)) == UCS_OK);
+    }
+    receiver_polls = true;
+    CHECK(lend(0) == NULL && ticks == 1 && taken() == 0);
+    check_received(receive, 0);
+}
+
+static void is_withdrawn_by_a_forced_close(void)
+{
+    static const ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                              .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    void *receive = expect(0);
+
+    receiver_polls = true;
+    half_ns = UCS_NS_PER_SEC;
+    void *send = lend(0);
+    hold_half(half_ns);
+    CHECK(finish(ucp_ep_close_nbx(eps[SENDER], &force), SENDER, 1) == UCS_OK);
+    CHECK(finish(send, SENDER, 1) == UCS_ERR_CANCELED);
+    CHECK(finish(receive, RECEIVER, 2) == UCS_ERR_CANCELED);
+}
+
+static _Atomic unsigned posted;
+
+static void *receive_all(UCS_V_UNUSED void *arg)
+{
+    for (unsigned i = 1; i <= RACES; i++) {
+        void *receive = expect(0);
+        posted = i;
+        CHECK(finish(receive, RECEIVER, 1) == UCS_OK);
+        CHECK(to[0][0] == (uint8_t)i && memcmp(to[0], to[0] + 1, LENGTH - 1) == 0);
+    }
+    return NULL;
+}
+
+/* The sender's patience goes from almost none to no end, so that either end may decide first. */
+static void arrives_once_whichever_end_decides(void)
+{
+    pthread_t receiver;
+
+    CHECK(pthread_create(&receiver, NULL, receive_all, NULL) == 0);
+    for (unsigned i = 1; i <= RACES; i++) {
+        while (posted != i) {
+            ucp_worker_progress(workers[SENDER]);
+        }
+        tick_ns = i % 10 * TICK_NS;
+        CHECK(finish(lend(0), SENDER, 1) == UCS_OK);
+        memset(from[0], 0, LENGTH);
+    }
+    CHECK(pthread_join(receiver, NULL) == 0 && taken() >= RACES / 10);
+}
+
 /* The receiver then finds two void loans, each before its message. */
 static void is_taken_back_from_a_busy_receiver(void)
 {
@@ -194,7 +255,7 @@ static void ends_in_a_receive_that_is_too_short(void)
     void *receive = ucp_tag_recv_nbx(workers[RECEIVER], to[0], 1, 1, UINT64_MAX, &plain);
 
     receiver_polls = true;
-    CHECK(finish(lend(0), SENDER, 1) == UCS_OK);
+    CHECK(finish(lend(0), SENDER, 1) == UCS_OK && taken() == 1);
     CHECK(finish(receive, RECEIVER, 1) == UCS_ERR_MESSAGE_TRUNCATED);
 }
 
@@ -204,7 +265,7 @@ static void is_made_once_by_a_send_that_waits_for_credit(void)
     void *send = lend(0);
     uint64_t last_id = workers[SENDER]->last_request_id;
     void *receive = expect(0);
-    CHECK(UCS_PTR_IS_PTR(send) && finish(send, SENDER, 2) == UCS_OK);
+    CHECK(ticks > 1 && UCS_PTR_IS_PTR(send) && finish(send, SENDER, 2) == UCS_OK);
     CHECK(workers[SENDER]->last_request_id == last_id);
     check_received(receive, 0);
 }
@@ -212,10 +273,13 @@ static void is_made_once_by_a_send_that_waits_for_credit(void)
 static void run(ucp_context_h context, void (*test)(void))
 {
     receiver_polls = false;
+    serial = 0;
+    tick_ns = TICK_NS;
     connect_pair(context, must_not_fail);
+    const ucp_lane_t *lane = eps[SENDER]->lane;
     test();
     CHECK(ucp_tag_probe_nb(workers[RECEIVER], 0, 0, 0, &(ucp_tag_recv_info_t){0}) == NULL);
-    CHECK(ucs_list_is_empty(&eps[SENDER]->lane->awaiting));
+    CHECK(ucs_list_is_empty(&lane->awaiting));
     ucp_worker_destroy(workers[SENDER]);
     ucp_worker_destroy(workers[RECEIVER]);
     passed++;
@@ -237,6 +301,9 @@ int main(void)
     run(context, is_declined_at_once_with_no_receive);
     run(context, is_declined_for_a_scattered_receive);
     run(context, is_declined_behind_a_long_read);
+    run(context, is_declined_with_no_room_to_answer);
+    run(context, is_withdrawn_by_a_forced_close);
+    run(context, arrives_once_whichever_end_decides);
     run(context, is_taken_back_from_a_busy_receiver);
     run(context, ends_in_a_receive_that_is_too_short);
     run(context, is_made_once_by_a_send_that_waits_for_credit);

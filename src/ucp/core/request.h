@@ -24,7 +24,7 @@ enum {
     UCP_REQUEST_PARTLY_SENT = 1 << 10, /* The receiver has some of its payload, and wants more. */
     UCP_REQUEST_ANNOUNCED = 1 << 11,   /* A rendezvous send that the receiver may be reading. */
     UCP_REQUEST_COPYING = 1 << 12,     /* In the worker's `reading` or `helping`. */
-    UCP_REQUEST_EAGER = 1 << 13,       /* Never by rendezvous. */
+    UCP_REQUEST_EAGER = 1 << 13,       /* Asked to be, or its loan was not taken. */
     UCP_REQUEST_WAITALL = 1 << 14,
     UCP_REQUEST_STREAM = 1 << 15,      /* In a stream's queue of receives. */
     UCP_REQUEST_OWNS_HEADER = 1 << 16, /* A copy, to free when it leaves the pending queue. */

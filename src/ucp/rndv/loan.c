@@ -13,7 +13,8 @@
 
 enum {
     UCP_LOAN_PATIENCE_NS = 2000, /* Several round trips to a receiver that is polling. */
-    UCP_LOAN_SPINS = 16          /* Between looks at the clock. */
+    UCP_LOAN_SPINS = 16,         /* Between looks at the clock. */
+    UCP_LOAN_ANSWERS = 2 * sizeof(ucp_answer_t) /* Takes as much room as a HELP and an ACK. */
 };
 
 static _Atomic uint64_t *ucp_loan_word(uint64_t *board)
@@ -50,11 +51,21 @@ bool ucp_loan_await(ucp_request_t *req)
     return false;
 }
 
+/* Whether the progress call that is running can read the payload, and say so. */
+static bool ucp_loan_can_finish(ucp_lane_t *lane, const ucp_request_t *req)
+{
+    uct_conn_t *conn = lane->conn;
+    void *room;
+
+    return req != NULL && ucp_rndv_can_expose(req) && ucp_shared_copier(lane) != NULL &&
+           ucs_list_is_empty(&lane->worker->reading) && ucs_list_is_empty(&lane->control) &&
+           ucs_list_is_empty(&lane->pending) &&
+           conn->ops.reserve(conn, UCP_LOAN_ANSWERS, &room) == UCS_OK;
+}
+
 bool ucp_loan_take(ucp_lane_t *lane, const ucp_envelope_t *envelope, const ucp_request_t *req)
 {
-    /* With no other read ahead of it, the progress call that is running will finish this one. */
-    bool at_once = req != NULL && req->dt.kind == UCP_DATATYPE_CONTIG &&
-                   ucs_list_is_empty(&lane->worker->reading);
+    bool take = envelope->address != 0 && ucp_loan_can_finish(lane, req);
 
-    return ucp_loan_settle(lane->conn->board.theirs, envelope->send_id, at_once) && at_once;
+    return ucp_loan_settle(lane->conn->board.theirs, envelope->send_id, take) && take;
 }

@@ -15,7 +15,7 @@ static bool ucp_rndv_has_keys(const ucp_lane_t *lane)
            !(port->caps.flags & UCT_TL_CPU_COPY);
 }
 
-static bool ucp_rndv_can_expose(const ucp_request_t *req)
+bool ucp_rndv_can_expose(const ucp_request_t *req)
 {
     return req->dt.kind == UCP_DATATYPE_CONTIG && req->dt.length != 0 &&
            ucp_rndv_scheme(req) != UCP_RNDV_SCHEME_AM;

@@ -12,6 +12,8 @@
 
 #include <ucp/proto/recv.h>
 
+/* Whether the other end may reach the request's buffer, or this end copy straight into it. */
+bool ucp_rndv_can_expose(const ucp_request_t *req);
 /* The length of the key that ucp_rndv_announce may pack, in a frame that has `used` bytes. */
 size_t ucp_rndv_key_length(const ucp_request_t *req, size_t used);
 /* Fills in the envelope, and holds the request until the receiver answers. */

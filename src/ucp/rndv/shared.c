@@ -2,7 +2,8 @@
  * Rendezvous on one host, with both CPUs copying. The receiver reads chunks from the front of the
  * sender's buffer. It also invites the sender, who, if it is making progress, writes chunks from
  * the back. They claim chunks through one shared word, so the receiver never waits for a sender
- * that is busy elsewhere, only for a chunk that the sender has begun.
+ * that is busy elsewhere, only for a chunk that the sender has begun. It does so between progress
+ * calls, except for a loan, whose sender should not have to wait for another such call.
  *
  * A long put or get goes the same way, with its origin in the receiver's place. See the roles.
  * Where it is quicker, the sender's share goes through the lane instead: see relay.c.
@@ -26,7 +27,7 @@ enum {
 /* From here a transfer may be halved, until it is long enough for two whole chunks. */
 #define UCP_SHARED_HALVED_MIN ((size_t)32 * 1024)
 /* How long the reader of a loan waits for the sender's half, before it leaves that for later. */
-#define UCP_SHARED_LOAN_NS (UCS_NS_PER_SEC / 1000)
+#define UCP_SHARED_LOAN_NS (UCS_NS_PER_SEC / 100)
 /* How long closing waits for a chunk that a live sender is writing. */
 #define UCP_SHARED_PATIENCE_NS UCS_NS_PER_SEC
 
@@ -186,8 +187,8 @@ static bool ucp_shared_wants_help(const ucp_request_t *req)
     if (ucp_shared_is_long(req)) {
         return ucp_load_leaves_help(lane);
     }
-    return req->rndv.length >= UCP_SHARED_HALVED_MIN && lane->duplex == 0 &&
-           ucp_lane_is_idle(lane) && !ucs_thread_is_crowded();
+    return req->rndv.length >= UCP_SHARED_HALVED_MIN && ucp_lane_is_idle(lane) &&
+           !ucs_thread_is_crowded();
 }
 
 /*
@@ -319,13 +320,12 @@ static ucp_turn_t ucp_shared_read(ucp_request_t *req)
     }
     bool worked = ucp_shared_read_next(req);
     if (req->rndv.lent) {
-        /* Its sender is not to depend on a later progress call, so this one sees it through. */
         req->rndv.lent = false;
         uint64_t deadline = ucs_clock_ns() + UCP_SHARED_LOAN_NS;
-        while (!ucp_shared_is_copied(req) && ucs_clock_ns() < deadline) {
+        do {
             ucp_shared_read_next(req);
             ucs_cpu_relax();
-        }
+        } while (!ucp_shared_is_copied(req) && ucs_clock_ns() < deadline);
     }
 
     if (ucp_shared_is_copied(req)) {
