@@ -22,7 +22,7 @@ TEST(Copy, MovesExactlyItsBytesAtEveryAlignment)
     for (size_t i = 0; i < from.size(); ++i) {
         from[i] = static_cast<char>(i % 251 + 1);
     }
-    for (auto copy : {ucs_copy, ucs_copy_streaming}) {
+    for (auto copy : {ucs_copy, ucs_copy_fetched, ucs_copy_streaming}) {
         for (size_t length :
              {0,  1,   2,   3,   4,   7,   8,    9,    16,   17,   32,   33,   64,    65,   96,
               97, 511, 512, 575, 576, 577, 1500, 2047, 2048, 2049, 2175, 2176, 65536, 65537}) {

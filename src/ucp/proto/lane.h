@@ -164,9 +164,15 @@ size_t ucp_lane_pack_streaming(const ucp_lane_t *lane, ucp_dt_t *dt, void *to, s
 /* Packs into the end of what the connection's `reserve` has lent. */
 static inline size_t ucp_lane_pack(const ucp_lane_t *lane, ucp_dt_t *dt, void *to, size_t length)
 {
-    return ucs_unlikely(length >= lane->conn->streaming_min)
-               ? ucp_lane_pack_streaming(lane, dt, to, length)
-               : ucp_dt_pack(dt, to, length);
+    if (ucs_unlikely(length >= lane->conn->streaming_min)) {
+        return ucp_lane_pack_streaming(lane, dt, to, length);
+    }
+    if (lane->conn->fetched && dt->kind == UCP_DATATYPE_CONTIG) {
+        ucs_copy_fetched(to, UCS_PTR_BYTE_OFFSET(dt->buffer, dt->offset), length);
+        dt->offset += length;
+        return length;
+    }
+    return ucp_dt_pack(dt, to, length);
 }
 
 /* Gives a request an id for the peer to answer by, and holds it until ucp_lane_answered. */

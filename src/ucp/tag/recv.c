@@ -82,7 +82,11 @@ static UCS_F_NOINLINE void ucp_tag_on_any_whole(uct_conn_t *conn, const void *da
     if (ucs_unlikely(req == NULL || length > req->dt.length)) {
         ucp_tag_deliver_whole(lane, tag, data, length, req);
     } else if (ucs_likely(req->dt.kind == UCP_DATATYPE_CONTIG)) {
-        ucs_copy(req->dt.buffer, data, length);
+        if (conn->fetched) {
+            ucs_copy_fetched(req->dt.buffer, data, length);
+        } else {
+            ucs_copy(req->dt.buffer, data, length);
+        }
         ucp_request_complete(req, UCS_OK);
     } else {
         ucp_request_drop(req, ucp_dt_unpack(&req->dt, data, length));

@@ -7,6 +7,7 @@
 #endif
 
 enum {
+    FETCHED_MAX = 8 * 1024,
     TUNED_MAX = 64 * 1024 /* Beyond this the C library knows better. */
 };
 
@@ -66,4 +67,16 @@ void ucs_copy_pages(void *to, const void *from, size_t length)
     size_t head = 64 - (uintptr_t)to % 64;
     memcpy((char *)to + head, (const char *)from + head, length - head);
     memcpy(to, from, 64);
+}
+
+void ucs_copy_fetched(void *to, const void *from, size_t length)
+{
+#if defined(__x86_64__) && defined(__GLIBC__)
+    if (length >= UCS_COPY_PAGES_MIN && length <= FETCHED_MAX && ucs_cpu_is_amd() &&
+        __builtin_cpu_supports("avx2")) {
+        copy_lines(to, from, length);
+        return;
+    }
+#endif
+    ucs_copy(to, from, length);
 }

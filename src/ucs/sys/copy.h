@@ -20,6 +20,8 @@ BEGIN_C_DECLS
 
 /* Like memcpy, for UCS_COPY_PAGES_MIN bytes or more. */
 void ucs_copy_pages(void *to, const void *from, size_t length);
+/* Like memcpy, for lines that have been asked for ahead. On AMD a loop then beats `rep movsb`. */
+void ucs_copy_fetched(void *to, const void *from, size_t length);
 
 /*
  * Whether this is one of AMD's Zen 1 to 4. Between their cores `rep movsb` can be twice as slow as
@@ -88,6 +90,11 @@ static inline bool ucs_cpu_is_amd(void)
 #else
     return false;
 #endif
+}
+
+static inline bool ucs_cpu_is_late_zen(void)
+{
+    return ucs_cpu_is_amd() && !ucs_cpu_is_early_zen();
 }
 
 /*

@@ -180,6 +180,8 @@ struct uct_conn {
     bool more;
     /* The opposite: set around a send that the owner has no way to wait for. */
     bool urgent;
+    /* The two ends take turns with a few pages, whose lines the transport asks for ahead. */
+    bool fetched;
     uct_distance_t distance;
     /* For shm, which asks for streaming stores from this length. Others leave both alone. */
     size_t streaming_min;

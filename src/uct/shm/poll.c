@@ -33,11 +33,32 @@ static UCS_F_NOINLINE void uct_shm_corrupt(uct_shm_conn_t *conn)
     uct_shm_conn_fail(conn, UCS_ERR_IO_ERROR);
 }
 
+/* Asks for all of a record of a few pages at once, and within a burst for the next header too. */
+static UCS_F_NOINLINE void uct_shm_fetch_pages(const uct_ring_reader_t *rx, uint64_t header,
+                                               bool burst)
+{
+    const uint8_t *record = rx->ring->data + rx->position;
+    size_t size = sizeof(header) + (uint16_t)header;
+
+    if (size > UCT_SHM_TURN_MAX + UCS_CACHE_LINE || !ucs_cpu_is_late_zen()) {
+        return;
+    }
+    if (burst) {
+        __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, (uint16_t)(header >> 16)));
+    }
+    for (size_t at = UCS_CACHE_LINE; at < size; at += UCS_CACHE_LINE) {
+        __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, at));
+    }
+}
+
 static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t header,
                                                  unsigned budget)
 {
     unsigned count = 0;
     do {
+        if (ucs_unlikely((uint16_t)header > UCS_COPY_PAGES_MIN)) {
+            uct_shm_fetch_pages(&conn->rx, header, budget > 1);
+        }
         if (ucs_unlikely(!uct_ring_read(&conn->rx, header, &conn->conn))) {
             uct_shm_corrupt(conn);
             return count + 1;
@@ -241,7 +262,8 @@ static uint32_t uct_shm_worth_warming(const uct_shm_conn_t *conn, uint32_t used,
     bool in_place_of_streaming = conn->conn.streaming_min > conn->streaming_min;
 
     if (last_size > used / 4 || last_size > UCT_SHM_LONG) {
-        return nearby || in_place_of_streaming ? UCT_SHM_BURST_MAX : UCT_SHM_WARM_MAX;
+        return nearby || in_place_of_streaming || conn->conn.fetched ? UCT_SHM_BURST_MAX
+                                                                     : UCT_SHM_WARM_MAX;
     }
     if (!ucs_cpu_is_early_zen()) {
         return UCT_SHM_BURST_MAX;
@@ -261,6 +283,7 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
 
     conn->last_size = 0;
     conn->seen_head = tx->head;
+    conn->conn.fetched = false;
     conn->burst = used < UCT_RING_SIZE ? used : conn->burst;
     if (uct_shm_has_many(uct_shm_port_of(conn))) {
         return;
@@ -273,6 +296,8 @@ static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
         return;
     }
     conn->conn.streaming_min = ucs_max(conn->streaming_min, in_turn ? (size_t)UCT_SHM_TURN_MAX : 0);
+    conn->conn.fetched = in_turn && used > UCS_COPY_PAGES_MIN &&
+                         used <= UCT_SHM_TURN_MAX + UCS_CACHE_LINE && ucs_cpu_is_late_zen();
     if (streamed || used > uct_shm_worth_warming(conn, used, last_size)) {
         return;
     }

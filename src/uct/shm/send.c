@@ -212,6 +212,7 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
     uct_shm_published(conn);
     if (!first) {
         base->streaming_min = conn->streaming_min;
+        base->fetched = false;
         uct_shm_keep_warm(tx, length, base->cleared_line == NULL ? size : UINT32_MAX);
     }
     return UCS_OK;
