@@ -23,9 +23,9 @@ TEST(Copy, MovesExactlyItsBytesAtEveryAlignment)
         from[i] = static_cast<char>(i % 251 + 1);
     }
     for (auto copy : {ucs_copy, ucs_copy_fetched, ucs_copy_streaming}) {
-        for (size_t length :
-             {0,  1,   2,   3,   4,   7,   8,    9,    16,   17,   32,   33,   64,    65,   96,
-              97, 511, 512, 575, 576, 577, 1500, 2047, 2048, 2049, 2175, 2176, 65536, 65537}) {
+        for (size_t length : {0,    1,    2,    3,    4,    7,    8,    9,     16,   17,  32,
+                              33,   64,   65,   96,   97,   511,  512,  575,   576,  577, 1500,
+                              2047, 2048, 2049, 2175, 2176, 8192, 8193, 65536, 65537}) {
             for (size_t start = 0; start < 64; ++start) {
                 std::vector<char> to(from.size(), '?'), expected = to;
                 char *end = &to[start + length];
