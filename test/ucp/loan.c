@@ -54,7 +54,8 @@ __attribute__((visibility("default"))) uint64_t ucs_clock_ns(void)
     }
     lending = true;
     ticks++;
-    return now_ns += tick_ns;
+    now_ns += tick_ns;
+    return now_ns;
 }
 
 __attribute__((visibility("default"))) bool ucs_thread_is_crowded(void)
