@@ -111,6 +111,7 @@ static uct_shm_conn_t *set_distance(uct_distance_t distance)
     conn->conn.distance = distance;
     conn->streaming_min = distance == UCT_DISTANCE_FAR ? STREAMING_MIN : SIZE_MAX;
     conn->conn.streaming_min = conn->streaming_min;
+    conn->early_gaps = distance == UCT_DISTANCE_FAR;
     conn->far_votes = distance == UCT_DISTANCE_FAR ? INT32_MAX : 0;
     return conn;
 }

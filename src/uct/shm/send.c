@@ -98,6 +98,7 @@ static void uct_shm_gauge_distance(uct_shm_conn_t *conn)
             conn->conn.distance = distance;
             conn->streaming_min = distant ? ucs_copy_streaming_min() : SIZE_MAX;
             conn->conn.streaming_min = conn->streaming_min;
+            conn->early_gaps = distant && ucs_cpu_is_late_zen();
         }
     }
 }
@@ -192,6 +193,12 @@ static inline void uct_shm_keep_warm(uct_ring_writer_t *tx, size_t length, uint3
     }
 }
 
+/* The longest lone record that no gap follows. */
+static inline uint32_t uct_shm_lone_gapless(const uct_shm_conn_t *conn)
+{
+    return conn->early_gaps ? (uint32_t)UCT_RING_SMALL : (uint32_t)UCT_SHM_LONE_SMALL;
+}
+
 ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
 {
     uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
@@ -203,7 +210,7 @@ ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length)
     if (base->cleared_line != NULL) {
         /* All of that line was free, since the reader gives space back in whole ones. */
         tx->cleared = base->cleared_line == tx->ring->data + end ? end : tx->head;
-    } else if (size > (first ? UCT_SHM_LONE_SMALL : UCT_SHM_GAPLESS) &&
+    } else if (size > (first ? uct_shm_lone_gapless(conn) : UCT_SHM_GAPLESS) &&
                !uct_shm_has_many(uct_shm_port_of(conn))) {
         gap = uct_ring_gap(tx, length);
         conn->seen_head += gap;
@@ -222,6 +229,7 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
                                                           uint64_t header, const void *payload,
                                                           size_t length)
 {
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
     void *buffer;
 
     ucs_status_t status = uct_shm_reserve(base, sizeof(header) + length, &buffer);
@@ -231,8 +239,8 @@ static UCS_F_NOINLINE ucs_status_t uct_shm_send_any_short(uct_conn_t *base, unsi
     if (ucs_unlikely(length >= base->streaming_min)) {
         uct_conn_stream(base, (uint64_t *)buffer + 1, payload, length);
     } else {
-        if (length < UCT_SHM_LONE_SMALL) { /* A gap may follow a longer one. */
-            uct_ring_clear_after(&((uct_shm_conn_t *)base)->tx, sizeof(header) + length);
+        if (length < uct_shm_lone_gapless(conn)) {
+            uct_ring_clear_after(&conn->tx, sizeof(header) + length);
         }
         ucs_copy((uint64_t *)buffer + 1, payload, length);
     }

@@ -75,8 +75,9 @@ struct uct_shm_conn {
     bool streaming; /* The last poll found a record. */
     bool active;    /* Some poll has since the hot rings were last reviewed. */
     bool hot;
-    bool answered;  /* This end has sent since it last read, so the two may be taking turns. */
-    bool expecting; /* What it sent was one small record. */
+    bool answered;   /* This end has sent since it last read, so the two may be taking turns. */
+    bool expecting;  /* What it sent was one small record. */
+    bool early_gaps; /* A gap follows any lone record that is too long for a short lap. */
     unsigned far_votes;
     size_t streaming_min; /* For a burst. `conn` has a higher one while the two take turns. */
     unsigned laps;        /* Full ones, while `tx` is short. */
