@@ -160,10 +160,17 @@ static ucs_status_t read_aside(uct_tcp_conn_t *conn, size_t *length_p)
     return status;
 }
 
+/* How much to read straight into the sink. A short part of a list is not worth a call to itself. */
+static size_t direct_length(const uct_tcp_conn_t *conn)
+{
+    size_t length = ucs_min((size_t)conn->rx.bulk, conn->super.sink.length);
+    return length < conn->rx.bulk && length < UCT_TCP_LARGE && conn->rx.rail == 0 ? 0 : length;
+}
+
 /* Makes one system call. Stores how much it got, and whether more is likely to be waiting. */
 static ucs_status_t read_once(uct_tcp_conn_t *conn, size_t *length_p, bool *is_more_p)
 {
-    size_t direct = ucs_min((size_t)conn->rx.bulk, conn->super.sink.length);
+    size_t direct = direct_length(conn);
     ucs_iovec_t iov[2] = {{conn->super.sink.buffer, direct}, {NULL, 0}};
     size_t count = direct != 0;
     ucs_status_t status;
