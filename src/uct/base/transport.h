@@ -26,7 +26,7 @@
 BEGIN_C_DECLS
 
 /* Changes whenever a struct in this file does. A module built for another value is refused. */
-#define UCT_TL_ABI 3
+#define UCT_TL_ABI 4
 
 enum {
     UCT_PORT_ADDRESS_MAX = 1024,
@@ -132,7 +132,8 @@ typedef struct uct_waiter {
  * The calls that post on a connection. A send answers:
  *
  *   UCS_OK               it will arrive with no further call, and the buffers are free
- *   UCS_INPROGRESS       accepted, but held; uct_conn_wait_sent tells when the above is true
+ *   UCS_INPROGRESS       accepted, and leaves within 10 ms if there is room, with no further call;
+ *                        uct_conn_wait_sent tells when the above is true
  *   UCS_ERR_NO_RESOURCE  nothing was sent, and the `writable` upcall will follow
  *   another error        the connection is broken, and `failed` has come or will
  */
@@ -180,6 +181,8 @@ struct uct_conn {
     bool more;
     /* The opposite: set around a send that the owner has no way to wait for. */
     bool urgent;
+    /* Set before a peer's end is reported, if it is known to have taken every message first. */
+    bool peer_read_all;
     /* The two ends take turns with a few pages, whose lines the transport asks for ahead. */
     bool fetched;
     uct_distance_t distance;
@@ -300,6 +303,18 @@ struct uct_tl {
     void (*conn_close)(uct_conn_t *conn);
     /* For a flush: stops the system from keeping back what was reported sent. Optional. */
     void (*conn_push)(uct_conn_t *conn);
+    /*
+     * Finds out whether the peer's host has every message that the connection has accepted, so that
+     * they arrive even if this process is killed. That needs no call by a peer that has room.
+     *
+     *   UCS_OK          it has, and the peer is not known to be gone
+     *   UCS_INPROGRESS  the transport lists `waiter`, and runs its `func` once with the answer: in
+     *                   `progress`, before `failed`, or in `conn_close`. It wakes an armed port.
+     *   another error   the peer has gone, and `failed` has come or will
+     *
+     * Optional. Without it, a message that is sent counts as being at the peer's host.
+     */
+    ucs_status_t (*conn_flush)(uct_conn_t *conn, uct_waiter_t *waiter);
 
     /*
      * Only for point-to-point transports, where `connect` makes just the local end. The owners swap
