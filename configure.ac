@@ -26,6 +26,11 @@ WARNINGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+AC_ARG_ENABLE([assertions],
+              [AS_HELP_STRING([--enable-assertions], [check invariants, and abort if one is broken])])
+AS_IF([test "$enable_assertions" = yes],
+      [AC_DEFINE([ENABLE_ASSERT], [1], [Compiles the assertions in.])])
+
 AC_ARG_ENABLE([sanitizer],
               [AS_HELP_STRING([--enable-sanitizer=LIST], [build with -fsanitize=LIST])],
               [SANITIZE="-fsanitize=$enableval -fno-sanitize-recover=all -fno-omit-frame-pointer"])

@@ -27,11 +27,12 @@ need_packages() {
 }
 
 # Usage: configure_in FOLDER [OPTION...]
-# Configures a build folder, unless that has been done.
+# Configures a build folder, unless that has been done with the same options.
 configure_in() {
     [[ -e $top/configure ]] || "$top/autogen.sh" || return
     mkdir -p "$1"
-    [[ -e $1/Makefile ]] || (cd "$1" && "$top/configure" --quiet "${@:2}")
+    [[ -e $1/Makefile && $(cat "$1/config.options" 2>/dev/null) == "${*:2}" ]] ||
+        (cd "$1" && "$top/configure" --quiet "${@:2}" && echo "${*:2}" >config.options)
 }
 
 # Usage: build_in FOLDER [TARGET...]

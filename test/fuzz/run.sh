@@ -21,7 +21,7 @@ fuzz() {
             -artifact_prefix="$build/$1-" "corpus-$1" "${seeds[@]}" 2>&1 | tee "$build/$1.log"
 }
 
-configure_in "$build" CC=clang CFLAGS='-O1 -g' \
+configure_in "$build" CC=clang CFLAGS='-O1 -g' --enable-assertions \
     --enable-sanitizer=fuzzer-no-link,address,undefined && build_in "$build" libucp.la || exit
 mapfile -t objects < <(find "$build"/src/uc[stp] -path '*/.libs/*.o')
 for target in "$top"/test/fuzz/*.c; do
