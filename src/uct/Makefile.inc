@@ -11,3 +11,4 @@ include src/uct/tcp/Makefile.inc
 include src/uct/rdma/Makefile.inc
 include src/uct/verbs/Makefile.inc
 include src/uct/nd/Makefile.inc
+include src/uct/public/Makefile.inc

@@ -1,6 +1,6 @@
 /* The public calls on components, settings and memory domains. */
-#include <uct/base/domain.h>
 #include <uct/base/registry.h>
+#include <uct/public/domain.h>
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/string.h>

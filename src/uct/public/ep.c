@@ -1,6 +1,6 @@
 /* The public endpoints: connecting them, their pending queues, and their ends. */
-#include <uct/base/cm.h>
-#include <uct/base/iface.h>
+#include <uct/public/cm.h>
+#include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
 
@@ -21,7 +21,7 @@ static ucs_list_link_t *pending_link(uct_pending_req_t *req)
     return (ucs_list_link_t *)(void *)req->priv;
 }
 
-static uct_pending_req_t *pending_pop(uct_base_ep_t *ep)
+static uct_pending_req_t *pending_pop(uct_public_ep_t *ep)
 {
     return ucs_list_extract_head(&ep->pending, uct_pending_req_t, priv);
 }
@@ -36,7 +36,7 @@ static void relink(ucs_list_link_t *link, ucs_list_link_t *list)
     }
 }
 
-static bool may_retry(const uct_base_ep_t *ep)
+static bool may_retry(const uct_public_ep_t *ep)
 {
     return ep->status == UCS_OK && !ep->peer->full && !ep->peer->fenced;
 }
@@ -44,7 +44,7 @@ static bool may_retry(const uct_base_ep_t *ep)
 static ucs_status_t pending_add(uct_ep_h handle, uct_pending_req_t *req,
                                 unsigned flags UCS_V_UNUSED)
 {
-    uct_base_ep_t *ep = uct_base_ep(handle);
+    uct_public_ep_t *ep = uct_public_ep(handle);
 
     /* On a broken endpoint, posting again is how the caller learns of it. */
     if (ep->status != UCS_OK || (ucs_list_is_empty(&ep->pending) && may_retry(ep))) {
@@ -59,7 +59,7 @@ static ucs_status_t pending_add(uct_ep_h handle, uct_pending_req_t *req,
 
 static void pending_purge(uct_ep_h handle, uct_pending_purge_callback_t cb, void *arg)
 {
-    uct_base_ep_t *ep = uct_base_ep(handle);
+    uct_public_ep_t *ep = uct_public_ep(handle);
     UCS_LIST_HEAD(purged);
 
     ucs_list_splice_tail(&purged, &ep->pending);
@@ -71,7 +71,7 @@ static void pending_purge(uct_ep_h handle, uct_pending_purge_callback_t cb, void
 }
 
 /* A request is off the queue while it runs, since it may free itself, or destroy its endpoint. */
-static unsigned retry(uct_base_iface_t *iface, uct_base_ep_t *ep)
+static unsigned retry(uct_public_iface_t *iface, uct_public_ep_t *ep)
 {
     unsigned done = 0;
 
@@ -107,7 +107,7 @@ void uct_peer_writable(uct_conn_t *conn)
 
 static void end_peer(uct_peer_t *peer, ucs_status_t status)
 {
-    uct_base_ep_t *ep;
+    uct_public_ep_t *ep;
 
     peer->status = status;
     peer->iface->has_ended_conns = true;
@@ -122,7 +122,7 @@ void uct_peer_failed(uct_conn_t *conn, ucs_status_t status)
         end_peer(conn->owner, status);
     } else {
         conn->owner = &unused_and_failed;
-        ((uct_base_iface_t *)conn->port->owner)->has_ended_conns = true;
+        ((uct_public_iface_t *)conn->port->owner)->has_ended_conns = true;
     }
 }
 
@@ -132,7 +132,7 @@ static void close_conn(uct_conn_t *conn, ucs_list_link_t *orphans)
     uct_peer_t *peer = conn->owner == &unused_and_failed ? NULL : conn->owner;
 
     while (peer != NULL && !ucs_list_is_empty(&peer->eps)) {
-        uct_base_ep_t *ep = ucs_list_head(&peer->eps, uct_base_ep_t, link);
+        uct_public_ep_t *ep = ucs_list_head(&peer->eps, uct_public_ep_t, link);
 
         ep->peer = NULL;
         ep->status = peer->status != UCS_OK ? peer->status : UCS_ERR_CANCELED;
@@ -142,7 +142,7 @@ static void close_conn(uct_conn_t *conn, ucs_list_link_t *orphans)
     free(peer);
 }
 
-static void report_failure(uct_base_iface_t *iface, uct_base_ep_t *ep)
+static void report_failure(uct_public_iface_t *iface, uct_public_ep_t *ep)
 {
     ucs_status_t status = ep->status;
 
@@ -157,7 +157,7 @@ static void report_failure(uct_base_iface_t *iface, uct_base_ep_t *ep)
     }
 }
 
-unsigned uct_iface_tend_eps(uct_base_iface_t *iface)
+unsigned uct_iface_tend_eps(uct_public_iface_t *iface)
 {
     unsigned work = 0;
 
@@ -174,7 +174,7 @@ unsigned uct_iface_tend_eps(uct_base_iface_t *iface)
         }
     }
     while (!ucs_list_is_empty(&iface->unreported)) {
-        uct_base_ep_t *ep = ucs_list_head(&iface->unreported, uct_base_ep_t, link);
+        uct_public_ep_t *ep = ucs_list_head(&iface->unreported, uct_public_ep_t, link);
 
         relink(&ep->link, &iface->detached);
         report_failure(iface, ep);
@@ -184,14 +184,14 @@ unsigned uct_iface_tend_eps(uct_base_iface_t *iface)
     ucs_list_splice_tail(&round, &iface->waiting);
     ucs_list_head_init(&iface->waiting);
     while (!ucs_list_is_empty(&round)) {
-        work += retry(iface, ucs_list_head(&round, uct_base_ep_t, waiting_link));
+        work += retry(iface, ucs_list_head(&round, uct_public_ep_t, waiting_link));
     }
     return work;
 }
 
-bool uct_iface_eps_have_work(uct_base_iface_t *iface)
+bool uct_iface_eps_have_work(uct_public_iface_t *iface)
 {
-    uct_base_ep_t *ep;
+    uct_public_ep_t *ep;
 
     ucs_list_for_each (ep, &iface->waiting, waiting_link) {
         if (may_retry(ep)) {
@@ -203,8 +203,8 @@ bool uct_iface_eps_have_work(uct_base_iface_t *iface)
 
 static void ep_destroy(uct_ep_h handle)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle->iface);
-    uct_base_ep_t *ep = uct_base_ep(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle->iface);
+    uct_public_ep_t *ep = uct_public_ep(handle);
     uct_peer_t *peer = ep->peer;
     const uct_tl_t *tl = iface->port->tl;
 
@@ -232,23 +232,23 @@ static void ep_destroy(uct_ep_h handle)
     }
 }
 
-void uct_iface_close_eps(uct_base_iface_t *iface)
+void uct_iface_close_eps(uct_public_iface_t *iface)
 {
     while (!ucs_list_is_empty(&iface->port->conns)) {
         close_conn(ucs_list_head(&iface->port->conns, uct_conn_t, link), &iface->detached);
     }
 
-    uct_base_ep_t *ep;
-    uct_base_ep_t *next;
+    uct_public_ep_t *ep;
+    uct_public_ep_t *next;
     ucs_list_for_each_safe (ep, next, &iface->detached, link) {
         ep_destroy(&ep->handle);
     }
 }
 
 /* Gives an endpoint the connection to a port, or a new local end if `address` is NULL. */
-static ucs_status_t attach(uct_base_ep_t *ep, const void *address, size_t length)
+static ucs_status_t attach(uct_public_ep_t *ep, const void *address, size_t length)
 {
-    uct_base_iface_t *iface = uct_base_iface(ep->handle.iface);
+    uct_public_iface_t *iface = uct_public_iface(ep->handle.iface);
     uct_conn_t *conn;
 
     ucs_status_t status = iface->port->tl->connect(iface->port, address, length, &conn);
@@ -274,10 +274,10 @@ static ucs_status_t attach(uct_base_ep_t *ep, const void *address, size_t length
     return UCS_OK;
 }
 
-static ucs_status_t connect_to_iface(uct_base_ep_t *ep, const uct_device_addr_t *dev_addr,
+static ucs_status_t connect_to_iface(uct_public_ep_t *ep, const uct_device_addr_t *dev_addr,
                                      const void *iface_addr, size_t max_length)
 {
-    uct_base_iface_t *iface = uct_base_iface(ep->handle.iface);
+    uct_public_iface_t *iface = uct_public_iface(ep->handle.iface);
     alignas(uint64_t) char address[UCT_PORT_ADDRESS_MAX];
     size_t length = uct_iface_parse_address(iface, dev_addr, iface_addr, max_length, address);
     ucs_status_t status = length > 0 ? attach(ep, address, length) : UCS_ERR_UNREACHABLE;
@@ -294,8 +294,8 @@ static ucs_status_t connect_to_iface(uct_base_ep_t *ep, const uct_device_addr_t 
 
 static ucs_status_t ep_get_address(uct_ep_h handle, uct_ep_addr_t *addr)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle->iface);
-    uct_base_ep_t *ep = uct_base_ep(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle->iface);
+    uct_public_ep_t *ep = uct_public_ep(handle);
     const uct_tl_t *tl = iface->port->tl;
     alignas(uint64_t) char address[UCT_CONN_ADDRESS_MAX];
 
@@ -313,8 +313,8 @@ static ucs_status_t ep_get_address(uct_ep_h handle, uct_ep_addr_t *addr)
 static ucs_status_t ep_connect_to_ep(uct_ep_h handle, const uct_device_addr_t *dev_addr,
                                      const uct_ep_addr_t *ep_addr)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle->iface);
-    uct_base_ep_t *ep = uct_base_ep(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle->iface);
+    uct_public_ep_t *ep = uct_public_ep(handle);
     const uct_tl_t *tl = iface->port->tl;
     alignas(uint64_t) char address[UCT_CONN_ADDRESS_MAX];
 
@@ -340,9 +340,9 @@ static ucs_status_t ep_connect_to_ep(uct_ep_h handle, const uct_device_addr_t *d
     return status;
 }
 
-static ucs_status_t ep_start(uct_base_ep_t *ep, const uct_ep_params_t *params)
+static ucs_status_t ep_start(uct_public_ep_t *ep, const uct_ep_params_t *params)
 {
-    const uct_tl_t *tl = uct_base_iface(params->iface)->port->tl;
+    const uct_tl_t *tl = uct_public_iface(params->iface)->port->tl;
 
     if (!UCT_HAS(params, UCT_EP_PARAM_FIELD_DEV_ADDR | UCT_EP_PARAM_FIELD_IFACE_ADDR)) {
         return tl->conn_join != NULL ? attach(ep, NULL, 0) : UCS_OK;
@@ -376,14 +376,14 @@ ucs_status_t uct_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
         return UCS_ERR_INVALID_PARAM;
     }
 
-    uct_base_ep_t *ep = malloc(sizeof(*ep));
+    uct_public_ep_t *ep = malloc(sizeof(*ep));
     if (ep == NULL) {
         return uct_no_memory("an endpoint");
     }
-    *ep = (uct_base_ep_t){.handle.iface = params->iface, .status = UCS_ERR_NOT_CONNECTED};
+    *ep = (uct_public_ep_t){.handle.iface = params->iface, .status = UCS_ERR_NOT_CONNECTED};
     ucs_list_head_init(&ep->pending);
     ucs_list_head_init(&ep->waiting_link);
-    ucs_list_add_tail(&uct_base_iface(params->iface)->detached, &ep->link);
+    ucs_list_add_tail(&uct_public_iface(params->iface)->detached, &ep->link);
 
     ucs_status_t status = ep_start(ep, params);
     if (status != UCS_OK) {
@@ -397,10 +397,10 @@ ucs_status_t uct_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 static ucs_status_t ep_check(uct_ep_h ep, unsigned flags UCS_V_UNUSED,
                              uct_completion_t *comp UCS_V_UNUSED)
 {
-    return uct_base_ep(ep)->status;
+    return uct_public_ep(ep)->status;
 }
 
-void uct_ep_install(uct_base_iface_t *iface)
+void uct_ep_install(uct_public_iface_t *iface)
 {
     const uct_tl_t *tl = iface->port->tl;
     uct_iface_ops_t *ops = &iface->handle.ops;

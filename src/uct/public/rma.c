@@ -2,7 +2,7 @@
  * The public puts, gets and atomics. A connection that has them does them. Otherwise the CPU does,
  * on memory that a key maps.
  */
-#include <uct/base/iface.h>
+#include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/string.h>
@@ -23,7 +23,7 @@ typedef enum {
 static ucs_status_t map(uct_ep_h ep, uint64_t address, size_t length, uct_rkey_t key,
                         void **pointer_p)
 {
-    const uct_tl_t *tl = uct_base_iface(ep->iface)->port->tl;
+    const uct_tl_t *tl = uct_public_iface(ep->iface)->port->tl;
     void *last;
 
     if (tl->key_ptr == NULL) {
@@ -72,7 +72,7 @@ static ucs_status_t transfer(uct_ep_h ep, uct_direction_t direction, const uct_i
                              size_t count, size_t length, uint64_t address, uct_rkey_t key,
                              uct_completion_t *comp)
 {
-    uct_conn_t *conn = uct_base_ep(ep)->peer->conn;
+    uct_conn_t *conn = uct_public_ep(ep)->peer->conn;
 
     if (length == 0) {
         return UCS_OK;
@@ -90,11 +90,11 @@ static ucs_status_t begin(uct_ep_h ep, const char *call, size_t length, uct_comp
 {
     ucs_status_t status = ucs_unlikely(length > UCT_RMA_COPY_MAX)
                               ? uct_check_length(call, length, UCT_RMA_COPY_MAX)
-                              : uct_ep_admit(uct_base_ep(ep));
+                              : uct_ep_admit(uct_public_ep(ep));
     if (status != UCS_OK) {
         return status;
     }
-    *op_p = uct_op_create(uct_base_ep(ep)->peer, UCT_OP_ONE_SIDED, length, comp);
+    *op_p = uct_op_create(uct_public_ep(ep)->peer, UCT_OP_ONE_SIDED, length, comp);
     return *op_p == NULL ? UCS_ERR_NO_MEMORY : UCS_OK;
 }
 
@@ -111,7 +111,7 @@ static ucs_status_t move_now(uct_ep_h ep, uct_direction_t direction, void *buffe
                              uint64_t address, uct_rkey_t key)
 {
     uct_iov_t iov = {.buffer = buffer, .length = length, .count = 1};
-    ucs_status_t status = uct_ep_admit(uct_base_ep(ep));
+    ucs_status_t status = uct_ep_admit(uct_public_ep(ep));
 
     return status != UCS_OK ? status : transfer(ep, direction, &iov, 1, length, address, key, NULL);
 }
@@ -184,7 +184,7 @@ static ucs_status_t get_bcopy_mapped(uct_ep_h ep, uct_unpack_callback_t unpack_c
 {
     void *start = &length; /* An empty get maps nothing, but its callback is owed a pointer. */
 
-    ucs_status_t status = uct_ep_admit(uct_base_ep(ep));
+    ucs_status_t status = uct_ep_admit(uct_public_ep(ep));
     if (status == UCS_OK && length > 0) {
         status = map(ep, address, length, key, &start);
     }
@@ -201,8 +201,8 @@ static ucs_status_t zcopy(uct_ep_h ep, uct_direction_t direction, const uct_iov_
     size_t length;
     uct_op_t *op;
 
-    ucs_status_t status =
-        uct_iov_flatten(iov, count, uct_base_iface(ep->iface)->attr.cap.put.max_iov, flat, &length);
+    ucs_status_t status = uct_iov_flatten(
+        iov, count, uct_public_iface(ep->iface)->attr.cap.put.max_iov, flat, &length);
     if (status == UCS_OK) {
         status = begin(ep, "", 0, comp, &op);
     }
@@ -273,7 +273,7 @@ static void apply(const uct_atomic_t *atomic, void *word)
 static ucs_status_t run_atomic(uct_ep_h ep, uct_atomic_t atomic, uint64_t address, uct_rkey_t key,
                                uct_completion_t *comp)
 {
-    const uct_base_iface_t *iface = uct_base_iface(ep->iface);
+    const uct_public_iface_t *iface = uct_public_iface(ep->iface);
     uct_op_t *op;
     void *word;
 
@@ -289,7 +289,7 @@ static ucs_status_t run_atomic(uct_ep_h ep, uct_atomic_t atomic, uint64_t addres
 
     ucs_status_t status;
     if (iface->port->tl->conn.atomic == NULL) {
-        status = uct_ep_admit(uct_base_ep(ep));
+        status = uct_ep_admit(uct_public_ep(ep));
         if (status == UCS_OK) {
             status = map(ep, address, atomic.width, key, &word);
         }
@@ -350,7 +350,7 @@ static ucs_status_t cswap32(uct_ep_h ep, uint32_t compare, uint32_t swap, uint64
                       address, key, comp);
 }
 
-static void install_atomics(uct_base_iface_t *iface, bool by_cpu)
+static void install_atomics(uct_public_iface_t *iface, bool by_cpu)
 {
     const uint64_t swaps = UCS_BIT(UCT_ATOMIC_OP_SWAP) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
     uct_iface_ops_t *ops = &iface->handle.ops;
@@ -372,7 +372,7 @@ static void install_atomics(uct_base_iface_t *iface, bool by_cpu)
     }
 }
 
-void uct_rma_install(uct_base_iface_t *iface)
+void uct_rma_install(uct_public_iface_t *iface)
 {
     const uct_port_t *port = iface->port;
     const uct_tl_t *tl = port->tl;

@@ -2,10 +2,10 @@
  * What stands behind the public interfaces and endpoints. An interface owns a port. Endpoints are
  * handles, with a pending queue each, and those to one peer share its connection.
  */
-#ifndef UCT_BASE_IFACE_H
-#define UCT_BASE_IFACE_H
+#ifndef UCT_PUBLIC_IFACE_H
+#define UCT_PUBLIC_IFACE_H
 
-#include <uct/base/domain.h>
+#include <uct/public/domain.h>
 
 #include <stdalign.h>
 
@@ -13,9 +13,9 @@ enum {
     UCT_IOV_MAX = 16
 };
 
-typedef struct uct_base_ep uct_base_ep_t;
+typedef struct uct_public_ep uct_public_ep_t;
 
-typedef struct uct_base_iface {
+typedef struct uct_public_iface {
     uct_iface_t handle;
     uct_port_t *port;
     uct_worker_h worker;
@@ -32,7 +32,7 @@ typedef struct uct_base_iface {
     ucs_list_link_t detached;   /* Endpoints that have no connection. */
     ucs_list_link_t unreported; /* Likewise, and the error handler has yet to be told. */
     ucs_list_link_t waiting;    /* Endpoints that have pending requests. */
-    uct_base_ep_t *retrying;    /* The one whose request is running, which may post. */
+    uct_public_ep_t *retrying;  /* The one whose request is running, which may post. */
 
     uct_error_handler_t err_handler;
     void *err_arg;
@@ -42,12 +42,12 @@ typedef struct uct_base_iface {
         uct_am_callback_t func;
         void *arg;
     } handlers[UCT_AM_ID_MAX];
-} uct_base_iface_t;
+} uct_public_iface_t;
 
 /* The owner of a connection that endpoints use. */
 typedef struct uct_peer {
     uct_conn_t *conn;
-    uct_base_iface_t *iface;
+    uct_public_iface_t *iface;
     ucs_list_link_t eps;
     ucs_list_link_t ops; /* In flight, oldest first. */
     size_t one_sided;    /* How many of those are. */
@@ -57,7 +57,7 @@ typedef struct uct_peer {
     bool fenced;         /* Nothing is posted until `one_sided` is zero. */
 } uct_peer_t;
 
-struct uct_base_ep {
+struct uct_public_ep {
     uct_ep_t handle;
     uct_peer_t *peer;    /* Never NULL while `status` is UCS_OK. */
     ucs_status_t status; /* What operations get. */
@@ -86,18 +86,18 @@ typedef struct uct_op {
     alignas(uint64_t) char data[];
 } uct_op_t;
 
-static inline uct_base_iface_t *uct_base_iface(uct_iface_h iface)
+static inline uct_public_iface_t *uct_public_iface(uct_iface_h iface)
 {
-    return (uct_base_iface_t *)iface;
+    return (uct_public_iface_t *)iface;
 }
 
-static inline uct_base_ep_t *uct_base_ep(uct_ep_h ep)
+static inline uct_public_ep_t *uct_public_ep(uct_ep_h ep)
 {
-    return (uct_base_ep_t *)ep;
+    return (uct_public_ep_t *)ep;
 }
 
 /* Whether an operation may be posted now. */
-static inline ucs_status_t uct_ep_admit(const uct_base_ep_t *ep)
+static inline ucs_status_t uct_ep_admit(const uct_public_ep_t *ep)
 {
     if (ucs_unlikely(ep->status != UCS_OK)) {
         return ep->status;
@@ -112,26 +112,26 @@ static inline ucs_status_t uct_ep_admit(const uct_base_ep_t *ep)
 /* iface.c */
 extern const uct_iface_ops_t uct_unsupported_ops;
 /* Checks an untrusted pair of addresses, and copies out the port's. Returns its length, or zero. */
-size_t uct_iface_parse_address(uct_base_iface_t *iface, const uct_device_addr_t *dev_addr,
+size_t uct_iface_parse_address(uct_public_iface_t *iface, const uct_device_addr_t *dev_addr,
                                const void *address, size_t max_length, void *port_address);
 /* Writes an address of `length` bytes so that it carries its length and transport. */
-void uct_iface_wrap_address(const uct_base_iface_t *iface, const void *bytes, size_t length,
+void uct_iface_wrap_address(const uct_public_iface_t *iface, const void *bytes, size_t length,
                             void *address);
 /* Undoes that, into `capacity` bytes. Returns the length, or zero if it is not such an address. */
-size_t uct_iface_unwrap_address(const uct_base_iface_t *iface, const void *address,
+size_t uct_iface_unwrap_address(const uct_public_iface_t *iface, const void *address,
                                 size_t max_length, void *bytes, size_t capacity);
 
 /* ep.c */
-void uct_ep_install(uct_base_iface_t *iface);
+void uct_ep_install(uct_public_iface_t *iface);
 void uct_peer_writable(uct_conn_t *conn);
 void uct_peer_failed(uct_conn_t *conn, ucs_status_t status);
 /* Closes ended connections, reports failures and retries requests. Returns how much it did. */
-unsigned uct_iface_tend_eps(uct_base_iface_t *iface);
-bool uct_iface_eps_have_work(uct_base_iface_t *iface);
-void uct_iface_close_eps(uct_base_iface_t *iface);
+unsigned uct_iface_tend_eps(uct_public_iface_t *iface);
+bool uct_iface_eps_have_work(uct_public_iface_t *iface);
+void uct_iface_close_eps(uct_public_iface_t *iface);
 
 /* op.c */
-void uct_op_install(uct_base_iface_t *iface);
+void uct_op_install(uct_public_iface_t *iface);
 /* With `length` bytes of data. Returns NULL, having logged it, when out of memory. */
 uct_op_t *uct_op_create(uct_peer_t *peer, uct_op_kind_t kind, size_t length,
                         uct_completion_t *user_comp);
@@ -146,7 +146,7 @@ ucs_status_t uct_iov_flatten(const uct_iov_t *iov, size_t count, size_t max_coun
 
 /* am.c and rma.c. Each adds the operations that the port has, and advertises them. */
 extern const uct_upcalls_t uct_iface_upcalls;
-void uct_am_install(uct_base_iface_t *iface);
-void uct_rma_install(uct_base_iface_t *iface);
+void uct_am_install(uct_public_iface_t *iface);
+void uct_rma_install(uct_public_iface_t *iface);
 
 #endif

@@ -1,5 +1,5 @@
 /* Keeps track of the public operations that are in flight, for completions, flushes and fences. */
-#include <uct/base/iface.h>
+#include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
 
@@ -131,7 +131,7 @@ ucs_status_t uct_op_posted(uct_op_t *op, ucs_status_t status)
 
 static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *comp)
 {
-    uct_base_ep_t *ep = uct_base_ep(handle);
+    uct_public_ep_t *ep = uct_public_ep(handle);
     uct_peer_t *peer = ep->peer;
     bool cancel = (flags & UCT_FLUSH_FLAG_CANCEL) != 0;
 
@@ -158,7 +158,7 @@ static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *
 static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags UCS_V_UNUSED,
                                 uct_completion_t *comp)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle);
     uct_conn_t *conn;
 
     if (comp != NULL) {
@@ -183,13 +183,13 @@ static void fence(uct_peer_t *peer)
 static ucs_status_t ep_fence(uct_ep_h ep, unsigned flags UCS_V_UNUSED)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    fence(uct_base_ep(ep)->peer);
+    fence(uct_public_ep(ep)->peer);
     return UCS_OK;
 }
 
 static ucs_status_t iface_fence(uct_iface_h handle, unsigned flags UCS_V_UNUSED)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle);
     uct_conn_t *conn;
 
     atomic_thread_fence(memory_order_seq_cst);
@@ -201,7 +201,7 @@ static ucs_status_t iface_fence(uct_iface_h handle, unsigned flags UCS_V_UNUSED)
     return UCS_OK;
 }
 
-void uct_op_install(uct_base_iface_t *iface)
+void uct_op_install(uct_public_iface_t *iface)
 {
     uct_iface_ops_t *ops = &iface->handle.ops;
 

@@ -1,5 +1,5 @@
 /* The public calls on workers and interfaces: opening, addresses, progress and events. */
-#include <uct/base/iface.h>
+#include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/clock.h>
@@ -109,7 +109,7 @@ const uct_iface_ops_t uct_unsupported_ops = {
     UCT_UNSUPPORTED(iface_event_arm),
 };
 
-void uct_iface_wrap_address(const uct_base_iface_t *iface, const void *bytes, size_t length,
+void uct_iface_wrap_address(const uct_public_iface_t *iface, const void *bytes, size_t length,
                             void *address)
 {
     uct_address_header_t header = {.length = (uint16_t)length};
@@ -119,7 +119,7 @@ void uct_iface_wrap_address(const uct_base_iface_t *iface, const void *bytes, si
     memcpy((char *)address + sizeof(header), bytes, length);
 }
 
-size_t uct_iface_unwrap_address(const uct_base_iface_t *iface, const void *address,
+size_t uct_iface_unwrap_address(const uct_public_iface_t *iface, const void *address,
                                 size_t max_length, void *bytes, size_t capacity)
 {
     uct_address_header_t header;
@@ -136,7 +136,7 @@ size_t uct_iface_unwrap_address(const uct_base_iface_t *iface, const void *addre
     return header.length;
 }
 
-size_t uct_iface_parse_address(uct_base_iface_t *iface, const uct_device_addr_t *dev_addr,
+size_t uct_iface_parse_address(uct_public_iface_t *iface, const uct_device_addr_t *dev_addr,
                                const void *address, size_t max_length, void *port_address)
 {
     uint64_t host = ucs_host_id();
@@ -161,11 +161,11 @@ ucs_status_t uct_iface_get_device_address(uct_iface_h iface UCS_V_UNUSED, uct_de
 
 ucs_status_t uct_iface_get_address(uct_iface_h iface, uct_iface_addr_t *addr)
 {
-    uct_port_t *port = uct_base_iface(iface)->port;
+    uct_port_t *port = uct_public_iface(iface)->port;
     alignas(uint64_t) char address[UCT_PORT_ADDRESS_MAX];
 
     port->tl->port_address(port, address);
-    uct_iface_wrap_address(uct_base_iface(iface), address, port->address_length, addr);
+    uct_iface_wrap_address(uct_public_iface(iface), address, port->address_length, addr);
     return UCS_OK;
 }
 
@@ -174,19 +174,19 @@ int uct_iface_is_reachable(uct_iface_h iface, const uct_device_addr_t *dev_addr,
 {
     alignas(uint64_t) char address[UCT_PORT_ADDRESS_MAX];
 
-    return uct_iface_parse_address(uct_base_iface(iface), dev_addr, iface_addr, SIZE_MAX, address) >
-           0;
+    return uct_iface_parse_address(uct_public_iface(iface), dev_addr, iface_addr, SIZE_MAX,
+                                   address) > 0;
 }
 
 ucs_status_t uct_iface_query(uct_iface_h iface, uct_iface_attr_t *iface_attr)
 {
-    *iface_attr = uct_base_iface(iface)->attr;
+    *iface_attr = uct_public_iface(iface)->attr;
     return UCS_OK;
 }
 
 static unsigned progress(void *arg)
 {
-    uct_base_iface_t *iface = arg;
+    uct_public_iface_t *iface = arg;
     uct_port_t *port = iface->port;
 
     if (ucs_unlikely(iface->in_progress)) {
@@ -209,7 +209,7 @@ static unsigned iface_progress(uct_iface_h iface)
 
 static void progress_enable(uct_iface_h handle, unsigned flags)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle);
 
     iface->enabled |= flags & (UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     if (iface->enabled != 0) {
@@ -219,7 +219,7 @@ static void progress_enable(uct_iface_h handle, unsigned flags)
 
 static void progress_disable(uct_iface_h handle, unsigned flags)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle);
 
     iface->enabled &= ~flags;
     if (iface->enabled != 0 || iface->progress_id == UCS_CALLBACKQ_ID_NULL) {
@@ -235,13 +235,13 @@ static void progress_disable(uct_iface_h handle, unsigned flags)
 
 static ucs_status_t event_fd_get(uct_iface_h iface, int *fd_p)
 {
-    *fd_p = (int)uct_base_iface(iface)->port->event_fd;
+    *fd_p = (int)uct_public_iface(iface)->port->event_fd;
     return UCS_OK;
 }
 
 static ucs_status_t event_arm(uct_iface_h handle, unsigned events UCS_V_UNUSED)
 {
-    uct_base_iface_t *iface = uct_base_iface(handle);
+    uct_public_iface_t *iface = uct_public_iface(handle);
 
     return uct_iface_eps_have_work(iface) ? UCS_ERR_BUSY : iface->port->tl->arm(iface->port);
 }
@@ -266,7 +266,7 @@ ucs_status_t uct_iface_reject(uct_iface_h iface, uct_conn_request_h conn_request
     return iface->ops.iface_reject(iface, conn_request);
 }
 
-static void install(uct_base_iface_t *iface)
+static void install(uct_public_iface_t *iface)
 {
     const uct_port_t *port = iface->port;
     uct_iface_ops_t *ops = &iface->handle.ops;
@@ -332,7 +332,7 @@ static ucs_status_t check_params(const uct_domain_t *domain, const uct_iface_par
     return UCS_ERR_NO_DEVICE;
 }
 
-static ucs_status_t open_port(uct_base_iface_t *iface, const uct_iface_params_t *params,
+static ucs_status_t open_port(uct_public_iface_t *iface, const uct_iface_params_t *params,
                               const uct_config_t *config)
 {
     const uct_tl_t *tl = iface->md->tl;
@@ -355,7 +355,7 @@ static ucs_status_t open_port(uct_base_iface_t *iface, const uct_iface_params_t 
     return tl->port_open(domain->md, &port_params, &iface->port);
 }
 
-static void free_iface(uct_base_iface_t *iface)
+static void free_iface(uct_public_iface_t *iface)
 {
     if (iface->own_domain != NULL) {
         uct_domain_close(iface->own_domain);
@@ -371,11 +371,11 @@ ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_pa
         return status;
     }
 
-    uct_base_iface_t *iface = malloc(sizeof(*iface));
+    uct_public_iface_t *iface = malloc(sizeof(*iface));
     if (iface == NULL) {
         return uct_no_memory("an interface");
     }
-    *iface = (uct_base_iface_t){.worker = worker, .md = md, .progress_id = UCS_CALLBACKQ_ID_NULL};
+    *iface = (uct_public_iface_t){.worker = worker, .md = md, .progress_id = UCS_CALLBACKQ_ID_NULL};
     ucs_list_head_init(&iface->detached);
     ucs_list_head_init(&iface->unreported);
     ucs_list_head_init(&iface->waiting);
@@ -398,7 +398,7 @@ ucs_status_t uct_iface_open(uct_md_h md, uct_worker_h worker, const uct_iface_pa
 
 void uct_iface_close(uct_iface_h iface)
 {
-    uct_base_iface_t *self = uct_base_iface(iface);
+    uct_public_iface_t *self = uct_public_iface(iface);
 
     progress_disable(iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
     /* Cancelled completions run in here, and must not make progress. */

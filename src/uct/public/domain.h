@@ -1,6 +1,6 @@
 /* What stands behind the public handles of components, settings and memory domains. */
-#ifndef UCT_DOMAIN_H
-#define UCT_DOMAIN_H
+#ifndef UCT_PUBLIC_DOMAIN_H
+#define UCT_PUBLIC_DOMAIN_H
 
 #include <uct/base/transport.h>
 

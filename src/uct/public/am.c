@@ -1,5 +1,5 @@
 /* The public active messages: sending them in each form, and passing them to their handlers. */
-#include <uct/base/iface.h>
+#include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/string.h>
@@ -9,7 +9,7 @@ enum {
     UCT_AM_BCOPY_MAX = 8256
 };
 
-static UCS_F_NOINLINE void trace(const uct_base_iface_t *iface, unsigned id, const void *data,
+static UCS_F_NOINLINE void trace(const uct_public_iface_t *iface, unsigned id, const void *data,
                                  size_t length)
 {
     char text[256] = "";
@@ -23,7 +23,7 @@ static UCS_F_NOINLINE void trace(const uct_base_iface_t *iface, unsigned id, con
 
 static void deliver(uct_conn_t *conn, unsigned id, const void *data, size_t length)
 {
-    const uct_base_iface_t *iface = conn->port->owner;
+    const uct_public_iface_t *iface = conn->port->owner;
 
     if (ucs_unlikely(id >= UCT_AM_ID_MAX || iface->handlers[id].func == NULL)) {
         ucs_warn_limited("dropped an active message with id %u, which has no handler; call "
@@ -81,15 +81,15 @@ ucs_status_t uct_iface_set_am_handler(uct_iface_h iface, uint8_t id, uct_am_call
     if (id >= UCT_AM_ID_MAX) {
         return bad_id(id);
     }
-    uct_base_iface(iface)->handlers[id].func = cb;
-    uct_base_iface(iface)->handlers[id].arg = arg;
+    uct_public_iface(iface)->handlers[id].func = cb;
+    uct_public_iface(iface)->handlers[id].arg = arg;
     return UCS_OK;
 }
 
 ucs_status_t uct_iface_set_am_tracer(uct_iface_h iface, uct_am_tracer_t tracer, void *arg)
 {
-    uct_base_iface(iface)->tracer = tracer;
-    uct_base_iface(iface)->tracer_arg = arg;
+    uct_public_iface(iface)->tracer = tracer;
+    uct_public_iface(iface)->tracer_arg = arg;
     return UCS_OK;
 }
 
@@ -131,25 +131,25 @@ static inline ucs_status_t admit(uct_ep_h ep, unsigned id, const char *call, siz
     if (ucs_unlikely(length > limit)) {
         return uct_check_length(call, length, limit);
     }
-    return uct_ep_admit(uct_base_ep(ep));
+    return uct_ep_admit(uct_public_ep(ep));
 }
 
 static ucs_status_t am_short(uct_ep_h ep, uint8_t id, uint64_t header, const void *payload,
                              unsigned length)
 {
     ucs_status_t status = admit(ep, id, "uct_ep_am_short", sizeof(header) + length,
-                                uct_base_iface(ep->iface)->attr.cap.am.max_short);
+                                uct_public_iface(ep->iface)->attr.cap.am.max_short);
     if (ucs_unlikely(status != UCS_OK)) {
         return status;
     }
 
-    uct_peer_t *peer = uct_base_ep(ep)->peer;
+    uct_peer_t *peer = uct_public_ep(ep)->peer;
     return sent(peer, peer->conn->ops.send_short(peer->conn, id, header, payload, length));
 }
 
 static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, size_t iovcnt)
 {
-    uct_peer_t *peer = uct_base_ep(ep)->peer;
+    uct_peer_t *peer = uct_public_ep(ep)->peer;
     uct_iov_t flat[UCT_IOV_MAX];
     size_t length;
     void *buffer;
@@ -157,7 +157,7 @@ static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, 
     ucs_status_t status = uct_iov_flatten(iov, iovcnt, UCT_IOV_MAX, flat, &length);
     if (status == UCS_OK) {
         status = admit(ep, id, "uct_ep_am_short_iov", length,
-                       uct_base_iface(ep->iface)->attr.cap.am.max_short);
+                       uct_public_iface(ep->iface)->attr.cap.am.max_short);
     }
     if (status != UCS_OK) {
         return status;
@@ -177,8 +177,8 @@ static ucs_status_t am_short_iov(uct_ep_h ep, uint8_t id, const uct_iov_t *iov, 
 static ssize_t am_bcopy(uct_ep_h ep, uint8_t id, uct_pack_callback_t pack_cb, void *arg,
                         unsigned flags UCS_V_UNUSED)
 {
-    size_t limit = uct_base_iface(ep->iface)->attr.cap.am.max_bcopy;
-    uct_peer_t *peer = uct_base_ep(ep)->peer;
+    size_t limit = uct_public_iface(ep->iface)->attr.cap.am.max_bcopy;
+    uct_peer_t *peer = uct_public_ep(ep)->peer;
     void *buffer;
 
     ucs_status_t status = admit(ep, id, "uct_ep_am_bcopy", 0, limit);
@@ -200,8 +200,8 @@ static ucs_status_t am_zcopy(uct_ep_h ep, uint8_t id, const void *header, unsign
                              const uct_iov_t *iov, size_t iovcnt, unsigned flags UCS_V_UNUSED,
                              uct_completion_t *comp)
 {
-    const uct_iface_attr_t *attr = &uct_base_iface(ep->iface)->attr;
-    uct_peer_t *peer = uct_base_ep(ep)->peer;
+    const uct_iface_attr_t *attr = &uct_public_iface(ep->iface)->attr;
+    uct_peer_t *peer = uct_public_ep(ep)->peer;
     uct_iov_t flat[UCT_IOV_MAX];
     size_t length;
 
@@ -224,7 +224,7 @@ static ucs_status_t am_zcopy(uct_ep_h ep, uint8_t id, const void *header, unsign
         op, peer->conn->ops.send_zcopy(peer->conn, id, header, header_length, flat, iovcnt));
 }
 
-void uct_am_install(uct_base_iface_t *iface)
+void uct_am_install(uct_public_iface_t *iface)
 {
     const uct_conn_ops_t *conn = &iface->port->tl->conn;
     const uct_caps_t *caps = &iface->port->caps;

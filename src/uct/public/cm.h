@@ -1,8 +1,8 @@
 /* The state of connection managers, listeners and their endpoints, and the notes that they swap. */
-#ifndef UCT_BASE_CM_H
-#define UCT_BASE_CM_H
+#ifndef UCT_PUBLIC_CM_H
+#define UCT_PUBLIC_CM_H
 
-#include <uct/base/domain.h>
+#include <uct/public/domain.h>
 
 enum {
     UCT_CM_PRIVATE_MAX = 2048,

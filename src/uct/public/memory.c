@@ -1,5 +1,5 @@
 /* The public calls that register and allocate memory, and that pack and unpack keys to it. */
-#include <uct/base/iface.h>
+#include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
@@ -159,7 +159,7 @@ ucs_status_t uct_iface_mem_alloc(uct_iface_h iface, size_t length, unsigned flag
 {
     static const uct_alloc_method_t methods[] = {UCT_ALLOC_METHOD_MD, UCT_ALLOC_METHOD_THP,
                                                  UCT_ALLOC_METHOD_HEAP};
-    uct_md_h md = uct_base_iface(iface)->md;
+    uct_md_h md = uct_public_iface(iface)->md;
     uct_mem_alloc_params_t params = {.field_mask = UCT_MEM_ALLOC_PARAM_FIELD_FLAGS |
                                                    UCT_MEM_ALLOC_PARAM_FIELD_MDS |
                                                    UCT_MEM_ALLOC_PARAM_FIELD_NAME,

@@ -4,8 +4,8 @@
  * Each side sends each kind of note at most once. Upcalls only record what came, and the caller's
  * callbacks run afterwards, one at a time, so they may destroy endpoints and listeners.
  */
-#include <uct/base/cm.h>
-#include <uct/base/iface.h>
+#include <uct/public/cm.h>
+#include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
