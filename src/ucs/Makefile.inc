@@ -36,6 +36,8 @@ if OS_LINUX
 libucs_la_SOURCES += \
     src/ucs/sys/linux/clock.c \
     src/ucs/sys/linux/fd.c \
+    src/ucs/sys/linux/fd.h \
+    src/ucs/sys/linux/fork.c \
     src/ucs/sys/linux/host.c \
     src/ucs/sys/linux/lifeline.c \
     src/ucs/sys/linux/memfd.c \

@@ -13,6 +13,8 @@ typedef struct record {
 static ucs_mutex_t lock;
 static record_t *records;
 
+UCS_FORK_GUARD(lock, NULL)
+
 static bool holds(const void *start, size_t size, const void *address)
 {
     return (uintptr_t)address - (uintptr_t)start < size;

@@ -9,6 +9,7 @@ ucs_global_opts_t ucs_global_opts = {
 
 /* Guards the strings, which any thread may need for a log line. Nothing logs while it is held. */
 static ucs_mutex_t lock;
+UCS_FORK_GUARD(lock, NULL)
 
 static ucs_config_field_t process_table[] = {
     {"LOG_LEVEL", "warn", "The least serious messages to write.",
@@ -96,17 +97,11 @@ void ucs_global_opts_print(FILE *stream, ucs_config_print_flags_t flags)
     }
 }
 
-static void reset_lock(void)
-{
-    lock = (ucs_mutex_t){0};
-}
-
 /* There is no caller to fail here, so a bad value is logged and its default stays. */
 UCS_F_CTOR static void read_global_opts(void)
 {
     ucs_global_opts_t opts = {0};
 
-    ucs_thread_after_fork(reset_lock);
     ucs_config_file_vars();
     ucs_config_register(UCS_CONFIG_GET_TABLE(process_table));
     if (ucs_config_fill(&opts, UCS_CONFIG_GET_TABLE(process_table), NULL, NULL, true) == UCS_OK) {

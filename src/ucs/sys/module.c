@@ -12,6 +12,9 @@ static const ucs_module_t *modules;
 static const ucs_module_t **tail = &modules;
 static bool loaded;
 
+/* A child that was forked in the middle of loading would have half a module. */
+UCS_FORK_GUARD(lock, NULL)
+
 static void remember(const char *path, const char *problem)
 {
     size_t path_size = strlen(path) + 1;

@@ -17,6 +17,14 @@ typedef int ucs_fd_t;
 void ucs_fd_close(ucs_fd_t fd);
 
 /*
+ * Keeps a new descriptor off 0 to 2, which a program may print to or replace even if they were
+ * closed. Returns `fd`, or a close-on-exec copy in its place, or UCS_FD_NONE with errno set and
+ * `fd` closed. A negative `fd` passes through, so this can wrap the call that makes it. What UCS
+ * opens needs no such call.
+ */
+ucs_fd_t ucs_fd_avoid_stdio(ucs_fd_t fd);
+
+/*
  * Marks a connected or listening socket, so that a forked child does not keep it open and hide this
  * process's death from peers. Close it only with ucs_fd_close, which unmarks it.
  */

@@ -226,7 +226,6 @@ void ucs_watch_stop(ucs_watch_t *watch)
 
 static void forget_parent(void)
 {
-    lock = (ucs_mutex_t){0};
     if (current != NULL) {
         current->inherited = true;
         current->older = inherited;
@@ -235,7 +234,4 @@ static void forget_parent(void)
     }
 }
 
-UCS_F_CTOR static void service_init(void)
-{
-    ucs_thread_after_fork(forget_parent);
-}
+UCS_FORK_GUARD(lock, forget_parent)

@@ -28,6 +28,29 @@ ucs_status_t ucs_thread_start(void (*run)(void *arg), void *arg, ucs_thread_t **
 /* Waits for a thread to end, and frees it. */
 void ucs_thread_join(ucs_thread_t *thread);
 
+/* A static lock that `fork` waits for and holds. See UCS_FORK_GUARD. */
+typedef struct ucs_fork_guard {
+    ucs_mutex_t *lock;
+    void (*in_child)(void);
+    struct ucs_fork_guard *next;
+} ucs_fork_guard_t;
+
+/* Adds a guard for the life of the process. */
+void ucs_fork_guard_add(ucs_fork_guard_t *guard);
+
+/*
+ * At file scope, makes a static ucs_mutex_t safe across `fork`: the child finds it free, and what
+ * it guards whole. `reset`, unless NULL, then runs in the child with no lock held, to drop what
+ * belongs to the parent. Guarded locks may nest in any order. A holder must not fork, nor wait for
+ * a peer.
+ */
+#define UCS_FORK_GUARD(mutex, reset)                                                               \
+    UCS_F_CTOR static void mutex##_guard_forks(void)                                               \
+    {                                                                                              \
+        static ucs_fork_guard_t guard = {&(mutex), (reset), 0};                                    \
+        ucs_fork_guard_add(&guard);                                                                \
+    }
+
 /* Runs `reset` in each forked child, where only the forking thread lives on. */
 void ucs_thread_after_fork(void (*reset)(void));
 

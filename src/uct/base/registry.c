@@ -10,10 +10,12 @@
 
 /* Sorted by name. Modules add to it from whichever thread loads them. */
 static struct {
-    ucs_mutex_t lock;
     const uct_tl_t *tls[UCT_TL_MAX];
     unsigned count;
 } registry;
+static ucs_mutex_t lock;
+
+UCS_FORK_GUARD(lock, NULL)
 
 static ucs_status_t default_list_devices(const void *config UCS_V_UNUSED, uct_device_t **devices_p,
                                          unsigned *count_p)
@@ -127,9 +129,9 @@ static const char *insert(uct_tl_t *tl)
 
 void uct_tl_register(uct_tl_t *tl)
 {
-    ucs_mutex_lock(&registry.lock);
+    ucs_mutex_lock(&lock);
     const char *problem = insert(tl);
-    ucs_mutex_unlock(&registry.lock);
+    ucs_mutex_unlock(&lock);
 
     /* `abi` and `name` lead the table in every version, so they can be read from any module. */
     if (problem != NULL) {
@@ -141,12 +143,12 @@ void uct_tl_register(uct_tl_t *tl)
 
 static unsigned copy_registry(const uct_tl_t *tls[UCT_TL_MAX])
 {
-    ucs_mutex_lock(&registry.lock);
+    ucs_mutex_lock(&lock);
     unsigned count = registry.count;
     for (unsigned i = 0; i < count; i++) {
         tls[i] = registry.tls[i];
     }
-    ucs_mutex_unlock(&registry.lock);
+    ucs_mutex_unlock(&lock);
     return count;
 }
 

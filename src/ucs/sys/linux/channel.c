@@ -3,6 +3,7 @@
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/linux/fd.h>
 
 #include <errno.h>
 #include <inttypes.h>
@@ -27,11 +28,11 @@ static ucs_status_t ucs_channel_open(uint64_t name, struct sockaddr_un *address,
     int length =
         snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "weft-%016" PRIx64, name);
     *length_p = offsetof(struct sockaddr_un, sun_path) + 1 + length;
-    *fd_p = socket(AF_UNIX, SOCK_SEQPACKET | UCS_CHANNEL_FLAGS, 0);
+    ucs_fd_create_begin();
+    *fd_p = ucs_fd_create_end(socket(AF_UNIX, SOCK_SEQPACKET | UCS_CHANNEL_FLAGS, 0));
     if (*fd_p < 0) {
         return ucs_sys_error("open a Unix socket");
     }
-    ucs_fd_close_on_fork(*fd_p);
     return UCS_OK;
 }
 
@@ -72,9 +73,9 @@ ucs_status_t ucs_channel_connect(uint64_t name, ucs_fd_t *channel_p)
 
 ucs_status_t ucs_channel_accept(ucs_fd_t listener, ucs_fd_t *channel_p)
 {
-    int fd = accept4(listener, NULL, NULL, UCS_CHANNEL_FLAGS);
+    ucs_fd_create_begin();
+    int fd = ucs_fd_create_end(accept4(listener, NULL, NULL, UCS_CHANNEL_FLAGS));
     if (fd >= 0) {
-        ucs_fd_close_on_fork(fd);
         *channel_p = fd;
         return UCS_OK;
     }

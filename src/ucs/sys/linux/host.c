@@ -2,6 +2,7 @@
 #include <ucs/datastruct/hash.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/poller.h>
 #include <ucs/sys/string.h>
 
 #include <errno.h>
@@ -35,7 +36,7 @@ const char *ucs_host_name(void)
 
 static bool read_file(const char *path, void *bytes, size_t length)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = ucs_fd_avoid_stdio(open(path, O_RDONLY | O_CLOEXEC));
 
     if (fd < 0) {
         return false;

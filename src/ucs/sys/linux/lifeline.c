@@ -2,6 +2,7 @@
 #include <ucs/sys/lifeline.h>
 
 #include <ucs/sys/linux/memfd.h>
+#include <ucs/sys/poller.h>
 #include <ucs/sys/thread.h>
 
 #include <fcntl.h>
@@ -51,7 +52,6 @@ static void make_own(void)
     own_name = (ucs_lifeline_name_t){getpid(), fd, info.st_dev, info.st_ino};
 }
 
-/* Forgets it first, so that a child forked meanwhile does not release it again. */
 static void release_own(void)
 {
     ucs_lifeline_t *line = own;
@@ -59,7 +59,7 @@ static void release_own(void)
 
     own = NULL;
     own_name = (ucs_lifeline_name_t){0};
-    if (line != NULL && name.pid != 0) {
+    if (line != NULL) {
         ucs_lifeline_detach(line);
         close(name.fd);
     }
@@ -123,7 +123,7 @@ const ucs_lifeline_t *ucs_lifeline_attach(const ucs_lifeline_name_t *name)
     if (stat(path, &info) != 0 || !is_named(&info, name)) {
         return NULL;
     }
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = ucs_fd_avoid_stdio(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
     if (fd < 0) {
         return NULL;
     }
@@ -152,12 +152,8 @@ uint64_t ucs_lifeline_read(const ucs_lifeline_t *line)
 
 static void forget_parent(void)
 {
-    lock = (ucs_mutex_t){0};
     users = 0;
     release_own();
 }
 
-UCS_F_CTOR static void lifeline_init(void)
-{
-    ucs_thread_after_fork(forget_parent);
-}
+UCS_FORK_GUARD(lock, forget_parent)

@@ -18,15 +18,14 @@ int ucs_memfd_open(const char *label, size_t size)
         errno = EFBIG;
         return -1;
     }
-    int fd = memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    /* In the place of a closed standard stream, it would be overwritten by whatever is printed. */
-    if (fd >= 0 && fd <= STDERR_FILENO) {
-        int low = fd;
-        fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        ucs_fd_close(low);
-    }
-    if (fd >= 0 && (ftruncate(fd, (off_t)size) != 0 ||
-                    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)) {
+    int fd = ucs_fd_avoid_stdio(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    /*
+     * On its way here or to a peer it may have the number of a closed stream for a moment. So drop
+     * whatever was printed to it, and leave the offset at the sealed end, where a write fails.
+     */
+    if (fd >= 0 && (ftruncate(fd, 0) != 0 || ftruncate(fd, (off_t)size) != 0 ||
+                    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
+                    lseek(fd, 0, SEEK_END) < 0)) {
         ucs_fd_close(fd);
         return -1;
     }

@@ -1,6 +1,8 @@
 /* The private services of ucs/sys/os.h: the environment, log output, files and modules. */
 #include <ucs/sys/os.h>
 
+#include <ucs/sys/poller.h>
+
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -96,7 +98,8 @@ bool ucs_os_write_line(const char *destination, const char *line, size_t length)
         return write_without_signals(STDOUT_FILENO, line, length);
     }
 
-    int fd = open(destination, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+    int fd = ucs_fd_avoid_stdio(
+        open(destination, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
     if (fd < 0) {
         return false;
     }

@@ -1,6 +1,7 @@
 /* Pollers, notifiers and timers by epoll, eventfd and timerfd. */
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/linux/fd.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/poller.h>
 
@@ -13,19 +14,20 @@ enum {
 };
 
 /* A forked child shares pollers and timers with its parent, and must not change them. */
-static ucs_status_t keep_from_children(int fd, const char *what, ucs_fd_t *fd_p)
+static ucs_status_t finish_creating(int fd, const char *what, ucs_fd_t *fd_p)
 {
+    fd = ucs_fd_create_end(fd);
     if (fd < 0) {
         return ucs_sys_error("create %s", what);
     }
-    ucs_fd_close_on_fork(fd);
     *fd_p = fd;
     return UCS_OK;
 }
 
 ucs_status_t ucs_poller_open(ucs_fd_t *poller_p)
 {
-    return keep_from_children(epoll_create1(EPOLL_CLOEXEC), "an epoll set", poller_p);
+    ucs_fd_create_begin();
+    return finish_creating(epoll_create1(EPOLL_CLOEXEC), "an epoll set", poller_p);
 }
 
 static ucs_status_t control(ucs_fd_t poller, int op, ucs_fd_t fd, unsigned events, void *data)
@@ -73,7 +75,7 @@ unsigned ucs_poller_wait(ucs_fd_t poller, ucs_poll_event_t *events, unsigned max
 
 ucs_status_t ucs_notifier_open(ucs_fd_t *notifier_p)
 {
-    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int fd = ucs_fd_avoid_stdio(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 
     if (fd < 0) {
         return ucs_sys_error("create an eventfd");
@@ -97,8 +99,9 @@ bool ucs_notifier_drain(ucs_fd_t notifier)
 
 ucs_status_t ucs_timer_open(ucs_fd_t *timer_p)
 {
-    return keep_from_children(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
-                              "a timerfd", timer_p);
+    ucs_fd_create_begin();
+    return finish_creating(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "a timerfd",
+                           timer_p);
 }
 
 void ucs_timer_set(ucs_fd_t timer, uint64_t delay_ns)

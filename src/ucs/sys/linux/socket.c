@@ -1,5 +1,6 @@
 /* TCP sockets and network interfaces on Linux. */
 #include <ucs/sys/host.h>
+#include <ucs/sys/linux/fd.h>
 #include <ucs/sys/socket.h>
 
 #include <errno.h>
@@ -80,7 +81,7 @@ uint32_t ucs_netif_speed(const char *name)
 {
     struct ethtool_cmd settings = {.cmd = ETHTOOL_GSET};
     struct ifreq request = {.ifr_data = (void *)&settings};
-    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int fd = ucs_fd_avoid_stdio(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
 
     if (fd < 0) {
         return 0;
@@ -127,7 +128,8 @@ static ucs_status_t last_status(void)
 
 ucs_status_t ucs_sock_open(int family, size_t send_buffer, size_t receive_buffer, ucs_fd_t *fd_p)
 {
-    int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    ucs_fd_create_begin();
+    int fd = ucs_fd_create_end(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 
     if (fd < 0) {
         return last_status();
@@ -161,8 +163,9 @@ ucs_status_t ucs_sock_listen(ucs_fd_t fd)
 ucs_status_t ucs_sock_accept(ucs_fd_t listener, ucs_fd_t *fd_p, ucs_sockaddr_t *peer)
 {
     socklen_t size = sizeof(*peer);
-    int fd = accept4(listener, &peer->any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
+    ucs_fd_create_begin();
+    int fd = ucs_fd_create_end(accept4(listener, &peer->any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (fd >= 0) {
         *fd_p = fd;
         return UCS_OK;

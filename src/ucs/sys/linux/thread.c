@@ -143,11 +143,6 @@ void ucs_thread_join(ucs_thread_t *thread)
     free(thread);
 }
 
-void ucs_thread_after_fork(void (*reset)(void))
-{
-    pthread_atfork(NULL, NULL, reset);
-}
-
 uintptr_t ucs_thread_id(void)
 {
     return (uintptr_t)pthread_self();

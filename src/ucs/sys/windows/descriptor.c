@@ -55,6 +55,12 @@ void ucs_fd_close(ucs_fd_t fd)
     SetLastError(error);
 }
 
+/* Handles are apart from the C library's descriptors. */
+ucs_fd_t ucs_fd_avoid_stdio(ucs_fd_t fd)
+{
+    return fd;
+}
+
 /* There is no fork, and no handle made here can be inherited. */
 void ucs_fd_close_on_fork(ucs_fd_t fd UCS_V_UNUSED)
 {

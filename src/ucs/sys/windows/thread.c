@@ -61,6 +61,11 @@ void ucs_thread_join(ucs_thread_t *thread)
     free(thread);
 }
 
+/* There is no fork. */
+void ucs_fork_guard_add(ucs_fork_guard_t *guard UCS_V_UNUSED)
+{
+}
+
 void ucs_thread_after_fork(void (*reset)(void) UCS_V_UNUSED)
 {
 }
