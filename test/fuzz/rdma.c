@@ -12,6 +12,7 @@
 #include <uct/rdma/config.c>
 #include <uct/rdma/conn.c>
 #include <uct/rdma/dial.c>
+#include <uct/rdma/flush.c>
 #include <uct/rdma/memory.c>
 #include <uct/rdma/message.c>
 #include <uct/rdma/port.c>

@@ -9,6 +9,7 @@ test_rdma_test_rdma_LDADD   = libuct_rdma.la libuct.la libucs.la $(SYSTEM_LIBS)
 test_rdma_test_rdma_SOURCES = \
     test/rdma/cache.c \
     test/rdma/connections.c \
+    test/rdma/delivery.c \
     test/rdma/fixture.c \
     test/rdma/fixture.h \
     test/rdma/messages.c \

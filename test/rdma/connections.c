@@ -14,13 +14,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void await_failure(const end_t *end)
-{
-    while (end->failures == 0) {
-        progress_for(0);
-    }
-}
-
 static void crossed_connects_make_one(void)
 {
     for (unsigned i = 0; i < 40; i++) {

@@ -190,6 +190,13 @@ void await_all(const end_t *from, const end_t *to)
     }
 }
 
+void await_failure(const end_t *end)
+{
+    while (end->failures == 0) {
+        progress();
+    }
+}
+
 ucs_status_t side_try(const char *devices, const char *settings, side_t **side_p)
 {
     static const uct_upcalls_t upcalls = {.accepted = on_accepted,
@@ -354,6 +361,17 @@ uct_iov_t piece_of(const window_t *window, size_t offset, size_t length)
     return (uct_iov_t){window->bytes + offset, length, window->memh, 0, 1};
 }
 
+static void on_waited(uct_waiter_t *self, ucs_status_t status)
+{
+    ((waiter_t *)self)->calls++;
+    ((waiter_t *)self)->status = status;
+}
+
+waiter_t waiter_new(void)
+{
+    return (waiter_t){.base.func = on_waited};
+}
+
 static void on_completion(uct_completion_t *comp)
 {
     ((completion_t *)comp)->calls++;
@@ -437,7 +455,8 @@ static bool is_chosen(const char *name, char **words)
 
 int main(int argc, char **argv)
 {
-    const test_case_t *groups[] = {message_cases, transfer_cases, connection_cases, cache_cases};
+    const test_case_t *groups[] = {message_cases, transfer_cases, connection_cases, delivery_cases,
+                                   cache_cases};
     unsigned counts[3] = {0};
 
     on_mock = argc < 2 || strcmp(argv[1], "--verbs") != 0;

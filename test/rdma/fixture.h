@@ -33,7 +33,8 @@ typedef struct test_case {
 } test_case_t;
 
 /* Each ends with an empty case. */
-extern const test_case_t message_cases[], transfer_cases[], connection_cases[], cache_cases[];
+extern const test_case_t message_cases[], transfer_cases[], connection_cases[], delivery_cases[],
+    cache_cases[];
 
 /* The owner of a connection. Messages are numbered, and each is checked as it arrives. */
 typedef struct end {
@@ -70,6 +71,12 @@ typedef struct completion {
     unsigned calls;
 } completion_t;
 
+typedef struct waiter {
+    uct_waiter_t base;
+    unsigned calls;
+    ucs_status_t status;
+} waiter_t;
+
 extern const uct_tl_t *tl;
 extern bool on_mock;
 /* The warnings and errors so far, a line each. A case must take all that it causes. */
@@ -103,11 +110,13 @@ void progress_for(double seconds);
 /* Queues so many more messages, of random lengths up to a limit. */
 void send_more(end_t *end, unsigned count, size_t max_length);
 void await_all(const end_t *from, const end_t *to);
+void await_failure(const end_t *end);
 
 window_t window_open(side_t *side, size_t length, unsigned seed);
 void window_close(window_t *window);
 uct_iov_t piece_of(const window_t *window, size_t offset, size_t length);
 
+waiter_t waiter_new(void);
 completion_t completion_new(void);
 /* Puts or gets, waits, and returns the status. */
 ucs_status_t transfer(end_t *end, bool is_put, const uct_iov_t *iov, size_t count,

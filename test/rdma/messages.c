@@ -11,12 +11,6 @@ enum {
     LONGEST = UCT_MESSAGE_MIN - 8
 };
 
-typedef struct waiter {
-    uct_waiter_t base;
-    unsigned calls;
-    ucs_status_t status;
-} waiter_t;
-
 static void flood(const char *a_settings, const char *b_settings)
 {
     unsigned count = on_mock ? 3000 : 400;
@@ -136,12 +130,6 @@ static void many_peers_share_few_slots(void)
     }
 }
 
-static void on_sent(uct_waiter_t *self, ucs_status_t status)
-{
-    ((waiter_t *)self)->calls++;
-    ((waiter_t *)self)->status = status;
-}
-
 /* Sends the start of a window as the next numbered message, in so many pieces. */
 static ucs_status_t send_pieces(end_t *end, window_t *window, size_t count, bool is_registered)
 {
@@ -160,7 +148,7 @@ static void zero_copy_sends(void)
 {
     side_t *a = side_open("0", "");
     window_t window = window_open(a, 8 * KIB, 0);
-    waiter_t waiter = {.base.func = on_sent};
+    waiter_t waiter = waiter_new();
     end_t *ab, *ba;
 
     pair(a, side_open("1", ""), &ab, &ba);

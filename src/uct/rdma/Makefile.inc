@@ -7,6 +7,7 @@ libuct_rdma_la_SOURCES = \
     src/uct/rdma/conn.c \
     src/uct/rdma/dial.c \
     src/uct/rdma/engine.h \
+    src/uct/rdma/flush.c \
     src/uct/rdma/memory.c \
     src/uct/rdma/memory.h \
     src/uct/rdma/message.c \

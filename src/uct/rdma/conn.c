@@ -40,7 +40,7 @@ ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigne
         return status;
     }
 
-    uint32_t controls = is_first ? UCT_RDMA_CONTROLS : 0;
+    uint32_t controls = is_first ? UCT_RDMA_SLOTLESS : 0;
     uct_rdma_qp_params_t params = {
         .send_depth = rail->lane_depth + controls,
         .recv_depth = is_first && rail->srq_depth == 0 ? rail->window + UCT_RDMA_SPARE_RECEIVES : 0,
@@ -343,20 +343,26 @@ static void end_operations(uct_rdma_conn_t *conn, ucs_status_t status)
     if (conn->op != NULL) {
         uct_rdma_op_abandon(conn, status);
     }
+    uct_rdma_flush_end(conn, UINT64_MAX, status);
 }
 
 static void disown(uct_rdma_conn_t *conn)
 {
     conn->is_closed = true;
+    conn->status = UCS_ERR_CANCELED;
     conn->age = 0;
     conn->credits = 0;
     conn->wants_writable = false;
     conn->base.acceptor = NULL;
+    uct_rdma_flush_end(conn, UINT64_MAX, UCS_ERR_CANCELED);
     uct_conn_cleanup(&conn->base);
 }
 
 void uct_rdma_conn_end(uct_rdma_conn_t *conn)
 {
+    /* A peer that has closed goes on acknowledging, so then only its credits count. */
+    conn->base.peer_read_all =
+        conn->has_heard_bye ? conn->unreturned == 0 : uct_rdma_conn_is_delivered(conn);
     end_operations(conn, conn->status);
     if (!conn->is_closed && conn->is_owned) {
         uct_conn_fail(&conn->base, conn->status);

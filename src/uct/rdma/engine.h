@@ -63,6 +63,7 @@ ucs_status_t uct_rdma_arm(uct_port_t *base);
 ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t length,
                               uct_conn_t **conn_p);
 void uct_rdma_conn_close(uct_conn_t *base);
+ucs_status_t uct_rdma_conn_flush(uct_conn_t *base, uct_waiter_t *waiter);
 size_t uct_rdma_conn_address(uct_conn_t *base, void *address);
 ucs_status_t uct_rdma_conn_join(uct_conn_t *base, const void *address, size_t length);
 
@@ -96,8 +97,8 @@ ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t va
     .port_open = uct_rdma_port_open, .port_close = uct_rdma_port_close,                            \
     .port_address = uct_rdma_port_address, .reaches = uct_rdma_reaches,                            \
     .progress = uct_rdma_progress, .arm = uct_rdma_arm, .connect = uct_rdma_connect,               \
-    .conn_close = uct_rdma_conn_close, .listen = uct_rdma_listen,                                  \
-    .acceptor_close = uct_rdma_acceptor_close, .dial = uct_rdma_dial,                              \
+    .conn_close = uct_rdma_conn_close, .conn_flush = uct_rdma_conn_flush,                          \
+    .listen = uct_rdma_listen, .acceptor_close = uct_rdma_acceptor_close, .dial = uct_rdma_dial,   \
     .conn_sockaddrs = uct_rdma_conn_sockaddrs, .conn.reserve = uct_rdma_reserve,                   \
     .conn.commit = uct_rdma_commit, .conn.send_short = uct_rdma_send_short,                        \
     .conn.send_zcopy = uct_rdma_send_zcopy, .conn.put = uct_rdma_put, .conn.get = uct_rdma_get

@@ -13,10 +13,9 @@ ucs_status_t uct_rdma_lane_post(uct_rdma_lane_t *lane, const uct_rdma_work_t *wo
 
     rail->counts.posts++;
     rail->counts.works += count;
-    lane->unsignalled += count;
     if (works[count - 1].flags & UCT_RDMA_SIGNALLED) {
         rail->counts.signalled++;
-        lane->unsignalled = 0;
+        lane->last_signalled = lane->posted;
     }
 
     ucs_status_t status = rail->port->backend->qp_post(lane->qp, works, count);
@@ -62,6 +61,7 @@ static inline ucs_status_t send_data(uct_rdma_conn_t *conn, unsigned id, size_t 
     *header = (uct_rdma_header_t){.kind = UCT_RDMA_DATA, .id = id, .credits = conn->owed};
     conn->owed = 0;
     conn->credits--;
+    conn->unreturned++;
     conn->is_live = true;
     sges[0] = (uct_rdma_sge_t){header, sizeof(*header) + copied, rail->block.region.local_key};
 
@@ -73,10 +73,12 @@ static inline ucs_status_t send_data(uct_rdma_conn_t *conn, unsigned id, size_t 
         work.flags |= UCT_RDMA_INLINE;
     }
     /* Unsignalled slots stay taken, so they may fill only half of a lane or of the rail. */
-    if (is_zcopy || lane->unsignalled + 1 >= SIGNAL_INTERVAL ||
-        lane->unsignalled + 1 >= rail->lane_depth / 2 || rail->free_count < rail->slot_count / 2) {
+    uint64_t unsignalled = lane->posted - lane->last_signalled;
+    if (is_zcopy || unsignalled >= SIGNAL_INTERVAL || unsignalled >= rail->lane_depth / 2 ||
+        rail->free_count < rail->slot_count / 2) {
         work.flags |= UCT_RDMA_SIGNALLED;
     }
+    lane->last_message = lane->posted;
     return uct_rdma_lane_post(lane, &work, 1);
 }
 
@@ -190,6 +192,11 @@ void uct_rdma_send_control(uct_rdma_conn_t *conn, uct_rdma_kind_t kind)
                             .sges = &sge,
                             .sge_count = 1};
 
+    /* Only an inline BYE can differ from the shared one, and return the last credits. */
+    uct_rdma_header_t bye = {.kind = UCT_RDMA_BYE, .credits = conn->owed + conn->ring.spent_data};
+    if (kind == UCT_RDMA_BYE && (work.flags & UCT_RDMA_INLINE)) {
+        sge.address = &bye;
+    }
     post_control(conn, &work, kind == UCT_RDMA_BYE ? UCT_RDMA_ID_BYE : UCT_RDMA_ID_CONTROL);
 }
 
@@ -205,7 +212,7 @@ void uct_rdma_return_credits(uct_rdma_conn_t *conn)
 {
     uint32_t half = ucs_div_round_up(conn->lanes[0].rail->window, 2);
 
-    while (conn->owed >= half && conn->controls < UCT_RDMA_CONTROLS - 1 &&
+    while (conn->owed >= half && conn->controls < UCT_RDMA_CONTROLS &&
            conn->state == UCT_RDMA_READY && !conn->is_closed) {
         conn->owed -= half;
         uct_rdma_send_control(conn, UCT_RDMA_CREDIT);
@@ -269,8 +276,7 @@ void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length
         uct_rdma_conn_ready(conn);
     }
     if (ucs_unlikely(length < sizeof(header) || header.kind > UCT_RDMA_DATA ||
-                     header.id >= UCT_ID_COUNT ||
-                     conn->credits + header.credits > conn->peer_window)) {
+                     header.id >= UCT_ID_COUNT || header.credits > conn->unreturned)) {
         ucs_warn_limited("a peer on %s sent a malformed message, and is disconnected",
                          conn->base.device);
         uct_rdma_conn_break(conn, UCS_ERR_IO_ERROR);
@@ -288,6 +294,7 @@ void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length
         upcalls->accepted(&conn->base);
         conn->base.acceptor = NULL;
     }
+    conn->unreturned -= header.credits;
     if (header.credits > 0 && conn->state == UCT_RDMA_READY) {
         conn->credits += header.credits;
         uct_rdma_conn_nudge(conn);
@@ -297,6 +304,7 @@ void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length
         upcalls->recv[header.id](&conn->base, (const uct_rdma_header_t *)buffer + 1,
                                  length - sizeof(header));
     } else if (header.kind == UCT_RDMA_BYE) {
+        conn->has_heard_bye = true;
         uct_rdma_conn_break(conn, UCS_ERR_CONNECTION_RESET);
     }
     release_buffer(conn, header.kind == UCT_RDMA_DATA);

@@ -15,8 +15,10 @@
 
 enum {
     UCT_RDMA_IOV_MAX = 16,
-    /* Work requests that a first lane posts with no slot: two for credits or probes, and BYE. */
-    UCT_RDMA_CONTROLS = 3,
+    /* Credit messages and probes that a connection may have in flight. */
+    UCT_RDMA_CONTROLS = 2,
+    /* Work requests that a first lane posts with no slot: those, and BYE. */
+    UCT_RDMA_SLOTLESS = UCT_RDMA_CONTROLS + 1,
     /* A lane's share of slots once its rail runs short. */
     UCT_RDMA_FAIR_SLOTS = 4
 };
@@ -85,8 +87,12 @@ typedef struct uct_rdma_lane {
     uct_rdma_rail_t *rail;
     uct_rdma_qp_t *qp;
     uct_rdma_slot_t *oldest, *newest;
-    uint64_t posted, retired; /* Slots. */
-    uint32_t unsignalled;
+    /* These count slots. */
+    uint64_t posted, retired;
+    uint64_t acked;          /* By the peer's adapter. */
+    uint64_t last_message;   /* `posted`, as of the last message. */
+    uint64_t last_signalled; /* `posted`, as of the last signalled request. */
+    bool has_failed;         /* One of its requests has. */
     uint32_t cq_share;
     size_t rma_bytes;  /* In flight. */
     unsigned peer_nic; /* Which of a key's parts to use. */
@@ -106,19 +112,22 @@ struct uct_rdma_conn {
     uct_conn_t base;
     uct_rdma_state_t state;
     ucs_status_t status;
-    uint32_t credits; /* Zero unless it is ready. */
-    uint32_t owed;    /* To the peer, for buffers that are posted again. */
+    uint32_t credits;    /* Zero unless it is ready. */
+    uint32_t unreturned; /* Credits that were spent: messages that the peer may not have read. */
+    uint32_t owed;       /* To the peer, for buffers that are posted again. */
     uint32_t peer_window;
     unsigned controls; /* In flight. */
     uint64_t zcopy_done;
-    unsigned ops;      /* One-sided operations that have not ended. */
-    uct_rdma_op_t *op; /* The one that is not wholly posted. */
+    uct_waiter_t *first_flush, *last_flush; /* A ticket is the first lane's `last_message`. */
+    unsigned ops;                           /* One-sided operations that have not ended. */
+    uct_rdma_op_t *op;                      /* The one that is not wholly posted. */
 
     bool is_owned;   /* The owner knows of it. */
     bool is_closed;  /* By the owner. It stays to deliver what was sent. */
     bool is_live;    /* It has carried traffic, so the peer's end is joined and answers probes. */
     bool was_heard;  /* Since the last tick. */
     bool is_garbled; /* The peer broke the protocol, so nothing more of it is delivered. */
+    bool has_heard_bye; /* So `unreturned` is exactly what the peer did not read. */
     bool wants_writable;
     unsigned age; /* Ticks since it was closed, or since it ended. */
 
@@ -168,6 +177,11 @@ struct uct_rdma_port {
     uct_rdma_listener_t *listeners[UCT_RDMA_NICS_MAX]; /* Behind its address, if peers dial it. */
     uct_rdma_port_address_t address;
 };
+
+static inline unsigned uct_rdma_id_kind(uint64_t id)
+{
+    return id & UCS_MASK(UCT_RDMA_ID_BITS);
+}
 
 static inline uct_rdma_port_t *uct_rdma_port_of(const uct_rdma_conn_t *conn)
 {
@@ -289,6 +303,16 @@ void uct_rdma_send_probe(uct_rdma_conn_t *conn);
 void uct_rdma_return_credits(uct_rdma_conn_t *conn);
 ucs_status_t uct_rdma_ring_refill(uct_rdma_conn_t *conn);
 void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length);
+
+/* flush.c */
+/* Updates `acked` and `has_failed` from one of the lane's results, which come in order. */
+void uct_rdma_lane_note_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result);
+/* Whether the peer's host is known to have every message. */
+bool uct_rdma_conn_is_delivered(const uct_rdma_conn_t *conn);
+/* Posts a probe if a flush waits for an unsignalled send, and there is room. */
+void uct_rdma_flush_advance(uct_rdma_conn_t *conn);
+/* Ends the flushes that wait for at most `count` slots. */
+void uct_rdma_flush_end(uct_rdma_conn_t *conn, uint64_t count, ucs_status_t status);
 
 /* rma.c */
 ucs_status_t uct_rdma_ops_init(ucs_mpool_t *pool);

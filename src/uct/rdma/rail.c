@@ -68,7 +68,7 @@ static uct_rdma_rail_t *rail_new(uct_rdma_port_t *port, unsigned index)
     rail->index = index;
     rail->cq_depth = cq_depth;
     rail->slot_count = rail->free_count = slot_count;
-    rail->lane_depth = ucs_min(config->tx_queue_len, nic->max_send_depth - UCT_RDMA_CONTROLS);
+    rail->lane_depth = ucs_min(config->tx_queue_len, nic->max_send_depth - UCT_RDMA_SLOTLESS);
     if (config->srq) {
         rail->srq_depth = ucs_min(config->rx_queue_len, nic->max_srq_depth);
         rail->srq_depth = ucs_min(rail->srq_depth, cq_depth / 4);
@@ -98,7 +98,7 @@ static ucs_status_t rail_open(uct_rdma_port_t *port, unsigned index, uct_rdma_ra
 {
     const uct_rdma_nic_t *nic = port->md->nics[index];
 
-    if (nic->max_send_depth <= UCT_RDMA_CONTROLS || nic->max_cq_depth < 16 ||
+    if (nic->max_send_depth <= UCT_RDMA_SLOTLESS || nic->max_cq_depth < 16 ||
         nic->max_recv_depth <= UCT_RDMA_SPARE_RECEIVES ||
         nic->max_transfer < port->base.caps.max_bcopy + sizeof(uct_rdma_header_t)) {
         ucs_warn("%s cannot be used: its queues are too short, or it cannot send UCX_RC_SEG_SIZE",
@@ -274,6 +274,7 @@ static void on_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result, un
     if (ucs_unlikely(conn->state == UCT_RDMA_OVER)) {
         return;
     }
+    uct_rdma_lane_note_result(lane, result);
     if (ucs_unlikely(result->status != UCS_OK)) {
         on_error(lane, result);
         return;
@@ -285,9 +286,14 @@ static void on_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result, un
     }
 
     /* Requests end in order, so this speaks for the unsignalled ones before it. */
-    uct_rdma_lane_retire(lane, result->id >> UCT_RDMA_ID_BITS, UCS_OK);
+    uint64_t count = result->id >> UCT_RDMA_ID_BITS;
+    uct_rdma_lane_retire(lane, count, UCS_OK);
+    if (lane == &conn->lanes[0]) {
+        uct_rdma_flush_end(conn, count, UCS_OK);
+    }
     if (kind == UCT_RDMA_ID_CONTROL) {
         conn->controls--;
+        uct_rdma_flush_advance(conn);
         uct_rdma_return_credits(conn);
     } else if (kind == UCT_RDMA_ID_BYE) {
         uct_rdma_conn_break(conn, UCS_ERR_CANCELED);
@@ -306,7 +312,7 @@ unsigned uct_rdma_rail_poll(uct_rdma_rail_t *rail)
     }
     for (unsigned i = 0; i < count; i++) {
         const uct_rdma_result_t *result = &rail->results[i];
-        unsigned kind = result->id & UCS_MASK(UCT_RDMA_ID_BITS);
+        unsigned kind = uct_rdma_id_kind(result->id);
 
         if (lane == NULL || lane->entry.key != result->qp_number) {
             ucs_hash_entry_t *entry = ucs_hash_find(&rail->lanes, result->qp_number);

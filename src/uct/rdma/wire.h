@@ -4,7 +4,7 @@
 
 #include <uct/rdma/backend.h>
 
-#define UCT_RDMA_MAGIC 0x01435257u /* "WRC", and the version. */
+#define UCT_RDMA_MAGIC 0x02435257u /* "WRC", and the version. */
 
 /*
  * A sender may have as many data messages unreturned as the receiver's window. Credits return in
@@ -15,7 +15,7 @@
 typedef enum uct_rdma_kind {
     UCT_RDMA_CREDIT,
     UCT_RDMA_OPEN, /* The dialler's first message, before which the other end may not send. */
-    UCT_RDMA_BYE,
+    UCT_RDMA_BYE,  /* May return the credits that are left, which shows what was read. */
     UCT_RDMA_DATA
 } uct_rdma_kind_t;
 
