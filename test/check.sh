@@ -47,6 +47,14 @@ prints() {
     return 1
 }
 
+# Usage: exits_with STATUS COMMAND...
+# Unlike "!", this takes no crash or time limit for the failure that was meant.
+exits_with() {
+    local status=0
+    "${@:2}" || status=$?
+    ((status == $1))
+}
+
 # Usage: await_port PORT PID
 # Waits until something listens on a port, and fails if the server has ended instead.
 await_port() {
@@ -56,7 +64,9 @@ await_port() {
     done
 }
 
+# Prints the count, and exits. A script that checked nothing is skipped.
 finish() {
     echo "$passed passed, $failed failed, $skipped skipped"
+    ((passed + failed)) || exit 77
     exit $((failed > 0))
 }

@@ -27,7 +27,7 @@ client_and_server_talk() {
     local port=$((20000 + RANDOM % 10000))
     timeout 60 ./client_server 127.0.0.1 "$port" &
     await_port "$port" $! && prints HELLO timeout 60 ./client_server 127.0.0.1 "$port" hello &&
-        wait $! && ! timeout 60 ./client_server 127.0.0.1 "$port" "nobody listens now"
+        wait $! && exits_with 1 timeout 60 ./client_server 127.0.0.1 "$port" "nobody listens now"
 }
 
 cmake_finds_it() {
@@ -45,11 +45,6 @@ linker_follows_a_library_to_weft() {
     gcc -shared -x c /dev/null -Wl,--no-as-needed,--enable-new-dtags "${flags[@]}" -o libmiddle.so &&
         gcc -x c - -Wl,--no-as-needed,--verbose -L. -lmiddle -o program <<<'int main() {}' >link.log &&
         [[ $(grep -c "^found libuc[smtp].so.0 at $WEFT_PREFIX/" link.log) == 4 ]]
-}
-
-exits_with() {
-    "${@:2}"
-    (($? == $1))
 }
 
 has_probes() {

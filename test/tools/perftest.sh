@@ -142,11 +142,22 @@ thousands() {
 
 reads_edited_batch() {
     printf '\xef\xbb\xbf# Sizes\r\n\r\n"one"\t-t\xc2\xa0TAG_LAT \xe2\x80\x93n 3 # Few.\r\ntwo -t tag_bw -n4' >edited
-    iconv -f UTF-8 -t UTF-16BE edited >wide
-    for file in edited wide; do
+    iconv -f UTF-8 -t UTF-16BE edited >big-endian
+    iconv -f UTF-8 -t UTF-16LE edited >little-endian
+    for file in edited big-endian little-endian; do
         alone -b "$file" -fv && [[ $(tail -n +2 out | cut -d , -f 1,2 | xargs) == "one,3 two,4" ]] ||
             return
     done
+}
+
+# Letters may be joined to each other and to a value, and options go on after a batch file's.
+reads_every_spelling() {
+    echo 'one -Cttag_lat -n3 --verify' >joined
+    POSIXLY_CORRECT=1 serve ucx_perftest &&
+        POSIXLY_CORRECT=1 timeout 120 ucx_perftest -fbjoined 127.0.0.1 -p"$port" --timeout=50 \
+            --json - -s 24 >out && wait "$server" &&
+        jq -e '.results[0] | .size == 24 and .iterations == 3 and
+            (.options | test("-t tag_lat .* -C --verify"))' out
 }
 
 check "the table" table_is_ucxs
@@ -160,6 +171,7 @@ check "names a small list" names "eager bcopy on shm/memory" sm -t tag_bw -D iov
 check "names a large list" names "rendezvous, sent in segments" sm -t tag_bw -D iov --sweep 4k..8k
 check "thousands" thousands
 check "a batch file from an editor" reads_edited_batch
+check "the spellings of options" reads_every_spelling
 check "the manual" manual_is_whole ucx_perftest
 if ip -6 address show dev lo 2>/dev/null | grep -q ::1; then
     address=::1 check "IPv6" pair -6 -t tag_lat -n 10
@@ -168,6 +180,7 @@ else
 fi
 
 printf 'good -t tag_lat\nbad -t tag_lat -s big\n' >bad
+printf '\xff\xfea\x00\x00\xd8b\x00' >broken-utf16
 while IFS='|' read -r options message; do
     # shellcheck disable=SC2086 # The options are several words.
     check "refuses $options" fails_with "$message" ucx_perftest $options
@@ -200,7 +213,12 @@ lid:4 -t tag_lat|MAD
 -l -b bad|bad:2: -s: 'big'
 -l -b absent|cannot read absent
 -l -t|-t needs a value
--l --fast|unknown option --fast
+-l --json|--json needs a value
+-l --tails=3|--tails takes no value
+-l --fast=1|unknown option --fast;
+--tails -lZf|unknown option -Z;
+-l -- -t|leave out '-t'
+-l -b broken-utf16|save it as UTF-8
 END
 
 goes_on_after_a_refusal() {
@@ -211,7 +229,7 @@ goes_on_after_a_refusal() {
 }
 
 is_quiet() {
-    ! ucx_perftest -q -l -t tag_lat -m cuda >out 2>&1 && [[ ! -s out ]]
+    exits_with 1 ucx_perftest -q -l -t tag_lat -m cuda >out 2>&1 && [[ ! -s out ]]
 }
 
 # The run is endless, and asleep so as to leave the CPU free. Its first row of progress is awaited.

@@ -18,7 +18,7 @@ send_tagged() {
 
 # Usage: is_refused FOLDER TEXT
 is_refused() {
-    ! send_tagged "$1" >refusal.log 2>&1 && grep -F "$2" refusal.log
+    exits_with 1 send_tagged "$1" >refusal.log 2>&1 && grep -F "$2" refusal.log
 }
 
 refuses_another_abi() {

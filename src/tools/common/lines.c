@@ -1,4 +1,5 @@
 /* Reads text files as editors save them: UTF-8 or UTF-16, any line ending, typographic marks. */
+#include "os.h"
 #include "parse.h"
 
 #include <errno.h>
@@ -10,30 +11,12 @@ enum {
     FILE_MAX = 1 << 20
 };
 
-static char *put_utf8(char *out, unsigned code)
-{
-    if (code < 0x80) {
-        *out++ = (char)code;
-        return out;
-    }
-    if (code < 0x800) {
-        *out++ = (char)(0xc0 | code >> 6);
-    } else {
-        *out++ = (char)(0xe0 | code >> 12);
-        *out++ = (char)(0x80 | (code >> 6 & 0x3f));
-    }
-    *out++ = (char)(0x80 | (code & 0x3f));
-    return out;
-}
-
-/* Returns the file as UTF-8. PowerShell's > writes UTF-16. */
+/* Returns the file as UTF-8. PowerShell's > writes UTF-16, with a byte-order mark. */
 static char *read_text(const char *path)
 {
-    uint8_t *bytes = tool_alloc(FILE_MAX + 1, 1);
+    char *text = tool_alloc(FILE_MAX + 1, 1);
     FILE *file = fopen(path, "rb");
-    size_t length = file == NULL ? 0 : fread(bytes, 1, FILE_MAX + 1, file);
-    bool little = bytes[0] == 0xff && bytes[1] == 0xfe;
-    char *text, *end;
+    size_t length = file == NULL ? 0 : fread(text, 1, FILE_MAX + 1, file);
 
     if (file == NULL || ferror(file)) {
         tool_die("cannot read %s: %s", path, strerror(errno));
@@ -42,21 +25,16 @@ static char *read_text(const char *path)
     if (length > FILE_MAX) {
         tool_die("%s is over 1 MiB: is it the right file?", path);
     }
+    if (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0) {
+        char *utf16 = text;
 
-    end = text = tool_alloc(length + 1, 2);
-    if (little || (bytes[0] == 0xfe && bytes[1] == 0xff)) {
-        for (size_t i = 2; i + 1 < length; i += 2) {
-            unsigned code = (unsigned)bytes[i + little] << 8 | bytes[i + !little];
-
-            end = put_utf8(end, code >= 0xd800 && code < 0xe000 ? '?' : code);
-        }
-    } else {
-        end = (char *)memcpy(text, bytes, length) + length;
+        text = tool_alloc(length, 2);
+        length = os_utf16_to_utf8(utf16, length, text, 2 * length);
+        free(utf16);
     }
-    if (text + strlen(text) != end) {
+    if (strlen(text) != length) {
         tool_die("%s is not a text file: save it as UTF-8", path);
     }
-    free(bytes);
     return text;
 }
 

@@ -3,6 +3,7 @@
 #include "tool.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -61,6 +62,20 @@ FILE *os_scratch_file(void)
         tool_die("cannot create a temporary file: %s", strerror(errno));
     }
     return file;
+}
+
+size_t os_utf16_to_utf8(char *utf16, size_t length, char *utf8, size_t capacity)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    size_t left = capacity;
+
+    if ((intptr_t)converter == -1) {
+        return SIZE_MAX;
+    }
+
+    size_t result = iconv(converter, &utf16, &length, &utf8, &left);
+    iconv_close(converter);
+    return result == SIZE_MAX ? SIZE_MAX : capacity - left;
 }
 
 intptr_t os_spawn_self(const char *argument)

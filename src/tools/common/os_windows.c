@@ -63,6 +63,18 @@ FILE *os_scratch_file(void)
     return file;
 }
 
+size_t os_utf16_to_utf8(char *utf16, size_t length, char *utf8, size_t capacity)
+{
+    /* Windows takes only little-endian text. */
+    if (utf16[0] == '\xfe') {
+        _swab(utf16, utf16, (int)length);
+    }
+
+    int result = WideCharToMultiByte(CP_UTF8, WC_ERR_INVALID_CHARS, (const WCHAR *)utf16,
+                                     (int)(length / 2), utf8, (int)capacity, NULL, NULL);
+    return result > 0 && length % 2 == 0 ? (size_t)result : SIZE_MAX;
+}
+
 intptr_t os_spawn_self(const char *argument)
 {
     char path[4096] = "", command[TOOL_LINE_MAX] = "";

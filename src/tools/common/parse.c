@@ -2,13 +2,15 @@
 #include "parse.h"
 
 #include <ctype.h>
+#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    HELP_COLUMN = 26
+    HELP_COLUMN = 26,
+    OPTIONS_MAX = 128 /* In one table. */
 };
 
 static bool is_last(const tool_option_t *option)
@@ -16,72 +18,96 @@ static bool is_last(const tool_option_t *option)
     return option->id == 0 && option->help == NULL;
 }
 
-static bool is_named(const tool_option_t *option, const char *label)
-{
-    if (label[1] == '-') {
-        return option->name != NULL && strcmp(option->name, label + 2) == 0;
-    }
-    return option->id == (unsigned char)label[1];
-}
-
-static const tool_option_t *find_option(const tool_option_t *options, const char *label)
+static const tool_option_t *find_option(const tool_option_t *options, int id)
 {
     for (; !is_last(options); options++) {
-        if (is_named(options, label)) {
+        if (options->id == id && id != 0) {
             return options;
         }
     }
-    tool_die("unknown option %s; see %s -h", label, tool_name);
+    return NULL;
 }
 
-static int take_value(tool_args_t *args, const tool_option_t *option, const char *attached)
+/* A table of options in the two forms that getopt_long takes. */
+typedef struct getopt_spec {
+    char letters[3 + (2 * OPTIONS_MAX)];
+    struct option names[OPTIONS_MAX + 1];
+} getopt_spec_t;
+
+static void make_spec(getopt_spec_t *spec, const tool_option_t *options)
 {
-    args->value = attached;
-    if (option->value == NULL && attached != NULL) {
-        tool_die("%s takes no value", args->label);
-    }
-    if (option->value != NULL && attached == NULL) {
-        if (*args->words == NULL) {
-            tool_die("%s needs a value: %s %s", args->label, args->label, option->value);
+    /* Operands come back in their place among the options, and getopt_long prints nothing. */
+    *spec = (getopt_spec_t){.letters = "-:"};
+    for (size_t count = 0; !is_last(options) && count < OPTIONS_MAX; options++) {
+        bool has_value = options->value != NULL;
+
+        if (options->id != 0 && options->id < TOOL_LONG_ONLY) {
+            tool_append(spec->letters, sizeof(spec->letters), "%c%s", options->id,
+                        has_value ? ":" : "");
         }
-        args->value = *args->words++;
+        if (options->name != NULL) {
+            spec->names[count++] = (struct option){
+                options->name, has_value ? required_argument : no_argument, NULL, options->id};
+        }
     }
-    return option->id;
 }
 
-int tool_next_option(tool_args_t *args, const tool_option_t *options)
+/* Explains the option that getopt_long has just refused. `word` is the last one that it passed. */
+static _Noreturn void refuse(const tool_option_t *options, const char *word)
 {
-    const tool_option_t *option;
-    const char *attached = NULL;
+    const tool_option_t *option = find_option(options, optopt);
+    char label[TOOL_LINE_MAX];
 
-    if (args->letters == NULL || *args->letters == '\0') {
-        const char *word = *args->words;
-
-        if (word == NULL) {
-            return TOOL_OPTIONS_END;
-        }
-        args->words++;
-        if (word[0] != '-' || word[1] == '\0') {
-            args->value = word;
-            return TOOL_OPERAND;
-        }
-        if (word[1] == '-') {
-            size_t length = strcspn(word, "=");
-
-            snprintf(args->label, sizeof(args->label), "%.*s", (int)length, word);
-            return take_value(args, find_option(options, args->label),
-                              word[length] == '=' ? word + length + 1 : NULL);
-        }
-        args->letters = word + 1;
+    if (optopt == 0 || (option != NULL && strncmp(word, "--", 2) == 0)) {
+        snprintf(label, sizeof(label), "%.*s", (int)strcspn(word, "="), word);
+    } else {
+        snprintf(label, sizeof(label), "-%c", optopt);
     }
-
-    snprintf(args->label, sizeof(args->label), "-%c", *args->letters++);
-    option = find_option(options, args->label);
-    if (option->value != NULL && *args->letters != '\0') {
-        attached = args->letters;
-        args->letters = NULL;
+    if (option == NULL) {
+        tool_die("unknown option %s; see %s -h", label, tool_name);
     }
-    return take_value(args, option, attached);
+    if (option->value == NULL) {
+        tool_die("%s takes no value", label);
+    }
+    tool_die("%s needs a value: %s %s", label, label, option->value);
+}
+
+static tool_arg_t *add_arg(tool_arg_t **args_p, size_t *count_p, int id, const char *value)
+{
+    *args_p = tool_grow(*args_p, *count_p, sizeof(**args_p));
+    (*args_p)[*count_p] = (tool_arg_t){.id = id, .value = value};
+    return &(*args_p)[(*count_p)++];
+}
+
+tool_arg_t *tool_parse_options(char **argv, const tool_option_t *options)
+{
+    tool_arg_t *args = NULL;
+    getopt_spec_t spec;
+    size_t count = 0;
+    int argc = 0, name = -1, id;
+
+    while (argv[argc] != NULL) {
+        argc++;
+    }
+    make_spec(&spec, options);
+    optind = 0; /* Starts afresh. */
+    for (; (id = getopt_long(argc, argv, spec.letters, spec.names, &name)) != -1; name = -1) {
+        if (id == '?' || id == ':') {
+            refuse(options, argv[(optind < argc ? optind : argc) - 1]);
+        }
+
+        tool_arg_t *arg = add_arg(&args, &count, id, optarg);
+        if (name >= 0) {
+            snprintf(arg->label, sizeof(arg->label), "--%s", spec.names[name].name);
+        } else {
+            snprintf(arg->label, sizeof(arg->label), "-%c", id);
+        }
+    }
+    for (int i = optind; i < argc; i++) {
+        add_arg(&args, &count, TOOL_OPERAND, argv[i]);
+    }
+    add_arg(&args, &count, TOOL_OPTIONS_END, NULL);
+    return args;
 }
 
 static void print_option(const tool_option_t *option)

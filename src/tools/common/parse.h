@@ -6,7 +6,7 @@
 
 enum {
     TOOL_OPTIONS_END = 0,
-    TOOL_OPERAND = 1,
+    TOOL_OPERAND = 1, /* As getopt_long has it. */
     /* The first id for an option with no letter. */
     TOOL_LONG_ONLY = 256
 };
@@ -19,15 +19,19 @@ typedef struct tool_option {
     const char *help;  /* NULL hides it. */
 } tool_option_t;
 
-typedef struct tool_args {
-    char **words;        /* Those not yet read, ending with NULL. */
-    const char *letters; /* The rest of a word like -fv. */
-    const char *value;   /* Of the option or operand just returned. */
-    char label[32];      /* That option's name, for messages. */
-} tool_args_t;
+/* An option or operand as it was given. */
+typedef struct tool_arg {
+    int id;            /* The option's, or TOOL_OPERAND. */
+    const char *value; /* Points into the words that were parsed. */
+    char label[32];    /* The option's name, for messages. */
+} tool_arg_t;
 
-/* Returns the next option's id, TOOL_OPERAND or TOOL_OPTIONS_END. */
-int tool_next_option(tool_args_t *args, const tool_option_t *options);
+/*
+ * Parses the words after argv[0], which end with NULL. Returns an array to free(), in their order,
+ * that ends with TOOL_OPTIONS_END. It takes all at once because getopt_long's state is global, and
+ * acting on an option may parse a batch file.
+ */
+tool_arg_t *tool_parse_options(char **argv, const tool_option_t *options);
 void tool_print_options(const tool_option_t *options);
 
 /* A whole number, with an optional k, m or g for powers of 1024. */

@@ -154,12 +154,12 @@ int main(int argc UCS_V_UNUSED, char **argv)
                    {"y", info_print_types},    {"s", info_print_system},
                    {"T", info_print_topology}, {"M", info_print_copy_speed}};
     request_t request = {.ucp = {.endpoints = 1, .per_node = 1}};
-    tool_args_t args = {.words = argv + 1};
-    int id;
+    tool_arg_t *args = tool_parse_options(argv, options);
 
-    while ((id = tool_next_option(&args, options)) != TOOL_OPTIONS_END) {
-        set_option(&request, id, args.value);
+    for (const tool_arg_t *arg = args; arg->id != TOOL_OPTIONS_END; arg++) {
+        set_option(&request, arg->id, arg->value);
     }
+    free(args);
     if (request.given['h']) {
         printf("Shows what Weft can use on this host, and how it is set up.\n\n"
                "  ucx_info OPTION...\n");

@@ -27,6 +27,9 @@ void info_print_build(void)
     printf("#define %-25s \"%s\"\n", "SYSCONFDIR", WEFT_SYSCONFDIR);
     printf("#define %-25s %d\n", "UCT_TL_ABI", UCT_TL_ABI);
     printf("#define %-25s %d\n", "ENABLE_MT", 1);
+#ifdef ENABLE_ASSERT
+    printf("#define %-25s %d\n", "ENABLE_ASSERT", ENABLE_ASSERT);
+#endif
     for (const ucs_module_t *module = ucs_modules_load(); module != NULL; module = module->next) {
         printf("#define %-25s \"%s\"\n", "MODULE", module->path);
     }

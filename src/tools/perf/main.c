@@ -69,7 +69,7 @@ static void add_batch_line(char **words, void *arg)
         tool_die("a line is a one-word name and then options, such as: small -t tag_lat -s 8");
     }
     perf_params_init(&scratch);
-    perf_params_parse(&scratch, words + 1);
+    perf_params_parse(&scratch, words);
     batch->lines = (char ***)tool_grow((void *)batch->lines, batch->count, sizeof(char **));
     batch->lines[batch->count++] = words;
 }
@@ -95,35 +95,35 @@ static void set_host(job_t *job, const char *host)
     job->address.host = host;
 }
 
-static void set_run_option(job_t *job, int id, const tool_args_t *args)
+static void set_run_option(job_t *job, const tool_arg_t *arg)
 {
-    switch (id) {
+    switch (arg->id) {
     case TOOL_OPERAND:
-        set_host(job, args->value);
+        set_host(job, arg->value);
         break;
     case 'l':
         job->loopback = true;
         break;
     case 'p':
-        job->address.port = tool_parse_number("-p", args->value, 0, UINT16_MAX);
+        job->address.port = tool_parse_number("-p", arg->value, 0, UINT16_MAX);
         break;
     case '6':
         job->address.ipv6 = true;
         break;
     case PERF_OPT_BIND:
-        job->bind = args->value;
+        job->bind = arg->value;
         break;
     case 'c':
-        parse_cpus(job, args->value);
+        parse_cpus(job, arg->value);
         break;
     case 'b':
-        add_batch(job, args->value);
+        add_batch(job, arg->value);
         break;
     case PERF_OPT_SWEEP:
-        parse_sweep(job, args->value);
+        parse_sweep(job, arg->value);
         break;
     case PERF_OPT_TIMEOUT:
-        job->timeout = tool_parse_number("--timeout", args->value, 0, INT32_MAX);
+        job->timeout = tool_parse_number("--timeout", arg->value, 0, INT32_MAX);
         break;
     case 'f':
         job->output.final_only = true;
@@ -144,10 +144,10 @@ static void set_run_option(job_t *job, int id, const tool_args_t *args)
         job->output.tails = true;
         break;
     case PERF_OPT_JSON:
-        job->output.json = args->value;
+        job->output.json = arg->value;
         break;
     case PERF_OPT_SVG:
-        job->output.svg = args->value;
+        job->output.svg = arg->value;
         break;
     default:
         perf_print_help();
@@ -155,18 +155,18 @@ static void set_run_option(job_t *job, int id, const tool_args_t *args)
     }
 }
 
-static void parse_command_line(job_t *job, char **words)
+static void parse_command_line(job_t *job, char **argv)
 {
-    tool_args_t args = {.words = words};
+    tool_arg_t *args = tool_parse_options(argv, perf_options);
     const char *problem;
-    int id;
 
     perf_params_init(&job->params);
-    while ((id = tool_next_option(&args, perf_options)) != TOOL_OPTIONS_END) {
-        if (!perf_params_set(&job->params, id, &args)) {
-            set_run_option(job, id, &args);
+    for (const tool_arg_t *arg = args; arg->id != TOOL_OPTIONS_END; arg++) {
+        if (!perf_params_set(&job->params, arg)) {
+            set_run_option(job, arg);
         }
     }
+    free(args);
     if (job->loopback && job->address.host != NULL) {
         tool_die("-l runs without a server, so leave out '%s'", job->address.host);
     }
@@ -253,7 +253,7 @@ static void run_client(job_t *job)
 
         for (unsigned i = 0; i < job->output.batch_count; i++) {
             job->names[i] = job->batches[i].lines[at[i]][0];
-            perf_params_parse(&params, job->batches[i].lines[at[i]] + 1);
+            perf_params_parse(&params, job->batches[i].lines[at[i]]);
         }
         run_sizes(job, &params);
         for (turning = job->output.batch_count;
@@ -271,7 +271,13 @@ static void run_server(job_t *job)
     char *options;
 
     while (*(options = control_receive(NULL, NULL, NULL)) != '\0') {
-        char **words = tool_split_words(control_printable(options));
+        size_t size = strlen(options) + sizeof("test ");
+        char *line = tool_alloc(size, 1);
+
+        /* Parsed like a line of a batch file, which starts with a name. */
+        tool_append(line, size, "test %s", control_printable(options));
+
+        char **words = tool_split_words(line);
         perf_params_t params;
         const char *problem;
 
@@ -283,6 +289,7 @@ static void run_server(job_t *job)
         }
         job->failed |= !perf_run(&params, PERF_SERVER, job->cpus, job->cpu_count, NULL);
         free((void *)words);
+        free(line);
         free(options);
     }
     free(options);
@@ -292,7 +299,7 @@ int main(int argc UCS_V_UNUSED, char **argv)
 {
     static job_t job = {.address.port = 13337, .timeout = 60};
 
-    parse_command_line(&job, argv + 1);
+    parse_command_line(&job, argv);
     if (job.cpu_count > 0) {
         os_set_affinity(job.cpus, job.cpu_count);
     }

@@ -204,12 +204,12 @@ static double parse_rank(const char *text)
     return rank;
 }
 
-static void parse_label(char *label, size_t size, const tool_args_t *args)
+static void parse_label(char *label, size_t size, const tool_arg_t *arg)
 {
-    if (strlen(args->value) >= size || args->value[strcspn(args->value, "\"")] != '\0') {
-        tool_die("%s: '%s' is not a name that ucx_info -d shows", args->label, args->value);
+    if (strlen(arg->value) >= size || arg->value[strcspn(arg->value, "\"")] != '\0') {
+        tool_die("%s: '%s' is not a name that ucx_info -d shows", arg->label, arg->value);
     }
-    snprintf(label, size, "%s", args->value);
+    snprintf(label, size, "%s", arg->value);
 }
 
 /* Returns why, for the options of UCX's that Weft has nothing behind. */
@@ -231,11 +231,12 @@ static const char *refusal_of(int id, const char *value)
     return NULL;
 }
 
-bool perf_params_set(perf_params_t *params, int id, const tool_args_t *args)
+bool perf_params_set(perf_params_t *params, const tool_arg_t *arg)
 {
     static const char letters[] = PERF_FLAG_LETTERS;
+    int id = arg->id;
     const char *letter = id < TOOL_LONG_ONLY ? strchr(letters, id) : NULL;
-    const char *label = args->label, *value = args->value;
+    const char *label = arg->label, *value = arg->value;
     const char *refusal = refusal_of(id, value);
 
     if (refusal != NULL) {
@@ -296,10 +297,10 @@ bool perf_params_set(perf_params_t *params, int id, const tool_args_t *args)
         params->sleep = tool_parse_name(label, value, wait_modes);
         return true;
     case 'x':
-        parse_label(params->transport, sizeof(params->transport), args);
+        parse_label(params->transport, sizeof(params->transport), arg);
         return true;
     case 'd':
-        parse_label(params->device, sizeof(params->device), args);
+        parse_label(params->device, sizeof(params->device), arg);
         return true;
     default:
         return id == 'm';
@@ -308,19 +309,19 @@ bool perf_params_set(perf_params_t *params, int id, const tool_args_t *args)
 
 void perf_params_parse(perf_params_t *params, char **words)
 {
-    tool_args_t args = {.words = words};
-    int id;
+    tool_arg_t *args = tool_parse_options(words, perf_options);
 
-    while ((id = tool_next_option(&args, perf_options)) != TOOL_OPTIONS_END) {
-        if (id == TOOL_OPERAND) {
+    for (const tool_arg_t *arg = args; arg->id != TOOL_OPTIONS_END; arg++) {
+        if (arg->id == TOOL_OPERAND) {
             tool_die("'%s' is not an option; a line is a one-word name and then options, such as: "
                      "small -t tag_lat -s 8",
-                     args.value);
+                     arg->value);
         }
-        if (!perf_params_set(params, id, &args)) {
-            tool_die("%s applies to the whole run, so give it on the command line", args.label);
+        if (!perf_params_set(params, arg)) {
+            tool_die("%s applies to the whole run, so give it on the command line", arg->label);
         }
     }
+    free(args);
 }
 
 static const char *settle_uct(perf_params_t *params)

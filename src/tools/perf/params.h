@@ -102,8 +102,8 @@ extern const tool_option_t perf_options[];
 void perf_print_help(void);
 void perf_params_init(perf_params_t *params);
 /* Returns false if the option is not a test's own. */
-bool perf_params_set(perf_params_t *params, int id, const tool_args_t *args);
-/* For words that may hold only a test's own options. */
+bool perf_params_set(perf_params_t *params, const tool_arg_t *arg);
+/* For a name, and then words that may hold only a test's own options. */
 void perf_params_parse(perf_params_t *params, char **words);
 /* Fills in the defaults. Returns why the test cannot run, or NULL. */
 const char *perf_params_settle(perf_params_t *params);

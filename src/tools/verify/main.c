@@ -92,34 +92,36 @@ static void add_set(job_t *job, const char *name)
     }
 }
 
-static void set_option(job_t *job, int id, const tool_args_t *args)
+static void set_option(job_t *job, const tool_arg_t *arg)
 {
+    int id = arg->id;
+
     switch (id) {
     case TOOL_OPERAND:
-        if (job->address.host != NULL || strchr(args->value, '=') != NULL) {
-            tool_die("what is '%s'? Give one host, and a line in quotes after -c", args->value);
+        if (job->address.host != NULL || strchr(arg->value, '=') != NULL) {
+            tool_die("what is '%s'? Give one host, and a line in quotes after -c", arg->value);
         }
-        job->address.host = args->value;
+        job->address.host = arg->value;
         break;
     case 't':
-        add_set(job, args->value);
+        add_set(job, arg->value);
         break;
     case 'f':
-        tool_read_lines(args->value, add_words, job);
+        tool_read_lines(arg->value, add_words, job);
         break;
     case 'c':
-        add_words(tool_split_words(args->value), job);
+        add_words(tool_split_words(arg->value), job);
         break;
     case OPT_JOIN:
     case 'p':
         job->child = id == OPT_JOIN;
-        job->address.port = tool_parse_number(args->label, args->value, 0, UINT16_MAX);
+        job->address.port = tool_parse_number(arg->label, arg->value, 0, UINT16_MAX);
         break;
     case OPT_BIND:
-        job->bind = args->value;
+        job->bind = arg->value;
         break;
     case OPT_TIMEOUT:
-        job->timeout = tool_parse_number(args->label, args->value, 0, INT32_MAX);
+        job->timeout = tool_parse_number(arg->label, arg->value, 0, INT32_MAX);
         break;
     case 'h':
         print_help();
@@ -315,13 +317,13 @@ static bool run(job_t *job)
 int main(int argc UCS_V_UNUSED, char **argv)
 {
     static job_t job = {.address.port = 13338, .timeout = 60};
-    tool_args_t args = {.words = argv + 1};
+    tool_arg_t *args = tool_parse_options(argv, options);
     bool ok = true;
-    int id;
 
-    while ((id = tool_next_option(&args, options)) != TOOL_OPTIONS_END) {
-        set_option(&job, id, &args);
+    for (const tool_arg_t *arg = args; arg->id != TOOL_OPTIONS_END; arg++) {
+        set_option(&job, arg);
     }
+    free(args);
     if (job.server + job.loopback + (job.address.host != NULL) > 1) {
         tool_die("give only one of -s, -l and a host");
     }
