@@ -1,4 +1,4 @@
-EXTRA_DIST += test/uct/plugin.sh
+EXTRA_DIST += test/uct/plugin.sh test/uct/tl_abi.sh
 
 if HAVE_GTEST
 check_PROGRAMS += test/uct/test_uct
@@ -10,6 +10,7 @@ test_uct_test_uct_SOURCES  = \
     test/uct/components.cc \
     test/uct/fixture.cc \
     test/uct/fixture.h \
+    test/uct/flush.cc \
     test/uct/listener.cc \
     test/uct/memory.cc \
     test/uct/messages.cc

@@ -200,6 +200,14 @@ ucs_status_t flush(uct_ep_h ep)
     return complete([&](uct_completion_t *comp) { return uct_ep_flush(ep, 0, comp); });
 }
 
+ucs_status_t flush(uct_iface_h iface)
+{
+    ucs_status_t status = UCS_INPROGRESS;
+
+    wait_until([&] { return (status = uct_iface_flush(iface, 0, nullptr)) != UCS_INPROGRESS; });
+    return status;
+}
+
 Side::Side(const Resource &resource) : md(open_md(resource.component, resource.md.c_str()))
 {
     uct_iface_config_t *config = nullptr;

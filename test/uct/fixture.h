@@ -64,6 +64,7 @@ ssize_t insist(const std::function<ssize_t()> &post);
 // Posts likewise, waits for the completion if need be, and returns the operation's status.
 ucs_status_t complete(const std::function<ucs_status_t(uct_completion_t *)> &post);
 ucs_status_t flush(uct_ep_h ep);
+ucs_status_t flush(uct_iface_h iface);
 
 // A worker with one interface, which keeps the messages that it gets under `id`.
 struct Side : Worker {

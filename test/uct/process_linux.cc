@@ -1,11 +1,14 @@
 // Peers in separate processes: messages, one-sided calls, sleeping, leaving and dying.
 #include "fixture.h"
 
+#include <uct/base/transport.h>
+
 #include <csignal>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <utility>
 
 namespace
 {
@@ -230,6 +233,44 @@ TEST_P(ProcessPromises, FlushedMessagesOutliveTheirSender)
     expect_clean_exit();
 }
 
+// No progress is made between the death and the flush, which must find it out by itself.
+class DeadPeerPromises : public Processes
+{
+  protected:
+    void expect_failure(const std::function<ucs_status_t()> &flush_all)
+    {
+        if (reinterpret_cast<const uct_tl_t *>(GetParam().component)->conn_flush == nullptr ||
+            (attr.cap.flags & UCT_IFACE_FLAG_AM_BCOPY) == 0) {
+            GTEST_SKIP() << "it has no conn_flush";
+        }
+        start([&] {
+            wait_until([&] { return !side->received.empty(); });
+            tell(true);
+            pause();
+        });
+        post(pattern(10, 0));
+        hear<bool>();
+        ASSERT_EQ(flush_all(), UCS_OK);
+        kill(child, SIGKILL);
+        waitpid(std::exchange(child, 0), nullptr, 0);
+
+        if (uct_ep_am_short(ep, Side::id, 0, nullptr, 0) == UCS_OK) {
+            EXPECT_LT(flush_all(), 0);
+        }
+        EXPECT_LT(flush(ep), 0);
+    }
+};
+
+TEST_P(DeadPeerPromises, FailsAnEndpointsFlush)
+{
+    expect_failure([&] { return flush(ep); });
+}
+
+TEST_P(DeadPeerPromises, FailsAnInterfacesFlush)
+{
+    expect_failure([&] { return flush(side->iface); });
+}
+
 TEST_P(ProcessPromises, ADeathIsReportedWhileThereIsNoRoom)
 {
     if ((attr.cap.flags & UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE) == 0) {
@@ -254,10 +295,12 @@ TEST_P(ProcessPromises, ADeathIsReportedWhileThereIsNoRoom)
     EXPECT_EQ(side->failures[0].first, ep);
     EXPECT_EQ(side->failures[0].second, UCS_ERR_CONNECTION_RESET);
     EXPECT_EQ(flushed.calls, flushing == UCS_INPROGRESS ? 1 : 0);
+    EXPECT_LT(flush(ep), 0);
     EXPECT_EQ(uct_iface_flush(side->iface, 0, nullptr), UCS_OK);
 }
 
 ON_EVERY_TRANSPORT(Processes);
 ON_EVERY_TRANSPORT(ProcessPromises);
+ON_EVERY_TRANSPORT(DeadPeerPromises);
 
 } // namespace

@@ -274,8 +274,9 @@ enum uct_flush_flags {
 };
 
 /*
- * Completes when everything posted so far has: messages will arrive with no further call, and
- * one-sided operations are done. It gets UCS_ERR_NO_RESOURCE while requests are queued.
+ * Completes when everything posted so far has: the peer's host has the messages, so they arrive
+ * even if this process is killed, and one-sided operations are done. It fails if the peer is known
+ * to be gone, and gets UCS_ERR_NO_RESOURCE while requests are queued.
  */
 UCT_INLINE_API ucs_status_t uct_ep_flush(uct_ep_h ep, unsigned flags, uct_completion_t *comp)
 {

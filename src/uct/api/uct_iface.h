@@ -322,8 +322,10 @@ UCT_INLINE_API unsigned uct_iface_progress(uct_iface_h iface)
 }
 
 /*
- * UCS_OK if nothing is in flight on any endpoint; otherwise UCS_INPROGRESS, so make progress and
- * ask again. `comp` must be NULL.
+ * UCS_OK if what was posted on every endpoint is complete, as uct_ep_flush means it; otherwise
+ * UCS_INPROGRESS, so make progress and ask again. If an endpoint broke with data undelivered, it
+ * answers that error in place of UCS_OK, once, unless the endpoint has been flushed or destroyed
+ * since. `comp` must be NULL.
  */
 UCT_INLINE_API ucs_status_t uct_iface_flush(uct_iface_h iface, unsigned flags,
                                             uct_completion_t *comp)

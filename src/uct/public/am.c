@@ -119,6 +119,7 @@ static UCS_F_NOINLINE ucs_status_t not_sent(uct_peer_t *peer, ucs_status_t statu
 
 static inline ucs_status_t sent(uct_peer_t *peer, ucs_status_t status)
 {
+    peer->sent += !UCS_STATUS_IS_ERR(status);
     return ucs_likely(status == UCS_OK) ? UCS_OK : not_sent(peer, status);
 }
 
@@ -220,8 +221,9 @@ static ucs_status_t am_zcopy(uct_ep_h ep, uint8_t id, const void *header, unsign
     if (op == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
-    return uct_op_posted(
-        op, peer->conn->ops.send_zcopy(peer->conn, id, header, header_length, flat, iovcnt));
+    status = peer->conn->ops.send_zcopy(peer->conn, id, header, header_length, flat, iovcnt);
+    peer->sent += !UCS_STATUS_IS_ERR(status);
+    return uct_op_posted(op, status);
 }
 
 void uct_am_install(uct_public_iface_t *iface)

@@ -135,6 +135,7 @@ static void close_conn(uct_conn_t *conn, ucs_list_link_t *orphans)
         uct_public_ep_t *ep = ucs_list_head(&peer->eps, uct_public_ep_t, link);
 
         ep->peer = NULL;
+        ep->undelivered = uct_peer_has_undelivered(peer);
         ep->status = peer->status != UCS_OK ? peer->status : UCS_ERR_CANCELED;
         relink(&ep->link, orphans);
     }

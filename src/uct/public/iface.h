@@ -53,6 +53,9 @@ typedef struct uct_peer {
     size_t one_sided;    /* How many of those are. */
     ucs_status_t status; /* Not UCS_OK once the connection is to be closed. */
     ucs_status_t lost;   /* The first error of an operation that had no completion to report it. */
+    uint64_t sent;       /* Messages that the connection has accepted. */
+    uint64_t delivered;  /* How many of those `conn_flush` has found at the peer's host. */
+    bool answered;       /* A `conn_flush` has succeeded, and no endpoint's flush has seen that. */
     bool full;           /* A `writable` upcall is owed. */
     bool fenced;         /* Nothing is posted until `one_sided` is zero. */
 } uct_peer_t;
@@ -61,6 +64,7 @@ struct uct_public_ep {
     uct_ep_t handle;
     uct_peer_t *peer;    /* Never NULL while `status` is UCS_OK. */
     ucs_status_t status; /* What operations get. */
+    bool undelivered;    /* It broke with data undelivered, and no flush has answered so. */
     ucs_list_link_t link;
     ucs_list_link_t pending;
     ucs_list_link_t waiting_link;
@@ -69,7 +73,8 @@ struct uct_public_ep {
 typedef enum {
     UCT_OP_MESSAGE,
     UCT_OP_ONE_SIDED,
-    UCT_OP_FLUSH /* Ends when it is the oldest. */
+    UCT_OP_DELIVERY, /* A `conn_flush` that is in progress. */
+    UCT_OP_FLUSH     /* Ends when it is the oldest. */
 } uct_op_kind_t;
 
 /* An operation that a transport has accepted and not finished. */
@@ -78,7 +83,8 @@ typedef struct uct_op {
     uct_peer_t *peer;
     uct_op_kind_t kind;
     uct_completion_t *user_comp;
-    uct_waiter_t waiter;   /* Ends a message. */
+    uct_waiter_t waiter;   /* Ends a message or a delivery. */
+    uint64_t covers;       /* For a delivery: the peer's `sent` when it began. */
     uct_completion_t comp; /* Ends a one-sided operation. */
     uct_unpack_callback_t unpack;
     void *unpack_arg;
@@ -137,6 +143,8 @@ uct_op_t *uct_op_create(uct_peer_t *peer, uct_op_kind_t kind, size_t length,
                         uct_completion_t *user_comp);
 /* Takes an operation and what the transport answered to it, and returns that. */
 ucs_status_t uct_op_posted(uct_op_t *op, ucs_status_t status);
+/* Whether anything that was posted to it has failed, or is not known to be at its host. */
+bool uct_peer_has_undelivered(const uct_peer_t *peer);
 /* Returns an error, having logged it, if `length` is over `limit`. */
 ucs_status_t uct_check_length(const char *call, size_t length, size_t limit);
 /* Checks a caller's list, and copies it as one item to each entry, which is what transports take.

@@ -2,6 +2,7 @@
 #include <uct/public/iface.h>
 
 #include <ucs/debug/log_def.h>
+#include <ucs/sys/math.h>
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -129,6 +130,47 @@ ucs_status_t uct_op_posted(uct_op_t *op, ucs_status_t status)
     return UCS_INPROGRESS;
 }
 
+static void on_delivered(uct_waiter_t *waiter, ucs_status_t status)
+{
+    uct_op_t *op = ucs_container_of(waiter, uct_op_t, waiter);
+
+    if (status == UCS_OK) {
+        op->peer->delivered = ucs_max(op->peer->delivered, op->covers);
+        op->peer->answered = true;
+    }
+    finish(op, status);
+}
+
+/* Asks whether the peer's host has every message. UCS_INPROGRESS adds an operation that waits. */
+static ucs_status_t check_delivery(uct_peer_t *peer)
+{
+    const uct_tl_t *tl = peer->conn->port->tl;
+
+    if (tl->conn_flush == NULL) {
+        return UCS_OK;
+    }
+
+    uct_op_t *op = uct_op_create(peer, UCT_OP_DELIVERY, 0, NULL);
+    if (op == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    op->waiter.func = on_delivered;
+    op->covers = peer->sent;
+
+    ucs_status_t status = uct_op_posted(op, tl->conn_flush(peer->conn, &op->waiter));
+    if (status == UCS_OK) {
+        peer->delivered = peer->sent;
+    }
+    return status;
+}
+
+bool uct_peer_has_undelivered(const uct_peer_t *peer)
+{
+    return peer->lost != UCS_OK ||
+           (peer->sent != peer->delivered && peer->conn->port->tl->conn_flush != NULL &&
+            !peer->conn->peer_read_all);
+}
+
 static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *comp)
 {
     uct_public_ep_t *ep = uct_public_ep(handle);
@@ -136,12 +178,27 @@ static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *
     bool cancel = (flags & UCT_FLUSH_FLAG_CANCEL) != 0;
 
     if (ep->status != UCS_OK) {
+        ep->undelivered = false;
         return cancel ? UCS_OK : ep->status;
     }
     if (!cancel && !ucs_list_is_empty(&ep->pending) && peer->iface->retrying != ep) {
         return UCS_ERR_NO_RESOURCE;
     }
     uct_conn_push(peer->conn);
+
+    /*
+     * A caller with no completion polls. It asks only once the earlier operations are over, and not
+     * again if one of those has just answered.
+     */
+    bool answered = peer->answered && peer->sent == peer->delivered;
+
+    peer->answered &= !ucs_list_is_empty(&peer->ops);
+    if (!cancel && (comp != NULL || (ucs_list_is_empty(&peer->ops) && !answered))) {
+        ucs_status_t status = check_delivery(peer);
+        if (UCS_STATUS_IS_ERR(status)) {
+            return status;
+        }
+    }
     if (ucs_list_is_empty(&peer->ops)) {
         /* What the CPU wrote to a peer's memory is seen before whatever follows. */
         atomic_thread_fence(memory_order_seq_cst);
@@ -155,22 +212,49 @@ static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *
     return op == NULL ? UCS_ERR_NO_MEMORY : uct_op_posted(op, UCS_INPROGRESS);
 }
 
+/* One peer's part of an interface's flush. If it has gone, progress must first close it. */
+static bool is_flushed(uct_peer_t *peer)
+{
+    if (peer->status != UCS_OK) {
+        return !uct_peer_has_undelivered(peer);
+    }
+    return ucs_list_is_empty(&peer->ops) &&
+           (peer->sent == peer->delivered || check_delivery(peer) == UCS_OK);
+}
+
+/* Returns the error of a listed endpoint that broke with data undelivered, and forgets them all. */
+static ucs_status_t take_undelivered(ucs_list_link_t *eps, ucs_status_t status)
+{
+    uct_public_ep_t *ep;
+
+    ucs_list_for_each (ep, eps, link) {
+        if (ep->undelivered) {
+            ep->undelivered = false;
+            status = ep->status;
+        }
+    }
+    return status;
+}
+
 static ucs_status_t iface_flush(uct_iface_h handle, unsigned flags UCS_V_UNUSED,
                                 uct_completion_t *comp)
 {
     uct_public_iface_t *iface = uct_public_iface(handle);
+    bool flushed = true;
     uct_conn_t *conn;
 
     if (comp != NULL) {
         return UCS_ERR_UNSUPPORTED;
     }
-    if (iface->port->tl->conn_push != NULL) {
-        ucs_list_for_each (conn, &iface->port->conns, link) {
-            uct_conn_push(conn);
-        }
+    ucs_list_for_each (conn, &iface->port->conns, link) {
+        uct_conn_push(conn);
+        flushed &= conn->owner == NULL || is_flushed(conn->owner);
     }
     atomic_thread_fence(memory_order_seq_cst);
-    return iface->in_flight > 0 ? UCS_INPROGRESS : UCS_OK;
+    if (!flushed || iface->in_flight > 0) {
+        return UCS_INPROGRESS;
+    }
+    return take_undelivered(&iface->detached, take_undelivered(&iface->unreported, UCS_OK));
 }
 
 static void fence(uct_peer_t *peer)
