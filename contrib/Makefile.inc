@@ -33,7 +33,8 @@ $(FROM_TEMPLATES): Makefile $(TEMPLATES)
 
 CLEANFILES += $(FROM_TEMPLATES)
 EXTRA_DIST += $(TEMPLATES) .ci/run .clang-format .clang-tidy contrib/common.sh contrib/demo \
-              .shellcheckrc contrib/exports contrib/lint \
+              .shellcheckrc contrib/exports contrib/layers contrib/layers.txt contrib/lint \
+              contrib/tl-abi contrib/tl-abi.awk contrib/tl-abi.txt \
               contrib/package/deb contrib/peers contrib/test
 
 # The tests that build their own programs, against an install.
