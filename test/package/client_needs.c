@@ -65,10 +65,10 @@ int main(void)
     ucp_get_version(&major, &minor, &release);
     CHECK(major == UCP_API_MAJOR && minor == UCP_API_MINOR);
 
-    /* As libfabric asks about a buffer. */
+    /* As libfabric asks about a buffer. It takes one that is not listed for host memory. */
     ucs_memory_info_t info;
     ucs_status_t status = ucs_memtype_cache_lookup(logged, sizeof logged, &info);
-    CHECK(status != UCS_OK || info.type == UCS_MEMORY_TYPE_HOST);
+    CHECK(status == UCS_ERR_NO_ELEM);
 
     static ucs_log_component_config_t component;
     component.log_level = UCS_LOG_LEVEL_WARN;

@@ -34,6 +34,7 @@ static void finish(int side, void *request)
         ucp_worker_progress(workers[side]);
     }
     if (request != NULL) {
+        CHECK(ucp_request_check_status(request) == UCS_OK);
         ucp_request_free(request);
     }
 }

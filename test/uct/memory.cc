@@ -38,8 +38,10 @@ TEST(Workers, RunARegisteredCallbackUntilItIsUnregistered)
     wait_until([&] { return calls >= 3; });
     uct_worker_progress_unregister_safe(owner.worker, &id);
     EXPECT_EQ(id, UCS_CALLBACKQ_ID_NULL);
+    calls = 0;
     uct_worker_progress(owner.worker);
     EXPECT_EQ(uct_worker_progress(owner.worker), 0U);
+    EXPECT_EQ(calls, 0U);
 }
 
 TEST(AllocationPromises, TheFirstMethodThatWorksIsUsed)
