@@ -19,8 +19,7 @@ unsigned os_cpu_count(void);
 char **os_environment(void);
 /* A file to write and read back, which vanishes when closed. */
 FILE *os_scratch_file(void);
-/* Converts text that has a byte-order mark. Returns its new length, or SIZE_MAX if it is invalid.
- */
+/* For text with a byte-order mark. Returns its new length, or SIZE_MAX if it is invalid. */
 size_t os_utf16_to_utf8(char *utf16, size_t length, char *utf8, size_t capacity);
 
 /* Runs this program again, with one argument. */

@@ -21,12 +21,12 @@ enum {
     FAST_BATCH = 32
 };
 
-void perf_poll(perf_lane_t *lane)
+void perf_poll(perf_thread_t *thread)
 {
-    if (lane->run->driver->progress(lane) != 0) {
-        lane->idle_polls = 0;
-    } else if (lane->idle_polls < POLLS_BEFORE_YIELD) {
-        lane->idle_polls++;
+    if (thread->run->driver->progress(thread) != 0) {
+        thread->idle_polls = 0;
+    } else if (thread->idle_polls < POLLS_BEFORE_YIELD) {
+        thread->idle_polls++;
     } else {
         ucs_thread_yield();
     }
@@ -57,15 +57,16 @@ static void check_shape(const perf_shape_t *shape, const uint8_t *slot, uint64_t
     }
 }
 
-void perf_check_slot(const perf_lane_t *lane, uint64_t number)
+void perf_check_slot(const perf_thread_t *thread, uint64_t number)
 {
-    check_shape(&lane->run->recv_shape, lane->memory + perf_recv_offset(lane->run, number), number);
+    check_shape(&thread->run->recv_shape, thread->memory + perf_recv_offset(thread->run, number),
+                number);
 }
 
-static void fill_slot(perf_lane_t *lane, uint64_t number)
+static void fill_slot(perf_thread_t *thread, uint64_t number)
 {
-    const perf_shape_t *shape = &lane->run->send_shape;
-    uint8_t *slot = lane->memory + perf_send_offset(lane->run, number);
+    const perf_shape_t *shape = &thread->run->send_shape;
+    uint8_t *slot = thread->memory + perf_send_offset(thread->run, number);
 
     for (size_t i = 0, offset = 0; i < shape->count; offset += shape->pieces[i++].length) {
         pattern_fill(slot + shape->pieces[i].offset, shape->pieces[i].length, number, offset);
@@ -90,239 +91,240 @@ static void check_counter(const perf_run_t *run, const void *word, uint64_t expe
     }
 }
 
-static void prepare_one_sided(perf_lane_t *lane)
+static void prepare_one_sided(perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
     const perf_shape_t *shape = &run->send_shape;
     perf_op_t op = run->params.kind->op;
-    uint64_t number = lane->sent;
+    uint64_t number = thread->sent;
 
     if (op >= PERF_ADD) {
-        perf_operands_t *operands = &lane->operands[number & run->ring_mask];
+        perf_operands_t *operands = &thread->operands[number & run->ring_mask];
 
         operands->value = op <= PERF_FADD ? 1 : number + (op == PERF_SWAP);
         operands->result = number + 1;
     } else if (op == PERF_GET && run->verify) {
-        memset(lane->memory + perf_recv_offset(run, number), 0, run->slot_size);
+        memset(thread->memory + perf_recv_offset(run, number), 0, run->slot_size);
     } else if (run->params.kind->pattern == PERF_PING_PONG) {
-        lane->memory[perf_send_offset(run, number) + shape->pieces[shape->count - 1].offset +
-                     shape->pieces[shape->count - 1].length - 1] = marker_of(number);
+        thread->memory[perf_send_offset(run, number) + shape->pieces[shape->count - 1].offset +
+                       shape->pieces[shape->count - 1].length - 1] = marker_of(number);
     }
 }
 
-static void post(perf_lane_t *lane)
+static void post(perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
 
     if (run->verify && run->params.kind->op <= PERF_PUT) {
-        fill_slot(lane, lane->sent);
+        fill_slot(thread, thread->sent);
     }
     if (run->params.kind->op >= PERF_PUT) {
-        prepare_one_sided(lane);
+        prepare_one_sided(thread);
     }
-    run->driver->post(lane);
-    lane->sent++;
+    run->driver->post(thread);
+    thread->sent++;
 }
 
-static void retire_down_to(perf_lane_t *lane, unsigned in_flight)
+static void retire_down_to(perf_thread_t *thread, unsigned in_flight)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
 
-    for (; lane->sent - lane->retired > in_flight; lane->retired++) {
-        uint64_t number = lane->retired;
+    for (; thread->sent - thread->retired > in_flight; thread->retired++) {
+        uint64_t number = thread->retired;
 
-        run->driver->retire(lane);
+        run->driver->retire(thread);
         if (run->verify && run->params.kind->op == PERF_GET) {
-            check_shape(&run->recv_shape, lane->memory + perf_recv_offset(run, number),
+            check_shape(&run->recv_shape, thread->memory + perf_recv_offset(run, number),
                         number & run->slot_mask);
         } else if (run->verify && run->params.kind->op > PERF_ADD) {
-            check_counter(run, &lane->operands[number & run->ring_mask].result, number);
+            check_counter(run, &thread->operands[number & run->ring_mask].result, number);
         }
     }
 }
 
-static void receive_put(perf_lane_t *lane)
+static void receive_put(perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
-    uint8_t *slot = lane->memory + perf_recv_offset(run, lane->received);
+    const perf_run_t *run = thread->run;
+    uint8_t *slot = thread->memory + perf_recv_offset(run, thread->received);
     size_t body = run->params.size - 1;
 
-    while (__atomic_load_n(&slot[body], __ATOMIC_ACQUIRE) != marker_of(lane->received)) {
-        perf_poll(lane);
+    while (__atomic_load_n(&slot[body], __ATOMIC_ACQUIRE) != marker_of(thread->received)) {
+        perf_poll(thread);
     }
     if (run->verify) {
         /* A put's bytes may land in any order. */
         uint64_t deadline = ucs_clock_ns() + (10 * UCS_NS_PER_SEC);
 
-        while (pattern_check(slot, body, lane->received, 0) != body && ucs_clock_ns() < deadline) {
-            perf_poll(lane);
+        while (pattern_check(slot, body, thread->received, 0) != body &&
+               ucs_clock_ns() < deadline) {
+            perf_poll(thread);
         }
-        perf_check(slot, body, lane->received, 0);
+        perf_check(slot, body, thread->received, 0);
     }
 }
 
-static void receive(perf_lane_t *lane)
+static void receive(perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
 
     if (run->params.kind->op == PERF_PUT) {
-        receive_put(lane);
+        receive_put(thread);
     } else if (run->params.kind->op == PERF_ADD) {
-        uint32_t *counter = (uint32_t *)(lane->memory + perf_recv_offset(run, 0));
+        uint32_t *counter = (uint32_t *)(thread->memory + perf_recv_offset(run, 0));
 
-        while (__atomic_load_n(counter, __ATOMIC_ACQUIRE) == (uint32_t)lane->received) {
-            perf_poll(lane);
+        while (__atomic_load_n(counter, __ATOMIC_ACQUIRE) == (uint32_t)thread->received) {
+            perf_poll(thread);
         }
     } else {
-        run->driver->receive(lane);
+        run->driver->receive(thread);
     }
-    lane->received++;
-    lane->idle_polls = 0;
+    thread->received++;
+    thread->idle_polls = 0;
 }
 
-static void expect(perf_lane_t *lane)
+static void expect(perf_thread_t *thread)
 {
-    if (lane->run->driver->expect != NULL && lane->run->params.kind->op < PERF_PUT) {
-        lane->run->driver->expect(lane);
+    if (thread->run->driver->expect != NULL && thread->run->params.kind->op < PERF_PUT) {
+        thread->run->driver->expect(thread);
     }
 }
 
-static perf_figures_t figures_of(const perf_lane_t *lane)
+static perf_figures_t figures_of(const perf_thread_t *thread)
 {
-    const perf_params_t *params = &lane->run->params;
-    bool two_way = params->kind->pattern == PERF_PING_PONG && lane->run->role != PERF_BOTH;
+    const perf_params_t *params = &thread->run->params;
+    bool two_way = params->kind->pattern == PERF_PING_PONG && thread->run->role != PERF_BOTH;
 
-    return meter_figures(&lane->meter, two_way ? 2 : 1,
+    return meter_figures(&thread->meter, two_way ? 2 : 1,
                          params->size + (params->kind->uct ? 0 : params->header), params->rank);
 }
 
-static void tick(perf_lane_t *lane, uint64_t iterations)
+static void tick(perf_thread_t *thread, uint64_t iterations)
 {
-    if (--lane->meter.left != 0) {
+    if (--thread->meter.left != 0) {
         return;
     }
     tool_heartbeat();
-    if (!meter_sample(&lane->meter)) {
+    if (!meter_sample(&thread->meter)) {
         return;
     }
-    meter_mark(&lane->meter, iterations);
-    if (lane->run->timed) {
-        perf_figures_t figures = figures_of(lane);
+    meter_mark(&thread->meter, iterations);
+    if (thread->run->timed) {
+        perf_figures_t figures = figures_of(thread);
 
-        perf_report_progress(&lane->run->params, lane->index, &figures);
+        perf_report_progress(&thread->run->params, thread->index, &figures);
     }
 }
 
 /* The clock is read while the message is on its way, where it costs nothing. */
-static void ping(perf_lane_t *lane, uint64_t count)
+static void ping(perf_thread_t *thread, uint64_t count)
 {
-    post(lane);
+    post(thread);
     for (uint64_t done = 1; done <= count; done++) {
-        receive(lane);
-        retire_down_to(lane, 0);
+        receive(thread);
+        retire_down_to(thread, 0);
         if (done < count) {
-            post(lane);
+            post(thread);
         }
-        tick(lane, done);
+        tick(thread, done);
     }
 }
 
-static void pong(perf_lane_t *lane, uint64_t count)
+static void pong(perf_thread_t *thread, uint64_t count)
 {
     for (uint64_t done = 0; done < count; done++) {
-        receive(lane);
-        post(lane);
-        expect(lane);
-        retire_down_to(lane, 0);
+        receive(thread);
+        post(thread);
+        expect(thread);
+        retire_down_to(thread, 0);
     }
 }
 
-static void flow(perf_lane_t *lane, uint64_t count, bool to_itself)
+static void flow(perf_thread_t *thread, uint64_t count, bool to_itself)
 {
-    unsigned window = lane->run->params.window;
+    unsigned window = thread->run->params.window;
 
     for (uint64_t done = 1; done <= count; done++) {
         if (to_itself) {
-            expect(lane);
-            post(lane);
-            receive(lane);
+            expect(thread);
+            post(thread);
+            receive(thread);
         } else {
-            post(lane);
+            post(thread);
         }
-        retire_down_to(lane, window - 1);
-        tick(lane, done);
+        retire_down_to(thread, window - 1);
+        tick(thread, done);
     }
-    retire_down_to(lane, 0);
+    retire_down_to(thread, 0);
 }
 
 /* The clock stops only when the other side has the data. */
-static void initiate(perf_lane_t *lane, uint64_t count)
+static void initiate(perf_thread_t *thread, uint64_t count)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
     bool ping_pong = run->params.kind->pattern == PERF_PING_PONG;
     bool one_sided = run->params.kind->op >= PERF_PUT;
 
-    meter_start(&lane->meter, run->batch);
+    meter_start(&thread->meter, run->batch);
     if (ping_pong && run->role == PERF_CLIENT) {
-        ping(lane, count);
+        ping(thread, count);
     } else {
-        flow(lane, count, run->role == PERF_BOTH && (ping_pong || !one_sided));
+        flow(thread, count, run->role == PERF_BOTH && (ping_pong || !one_sided));
         if (one_sided) {
-            run->driver->flush(lane);
+            run->driver->flush(thread);
         } else if (run->role == PERF_CLIENT) {
-            run->driver->await_acknowledgement(lane);
+            run->driver->await_acknowledgement(thread);
         }
     }
-    meter_mark(&lane->meter, count);
+    meter_mark(&thread->meter, count);
 }
 
-static void respond(perf_lane_t *lane, uint64_t count)
+static void respond(perf_thread_t *thread, uint64_t count)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
 
     if (run->params.kind->pattern == PERF_PING_PONG) {
-        pong(lane, count);
+        pong(thread, count);
     } else if (run->params.kind->op < PERF_PUT) {
         for (uint64_t done = 0; done < count; done++) {
-            receive(lane);
+            receive(thread);
         }
         if (run->driver->acknowledge != NULL) {
-            run->driver->acknowledge(lane);
+            run->driver->acknowledge(thread);
         }
     }
 }
 
-/* What a lane does when it has nothing of its own left: the other side may still need it. */
+/* What a thread does when it has nothing of its own left: the other side may still need it. */
 static void linger(void *arg)
 {
-    perf_lane_t *lane = arg;
-    const perf_run_t *run = lane->run;
+    perf_thread_t *thread = arg;
+    const perf_run_t *run = thread->run;
 
     if (run->timed && run->role == PERF_SERVER && (run->params.flags & PERF_PASSIVE) &&
         run->params.kind->op >= PERF_PUT && run->params.kind->pattern != PERF_PING_PONG) {
         os_sleep_ms(1);
     } else {
-        perf_poll(lane);
+        perf_poll(thread);
     }
 }
 
-static void work(perf_lane_t *lane)
+static void work(perf_thread_t *thread)
 {
-    perf_run_t *run = lane->run;
+    perf_run_t *run = thread->run;
     uint64_t count = run->timed ? run->params.iterations : run->params.warmup;
 
     if (run->cpu_count > 0 && run->params.threads > 1) {
-        os_set_affinity(&run->cpus[lane->index], 1);
+        os_set_affinity(&run->cpus[thread->index], 1);
     }
-    lane->limit += count;
+    thread->limit += count;
     atomic_fetch_add(&run->started, 1);
     while (atomic_load(&run->started) < run->params.threads) {
         ucs_thread_yield();
     }
     if (run->role == PERF_SERVER) {
-        respond(lane, count);
+        respond(thread, count);
     } else {
-        initiate(lane, count);
+        initiate(thread, count);
     }
     tool_heartbeat();
     atomic_fetch_add(&run->finished, 1);
@@ -330,33 +332,33 @@ static void work(perf_lane_t *lane)
 
 static void thread_main(void *arg)
 {
-    perf_lane_t *lane = arg;
+    perf_thread_t *thread = arg;
 
-    work(lane);
-    while (!atomic_load(&lane->run->over)) {
-        linger(lane);
+    work(thread);
+    while (!atomic_load(&thread->run->over)) {
+        linger(thread);
     }
 }
 
 static void run_phase(perf_run_t *run)
 {
-    ucs_thread_t *threads[PERF_THREADS_MAX] = {NULL};
+    ucs_thread_t *handles[PERF_THREADS_MAX] = {NULL};
     unsigned count = run->params.threads;
 
     atomic_store(&run->started, 0);
     atomic_store(&run->finished, 0);
     atomic_store(&run->over, false);
     for (unsigned i = 1; i < count; i++) {
-        tool_check(ucs_thread_start(thread_main, &run->lanes[i], &threads[i]), "start a thread");
+        tool_check(ucs_thread_start(thread_main, &run->threads[i], &handles[i]), "start a thread");
     }
-    work(run->lanes);
+    work(run->threads);
     while (atomic_load(&run->finished) < count) {
-        linger(run->lanes);
+        linger(run->threads);
     }
-    control_swap_number(0, linger, run->lanes);
+    control_swap_number(0, linger, run->threads);
     atomic_store(&run->over, true);
     for (unsigned i = 1; i < count; i++) {
-        ucs_thread_join(threads[i]);
+        ucs_thread_join(handles[i]);
     }
     if (run->cpu_count > 0) {
         os_set_affinity(run->cpus, run->cpu_count);
@@ -364,15 +366,15 @@ static void run_phase(perf_run_t *run)
 }
 
 /* What one-sided operations left at the target. */
-static void check_target(const perf_lane_t *lane)
+static void check_target(const perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
 
     if (run->params.kind->op >= PERF_ADD) {
-        check_counter(run, lane->memory + perf_recv_offset(run, 0), lane->limit);
+        check_counter(run, thread->memory + perf_recv_offset(run, 0), thread->limit);
     } else if (run->params.kind->op == PERF_PUT && run->params.kind->pattern != PERF_PING_PONG) {
-        for (uint64_t back = 1; back <= tool_min(lane->limit, run->slot_mask + 1); back++) {
-            perf_check_slot(lane, lane->limit - back);
+        for (uint64_t back = 1; back <= tool_min(thread->limit, run->slot_mask + 1); back++) {
+            perf_check_slot(thread, thread->limit - back);
         }
     }
 }
@@ -417,46 +419,46 @@ static const char *lay_out(perf_run_t *run)
     return NULL;
 }
 
-static void open_lanes(perf_run_t *run)
+static void open_threads(perf_run_t *run)
 {
-    size_t size = run->params.threads * sizeof(perf_lane_t);
+    size_t size = run->params.threads * sizeof(perf_thread_t);
 
-    run->lanes = ucs_aligned_alloc(_Alignof(perf_lane_t), size);
-    if (run->lanes == NULL) {
+    run->threads = ucs_aligned_alloc(_Alignof(perf_thread_t), size);
+    if (run->threads == NULL) {
         tool_die("out of memory");
     }
-    memset(run->lanes, 0, size);
+    memset(run->threads, 0, size);
     for (unsigned i = 0; i < run->params.threads; i++) {
-        perf_lane_t *lane = &run->lanes[i];
+        perf_thread_t *thread = &run->threads[i];
 
-        lane->run = run;
-        lane->index = i;
-        lane->operands = tool_alloc(run->ring_mask + 1, sizeof(*lane->operands));
-        run->driver->connect(lane);
-        memset(lane->memory, 0, run->memory_size);
+        thread->run = run;
+        thread->index = i;
+        thread->operands = tool_alloc(run->ring_mask + 1, sizeof(*thread->operands));
+        run->driver->connect(thread);
+        memset(thread->memory, 0, run->memory_size);
         for (unsigned slot = 0; slot <= run->slot_mask; slot++) {
-            fill_slot(lane, slot);
+            fill_slot(thread, slot);
         }
         tool_heartbeat();
     }
-    control_swap_number(0, linger, run->lanes);
+    control_swap_number(0, linger, run->threads);
 }
 
-static void close_lanes(perf_run_t *run)
+static void close_threads(perf_run_t *run)
 {
     for (unsigned i = 0; i < run->params.threads; i++) {
         if (run->verify && run->role != PERF_CLIENT) {
-            check_target(&run->lanes[i]);
+            check_target(&run->threads[i]);
         }
-        run->driver->disconnect(&run->lanes[i]);
-        free(run->lanes[i].operands);
+        run->driver->disconnect(&run->threads[i]);
+        free(run->threads[i].operands);
     }
-    ucs_aligned_free(run->lanes);
+    ucs_aligned_free(run->threads);
 }
 
 static unsigned choose_batch(const perf_run_t *run)
 {
-    const meter_t *meter = &run->lanes->meter;
+    const meter_t *meter = &run->threads->meter;
 
     if ((run->params.kind->pattern == PERF_PING_PONG && run->role != PERF_BOTH) ||
         run->params.iterations < UINT64_C(10) * FAST_BATCH || run->params.warmup == 0) {
@@ -469,17 +471,17 @@ static unsigned choose_batch(const perf_run_t *run)
 static void collect(perf_run_t *run, perf_result_t *result)
 {
     perf_figures_t *total = &result->figures;
-    meter_t *meter = &run->lanes->meter;
+    meter_t *meter = &run->threads->meter;
     unsigned threads = run->params.threads;
 
     for (unsigned i = 1; i < threads; i++) {
-        const meter_t *other = &run->lanes[i].meter;
+        const meter_t *other = &run->threads[i].meter;
 
         meter_merge(meter, other);
         meter->start_ns = tool_min(meter->start_ns, other->start_ns);
         meter->latest.ns = tool_max(meter->latest.ns, other->latest.ns);
     }
-    *total = figures_of(run->lanes);
+    *total = figures_of(run->threads);
     if (threads > 1) {
         total->overall.rate *= threads;
         total->overall.bandwidth *= threads;
@@ -520,7 +522,7 @@ bool perf_run(const perf_params_t *params, perf_role_t role, const unsigned *cpu
     problem = problem != NULL ? problem : run.driver->open(&run);
     ok = agree(problem);
     if (ok) {
-        open_lanes(&run);
+        open_threads(&run);
         perf_report_begin(params);
         if (params->warmup > 0) {
             run_phase(&run);
@@ -532,9 +534,9 @@ bool perf_run(const perf_params_t *params, perf_role_t role, const unsigned *cpu
             collect(&run, result);
         }
         if (role != PERF_SERVER && perf_report_wants_protocol()) {
-            run.driver->name_protocol(run.lanes, result->protocol, sizeof(result->protocol));
+            run.driver->name_protocol(run.threads, result->protocol, sizeof(result->protocol));
         }
-        close_lanes(&run);
+        close_threads(&run);
     }
     if (problem == NULL) {
         run.driver->close(&run);

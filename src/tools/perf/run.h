@@ -34,7 +34,7 @@ typedef struct perf_operands {
 } perf_operands_t;
 
 /* A thread's share of the run. */
-typedef struct perf_lane {
+typedef struct perf_thread {
     _Alignas(128) perf_run_t *run;
     unsigned index;
     void *state;     /* The driver's. */
@@ -44,30 +44,30 @@ typedef struct perf_lane {
     uint64_t limit; /* The count at which this phase ends. */
     unsigned idle_polls;
     meter_t meter;
-} perf_lane_t;
+} perf_thread_t;
 
 typedef struct perf_driver {
     /* Returns why this side cannot run the test, or NULL. It does not talk to the other side. */
     const char *(*open)(perf_run_t *run);
     void (*close)(perf_run_t *run);
-    void (*connect)(perf_lane_t *lane);
-    void (*disconnect)(perf_lane_t *lane);
-    void (*name_protocol)(perf_lane_t *lane, char *name, size_t size);
-    unsigned (*progress)(perf_lane_t *lane);
+    void (*connect)(perf_thread_t *thread);
+    void (*disconnect)(perf_thread_t *thread);
+    void (*name_protocol)(perf_thread_t *thread, char *name, size_t size);
+    unsigned (*progress)(perf_thread_t *thread);
 
     /* Starts operation `sent`. */
-    void (*post)(perf_lane_t *lane);
+    void (*post)(perf_thread_t *thread);
     /* Waits until operation `retired` has completed here. */
-    void (*retire)(perf_lane_t *lane);
+    void (*retire)(perf_thread_t *thread);
     /* Posts receives ahead, as far as the window allows. Optional. */
-    void (*expect)(perf_lane_t *lane);
+    void (*expect)(perf_thread_t *thread);
     /* Waits for message `received`, and checks it if asked to. */
-    void (*receive)(perf_lane_t *lane);
+    void (*receive)(perf_thread_t *thread);
     /* The receiver says that it has every message. Optional. */
-    void (*acknowledge)(perf_lane_t *lane);
-    void (*await_acknowledgement)(perf_lane_t *lane);
+    void (*acknowledge)(perf_thread_t *thread);
+    void (*await_acknowledgement)(perf_thread_t *thread);
     /* Waits until one-sided operations are done at the target. */
-    void (*flush)(perf_lane_t *lane);
+    void (*flush)(perf_thread_t *thread);
 } perf_driver_t;
 
 extern const perf_driver_t perf_ucp_driver, perf_uct_driver;
@@ -86,7 +86,7 @@ struct perf_run {
 
     const unsigned *cpus;
     unsigned cpu_count;
-    perf_lane_t *lanes;
+    perf_thread_t *threads;
     bool timed;
     unsigned batch;
     atomic_uint started, finished;
@@ -114,11 +114,11 @@ static inline size_t perf_recv_offset(const perf_run_t *run, uint64_t number)
 }
 
 /* For waiting loops. Spins, but gives the CPU away once the other side seems to need it. */
-void perf_poll(perf_lane_t *lane);
+void perf_poll(perf_thread_t *thread);
 /* Dies unless these are the bytes of message `number` from `offset` on. */
 void perf_check(const void *data, size_t length, uint64_t number, size_t offset);
 void perf_check_length(size_t length, size_t expected, uint64_t number);
 /* The same for a whole message in its receive slot. */
-void perf_check_slot(const perf_lane_t *lane, uint64_t number);
+void perf_check_slot(const perf_thread_t *thread, uint64_t number);
 
 #endif

@@ -35,71 +35,71 @@ typedef struct driver {
 
 /* An active message that is being fetched to be checked. Any number of them can be. */
 typedef struct fetch {
-    perf_lane_t *lane;
+    perf_thread_t *thread;
     uint64_t number;
     uint8_t data[];
 } fetch_t;
 
-static unsigned progress(perf_lane_t *lane)
+static unsigned progress(perf_thread_t *thread)
 {
-    return ucp_worker_progress(((driver_t *)lane->state)->link.worker);
+    return ucp_worker_progress(((driver_t *)thread->state)->link.worker);
 }
 
-static void wait_step(perf_lane_t *lane)
+static void wait_step(perf_thread_t *thread)
 {
-    if (!lane->run->params.sleep) {
-        perf_poll(lane);
-    } else if (progress(lane) == 0) {
-        tool_check(ucp_worker_wait(((driver_t *)lane->state)->link.worker), "wait for events");
+    if (!thread->run->params.sleep) {
+        perf_poll(thread);
+    } else if (progress(thread) == 0) {
+        tool_check(ucp_worker_wait(((driver_t *)thread->state)->link.worker), "wait for events");
     }
 }
 
-static void finish(perf_lane_t *lane, ucs_status_ptr_t request, const char *what)
+static void finish(perf_thread_t *thread, ucs_status_ptr_t request, const char *what)
 {
     ucs_status_t status = UCS_PTR_STATUS(request);
 
     if (UCS_PTR_IS_PTR(request)) {
         while ((status = ucp_request_check_status(request)) == UCS_INPROGRESS) {
-            wait_step(lane);
+            wait_step(thread);
         }
         ucp_request_free(request);
     }
     tool_check(status, what);
 }
 
-static void *send_buffer(const perf_lane_t *lane, uint64_t number)
+static void *send_buffer(const perf_thread_t *thread, uint64_t number)
 {
-    const direction_t *send = &((driver_t *)lane->state)->send;
+    const direction_t *send = &((driver_t *)thread->state)->send;
 
-    return send->iov == NULL ? (void *)(lane->memory + perf_send_offset(lane->run, number))
-                             : &send->iov[(number & lane->run->slot_mask) * send->count];
+    return send->iov == NULL ? (void *)(thread->memory + perf_send_offset(thread->run, number))
+                             : &send->iov[(number & thread->run->slot_mask) * send->count];
 }
 
-static void *recv_buffer(const perf_lane_t *lane, uint64_t number)
+static void *recv_buffer(const perf_thread_t *thread, uint64_t number)
 {
-    const direction_t *recv = &((driver_t *)lane->state)->recv;
+    const direction_t *recv = &((driver_t *)thread->state)->recv;
 
-    return recv->iov == NULL ? (void *)(lane->memory + perf_recv_offset(lane->run, number))
-                             : &recv->iov[(number & lane->run->slot_mask) * recv->count];
+    return recv->iov == NULL ? (void *)(thread->memory + perf_recv_offset(thread->run, number))
+                             : &recv->iov[(number & thread->run->slot_mask) * recv->count];
 }
 
-static ucs_status_ptr_t post_atomic(perf_lane_t *lane, ucp_atomic_op_t op)
+static ucs_status_ptr_t post_atomic(perf_thread_t *thread, ucp_atomic_op_t op)
 {
-    driver_t *driver = lane->state;
-    perf_operands_t *operands = &lane->operands[lane->sent & lane->run->ring_mask];
+    driver_t *driver = thread->state;
+    perf_operands_t *operands = &thread->operands[thread->sent & thread->run->ring_mask];
 
     driver->send.param.reply_buffer = &operands->result;
     return ucp_atomic_op_nbx(driver->link.ep, op, &operands->value, 1,
-                             driver->mapped.remote + perf_recv_offset(lane->run, 0),
+                             driver->mapped.remote + perf_recv_offset(thread->run, 0),
                              driver->mapped.rkey, &driver->send.param);
 }
 
-static ucs_status_ptr_t start(perf_lane_t *lane)
+static ucs_status_ptr_t start(perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
-    driver_t *driver = lane->state;
+    const perf_run_t *run = thread->run;
+    driver_t *driver = thread->state;
     const ucp_request_param_t *param = &driver->send.param;
-    const void *buffer = send_buffer(lane, lane->sent);
+    const void *buffer = send_buffer(thread, thread->sent);
     size_t count = driver->send.count;
     ucp_ep_h ep = driver->link.ep;
 
@@ -115,51 +115,53 @@ static ucs_status_ptr_t start(perf_lane_t *lane)
         return ucp_stream_send_nbx(ep, buffer, count, param);
     case PERF_PUT:
         return ucp_put_nbx(ep, buffer, count,
-                           driver->mapped.remote + perf_recv_offset(run, lane->sent),
+                           driver->mapped.remote + perf_recv_offset(run, thread->sent),
                            driver->mapped.rkey, param);
     case PERF_GET:
-        return ucp_get_nbx(ep, recv_buffer(lane, lane->sent), driver->recv.count,
-                           driver->mapped.remote + perf_send_offset(run, lane->sent),
+        return ucp_get_nbx(ep, recv_buffer(thread, thread->sent), driver->recv.count,
+                           driver->mapped.remote + perf_send_offset(run, thread->sent),
                            driver->mapped.rkey, &driver->recv.param);
     case PERF_SWAP:
-        return post_atomic(lane, UCP_ATOMIC_OP_SWAP);
+        return post_atomic(thread, UCP_ATOMIC_OP_SWAP);
     case PERF_CSWAP:
-        return post_atomic(lane, UCP_ATOMIC_OP_CSWAP);
+        return post_atomic(thread, UCP_ATOMIC_OP_CSWAP);
     default:
-        return post_atomic(lane, UCP_ATOMIC_OP_ADD);
+        return post_atomic(thread, UCP_ATOMIC_OP_ADD);
     }
 }
 
-static void post(perf_lane_t *lane)
+static void post(perf_thread_t *thread)
 {
-    ((driver_t *)lane->state)->send.requests[lane->sent & lane->run->ring_mask] = start(lane);
+    ((driver_t *)thread->state)->send.requests[thread->sent & thread->run->ring_mask] =
+        start(thread);
 }
 
-static void retire(perf_lane_t *lane)
+static void retire(perf_thread_t *thread)
 {
-    void *request = ((driver_t *)lane->state)->send.requests[lane->retired & lane->run->ring_mask];
+    void *request =
+        ((driver_t *)thread->state)->send.requests[thread->retired & thread->run->ring_mask];
 
     if (request != NULL) {
-        finish(lane, request, "send");
+        finish(thread, request, "send");
     }
 }
 
-static ucp_tag_t tag_mask(const perf_lane_t *lane)
+static ucp_tag_t tag_mask(const perf_thread_t *thread)
 {
-    return lane->run->params.flags & PERF_WILDCARD ? 0 : UINT64_MAX;
+    return thread->run->params.flags & PERF_WILDCARD ? 0 : UINT64_MAX;
 }
 
-static void post_receive(perf_lane_t *lane)
+static void post_receive(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
+    driver_t *driver = thread->state;
     direction_t *recv = &driver->recv;
-    void *buffer = recv_buffer(lane, driver->expected);
+    void *buffer = recv_buffer(thread, driver->expected);
     size_t length;
 
-    recv->requests[driver->expected++ & lane->run->ring_mask] =
-        lane->run->params.kind->op == PERF_STREAM
+    recv->requests[driver->expected++ & thread->run->ring_mask] =
+        thread->run->params.kind->op == PERF_STREAM
             ? ucp_stream_recv_nbx(driver->link.ep, buffer, recv->count, &length, &recv->param)
-            : ucp_tag_recv_nbx(driver->link.worker, buffer, recv->count, TAG, tag_mask(lane),
+            : ucp_tag_recv_nbx(driver->link.worker, buffer, recv->count, TAG, tag_mask(thread),
                                &recv->param);
 }
 
@@ -170,31 +172,31 @@ static bool receives_ahead(const perf_params_t *params)
                : params->kind->op != PERF_AM && !(params->flags & PERF_UNEXPECTED);
 }
 
-static void expect(perf_lane_t *lane)
+static void expect(perf_thread_t *thread)
 {
-    const driver_t *driver = lane->state;
-    uint64_t end = tool_min(lane->limit, lane->received + lane->run->params.window);
+    const driver_t *driver = thread->state;
+    uint64_t end = tool_min(thread->limit, thread->received + thread->run->params.window);
 
-    while (driver->expected < end && receives_ahead(&lane->run->params)) {
-        post_receive(lane);
+    while (driver->expected < end && receives_ahead(&thread->run->params)) {
+        post_receive(thread);
     }
 }
 
-static void read_stream_in_place(perf_lane_t *lane)
+static void read_stream_in_place(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
-    size_t size = lane->run->params.size;
+    driver_t *driver = thread->state;
+    size_t size = thread->run->params.size;
 
-    while (driver->arrived < (lane->received + 1) * size) {
+    while (driver->arrived < (thread->received + 1) * size) {
         size_t length;
         uint8_t *data = ucp_stream_recv_data_nb(driver->link.ep, &length);
 
         if (!UCS_PTR_IS_PTR(data)) {
             tool_check(UCS_PTR_STATUS(data), "receive");
-            wait_step(lane);
+            wait_step(thread);
             continue;
         }
-        for (size_t done = 0, part; lane->run->verify && done < length; done += part) {
+        for (size_t done = 0, part; thread->run->verify && done < length; done += part) {
             uint64_t at = driver->arrived + done;
 
             part = tool_min(length - done, size - (at % size));
@@ -205,39 +207,39 @@ static void read_stream_in_place(perf_lane_t *lane)
     }
 }
 
-static void receive(perf_lane_t *lane)
+static void receive(perf_thread_t *thread)
 {
-    const perf_params_t *params = &lane->run->params;
-    driver_t *driver = lane->state;
+    const perf_params_t *params = &thread->run->params;
+    driver_t *driver = thread->state;
     ucp_tag_recv_info_t info;
 
     if (params->kind->op == PERF_AM) {
-        while (driver->arrived <= lane->received) {
-            wait_step(lane);
+        while (driver->arrived <= thread->received) {
+            wait_step(thread);
         }
         return;
     }
     if (receives_ahead(params)) {
-        expect(lane);
+        expect(thread);
     } else if (params->kind->op == PERF_STREAM) {
-        read_stream_in_place(lane);
+        read_stream_in_place(thread);
         return;
     } else {
-        while (ucp_tag_probe_nb(driver->link.worker, TAG, tag_mask(lane), 0, &info) == NULL) {
-            wait_step(lane);
+        while (ucp_tag_probe_nb(driver->link.worker, TAG, tag_mask(thread), 0, &info) == NULL) {
+            wait_step(thread);
         }
-        post_receive(lane);
+        post_receive(thread);
     }
-    finish(lane, driver->recv.requests[lane->received & lane->run->ring_mask], "receive");
-    if (lane->run->verify) {
-        perf_check_slot(lane, lane->received);
+    finish(thread, driver->recv.requests[thread->received & thread->run->ring_mask], "receive");
+    if (thread->run->verify) {
+        perf_check_slot(thread, thread->received);
     }
 }
 
-static void on_fetched(void *request, ucs_status_t status, size_t length UCS_V_UNUSED, void *lane)
+static void on_fetched(void *request, ucs_status_t status, size_t length UCS_V_UNUSED, void *thread)
 {
     tool_check(status, "receive");
-    ((driver_t *)((perf_lane_t *)lane)->state)->arrived++;
+    ((driver_t *)((perf_thread_t *)thread)->state)->arrived++;
     if (request != NULL) {
         ucp_request_free(request);
     }
@@ -247,25 +249,25 @@ static void on_fetched_to_check(void *request, ucs_status_t status, size_t lengt
 {
     fetch_t *fetch = arg;
 
-    on_fetched(request, status, length, fetch->lane);
-    perf_check(fetch->data, fetch->lane->run->params.size, fetch->number, 0);
+    on_fetched(request, status, length, fetch->thread);
+    perf_check(fetch->data, fetch->thread->run->params.size, fetch->number, 0);
     free(fetch);
 }
 
-static void fetch_am(perf_lane_t *lane, void *descriptor, size_t length, uint64_t number)
+static void fetch_am(perf_thread_t *thread, void *descriptor, size_t length, uint64_t number)
 {
-    driver_t *driver = lane->state;
+    driver_t *driver = thread->state;
     ucp_request_param_t param = driver->recv.param;
-    void *buffer = recv_buffer(lane, number);
+    void *buffer = recv_buffer(thread, number);
     size_t count = driver->recv.count;
     ucs_status_ptr_t request;
 
     param.cb.recv_am = on_fetched;
-    param.user_data = lane;
-    if (lane->run->verify) {
+    param.user_data = thread;
+    if (thread->run->verify) {
         fetch_t *fetch = tool_alloc(1, sizeof(*fetch) + length);
 
-        *fetch = (fetch_t){.lane = lane, .number = number};
+        *fetch = (fetch_t){.thread = thread, .number = number};
         param = (ucp_request_param_t){.cb.recv_am = on_fetched_to_check, .user_data = fetch};
         buffer = fetch->data;
         count = length;
@@ -280,9 +282,9 @@ static void fetch_am(perf_lane_t *lane, void *descriptor, size_t length, uint64_
 static ucs_status_t on_am(void *arg, const void *header, size_t header_length, void *data,
                           size_t length, const ucp_am_recv_param_t *param)
 {
-    perf_lane_t *lane = arg;
-    const perf_run_t *run = lane->run;
-    driver_t *driver = lane->state;
+    perf_thread_t *thread = arg;
+    const perf_run_t *run = thread->run;
+    driver_t *driver = thread->state;
     uint64_t number = driver->expected++;
 
     perf_check_length(length, run->params.size, number);
@@ -291,11 +293,11 @@ static ucs_status_t on_am(void *arg, const void *header, size_t header_length, v
         perf_check(header, header_length, 0, 0);
     }
     if (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) {
-        fetch_am(lane, data, length, number);
+        fetch_am(thread, data, length, number);
         return UCS_OK;
     }
     if ((run->params.flags & PERF_AM_COPY) && length > 0) {
-        memcpy(lane->memory + perf_recv_offset(run, number), data, length);
+        memcpy(thread->memory + perf_recv_offset(run, number), data, length);
     }
     if (run->verify) {
         perf_check(data, length, number, 0);
@@ -304,61 +306,62 @@ static ucs_status_t on_am(void *arg, const void *header, size_t header_length, v
     return UCS_OK;
 }
 
-static ucs_status_t on_am_ack(void *lane, const void *header UCS_V_UNUSED,
+static ucs_status_t on_am_ack(void *thread, const void *header UCS_V_UNUSED,
                               size_t header_length UCS_V_UNUSED, void *data UCS_V_UNUSED,
                               size_t length UCS_V_UNUSED,
                               const ucp_am_recv_param_t *param UCS_V_UNUSED)
 {
-    ((driver_t *)((perf_lane_t *)lane)->state)->acknowledged = true;
+    ((driver_t *)((perf_thread_t *)thread)->state)->acknowledged = true;
     return UCS_OK;
 }
 
-static void acknowledge(perf_lane_t *lane)
+static void acknowledge(perf_thread_t *thread)
 {
     static const ucp_request_param_t plain;
-    ucp_ep_h ep = ((driver_t *)lane->state)->link.ep;
-    perf_op_t op = lane->run->params.kind->op;
+    ucp_ep_h ep = ((driver_t *)thread->state)->link.ep;
+    perf_op_t op = thread->run->params.kind->op;
 
     if (op == PERF_AM) {
-        finish(lane, ucp_am_send_nbx(ep, AM_ACK, NULL, 0, NULL, 0, &plain), "send");
+        finish(thread, ucp_am_send_nbx(ep, AM_ACK, NULL, 0, NULL, 0, &plain), "send");
     } else if (op == PERF_STREAM) {
-        finish(lane, ucp_stream_send_nbx(ep, "", 1, &plain), "send");
+        finish(thread, ucp_stream_send_nbx(ep, "", 1, &plain), "send");
     } else {
-        finish(lane, ucp_tag_send_nbx(ep, "", 1, TAG, &plain), "send");
+        finish(thread, ucp_tag_send_nbx(ep, "", 1, TAG, &plain), "send");
     }
 }
 
-static void await_acknowledgement(perf_lane_t *lane)
+static void await_acknowledgement(perf_thread_t *thread)
 {
     static const ucp_request_param_t plain;
-    driver_t *driver = lane->state;
-    perf_op_t op = lane->run->params.kind->op;
+    driver_t *driver = thread->state;
+    perf_op_t op = thread->run->params.kind->op;
     size_t length;
     char byte;
 
     if (op == PERF_AM) {
         while (!driver->acknowledged) {
-            wait_step(lane);
+            wait_step(thread);
         }
         driver->acknowledged = false;
     } else if (op == PERF_STREAM) {
-        finish(lane, ucp_stream_recv_nbx(driver->link.ep, &byte, 1, &length, &plain), "receive");
+        finish(thread, ucp_stream_recv_nbx(driver->link.ep, &byte, 1, &length, &plain), "receive");
     } else {
-        finish(lane, ucp_tag_recv_nbx(driver->link.worker, &byte, 1, TAG, UINT64_MAX, &plain),
+        finish(thread, ucp_tag_recv_nbx(driver->link.worker, &byte, 1, TAG, UINT64_MAX, &plain),
                "receive");
     }
 }
 
-static void flush(perf_lane_t *lane)
+static void flush(perf_thread_t *thread)
 {
-    finish(lane, ucp_ep_flush_nbx(((driver_t *)lane->state)->link.ep, &(ucp_request_param_t){0}),
+    finish(thread,
+           ucp_ep_flush_nbx(((driver_t *)thread->state)->link.ep, &(ucp_request_param_t){0}),
            "flush");
 }
 
-static void open_direction(perf_lane_t *lane, direction_t *direction, perf_layout_t layout,
+static void open_direction(perf_thread_t *thread, direction_t *direction, perf_layout_t layout,
                            const perf_shape_t *shape, uint8_t *slots)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
 
     direction->requests = (void **)tool_alloc(run->ring_mask + 1, sizeof(void *));
     direction->count = run->params.size;
@@ -376,38 +379,38 @@ static void open_direction(perf_lane_t *lane, direction_t *direction, perf_layou
         }
     } else if (run->params.flags & PERF_MEMH) {
         direction->param.op_attr_mask = UCP_OP_ATTR_FIELD_MEMH;
-        direction->param.memh = ((driver_t *)lane->state)->mapped.memh;
+        direction->param.memh = ((driver_t *)thread->state)->mapped.memh;
     }
 }
 
-static void set_handler(perf_lane_t *lane, unsigned id, ucp_am_recv_callback_t func)
+static void set_handler(perf_thread_t *thread, unsigned id, ucp_am_recv_callback_t func)
 {
     ucp_am_handler_param_t param = {.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID |
                                                   UCP_AM_HANDLER_PARAM_FIELD_CB |
                                                   UCP_AM_HANDLER_PARAM_FIELD_ARG,
                                     .id = id,
                                     .cb = func,
-                                    .arg = lane};
+                                    .arg = thread};
 
-    tool_check(ucp_worker_set_am_recv_handler(((driver_t *)lane->state)->link.worker, &param),
+    tool_check(ucp_worker_set_am_recv_handler(((driver_t *)thread->state)->link.worker, &param),
                "set an active message handler");
 }
 
-static void open_memory(perf_lane_t *lane)
+static void open_memory(perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
-    driver_t *driver = lane->state;
+    const perf_run_t *run = thread->run;
+    driver_t *driver = thread->state;
     bool one_sided = run->params.kind->op >= PERF_PUT;
 
     if (one_sided || (run->params.flags & (PERF_MEMH | PERF_NONBLOCK))) {
         link_memory_map(run->state, NULL, run->memory_size,
                         run->params.flags & PERF_NONBLOCK ? UCP_MEM_MAP_NONBLOCK : 0,
                         &driver->mapped);
-        lane->memory = driver->mapped.local;
+        thread->memory = driver->mapped.local;
     } else {
-        lane->memory = ucs_aligned_alloc(ucs_page_size(), run->memory_size);
+        thread->memory = ucs_aligned_alloc(ucs_page_size(), run->memory_size);
     }
-    if (lane->memory == NULL) {
+    if (thread->memory == NULL) {
         tool_die("out of memory for %zu bytes of buffers: lower -s", run->memory_size);
     }
     if (one_sided) {
@@ -415,29 +418,29 @@ static void open_memory(perf_lane_t *lane)
     }
 }
 
-static void connect_lane(perf_lane_t *lane)
+static void connect_thread(perf_thread_t *thread)
 {
-    const perf_run_t *run = lane->run;
+    const perf_run_t *run = thread->run;
     const perf_params_t *params = &run->params;
     driver_t *driver = tool_alloc(1, sizeof(*driver));
     perf_op_t op = params->kind->op;
 
-    lane->state = driver;
+    thread->state = driver;
     /* The main thread sets up the workers that other threads then use. */
     link_open(&driver->link, run->state,
               tool_max(params->thread_mode,
                        params->threads > 1 ? UCS_THREAD_MODE_SERIALIZED : UCS_THREAD_MODE_SINGLE),
               params->flags & PERF_ERRORS);
-    open_memory(lane);
-    open_direction(lane, &driver->send, op == PERF_GET ? PERF_CONTIG : params->send_layout,
-                   &run->send_shape, lane->memory);
-    open_direction(lane, &driver->recv, params->recv_layout, &run->recv_shape,
-                   lane->memory + perf_recv_offset(run, 0));
+    open_memory(thread);
+    open_direction(thread, &driver->send, op == PERF_GET ? PERF_CONTIG : params->send_layout,
+                   &run->send_shape, thread->memory);
+    open_direction(thread, &driver->recv, params->recv_layout, &run->recv_shape,
+                   thread->memory + perf_recv_offset(run, 0));
     if (op == PERF_AM) {
         driver->header = tool_alloc(params->header, 1);
         pattern_fill(driver->header, params->header, 0, 0);
-        set_handler(lane, AM_DATA, on_am);
-        set_handler(lane, AM_ACK, on_am_ack);
+        set_handler(thread, AM_DATA, on_am);
+        set_handler(thread, AM_ACK, on_am_ack);
     } else if (op == PERF_STREAM) {
         driver->recv.param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
         driver->recv.param.flags = UCP_STREAM_RECV_FLAG_WAITALL;
@@ -452,16 +455,16 @@ static void connect_lane(perf_lane_t *lane)
     }
 }
 
-static void disconnect_lane(perf_lane_t *lane)
+static void disconnect_thread(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
+    driver_t *driver = thread->state;
 
     link_flush(&driver->link);
     link_barrier(&driver->link);
     if (driver->mapped.memh != NULL) {
-        link_memory_unmap(lane->run->state, &driver->mapped);
+        link_memory_unmap(thread->run->state, &driver->mapped);
     } else {
-        ucs_aligned_free(lane->memory);
+        ucs_aligned_free(thread->memory);
     }
     link_close(&driver->link);
     free((void *)driver->send.requests);
@@ -486,19 +489,19 @@ static void name_one_sided(const driver_t *driver, char *name, size_t size)
     }
 }
 
-static void name_protocol(perf_lane_t *lane, char *name, size_t size)
+static void name_protocol(perf_thread_t *thread, char *name, size_t size)
 {
     static const char *const headings[] = {"tagged message", "tagged message", "active message",
                                            "stream"};
-    const perf_params_t *params = &lane->run->params;
+    const perf_params_t *params = &thread->run->params;
     link_protocol_t rows[16];
     unsigned count;
 
     if (params->kind->op >= PERF_PUT) {
-        name_one_sided(lane->state, name, size);
+        name_one_sided(thread->state, name, size);
         return;
     }
-    count = link_protocols(&((driver_t *)lane->state)->link, headings[params->kind->op], rows,
+    count = link_protocols(&((driver_t *)thread->state)->link, headings[params->kind->op], rows,
                            TOOL_COUNT(rows));
     for (unsigned i = 0; i < count; i++) {
         if (params->size + params->header <= rows[i].last_size) {
@@ -537,8 +540,8 @@ static void close_context(perf_run_t *run)
 
 const perf_driver_t perf_ucp_driver = {.open = open_context,
                                        .close = close_context,
-                                       .connect = connect_lane,
-                                       .disconnect = disconnect_lane,
+                                       .connect = connect_thread,
+                                       .disconnect = disconnect_thread,
                                        .name_protocol = name_protocol,
                                        .progress = progress,
                                        .post = post,

@@ -42,9 +42,9 @@ typedef struct span {
     size_t length;
 } span_t;
 
-static unsigned progress(perf_lane_t *lane)
+static unsigned progress(perf_thread_t *thread)
 {
-    return uct_worker_progress(((driver_t *)lane->state)->worker);
+    return uct_worker_progress(((driver_t *)thread->state)->worker);
 }
 
 static size_t pack(void *to, void *arg)
@@ -78,11 +78,11 @@ static size_t list_pieces(driver_t *driver, const perf_shape_t *shape, uint8_t *
     return shape->count;
 }
 
-static ucs_status_t try_am(perf_lane_t *lane, uct_completion_t *comp)
+static ucs_status_t try_am(perf_thread_t *thread, uct_completion_t *comp)
 {
-    const perf_run_t *run = lane->run;
-    driver_t *driver = lane->state;
-    uint8_t *slot = lane->memory + perf_send_offset(run, lane->sent);
+    const perf_run_t *run = thread->run;
+    driver_t *driver = thread->state;
+    uint8_t *slot = thread->memory + perf_send_offset(run, thread->sent);
     span_t span = {slot, run->params.size};
 
     switch (run->params.send_layout) {
@@ -100,12 +100,12 @@ static ucs_status_t try_am(perf_lane_t *lane, uct_completion_t *comp)
     }
 }
 
-static ucs_status_t try_put(perf_lane_t *lane, uct_completion_t *comp)
+static ucs_status_t try_put(perf_thread_t *thread, uct_completion_t *comp)
 {
-    const perf_run_t *run = lane->run;
-    driver_t *driver = lane->state;
-    uint8_t *slot = lane->memory + perf_send_offset(run, lane->sent);
-    uint64_t remote = driver->remote + perf_recv_offset(run, lane->sent);
+    const perf_run_t *run = thread->run;
+    driver_t *driver = thread->state;
+    uint8_t *slot = thread->memory + perf_send_offset(run, thread->sent);
+    uint64_t remote = driver->remote + perf_recv_offset(run, thread->sent);
     span_t span = {slot, run->params.size};
 
     switch (run->params.send_layout) {
@@ -121,12 +121,12 @@ static ucs_status_t try_put(perf_lane_t *lane, uct_completion_t *comp)
     }
 }
 
-static ucs_status_t try_get(perf_lane_t *lane, uct_completion_t *comp)
+static ucs_status_t try_get(perf_thread_t *thread, uct_completion_t *comp)
 {
-    const perf_run_t *run = lane->run;
-    driver_t *driver = lane->state;
-    uint8_t *slot = lane->memory + perf_recv_offset(run, lane->sent);
-    uint64_t remote = driver->remote + perf_send_offset(run, lane->sent);
+    const perf_run_t *run = thread->run;
+    driver_t *driver = thread->state;
+    uint8_t *slot = thread->memory + perf_recv_offset(run, thread->sent);
+    uint64_t remote = driver->remote + perf_send_offset(run, thread->sent);
 
     switch (run->params.send_layout) {
     case PERF_SHORT:
@@ -149,11 +149,11 @@ static uct_atomic_op_t atomic_of(perf_op_t op)
     return op == PERF_SWAP ? UCT_ATOMIC_OP_SWAP : UCT_ATOMIC_OP_ADD;
 }
 
-static ucs_status_t try_atomic(perf_lane_t *lane, uct_completion_t *comp)
+static ucs_status_t try_atomic(perf_thread_t *thread, uct_completion_t *comp)
 {
-    const driver_t *driver = lane->state;
-    perf_operands_t *operands = &lane->operands[lane->sent & lane->run->ring_mask];
-    uint64_t remote = driver->remote + perf_recv_offset(lane->run, 0);
+    const driver_t *driver = thread->state;
+    perf_operands_t *operands = &thread->operands[thread->sent & thread->run->ring_mask];
+    uint64_t remote = driver->remote + perf_recv_offset(thread->run, 0);
     uint64_t value = operands->value, *result = &operands->result;
     perf_op_t op = driver->params->kind->op;
     bool wide = driver->params->size == 8;
@@ -174,17 +174,17 @@ static ucs_status_t try_atomic(perf_lane_t *lane, uct_completion_t *comp)
                                         comp);
 }
 
-static ucs_status_t try_post(perf_lane_t *lane, uct_completion_t *comp)
+static ucs_status_t try_post(perf_thread_t *thread, uct_completion_t *comp)
 {
-    switch (lane->run->params.kind->op) {
+    switch (thread->run->params.kind->op) {
     case PERF_AM:
-        return try_am(lane, comp);
+        return try_am(thread, comp);
     case PERF_PUT:
-        return try_put(lane, comp);
+        return try_put(thread, comp);
     case PERF_GET:
-        return try_get(lane, comp);
+        return try_get(thread, comp);
     default:
-        return try_atomic(lane, comp);
+        return try_atomic(thread, comp);
     }
 }
 
@@ -199,18 +199,19 @@ static bool uses_credits(const perf_run_t *run)
            run->role != PERF_BOTH;
 }
 
-static void post(perf_lane_t *lane)
+static void post(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
-    uct_completion_t *comp = &driver->completions[lane->sent & lane->run->ring_mask];
+    driver_t *driver = thread->state;
+    uct_completion_t *comp = &driver->completions[thread->sent & thread->run->ring_mask];
     ucs_status_t status;
 
-    while (lane->sent - driver->credited >= driver->params->credits && uses_credits(lane->run)) {
-        perf_poll(lane);
+    while (thread->sent - driver->credited >= driver->params->credits &&
+           uses_credits(thread->run)) {
+        perf_poll(thread);
     }
     *comp = (uct_completion_t){.func = on_completion, .count = 1};
-    while ((status = try_post(lane, comp)) == UCS_ERR_NO_RESOURCE) {
-        perf_poll(lane);
+    while ((status = try_post(thread, comp)) == UCS_ERR_NO_RESOURCE) {
+        perf_poll(thread);
     }
     if (status != UCS_INPROGRESS) {
         tool_check(status, "send");
@@ -218,22 +219,22 @@ static void post(perf_lane_t *lane)
     }
 }
 
-static void retire(perf_lane_t *lane)
+static void retire(perf_thread_t *thread)
 {
-    const driver_t *driver = lane->state;
+    const driver_t *driver = thread->state;
 
-    while (driver->completions[lane->retired & lane->run->ring_mask].count != 0) {
-        perf_poll(lane);
+    while (driver->completions[thread->retired & thread->run->ring_mask].count != 0) {
+        perf_poll(thread);
     }
 }
 
 static ucs_status_t on_data(void *arg, void *data, size_t length, unsigned flags UCS_V_UNUSED)
 {
-    perf_lane_t *lane = arg;
-    uint64_t number = ((driver_t *)lane->state)->arrived++;
+    perf_thread_t *thread = arg;
+    uint64_t number = ((driver_t *)thread->state)->arrived++;
 
-    perf_check_length(length, lane->run->params.size, number);
-    if (lane->run->verify) {
+    perf_check_length(length, thread->run->params.size, number);
+    if (thread->run->verify) {
         perf_check(data, length, number, 0);
     }
     return UCS_OK;
@@ -248,76 +249,76 @@ static ucs_status_t on_credit(void *arg, void *data, size_t length, unsigned fla
     return UCS_OK;
 }
 
-static void receive(perf_lane_t *lane)
+static void receive(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
-    uint64_t count = lane->received + 1;
+    driver_t *driver = thread->state;
+    uint64_t count = thread->received + 1;
     span_t span = {&count, sizeof(count)};
     ssize_t length;
 
     while (driver->arrived < count) {
-        perf_poll(lane);
+        perf_poll(thread);
     }
-    if (uses_credits(lane->run) &&
-        (count - driver->credited > driver->params->credits / 2 || count == lane->limit)) {
+    if (uses_credits(thread->run) &&
+        (count - driver->credited > driver->params->credits / 2 || count == thread->limit)) {
         while ((length = uct_ep_am_bcopy(driver->ep, AM_CREDIT, pack, &span, 0)) ==
                UCS_ERR_NO_RESOURCE) {
-            perf_poll(lane);
+            perf_poll(thread);
         }
         tool_check(status_of_length(length), "send");
         driver->credited = count;
     }
 }
 
-static void await_acknowledgement(perf_lane_t *lane)
+static void await_acknowledgement(perf_thread_t *thread)
 {
-    while (((driver_t *)lane->state)->credited != lane->sent) {
-        perf_poll(lane);
+    while (((driver_t *)thread->state)->credited != thread->sent) {
+        perf_poll(thread);
     }
 }
 
-static void flush(perf_lane_t *lane)
+static void flush(perf_thread_t *thread)
 {
     uct_completion_t comp = {.func = on_completion, .count = 1};
     ucs_status_t status;
 
-    while ((status = uct_ep_flush(((driver_t *)lane->state)->ep, 0, &comp)) ==
+    while ((status = uct_ep_flush(((driver_t *)thread->state)->ep, 0, &comp)) ==
            UCS_ERR_NO_RESOURCE) {
-        perf_poll(lane);
+        perf_poll(thread);
     }
     while (status == UCS_INPROGRESS && comp.count != 0) {
-        perf_poll(lane);
+        perf_poll(thread);
     }
     tool_check(status == UCS_INPROGRESS ? UCS_OK : status, "flush");
 }
 
-static void idle(void *lane)
+static void idle(void *thread)
 {
-    perf_poll(lane);
+    perf_poll(thread);
 }
 
 /* Sends and frees `mine`. */
-static void *swap(perf_lane_t *lane, void *mine, size_t length)
+static void *swap(perf_thread_t *thread, void *mine, size_t length)
 {
-    void *theirs = control_swap(mine, length, idle, lane);
+    void *theirs = control_swap(mine, length, idle, thread);
 
     free(mine);
     return theirs;
 }
 
-static void open_endpoint(perf_lane_t *lane)
+static void open_endpoint(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
+    driver_t *driver = thread->state;
     const uct_iface_attr_t *attr = &driver->attr;
     uct_ep_params_t params = {.field_mask = UCT_EP_PARAM_FIELD_IFACE, .iface = driver->iface};
     void *device = tool_alloc(attr->device_addr_len, 1);
     void *address = tool_alloc(tool_max(attr->iface_addr_len, attr->ep_addr_len), 1);
 
     tool_check(uct_iface_get_device_address(driver->iface, device), "get the device's address");
-    device = swap(lane, device, attr->device_addr_len);
+    device = swap(thread, device, attr->device_addr_len);
     if (attr->cap.flags & UCT_IFACE_FLAG_CONNECT_TO_IFACE) {
         tool_check(uct_iface_get_address(driver->iface, address), "get the interface's address");
-        address = swap(lane, address, attr->iface_addr_len);
+        address = swap(thread, address, attr->iface_addr_len);
         if (!uct_iface_is_reachable(driver->iface, device, address)) {
             tool_die("%s does not reach the other side: choose another transport with -x",
                      driver->resource.tl_name);
@@ -329,24 +330,24 @@ static void open_endpoint(perf_lane_t *lane)
     } else {
         tool_check(uct_ep_create(&params, &driver->ep), "create an endpoint");
         tool_check(uct_ep_get_address(driver->ep, address), "get the endpoint's address");
-        address = swap(lane, address, attr->ep_addr_len);
+        address = swap(thread, address, attr->ep_addr_len);
         tool_check(uct_ep_connect_to_ep(driver->ep, device, address), "connect the endpoint");
     }
     free(device);
     free(address);
 }
 
-static void open_memory(perf_lane_t *lane)
+static void open_memory(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
+    driver_t *driver = thread->state;
     unsigned flags = driver->params->flags & PERF_NONBLOCK ? UCT_MD_MEM_FLAG_NONBLOCK : 0;
     uct_md_attr_t attr;
 
-    tool_check(uct_iface_mem_alloc(driver->iface, lane->run->memory_size,
+    tool_check(uct_iface_mem_alloc(driver->iface, thread->run->memory_size,
                                    flags | UCT_MD_MEM_ACCESS_ALL, tool_name, &driver->memory),
                "allocate buffers");
-    lane->memory = driver->memory.address;
-    driver->remote = control_swap_number((uintptr_t)lane->memory, idle, lane);
+    thread->memory = driver->memory.address;
+    driver->remote = control_swap_number((uintptr_t)thread->memory, idle, thread);
 
     tool_check(uct_md_query(driver->md, &attr), "query the memory domain");
     driver->has_key = driver->params->kind->op != PERF_AM && attr.rkey_packed_size > 0 &&
@@ -355,36 +356,36 @@ static void open_memory(perf_lane_t *lane)
         void *key = tool_alloc(attr.rkey_packed_size, 1);
 
         tool_check(uct_md_mkey_pack(driver->md, driver->memory.memh, key), "pack a key");
-        key = swap(lane, key, attr.rkey_packed_size);
+        key = swap(thread, key, attr.rkey_packed_size);
         tool_check(uct_rkey_unpack(driver->component, key, &driver->key), "unpack a key");
         free(key);
     }
 }
 
-static void connect_lane(perf_lane_t *lane)
+static void connect_thread(perf_thread_t *thread)
 {
-    driver_t *driver = lane->run->state;
+    driver_t *driver = thread->run->state;
 
-    lane->state = driver;
-    driver->completions = tool_alloc(lane->run->ring_mask + 1, sizeof(*driver->completions));
+    thread->state = driver;
+    driver->completions = tool_alloc(thread->run->ring_mask + 1, sizeof(*driver->completions));
     if (driver->params->kind->op == PERF_AM) {
-        tool_check(uct_iface_set_am_handler(driver->iface, AM_DATA, on_data, lane, 0),
+        tool_check(uct_iface_set_am_handler(driver->iface, AM_DATA, on_data, thread, 0),
                    "set a handler");
         tool_check(uct_iface_set_am_handler(driver->iface, AM_CREDIT, on_credit, driver, 0),
                    "set a handler");
     }
     uct_iface_progress_enable(driver->iface, UCT_PROGRESS_SEND | UCT_PROGRESS_RECV);
-    open_endpoint(lane);
-    open_memory(lane);
+    open_endpoint(thread);
+    open_memory(thread);
 }
 
-static void disconnect_lane(perf_lane_t *lane)
+static void disconnect_thread(perf_thread_t *thread)
 {
-    driver_t *driver = lane->state;
+    driver_t *driver = thread->state;
 
-    flush(lane);
+    flush(thread);
     driver->closing = true;
-    control_swap_number(0, idle, lane);
+    control_swap_number(0, idle, thread);
     if (driver->has_key) {
         uct_rkey_release(driver->component, &driver->key);
     }
@@ -393,9 +394,9 @@ static void disconnect_lane(perf_lane_t *lane)
     free(driver->completions);
 }
 
-static void name_protocol(perf_lane_t *lane, char *name, size_t size)
+static void name_protocol(perf_thread_t *thread, char *name, size_t size)
 {
-    const driver_t *driver = lane->state;
+    const driver_t *driver = thread->state;
 
     tool_append(name, size, "%s on %s/%s", perf_layout_names[driver->params->send_layout],
                 driver->resource.tl_name, driver->resource.dev_name);
@@ -535,8 +536,8 @@ static const char *open_interface(perf_run_t *run)
 
 const perf_driver_t perf_uct_driver = {.open = open_interface,
                                        .close = close_interface,
-                                       .connect = connect_lane,
-                                       .disconnect = disconnect_lane,
+                                       .connect = connect_thread,
+                                       .disconnect = disconnect_thread,
                                        .name_protocol = name_protocol,
                                        .progress = progress,
                                        .post = post,

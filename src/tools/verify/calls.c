@@ -323,7 +323,7 @@ static ucs_status_t on_any_am(verify_session_t *session, uint32_t index, void *d
     task->length = length;
     session->arrivals++;
     if (session->item.unexpected && may_keep && data != NULL) {
-        task->held = data;
+        task->am_data = data;
         return UCS_INPROGRESS;
     }
     take_am(task, data);
@@ -373,14 +373,14 @@ static ucs_status_t test_request(verify_task_t *task)
 
 void verify_poll(verify_task_t *task)
 {
-    void *held = task->held;
+    void *am_data = task->am_data;
     ucs_status_t status;
 
-    if (held != NULL) {
-        task->held = NULL;
-        take_am(task, held);
+    if (am_data != NULL) {
+        task->am_data = NULL;
+        take_am(task, am_data);
         if (!task->is_rendezvous) {
-            ucp_am_data_release(task->session->link.worker, held);
+            ucp_am_data_release(task->session->link.worker, am_data);
         }
     }
     if (task->request != NULL && !uses_callback(task) &&

@@ -23,7 +23,7 @@ typedef struct verify_task {
     /* Active messages: the header to send, or what the handler kept for later. */
     uint8_t *header;
     bool has_arrived, is_rendezvous;
-    void *held;
+    void *am_data;
     /* Atomics. The low bytes of each count. */
     uint64_t operand, result;
 } verify_task_t;

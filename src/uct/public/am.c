@@ -93,7 +93,7 @@ ucs_status_t uct_iface_set_am_tracer(uct_iface_h iface, uct_am_tracer_t tracer, 
     return UCS_OK;
 }
 
-/* A copied send cannot answer "in progress", so one that is held is left for flushes to wait on. */
+/* Handles a copied send that was refused, or queued: then an operation is left for flushes. */
 static UCS_F_NOINLINE ucs_status_t not_sent(uct_peer_t *peer, ucs_status_t status)
 {
     if (status != UCS_INPROGRESS) {

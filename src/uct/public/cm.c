@@ -1,8 +1,8 @@
 /*
  * The public connection managers and listeners, over a transport's `listen` and `dial`.
  *
- * Each side sends each kind of note at most once. Upcalls only record what came, and the caller's
- * callbacks run afterwards, one at a time, so they may destroy endpoints and listeners.
+ * Each side sends each kind of message at most once. Upcalls only record what came, and the
+ * caller's callbacks run afterwards, one at a time, so they may destroy endpoints and listeners.
  */
 #include <uct/public/cm.h>
 #include <uct/public/iface.h>
@@ -13,10 +13,10 @@
 
 #include <stdlib.h>
 
-static void make_due(uct_cm_ep_t *ep)
+static void schedule(uct_cm_ep_t *ep)
 {
-    if (ucs_list_is_empty(&ep->due_link)) {
-        ucs_list_add_tail(&((uct_cm_h)ep->handle.iface)->due, &ep->due_link);
+    if (ucs_list_is_empty(&ep->schedule_link)) {
+        ucs_list_add_tail(&((uct_cm_h)ep->handle.iface)->scheduled, &ep->schedule_link);
     }
 }
 
@@ -24,39 +24,39 @@ static void on_sent(uct_waiter_t *waiter, ucs_status_t status UCS_V_UNUSED)
 {
     uct_cm_ep_t *ep = ucs_container_of(waiter, struct uct_cm_waiter, waiter)->ep;
 
-    ep->held--;
-    make_due(ep);
+    ep->in_flight--;
+    schedule(ep);
 }
 
 /* Stops at an error, as `writable` or `failed` will follow. */
-static void send_notes(uct_cm_ep_t *ep)
+static void send_queued(uct_cm_ep_t *ep)
 {
     while (ep->unsent != 0 && ep->status == UCS_OK) {
         int index = __builtin_ctz(ep->unsent);
-        uct_cm_note_t *note;
-        uint32_t length = (1 << index) == UCT_CM_HELLO ? ep->mine.length : 0;
+        uct_cm_msg_t *msg;
+        uint32_t length = (1 << index) == UCT_CM_HELLO ? ep->local.length : 0;
         void *buffer;
 
-        if (ep->conn->ops.reserve(ep->conn, UCT_CM_NOTE_HEADER + length, &buffer) != UCS_OK) {
+        if (ep->conn->ops.reserve(ep->conn, UCT_CM_MSG_HEADER + length, &buffer) != UCS_OK) {
             return;
         }
-        note = memcpy(buffer, &ep->mine, UCT_CM_NOTE_HEADER + length);
-        note->kind = (uint16_t)(1 << index);
-        note->length = length;
+        msg = memcpy(buffer, &ep->local, UCT_CM_MSG_HEADER + length);
+        msg->kind = (uint16_t)(1 << index);
+        msg->length = length;
         ep->unsent &= ep->unsent - 1;
-        if (ep->conn->ops.commit(ep->conn, 0, UCT_CM_NOTE_HEADER + length) == UCS_INPROGRESS) {
+        if (ep->conn->ops.commit(ep->conn, 0, UCT_CM_MSG_HEADER + length) == UCS_INPROGRESS) {
             ep->waiters[index] = (struct uct_cm_waiter){.waiter.func = on_sent, .ep = ep};
-            ep->held++;
+            ep->in_flight++;
             uct_conn_wait_sent(ep->conn, &ep->waiters[index].waiter);
         }
     }
 }
 
-static void say(uct_cm_ep_t *ep, unsigned kind)
+static void post(uct_cm_ep_t *ep, unsigned kind)
 {
-    ep->unsent |= kind & ~ep->said;
-    ep->said |= kind;
-    send_notes(ep);
+    ep->unsent |= kind & ~ep->posted;
+    ep->posted |= kind;
+    send_queued(ep);
 }
 
 static uct_cm_ep_t *ep_alloc(uct_cm_h cm, uct_cm_state_t state)
@@ -69,9 +69,9 @@ static uct_cm_ep_t *ep_alloc(uct_cm_h cm, uct_cm_state_t state)
     }
     ep->handle.iface = &cm->iface;
     ep->state = state;
-    ep->mine.version = UCT_CM_VERSION;
-    ep->mine.host = ucs_host_id();
-    ucs_list_head_init(&ep->due_link);
+    ep->local.version = UCT_CM_VERSION;
+    ep->local.host = ucs_host_id();
+    ucs_list_head_init(&ep->schedule_link);
     return ep;
 }
 
@@ -81,7 +81,7 @@ static void close_conn(uct_conn_t *conn)
 
     conn->port->tl->conn_close(conn);
     if (ep != NULL) {
-        ucs_list_del(&ep->due_link);
+        ucs_list_del(&ep->schedule_link);
         free(ep);
     }
 }
@@ -92,10 +92,10 @@ static void ep_destroy(uct_ep_h handle)
 
     ep->state = UCT_CM_DESTROYED;
     ep->listener = NULL;
-    if (!((uct_cm_h)handle->iface)->in_progress && ep->unsent == 0 && ep->held == 0) {
+    if (!((uct_cm_h)handle->iface)->in_progress && ep->unsent == 0 && ep->in_flight == 0) {
         close_conn(ep->conn);
     } else {
-        make_due(ep);
+        schedule(ep);
     }
 }
 
@@ -105,7 +105,7 @@ static void on_accepted(uct_conn_t *conn)
     uct_cm_ep_t *ep = conn->acceptor != NULL ? ep_alloc(cm, UCT_CM_ARRIVING) : NULL;
 
     if (ep == NULL) {
-        cm->has_strays = true;
+        cm->has_unowned = true;
         return;
     }
     ep->conn = conn;
@@ -116,7 +116,7 @@ static void on_accepted(uct_conn_t *conn)
 static void on_writable(uct_conn_t *conn)
 {
     if (conn->owner != NULL) {
-        make_due(conn->owner);
+        schedule(conn->owner);
     }
 }
 
@@ -126,32 +126,32 @@ static void on_failed(uct_conn_t *conn, ucs_status_t status)
 
     if (ep != NULL && ep->status == UCS_OK) {
         ep->status = status;
-        make_due(ep);
+        schedule(ep);
     }
 }
 
-static void on_note(uct_conn_t *conn, const void *data, size_t length)
+static void on_message(uct_conn_t *conn, const void *data, size_t length)
 {
     uct_cm_ep_t *ep = conn->owner;
-    uct_cm_note_t note;
+    uct_cm_msg_t msg;
 
     if (ep == NULL || ep->status != UCS_OK) {
         return;
     }
-    memset(&note, 0, UCT_CM_NOTE_HEADER);
-    memcpy(&note, data, ucs_min(length, sizeof(note)));
-    if (note.version != UCT_CM_VERSION || length > sizeof(note) ||
-        length != UCT_CM_NOTE_HEADER + note.length || (note.kind & ep->heard) != 0) {
+    memset(&msg, 0, UCT_CM_MSG_HEADER);
+    memcpy(&msg, data, ucs_min(length, sizeof(msg)));
+    if (msg.version != UCT_CM_VERSION || length > sizeof(msg) ||
+        length != UCT_CM_MSG_HEADER + msg.length || (msg.kind & ep->received) != 0) {
         ucs_warn_limited("dropped a connection whose peer is not a UCT connection manager of this "
                          "release; use the same interface and release of Weft on both ends");
         on_failed(conn, UCS_ERR_IO_ERROR);
         return;
     }
-    if (note.kind == UCT_CM_HELLO) {
-        memcpy(&ep->theirs, &note, length);
+    if (msg.kind == UCT_CM_HELLO) {
+        memcpy(&ep->remote, &msg, length);
     }
-    ep->heard |= note.kind;
-    make_due(ep);
+    ep->received |= msg.kind;
+    schedule(ep);
 }
 
 static uct_cm_remote_data_t remote_data(const uct_cm_ep_t *ep)
@@ -160,10 +160,10 @@ static uct_cm_remote_data_t remote_data(const uct_cm_ep_t *ep)
                                                 UCT_CM_REMOTE_DATA_FIELD_DEV_ADDR_LENGTH |
                                                 UCT_CM_REMOTE_DATA_FIELD_CONN_PRIV_DATA |
                                                 UCT_CM_REMOTE_DATA_FIELD_CONN_PRIV_DATA_LENGTH,
-                                  .dev_addr = (const uct_device_addr_t *)&ep->theirs.host,
-                                  .dev_addr_length = sizeof(ep->theirs.host),
-                                  .conn_priv_data = ep->theirs.data,
-                                  .conn_priv_data_length = ep->theirs.length};
+                                  .dev_addr = (const uct_device_addr_t *)&ep->remote.host,
+                                  .dev_addr_length = sizeof(ep->remote.host),
+                                  .conn_priv_data = ep->remote.data,
+                                  .conn_priv_data_length = ep->remote.length};
 }
 
 static ucs_status_t set_private_data(uct_cm_ep_t *ep, const void *data, size_t length)
@@ -172,26 +172,26 @@ static ucs_status_t set_private_data(uct_cm_ep_t *ep, const void *data, size_t l
         uct_check_length("a connection's private data", length, UCT_CM_PRIVATE_MAX);
 
     if (status == UCS_OK && data != NULL) {
-        memcpy(ep->mine.data, data, length);
-        ep->mine.length = (uint32_t)length;
+        memcpy(ep->local.data, data, length);
+        ep->local.length = (uint32_t)length;
     }
     return status;
 }
 
-static ucs_status_t say_hello(uct_cm_ep_t *ep)
+static ucs_status_t post_hello(uct_cm_ep_t *ep)
 {
     if (ep->on_pack != NULL) {
         uct_cm_ep_priv_data_pack_args_t args = {UCT_CM_EP_PRIV_DATA_PACK_ARGS_FIELD_DEVICE_NAME,
                                                 ""};
 
         ucs_strncpy_safe(args.dev_name, ep->conn->device, sizeof(args.dev_name));
-        ssize_t length = ep->on_pack(ep->arg, &args, ep->mine.data);
+        ssize_t length = ep->on_pack(ep->arg, &args, ep->local.data);
         if (length < 0 || length > UCT_CM_PRIVATE_MAX) {
             return length < 0 ? (ucs_status_t)length : UCS_ERR_BUFFER_TOO_SMALL;
         }
-        ep->mine.length = (uint32_t)length;
+        ep->local.length = (uint32_t)length;
     }
-    say(ep, UCT_CM_HELLO);
+    post(ep, UCT_CM_HELLO);
     return UCS_OK;
 }
 
@@ -203,7 +203,7 @@ static void resolve(uct_cm_ep_t *ep)
     ucs_strncpy_safe(args.dev_name, ep->conn->device, sizeof(args.dev_name));
     ep->state = UCT_CM_ASKING;
 
-    ucs_status_t status = ep->on_resolve != NULL ? ep->on_resolve(ep->arg, &args) : say_hello(ep);
+    ucs_status_t status = ep->on_resolve != NULL ? ep->on_resolve(ep->arg, &args) : post_hello(ep);
     if (status != UCS_OK) {
         on_failed(ep->conn, status);
     }
@@ -261,20 +261,20 @@ static void notify_server(uct_cm_ep_t *ep, ucs_status_t status)
 /* Takes an endpoint one state on, if it can go. */
 static void step(uct_cm_ep_t *ep)
 {
-    ucs_status_t gone = (ep->heard & UCT_CM_DISCONNECT) ? UCS_ERR_CONNECTION_RESET : ep->status;
+    ucs_status_t gone = (ep->received & UCT_CM_DISCONNECT) ? UCS_ERR_CONNECTION_RESET : ep->status;
 
     if (ep->state == UCT_CM_RESOLVING) {
         resolve(ep);
-    } else if (ep->state == UCT_CM_ASKING && (ep->heard & (UCT_CM_HELLO | UCT_CM_REJECT))) {
-        answer_client(ep, (ep->heard & UCT_CM_REJECT) ? UCS_ERR_REJECTED : UCS_OK);
+    } else if (ep->state == UCT_CM_ASKING && (ep->received & (UCT_CM_HELLO | UCT_CM_REJECT))) {
+        answer_client(ep, (ep->received & UCT_CM_REJECT) ? UCS_ERR_REJECTED : UCS_OK);
     } else if (ep->state == UCT_CM_ASKING && gone != UCS_OK) {
         answer_client(ep, gone);
     } else if (ep->state == UCT_CM_ARRIVING && gone != UCS_OK) {
         ep_destroy(&ep->handle);
-    } else if (ep->state == UCT_CM_ARRIVING && (ep->heard & UCT_CM_HELLO)) {
+    } else if (ep->state == UCT_CM_ARRIVING && (ep->received & UCT_CM_HELLO)) {
         offer(ep);
-    } else if (ep->state == UCT_CM_ACCEPTED && ((ep->heard & UCT_CM_NOTIFY) || gone != UCS_OK)) {
-        notify_server(ep, (ep->heard & UCT_CM_NOTIFY) ? UCS_OK : gone);
+    } else if (ep->state == UCT_CM_ACCEPTED && ((ep->received & UCT_CM_NOTIFY) || gone != UCS_OK)) {
+        notify_server(ep, (ep->received & UCT_CM_NOTIFY) ? UCS_OK : gone);
     } else if (ep->state == UCT_CM_CONNECTED && gone != UCS_OK) {
         ep->state = UCT_CM_OVER;
         if (ep->on_disconnect != NULL) {
@@ -293,28 +293,28 @@ static unsigned progress(void *arg)
     cm->in_progress = true;
 
     unsigned work = cm->port->tl->progress(cm->port);
-    if (cm->has_strays) {
+    if (cm->has_unowned) {
         uct_conn_t *conn;
         uct_conn_t *next;
 
-        cm->has_strays = false;
+        cm->has_unowned = false;
         ucs_list_for_each_safe (conn, next, &cm->port->conns, link) {
             if (conn->owner == NULL) {
                 close_conn(conn);
             }
         }
     }
-    for (; !ucs_list_is_empty(&cm->due); work++) {
-        uct_cm_ep_t *ep = ucs_list_extract_head(&cm->due, uct_cm_ep_t, due_link);
+    for (; !ucs_list_is_empty(&cm->scheduled); work++) {
+        uct_cm_ep_t *ep = ucs_list_extract_head(&cm->scheduled, uct_cm_ep_t, schedule_link);
         uct_cm_state_t before = ep->state;
 
-        ucs_list_head_init(&ep->due_link);
-        send_notes(ep);
+        ucs_list_head_init(&ep->schedule_link);
+        send_queued(ep);
         step(ep);
         if (ep->state != before) {
-            make_due(ep);
+            schedule(ep);
         } else if (ep->state == UCT_CM_DESTROYED &&
-                   (ep->status != UCS_OK || (ep->unsent == 0 && ep->held == 0))) {
+                   (ep->status != UCS_OK || (ep->unsent == 0 && ep->in_flight == 0))) {
             close_conn(ep->conn);
         }
     }
@@ -340,7 +340,7 @@ static ucs_status_t take_params(uct_cm_ep_t *ep, const uct_ep_params_t *params)
 ucs_status_t uct_listener_reject(uct_listener_h listener UCS_V_UNUSED,
                                  uct_conn_request_h conn_request)
 {
-    say(conn_request, UCT_CM_REJECT);
+    post(conn_request, UCT_CM_REJECT);
     ep_destroy(conn_request);
     return UCS_OK;
 }
@@ -351,14 +351,14 @@ static ucs_status_t accept_request(const uct_ep_params_t *params, uct_ep_h *ep_p
     ucs_status_t status = take_params(ep, params);
 
     if (status == UCS_OK) {
-        status = say_hello(ep);
+        status = post_hello(ep);
     }
     if (status != UCS_OK) {
         uct_listener_reject(NULL, ep);
         return status;
     }
     ep->state = UCT_CM_ACCEPTED;
-    make_due(ep);
+    schedule(ep);
     *ep_p = &ep->handle;
     return UCS_OK;
 }
@@ -389,7 +389,7 @@ ucs_status_t uct_cm_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
         return status;
     }
     ep->conn->owner = ep;
-    make_due(ep);
+    schedule(ep);
     *ep_p = &ep->handle;
     return UCS_OK;
 }
@@ -399,7 +399,7 @@ static ucs_status_t ep_connect(uct_ep_h handle, const uct_ep_connect_params_t *p
     uct_cm_ep_t *ep = (uct_cm_ep_t *)handle;
     ucs_status_t status = UCS_OK;
 
-    if (ep->state != UCT_CM_ASKING || ep->said != 0) {
+    if (ep->state != UCT_CM_ASKING || ep->posted != 0) {
         ucs_error("uct_ep_connect is for a client, once, during or after its resolve callback");
         return UCS_ERR_INVALID_PARAM;
     }
@@ -407,7 +407,7 @@ static ucs_status_t ep_connect(uct_ep_h handle, const uct_ep_connect_params_t *p
         UCT_HAS(params, UCT_EP_CONNECT_PARAM_FIELD_PRIVATE_DATA_LENGTH)) {
         status = set_private_data(ep, params->private_data, params->private_data_length);
     }
-    return status == UCS_OK ? say_hello(ep) : status;
+    return status == UCS_OK ? post_hello(ep) : status;
 }
 
 static ucs_status_t ep_conn_notify(uct_ep_h handle)
@@ -417,7 +417,7 @@ static ucs_status_t ep_conn_notify(uct_ep_h handle)
     if (ep->state != UCT_CM_CONNECTED) {
         return UCS_ERR_NOT_CONNECTED;
     }
-    say(ep, UCT_CM_NOTIFY);
+    post(ep, UCT_CM_NOTIFY);
     return UCS_OK;
 }
 
@@ -425,13 +425,13 @@ static ucs_status_t ep_disconnect(uct_ep_h handle, unsigned flags UCS_V_UNUSED)
 {
     uct_cm_ep_t *ep = (uct_cm_ep_t *)handle;
 
-    if (ep->said & UCT_CM_DISCONNECT) {
+    if (ep->posted & UCT_CM_DISCONNECT) {
         return ep->state == UCT_CM_OVER ? UCS_ERR_NOT_CONNECTED : UCS_INPROGRESS;
     }
     if (ep->state < UCT_CM_ACCEPTED) {
         return UCS_ERR_BUSY;
     }
-    say(ep, UCT_CM_DISCONNECT);
+    post(ep, UCT_CM_DISCONNECT);
     return UCS_OK;
 }
 
@@ -542,9 +542,9 @@ ucs_status_t uct_cm_open(uct_component_h component, uct_worker_h worker,
     cm->iface.ops.cm_ep_conn_notify = ep_conn_notify;
     cm->iface.ops.ep_destroy = ep_destroy;
     for (unsigned id = 0; id < UCT_ID_COUNT; id++) {
-        cm->upcalls.recv[id] = on_note;
+        cm->upcalls.recv[id] = on_message;
     }
-    ucs_list_head_init(&cm->due);
+    ucs_list_head_init(&cm->scheduled);
 
     uct_port_params_t params = {.upcalls = &cm->upcalls, .owner = cm, .max_rails = 1};
     uct_port_t *port;

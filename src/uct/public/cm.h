@@ -1,4 +1,4 @@
-/* The state of connection managers, listeners and their endpoints, and the notes that they swap. */
+/* The state of connection managers, listeners and their endpoints, and their wire format. */
 #ifndef UCT_PUBLIC_CM_H
 #define UCT_PUBLIC_CM_H
 
@@ -17,16 +17,16 @@ enum {
     UCT_CM_DISCONNECT = 8
 };
 
-typedef struct uct_cm_note {
+typedef struct uct_cm_msg {
     uint16_t version;
     uint16_t kind;
     uint32_t length; /* Of the data that is sent, which only a hello has. */
     uint64_t host;   /* The sender's device address. */
     char data[UCT_CM_PRIVATE_MAX];
-} uct_cm_note_t;
+} uct_cm_msg_t;
 
-#define UCT_CM_NOTE_HEADER offsetof(uct_cm_note_t, data)
-_Static_assert(UCT_CM_NOTE_HEADER == 16, "wire format");
+#define UCT_CM_MSG_HEADER offsetof(uct_cm_msg_t, data)
+_Static_assert(UCT_CM_MSG_HEADER == 16, "wire format");
 
 struct uct_cm {
     uct_iface_t iface; /* The table that its endpoints are called through. */
@@ -34,10 +34,10 @@ struct uct_cm {
     uct_domain_t *domain;
     uct_port_t *port;
     uct_upcalls_t upcalls;
-    ucs_list_link_t due; /* Endpoints to look at. */
+    ucs_list_link_t scheduled; /* Endpoints that the next progress call steps. */
     int progress_id;
     bool in_progress;
-    bool has_strays; /* Connections that there was no memory to own. */
+    bool has_unowned; /* Connections that there was no memory to own. */
 };
 
 typedef struct uct_cm_listener {
@@ -55,7 +55,7 @@ typedef enum {
     UCT_CM_ACCEPTED,  /* A server that has not been notified. */
     UCT_CM_CONNECTED,
     UCT_CM_OVER,     /* The last callback has run. */
-    UCT_CM_DESTROYED /* Freed once what it has to say is sent. */
+    UCT_CM_DESTROYED /* Freed once its messages are sent. */
 } uct_cm_state_t;
 
 /* An endpoint, or a request that may become one. */
@@ -65,15 +65,15 @@ typedef struct uct_cm_ep {
     uct_cm_listener_t *listener; /* While it is arriving. */
     uct_cm_state_t state;
     ucs_status_t status; /* The connection's. */
-    unsigned said;       /* Sets of notes. */
+    unsigned posted;     /* This and the next two are sets of message kinds. */
     unsigned unsent;
-    unsigned heard;
-    unsigned held; /* How many of the waiters are in use. */
+    unsigned received;
+    unsigned in_flight; /* How many of the waiters are in use. */
     struct uct_cm_waiter {
         uct_waiter_t waiter;
         struct uct_cm_ep *ep;
     } waiters[4];
-    ucs_list_link_t due_link;
+    ucs_list_link_t schedule_link;
 
     void *arg;
     uct_cm_ep_resolve_callback_t on_resolve;
@@ -81,8 +81,8 @@ typedef struct uct_cm_ep {
     uct_cm_ep_client_connect_callback_t on_connect;
     uct_cm_ep_server_conn_notify_callback_t on_notify;
     uct_ep_disconnect_cb_t on_disconnect;
-    uct_cm_note_t mine;
-    uct_cm_note_t theirs;
+    uct_cm_msg_t local; /* The hello that this side sends. */
+    uct_cm_msg_t remote;
 } uct_cm_ep_t;
 
 /* uct_ep_create, for parameters that name a connection manager. */

@@ -158,7 +158,7 @@ static void report_failure(uct_public_iface_t *iface, uct_public_ep_t *ep)
     }
 }
 
-unsigned uct_iface_tend_eps(uct_public_iface_t *iface)
+unsigned uct_iface_progress_eps(uct_public_iface_t *iface)
 {
     unsigned work = 0;
 

@@ -196,7 +196,7 @@ static unsigned progress(void *arg)
 
     unsigned work = port->tl->progress != NULL ? port->tl->progress(port) : 0;
     if (ucs_unlikely(iface->has_ended_conns || !ucs_list_is_empty(&iface->waiting))) {
-        work += uct_iface_tend_eps(iface);
+        work += uct_iface_progress_eps(iface);
     }
     iface->in_progress = false;
     return work;

@@ -55,7 +55,7 @@ typedef struct uct_peer {
     ucs_status_t lost;   /* The first error of an operation that had no completion to report it. */
     uint64_t sent;       /* Messages that the connection has accepted. */
     uint64_t delivered;  /* How many of those `conn_flush` has found at the peer's host. */
-    bool answered;       /* A `conn_flush` has succeeded, and no endpoint's flush has seen that. */
+    bool just_delivered; /* A `conn_flush` has succeeded, and no endpoint's flush has seen that. */
     bool full;           /* A `writable` upcall is owed. */
     bool fenced;         /* Nothing is posted until `one_sided` is zero. */
 } uct_peer_t;
@@ -132,7 +132,7 @@ void uct_ep_install(uct_public_iface_t *iface);
 void uct_peer_writable(uct_conn_t *conn);
 void uct_peer_failed(uct_conn_t *conn, ucs_status_t status);
 /* Closes ended connections, reports failures and retries requests. Returns how much it did. */
-unsigned uct_iface_tend_eps(uct_public_iface_t *iface);
+unsigned uct_iface_progress_eps(uct_public_iface_t *iface);
 bool uct_iface_eps_have_work(uct_public_iface_t *iface);
 void uct_iface_close_eps(uct_public_iface_t *iface);
 

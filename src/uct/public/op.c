@@ -136,7 +136,7 @@ static void on_delivered(uct_waiter_t *waiter, ucs_status_t status)
 
     if (status == UCS_OK) {
         op->peer->delivered = ucs_max(op->peer->delivered, op->covers);
-        op->peer->answered = true;
+        op->peer->just_delivered = true;
     }
     finish(op, status);
 }
@@ -190,10 +190,10 @@ static ucs_status_t ep_flush(uct_ep_h handle, unsigned flags, uct_completion_t *
      * A caller with no completion polls. It asks only once the earlier operations are over, and not
      * again if one of those has just answered.
      */
-    bool answered = peer->answered && peer->sent == peer->delivered;
+    bool just_delivered = peer->just_delivered && peer->sent == peer->delivered;
 
-    peer->answered &= !ucs_list_is_empty(&peer->ops);
-    if (!cancel && (comp != NULL || (ucs_list_is_empty(&peer->ops) && !answered))) {
+    peer->just_delivered &= !ucs_list_is_empty(&peer->ops);
+    if (!cancel && (comp != NULL || (ucs_list_is_empty(&peer->ops) && !just_delivered))) {
         ucs_status_t status = check_delivery(peer);
         if (UCS_STATUS_IS_ERR(status)) {
             return status;
