@@ -3,6 +3,7 @@
 # shellcheck disable=SC2317 # The functions are called through `check`.
 source "$(dirname "$0")/../check.sh"
 require cc
+umask 022
 export HOME=$scratch/home
 mkdir home conf modules
 cc -I"$WEFT_PREFIX/include" "$top/test/ucs/probe.c" -L"$WEFT_PREFIX/lib" -lucp -lucs \
@@ -79,6 +80,31 @@ file_forms() {
     done
 }
 
+# Usage: distrusted REASON
+# The ucx.conf here is not used, one line says why, and naming its folder has it used in silence.
+distrusted() {
+    says 0 "WARN .*ucx.conf: the file is ignored: $1; .*UCX_CONFIG_DIR" &&
+        ! reads UCX_MAX_RNDV_RAILS=5 2>/dev/null && reads UCX_MAX_RNDV_RAILS=5 UCX_CONFIG_DIR=. &&
+        accepted "CONFIG_DIR=$PWD" && HOME=$PWD accepted TLS=tcp
+}
+
+open_to_all() {
+    chmod g+w ucx.conf && reads UCX_MAX_RNDV_RAILS=5 && chmod o+w ucx.conf &&
+        distrusted 'any user may write to it' && mv ucx.conf linked && ln -s linked ucx.conf &&
+        distrusted 'any user may write to it' && chmod o-w linked && reads UCX_MAX_RNDV_RAILS=5
+}
+
+another_users() {
+    local reason='it belongs to another user'
+    chown 54321 ucx.conf && distrusted "$reason" &&
+        mv ucx.conf linked && ln -s linked ucx.conf && distrusted "$reason" &&
+        chown "$EUID" linked && chown -h 54321 ucx.conf && distrusted "$reason"
+}
+
+a_fifo() {
+    rm ucx.conf && mkfifo ucx.conf && says 0 'ucx.conf: the file is ignored: it is not a regular'
+}
+
 reads_back() {
     UCX_RNDV_THRESH=auto,inter:12kb UCX_TLS=^tcp ./probe all >first && cp first ucx.conf &&
         ./probe all >second && diff first second && accepted TLS=tcp
@@ -136,6 +162,13 @@ check "a bad value in a file" with_file '\r\nUCX_WAIT_SPIN=x\r\n' says 1 "ucx.co
 check "a bad line in a file" with_file 'UCX_TLS: tcp' says 0 "ucx.conf:1: 'UCX_TLS: tcp' is ignored"
 check "a name without UCX_ in a file" with_file 'TLS=tcp' says 0 'the nearest is UCX_TLS'
 check "a file in UTF-16" with_file '\xff\xfeU\x00C\x00' says 0 'save it as UTF-8'
+check "a file that any user may write" with_file UCX_MAX_RNDV_RAILS=5 open_to_all
+if touch given && chown 54321 given 2>/dev/null; then
+    check "another user's file or link" with_file UCX_MAX_RNDV_RAILS=5 another_users
+else
+    skip "another user's file or link: only root can give a file away"
+fi
+check "a FIFO for a file" with_file '' a_fifo
 check "printed settings read back" with_file '' reads_back
 check "UCX_LOG_FILE" log_file
 check "modules" modules

@@ -195,11 +195,11 @@ ucs_status_t ucs_config_vars_parse(ucs_config_var_t **list_p, ucs_config_source_
     return status;
 }
 
-ucs_status_t ucs_config_vars_read(ucs_config_var_t **list_p, ucs_config_source_t source,
-                                  const char *path)
+/* Reads and closes a file. If that is NULL, errno tells why it was not opened. */
+static ucs_status_t read_opened(ucs_config_var_t **list_p, ucs_config_source_t source,
+                                const char *path, FILE *file)
 {
     char fault[160];
-    FILE *file = ucs_os_open_file(path);
 
     if (file == NULL && errno == ENOENT) {
         return UCS_OK;
@@ -227,6 +227,30 @@ ucs_status_t ucs_config_vars_read(ucs_config_var_t **list_p, ucs_config_source_t
     return status;
 }
 
+ucs_status_t ucs_config_vars_read(ucs_config_var_t **list_p, ucs_config_source_t source,
+                                  const char *path)
+{
+    return read_opened(list_p, source, path, ucs_os_open_file(path));
+}
+
+/* A file can name modules to load, so one that merely lies here must be the user's own. */
+static void read_current_folder(ucs_config_var_t **list_p, bool was_named)
+{
+    static const char path[] = "./ucx.conf";
+    const char *distrust = NULL;
+    char fault[160];
+    FILE *file = was_named ? ucs_os_open_file(path) : ucs_os_open_own_file(path, &distrust);
+
+    if (distrust == NULL) {
+        read_opened(list_p, UCS_CONFIG_FROM_FILE, path, file);
+        return;
+    }
+    snprintf(fault, sizeof(fault),
+             "the file is ignored: %s; to use it all the same, set UCX_CONFIG_DIR to its folder",
+             distrust);
+    add(list_p, UCS_CONFIG_FROM_FILE, "", "", 0, fault, path);
+}
+
 static void read_folder(ucs_config_var_t **list_p, const char *folder, const char *below)
 {
     char path[UCS_PATH_MAX];
@@ -250,9 +274,12 @@ const ucs_config_var_t *ucs_config_file_vars(void)
     read_folder(&list, WEFT_SYSCONFDIR, "/ucx");
     read_folder(&list, ucs_os_library_folder(folder) ? folder : NULL, "/../etc/ucx");
     if (!ucs_os_is_privileged()) {
-        read_folder(&list, getenv("HOME"), "");
-        read_folder(&list, getenv("UCX_CONFIG_DIR"), "");
-        read_folder(&list, ".", "");
+        const char *home = getenv("HOME"), *named = getenv("UCX_CONFIG_DIR");
+
+        read_folder(&list, home, "");
+        read_folder(&list, named, "");
+        read_current_folder(&list,
+                            ucs_os_is_current_folder(home) || ucs_os_is_current_folder(named));
     }
     return list;
 }

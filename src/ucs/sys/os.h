@@ -28,6 +28,15 @@ bool ucs_os_write_line(const char *destination, const char *line, size_t length)
 /* Opens a regular file to read its bytes, or returns NULL with errno set. */
 FILE *ucs_os_open_file(const char *path);
 
+/*
+ * The same for a file in the current folder, which anybody may have put there. If it is another
+ * user's, or any user may change it, this returns NULL and says so in *distrust_p.
+ */
+FILE *ucs_os_open_own_file(const char *name, const char **distrust_p);
+
+/* Whether a path, which may be NULL, leads to the current folder. */
+bool ucs_os_is_current_folder(const char *path);
+
 /* The folder that libucs was loaded from, and the one with Weft's own modules. */
 bool ucs_os_library_folder(char folder[UCS_PATH_MAX]);
 bool ucs_os_module_folder(char folder[UCS_PATH_MAX]);

@@ -108,20 +108,77 @@ bool ucs_os_write_line(const char *destination, const char *line, size_t length)
     return written;
 }
 
+static bool is_regular(const struct stat *info)
+{
+    errno = S_ISDIR(info->st_mode) ? EISDIR : EINVAL;
+    return S_ISREG(info->st_mode);
+}
+
+/* Leaves in `info` what was opened, or else what was found. It stays as it was if nothing was. */
+static FILE *open_regular(const char *path, int flags, struct stat *info)
+{
+    /* Opening a device could disturb it. A folder that may not be searched has nothing to offer. */
+    if (stat(path, info) != 0) {
+        errno = ENOENT;
+        return NULL;
+    }
+    if (!is_regular(info)) {
+        return NULL;
+    }
+    /* By now it may be a FIFO, which must not block. */
+    int fd = ucs_fd_avoid_stdio(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags));
+    FILE *file = fd >= 0 && fstat(fd, info) == 0 && is_regular(info) ? fdopen(fd, "rb") : NULL;
+    if (file == NULL) {
+        ucs_fd_close(fd);
+    }
+    return file;
+}
+
 FILE *ucs_os_open_file(const char *path)
 {
     struct stat info;
 
-    /* Opening a FIFO would block. A folder that may not be searched has nothing to offer. */
-    if (stat(path, &info) != 0) {
+    return open_regular(path, 0, &info);
+}
+
+static const char *distrust(const struct stat *info)
+{
+    if (info->st_uid != geteuid() && info->st_uid != 0) {
+        return "it belongs to another user";
+    }
+    return !S_ISLNK(info->st_mode) && (info->st_mode & S_IWOTH) ? "any user may write to it" : NULL;
+}
+
+/* A link is judged too, as another user's could point at a file of ours that holds their text. */
+FILE *ucs_os_open_own_file(const char *name, const char **distrust_p)
+{
+    char target[UCS_PATH_MAX] = "";
+    struct stat info;
+    int entry = ucs_fd_avoid_stdio(open(name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    bool found = entry >= 0 && fstat(entry, &info) == 0;
+    bool is_link = found && readlinkat(entry, "", target, sizeof(target) - 1) > 0;
+
+    ucs_fd_close(entry);
+    *distrust_p = found ? distrust(&info) : NULL;
+    if (!found || *distrust_p != NULL) {
         errno = ENOENT;
         return NULL;
     }
-    if (!S_ISREG(info.st_mode)) {
-        errno = S_ISDIR(info.st_mode) ? EISDIR : EINVAL;
+    FILE *file = is_link ? open_regular(target, 0, &info) : open_regular(name, O_NOFOLLOW, &info);
+    *distrust_p = distrust(&info);
+    if (file != NULL && *distrust_p != NULL) {
+        fclose(file);
         return NULL;
     }
-    return fopen(path, "rbe");
+    return file;
+}
+
+bool ucs_os_is_current_folder(const char *path)
+{
+    struct stat there, here;
+
+    return path != NULL && stat(path, &there) == 0 && stat(".", &here) == 0 &&
+           there.st_dev == here.st_dev && there.st_ino == here.st_ino;
 }
 
 /* Found at load time, since the loader's path may be relative to a folder that is later left. */

@@ -3,6 +3,7 @@
 #include <ucs/sys/os.h>
 #include <ucs/sys/windows/system.h>
 
+#include <aclapi.h>
 #include <errno.h>
 #include <io.h>
 #include <stdlib.h>
@@ -75,6 +76,42 @@ FILE *ucs_os_open_file(const char *path)
         return NULL;
     }
     return fopen(path, "rb");
+}
+
+/* Only the owner is judged. A file system that records none has no other users. */
+FILE *ucs_os_open_own_file(const char *name, const char **distrust_p)
+{
+    FILE *file = ucs_os_open_file(name);
+    PSECURITY_DESCRIPTOR security;
+    PSID owner = NULL;
+    BOOL is_ours = FALSE;
+
+    *distrust_p = NULL;
+    if (file == NULL ||
+        GetSecurityInfo((HANDLE)_get_osfhandle(_fileno(file)), SE_FILE_OBJECT,
+                        OWNER_SECURITY_INFORMATION, &owner, NULL, NULL, NULL, &security) != 0) {
+        return file;
+    }
+    if (owner != NULL && !(CheckTokenMembership(NULL, owner, &is_ours) && is_ours) &&
+        !IsWellKnownSid(owner, WinBuiltinAdministratorsSid) &&
+        !IsWellKnownSid(owner, WinLocalSystemSid)) {
+        *distrust_p = "it belongs to another user";
+        fclose(file);
+        file = NULL;
+    }
+    LocalFree(security);
+    return file;
+}
+
+bool ucs_os_is_current_folder(const char *path)
+{
+    char joined[UCS_PATH_MAX], there[UCS_PATH_MAX], here[UCS_PATH_MAX];
+
+    /* The dot takes away any separator at the end. */
+    return path != NULL && *path != '\0' &&
+           snprintf(joined, sizeof(joined), "%s\\.", path) < UCS_PATH_MAX &&
+           _fullpath(there, joined, sizeof(there)) != NULL &&
+           _fullpath(here, ".", sizeof(here)) != NULL && _stricmp(there, here) == 0;
 }
 
 bool ucs_os_library_folder(char folder[UCS_PATH_MAX])
