@@ -7,6 +7,7 @@
 #include <ucs/sys/module.h>
 #include <ucs/sys/string.h>
 #include <ucs/sys/text.h>
+#include <ucs/sys/thread.h>
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -17,9 +18,12 @@ enum {
 
 UCS_LIST_HEAD(ucs_config_global_list);
 
-/* The loader runs one constructor at a time, but other threads may be reading the list. */
+static ucs_mutex_t lock; /* For adding to the list. Other threads read it with no lock. */
+UCS_FORK_GUARD(lock, NULL)
+
 void ucs_config_register(ucs_config_global_list_entry_t *entry)
 {
+    ucs_mutex_lock(&lock);
     if (entry != NULL && entry->list.next == NULL) {
         ucs_list_link_t *last = ucs_config_global_list.prev;
 
@@ -27,6 +31,7 @@ void ucs_config_register(ucs_config_global_list_entry_t *entry)
         ucs_config_global_list.prev = &entry->list;
         __atomic_store_n(&last->next, &entry->list, __ATOMIC_RELEASE);
     }
+    ucs_mutex_unlock(&lock);
 }
 
 /* A walk over every registered table. It starts as all zeros. */

@@ -4,34 +4,33 @@
 #include <ucs/sys/host.h>
 #include <ucs/sys/poller.h>
 #include <ucs/sys/string.h>
+#include <ucs/sys/thread.h>
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <numa.h>
 #include <numaif.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-static char host_name[HOST_NAME_MAX + 1];
-
-static void read_host_name(void)
-{
-    if (gethostname(host_name, sizeof(host_name) - 1) != 0) {
-        ucs_strncpy_safe(host_name, "localhost", sizeof(host_name));
-    }
-}
+/* Not pthread_once, which only some C libraries restart in a child that was forked during it. */
+static ucs_mutex_t name_lock;
+UCS_FORK_GUARD(name_lock, NULL)
 
 const char *ucs_host_name(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static char name[HOST_NAME_MAX + 2];
 
-    pthread_once(&once, read_host_name);
-    return host_name;
+    ucs_mutex_lock(&name_lock);
+    if (name[0] == '\0' && (gethostname(name, sizeof(name) - 1) != 0 || name[0] == '\0')) {
+        ucs_strncpy_safe(name, "localhost", sizeof(name));
+    }
+    ucs_mutex_unlock(&name_lock);
+    return name;
 }
 
 static bool read_file(const char *path, void *bytes, size_t length)
@@ -90,7 +89,7 @@ int ucs_numa_current_node(void)
 {
     unsigned cpu, node;
 
-    return numa_max_node() > 0 && getcpu(&cpu, &node) == 0 ? (int)node : -1;
+    return numa_max_node() > 0 && syscall(SYS_getcpu, &cpu, &node, NULL) == 0 ? (int)node : -1;
 }
 
 void ucs_numa_prefer(void *address, size_t length, int node)
@@ -161,7 +160,7 @@ static const struct {
 ucs_status_t ucs_sys_error(const char *what, ...)
 {
     int error = errno;
-    char action[512], reason[128];
+    char action[512];
     size_t i = 0;
     va_list args;
 
@@ -172,8 +171,7 @@ ucs_status_t ucs_sys_error(const char *what, ...)
     while (meanings[i].error != 0 && meanings[i].error != error) {
         i++;
     }
-    ucs_error("cannot %s: %s%s", action, strerror_r(error, reason, sizeof(reason)),
-              meanings[i].advice);
+    ucs_error("cannot %s: %s%s", action, strerror(error), meanings[i].advice);
     errno = error;
     return meanings[i].status;
 }
