@@ -44,6 +44,8 @@ libucs_la_SOURCES += \
     src/ucs/sys/linux/memfd.h \
     src/ucs/sys/linux/os.c \
     src/ucs/sys/linux/poller.c \
+    src/ucs/sys/linux/postpone.c \
+    src/ucs/sys/linux/postpone.h \
     src/ucs/sys/linux/spinlock.c \
     src/ucs/sys/linux/thread.c
 endif

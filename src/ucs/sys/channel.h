@@ -20,7 +20,10 @@ ucs_status_t ucs_channel_listen(uint64_t name, ucs_fd_t *listener_p);
  */
 ucs_status_t ucs_channel_connect(uint64_t name, ucs_fd_t *channel_p);
 
-/* UCS_ERR_NO_PROGRESS if nobody is waiting. */
+/*
+ * UCS_ERR_NO_PROGRESS if nobody is waiting. UCS_ERR_NO_RESOURCE if the caller has to stay in the
+ * backlog for lack of descriptors, of which one warning tells.
+ */
 ucs_status_t ucs_channel_accept(ucs_fd_t listener, ucs_fd_t *channel_p);
 
 /*
@@ -31,10 +34,21 @@ ucs_status_t ucs_channel_send(ucs_fd_t channel, const void *data, size_t length,
 
 /*
  * Takes a message of exactly `length` bytes. The caller closes *segment_p, which is UCS_FD_NONE if
- * none came. Silently answers UCS_ERR_NO_PROGRESS if there is no message, UCS_ERR_INVALID_PARAM if
- * it has another length, and UCS_ERR_CONNECTION_RESET after the last one.
+ * none came; with a NULL `segment_p` any segment is dropped. Silently answers UCS_ERR_NO_PROGRESS
+ * if there is no message, UCS_ERR_INVALID_PARAM if it has another length, and
+ * UCS_ERR_CONNECTION_RESET after the last one. With no descriptor for its segment, the message
+ * stays, and the answer is UCS_ERR_NO_RESOURCE as from ucs_channel_accept.
  */
 ucs_status_t ucs_channel_recv(ucs_fd_t channel, void *data, size_t length, ucs_fd_t *segment_p);
+
+/* Whether the other end has closed or died, even if messages from it are still to be read. */
+bool ucs_channel_has_hung_up(ucs_fd_t channel);
+
+/*
+ * Takes a message as ucs_channel_recv does, and hangs up if there is none. So a message that its
+ * sender was told is sent is never lost between the two. The channel must still be closed.
+ */
+ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length);
 
 END_C_DECLS
 

@@ -49,6 +49,12 @@ ucs_status_t ucs_poller_open(ucs_fd_t *poller_p);
 ucs_status_t ucs_poller_add(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data);
 /* Replaces a member's events and data. */
 ucs_status_t ucs_poller_modify(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data);
+/*
+ * Silences a member that cannot be served now, and some milliseconds later gives it these events
+ * and data. That takes no descriptor and no further call, so it suits a wait for a free descriptor.
+ * The member may be reported early. It must be taken out before it or the poller is closed.
+ */
+void ucs_poller_postpone(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data);
 /* Takes a member out, without closing it. */
 void ucs_poller_remove(ucs_fd_t poller, ucs_fd_t fd);
 

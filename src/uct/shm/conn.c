@@ -1,4 +1,10 @@
-/* Making and ending shared-memory connections, and what is said on their channels. */
+/*
+ * Making and ending shared-memory connections, and what is said on their channels.
+ *
+ * A sender does not wait to be accepted, so its messages may lie in a ring whose descriptor is
+ * still in a channel, which is still in the backlog. With no descriptor free to take them, steps
+ * here answer UCS_ERR_NO_RESOURCE, leave everything in place, and are tried again a little later.
+ */
 #include <uct/shm/shm.h>
 
 #include <ucs/debug/log_def.h>
@@ -12,6 +18,7 @@ enum {
     UCT_SHM_EVENT_BUDGET = 16,
     UCT_SHM_NOTE_BUDGET = 512,
     UCT_SHM_BACKLOG_BUDGET = 4096,
+    UCT_SHM_DIALS_MAX = 4,
     UCT_SHM_REPLY_POLLS = 2048 /* A peer that is connected to often connects back at once. */
 };
 
@@ -59,6 +66,7 @@ void uct_shm_close_strangers(uct_shm_port_t *port)
     ucs_list_for_each_safe (channel, next, &port->strangers, link) {
         uct_shm_channel_close(port, channel);
     }
+    ucs_poller_remove(port->port.event_fd, port->listener);
 }
 
 static uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uct_shm_channel_t *channel,
@@ -89,6 +97,8 @@ static void uct_shm_conn_stop(uct_shm_conn_t *conn)
     uct_shm_port_t *port = uct_shm_port_of(conn);
 
     if (conn->rx.ring != NULL) {
+        /* The exact position tells the writer whether everything was read. */
+        atomic_store(&conn->rx.ring->tail, conn->rx.position);
         atomic_store(&conn->rx.ring->closed, 1);
     }
     uct_shm_stop_polling(conn);
@@ -103,6 +113,8 @@ void uct_shm_conn_fail(uct_shm_conn_t *conn, ucs_status_t status)
 {
     if (conn->channel != NULL) {
         conn->status = status;
+        conn->conn.peer_read_all =
+            conn->tx.ring == NULL || atomic_load(&conn->tx.ring->tail) == conn->tx.head;
         uct_shm_conn_stop(conn);
         uct_conn_fail(&conn->conn, status);
     }
@@ -134,6 +146,50 @@ ucs_status_t uct_shm_conn_tell(uct_shm_conn_t *conn, unsigned kind, ucs_fd_t seg
     return ucs_channel_send(conn->channel->fd, &note, sizeof(note), segment);
 }
 
+/* What is in the ring is at the peer's host already, so all there is to ask is whether it lives. */
+ucs_status_t uct_shm_conn_flush(uct_conn_t *base, UCS_V_UNUSED uct_waiter_t *waiter)
+{
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
+    uct_shm_port_t *port = uct_shm_port_of(conn);
+
+    if (conn->status != UCS_OK) {
+        return conn->status;
+    }
+    if (conn->tx.limit == 0 && !atomic_load_explicit(&port->attention, memory_order_relaxed)) {
+        return UCS_OK;
+    }
+    /* Of two channels that crossed, a live peer may close the spare, but never this one. */
+    if (ucs_channel_has_hung_up(conn->channel->fd)) {
+        uct_shm_expect_channels(port, 1);
+        return UCS_ERR_CONNECTION_RESET;
+    }
+    /* The next send has to raise this again. Unlike the head, it shows a whole lap of sends too. */
+    conn->tx.limit = 0;
+    return UCS_OK;
+}
+
+/* A caller that is slow to say hello may be hung up on, and then has only to call again. */
+static ucs_status_t uct_shm_dial(uct_shm_port_t *port, const uct_shm_address_t *peer,
+                                 ucs_fd_t *fd_p)
+{
+    uct_shm_note_t hello = {.kind = UCT_SHM_HELLO, .address = uct_shm_port_describe(port)};
+    ucs_status_t status = UCS_ERR_CONNECTION_RESET;
+
+    hello.address.token = peer->token;
+    for (unsigned i = 0; i < UCT_SHM_DIALS_MAX && status == UCS_ERR_CONNECTION_RESET; i++) {
+        status = ucs_channel_connect(peer->id, fd_p);
+        if (status != UCS_OK) {
+            return status;
+        }
+        status = ucs_channel_send(*fd_p, &hello, sizeof(hello), UCS_FD_NONE);
+        if (status == UCS_OK) {
+            return UCS_OK;
+        }
+        ucs_fd_close(*fd_p);
+    }
+    return UCS_ERR_UNREACHABLE;
+}
+
 ucs_status_t uct_shm_connect(uct_port_t *base, const void *address, UCS_V_UNUSED size_t length,
                              uct_conn_t **conn_p)
 {
@@ -147,15 +203,9 @@ ucs_status_t uct_shm_connect(uct_port_t *base, const void *address, UCS_V_UNUSED
         return UCS_OK;
     }
 
-    ucs_status_t status = ucs_channel_connect(peer.id, &fd);
+    ucs_status_t status = uct_shm_dial(port, &peer, &fd);
     if (status != UCS_OK) {
         return status;
-    }
-    uct_shm_note_t hello = {.kind = UCT_SHM_HELLO, .address = uct_shm_port_describe(port)};
-    hello.address.token = peer.token;
-    if (ucs_channel_send(fd, &hello, sizeof(hello), UCS_FD_NONE) != UCS_OK) {
-        ucs_fd_close(fd);
-        return UCS_ERR_UNREACHABLE;
     }
 
     uct_shm_channel_t *channel = uct_shm_channel_open(port, fd);
@@ -216,13 +266,16 @@ static ucs_status_t uct_shm_read_notes(uct_shm_channel_t *channel)
 }
 
 /* Delivers what the peer sent before it went, and then reports that it has. */
-static void uct_shm_conn_end(uct_shm_conn_t *conn, ucs_status_t status)
+static ucs_status_t uct_shm_conn_end(uct_shm_conn_t *conn, ucs_status_t status)
 {
-    if (conn->spare != NULL) {
-        uct_shm_read_notes(conn->spare);
+    if (status == UCS_ERR_CONNECTION_RESET &&
+        (uct_shm_read_notes(conn->channel) == UCS_ERR_NO_RESOURCE ||
+         (conn->spare != NULL && uct_shm_read_notes(conn->spare) == UCS_ERR_NO_RESOURCE))) {
+        return UCS_ERR_NO_RESOURCE;
     }
     uct_shm_drain(conn);
     uct_shm_conn_fail(conn, status);
+    return UCS_OK;
 }
 
 /* Whether a hello from a connection's peer means that both dialled at once, or a new start. */
@@ -246,16 +299,62 @@ static void uct_shm_merge_channels(uct_shm_conn_t *conn)
     }
 }
 
-/* Gives a stranger's channel to a connection if it has said a proper hello, or closes it if not. */
-static void uct_shm_greet(uct_shm_port_t *port, uct_shm_channel_t *channel)
+/* Gives a stranger that has said hello to its connection: one that it crossed, or a new one. */
+static ucs_status_t uct_shm_admit(uct_shm_port_t *port, uct_shm_channel_t *channel,
+                                  const uct_shm_address_t *peer)
+{
+    uct_shm_conn_t *conn = (uct_shm_conn_t *)uct_port_find(&port->port, peer->id);
+
+    if (conn != NULL && uct_shm_conn_crossed(conn)) {
+        uct_shm_channel_give(channel, conn);
+        conn->dialled = false;
+        conn->spare = channel;
+        if (port->port.id < peer->id) {
+            uct_shm_note_t taken = {.kind = UCT_SHM_TAKEN};
+            ucs_channel_send(channel->fd, &taken, sizeof(taken), UCS_FD_NONE);
+        }
+        uct_shm_merge_channels(conn);
+        return UCS_OK;
+    }
+    if (conn != NULL && uct_shm_conn_end(conn, UCS_ERR_CONNECTION_RESET) != UCS_OK) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+    conn = uct_shm_conn_create(port, channel, peer);
+    if (conn == NULL) {
+        uct_shm_channel_close(port, channel);
+    } else {
+        port->port.upcalls->accepted(&conn->conn);
+    }
+    return UCS_OK;
+}
+
+/* No other stranger is heard while a successor waits, so a peer's connections keep their order. */
+static ucs_status_t uct_shm_admit_successor(uct_shm_port_t *port)
+{
+    uct_shm_channel_t *channel = port->successor;
+
+    if (channel == NULL) {
+        return UCS_OK;
+    }
+    ucs_status_t status = uct_shm_admit(port, channel, &port->successor_address);
+    port->successor = status == UCS_OK ? NULL : channel;
+    return status;
+}
+
+/* Admits a stranger that has said a proper hello. Closes one that has not, at its last chance. */
+static ucs_status_t uct_shm_greet(uct_shm_port_t *port, uct_shm_channel_t *channel,
+                                  bool last_chance)
 {
     uct_shm_note_t hello;
-    ucs_fd_t segment;
 
-    ucs_status_t status = ucs_channel_recv(channel->fd, &hello, sizeof(hello), &segment);
-    ucs_fd_close(segment);
-    if (status == UCS_ERR_NO_PROGRESS) {
-        return;
+    if (port->successor != NULL) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+    ucs_status_t status = last_chance
+                              ? ucs_channel_recv_or_hang_up(channel->fd, &hello, sizeof(hello))
+                              : ucs_channel_recv(channel->fd, &hello, sizeof(hello), NULL);
+    if (status == UCS_ERR_NO_PROGRESS && !last_chance) {
+        return UCS_OK;
     }
     if (status != UCS_OK || hello.kind != UCT_SHM_HELLO || hello.address.id == 0 ||
         hello.address.version != UCT_SHM_VERSION || hello.address.token != port->port.token) {
@@ -264,89 +363,91 @@ static void uct_shm_greet(uct_shm_port_t *port, uct_shm_channel_t *channel)
                              "peers need this worker's address and the same release of Weft");
         }
         uct_shm_channel_close(port, channel);
-        return;
+        return UCS_OK;
     }
-
-    uct_shm_conn_t *conn = (uct_shm_conn_t *)uct_port_find(&port->port, hello.address.id);
-    if (conn != NULL && uct_shm_conn_crossed(conn)) {
-        uct_shm_channel_give(channel, conn);
-        conn->dialled = false;
-        conn->spare = channel;
-        if (port->port.id < hello.address.id) {
-            uct_shm_note_t taken = {.kind = UCT_SHM_TAKEN};
-            ucs_channel_send(channel->fd, &taken, sizeof(taken), UCS_FD_NONE);
-        }
-        uct_shm_merge_channels(conn);
-        return;
-    }
-    if (conn != NULL) {
-        uct_shm_read_notes(conn->channel);
-        uct_shm_conn_end(conn, UCS_ERR_CONNECTION_RESET);
-    }
-    conn = uct_shm_conn_create(port, channel, &hello.address);
-    if (conn == NULL) {
-        uct_shm_channel_close(port, channel);
-        return;
-    }
-    port->port.upcalls->accepted(&conn->conn);
+    port->successor = channel;
+    port->successor_address = hello.address;
+    return uct_shm_admit_successor(port);
 }
 
-static bool uct_shm_accept(uct_shm_port_t *port)
+/* Takes one caller from the backlog. UCS_ERR_NO_PROGRESS if there is none. */
+static ucs_status_t uct_shm_accept(uct_shm_port_t *port)
 {
+    ucs_status_t status = port->successor == NULL ? UCS_OK : UCS_ERR_NO_RESOURCE;
     ucs_fd_t fd;
 
-    if (ucs_channel_accept(port->listener, &fd) != UCS_OK) {
-        return false;
+    if (status == UCS_OK && port->stranger_count >= UCT_SHM_STRANGERS_MAX) {
+        status =
+            uct_shm_greet(port, ucs_list_head(&port->strangers, uct_shm_channel_t, link), true);
     }
-    if (port->stranger_count == UCT_SHM_STRANGERS_MAX) {
-        uct_shm_channel_close(port,
-                              ucs_container_of(port->strangers.next, uct_shm_channel_t, link));
+    if (status != UCS_OK || (status = ucs_channel_accept(port->listener, &fd)) != UCS_OK) {
+        return status;
     }
     uct_shm_channel_t *channel = uct_shm_channel_open(port, fd);
-    if (channel != NULL) {
-        uct_shm_greet(port, channel);
-    }
-    return true;
+    return channel != NULL ? uct_shm_greet(port, channel, false) : UCS_OK;
 }
 
 /* A departed peer's ring may be on a channel of its own dialling that has not been met yet. */
-static void uct_shm_find_crossed_channel(uct_shm_port_t *port, uct_shm_conn_t *conn)
+static ucs_status_t uct_shm_find_crossed_channel(uct_shm_port_t *port, uct_shm_conn_t *conn)
 {
     uct_shm_channel_t *channel, *next;
+    ucs_status_t status = UCS_OK;
 
     ucs_list_for_each_safe (channel, next, &port->strangers, link) {
-        uct_shm_greet(port, channel);
+        status = uct_shm_greet(port, channel, false);
     }
-    for (unsigned i = 0; i < UCT_SHM_BACKLOG_BUDGET && conn->dialled; i++) {
-        if (!uct_shm_accept(port)) {
-            break;
-        }
+    for (unsigned i = 0; i < UCT_SHM_BACKLOG_BUDGET && conn->dialled && status == UCS_OK; i++) {
+        status = uct_shm_accept(port);
     }
-    if (conn->channel != NULL) {
-        uct_shm_read_notes(conn->channel);
-    }
+    return status;
 }
 
-static void uct_shm_serve(uct_shm_port_t *port, uct_shm_channel_t *channel)
+static ucs_status_t uct_shm_serve(uct_shm_port_t *port, uct_shm_channel_t *channel)
 {
     uct_shm_conn_t *conn = channel->conn;
     ucs_status_t status = uct_shm_read_notes(channel);
 
+    if (status == UCS_ERR_NO_RESOURCE) {
+        return status;
+    }
     if (status == UCS_OK) {
         uct_shm_merge_channels(conn);
-        return;
+        return UCS_OK;
     }
     if (status == UCS_ERR_CONNECTION_RESET && channel == conn->spare) {
         uct_shm_channel_close(port, channel);
         conn->spare = NULL;
-        return;
+        return UCS_OK;
     }
     if (status == UCS_ERR_CONNECTION_RESET && conn->dialled && conn->rx.ring == NULL) {
-        uct_shm_find_crossed_channel(port, conn);
+        ucs_status_t search = uct_shm_find_crossed_channel(port, conn);
+        if (conn->channel != channel) {
+            return UCS_OK; /* It has ended, or gone over to the other channel. */
+        }
+        if (search == UCS_ERR_NO_RESOURCE && conn->dialled) {
+            return search;
+        }
     }
-    if (conn->channel != NULL) {
-        uct_shm_conn_end(conn, status);
+    return uct_shm_conn_end(conn, status);
+}
+
+/* Acts on a channel's event, or the listener's. Returns false if nothing came of it. */
+static bool uct_shm_serve_event(uct_shm_port_t *port, uct_shm_channel_t *channel)
+{
+    ucs_status_t status;
+
+    if (channel == NULL) {
+        status = uct_shm_accept(port);
+    } else if (channel->conn == NULL) {
+        status = uct_shm_greet(port, channel, false);
+    } else {
+        status = uct_shm_serve(port, channel);
     }
+    if (status == UCS_ERR_NO_RESOURCE) {
+        ucs_poller_postpone(port->port.event_fd, channel != NULL ? channel->fd : port->listener,
+                            UCS_POLL_READ, channel);
+    }
+    return status == UCS_OK;
 }
 
 unsigned uct_shm_serve_channels(uct_shm_port_t *port)
@@ -355,18 +456,11 @@ unsigned uct_shm_serve_channels(uct_shm_port_t *port)
     unsigned count = 0;
 
     /* One event at a time, since serving one channel can close another. */
-    while (count < UCT_SHM_EVENT_BUDGET && ucs_poller_wait(port->port.event_fd, &event, 1, 0)) {
-        uct_shm_channel_t *channel = event.data;
-        if (channel == NULL) {
-            if (!uct_shm_accept(port)) {
-                break;
-            }
-        } else if (channel->conn == NULL) {
-            uct_shm_greet(port, channel);
-        } else {
-            uct_shm_serve(port, channel);
-        }
-        count++;
+    for (unsigned i = 0;
+         i < UCT_SHM_EVENT_BUDGET && ucs_poller_wait(port->port.event_fd, &event, 1, 0) != 0; i++) {
+        count += uct_shm_serve_event(port, event.data);
+        /* What a successor waits for is a channel that has hung up, and so keeps giving events. */
+        count += port->successor != NULL && uct_shm_admit_successor(port) == UCS_OK;
     }
     return count;
 }

@@ -12,13 +12,15 @@
 #include <string.h>
 
 enum {
-    UCT_SHM_STRANGERS_MAX = 1024, /* Guests that have not shown the token. The oldest gives way. */
+    UCT_SHM_STRANGERS_MAX = 1024, /* Guests that have not shown a key. The oldest gives way. */
     UCT_SHM_ORDER_BUDGET = 16,
+    UCT_SHM_YIELDS_MAX = 256, /* A pin that outlasts these is a long copy's, or a stopped peer's. */
     UCT_SHM_NO_ROW = UCT_SHM_GUESTS_MAX
 };
 
 typedef struct uct_shm_region {
     ucs_hash_entry_t id;
+    uint64_t secret;
     void *address;
     size_t length;
     ucs_fd_t segment;
@@ -32,7 +34,7 @@ typedef struct uct_shm_guest {
 } uct_shm_guest_t;
 
 typedef struct uct_shm_host {
-    uint64_t name, token, serial;
+    uint64_t name;
     uint32_t process;
     ucs_fd_t listener, poller, table_segment;
     uct_shm_table_t *table;
@@ -47,15 +49,12 @@ typedef struct uct_shm_host {
 
 typedef struct uct_shm_md {
     struct uct_md base;
-    ucs_mutex_t lock; /* Guards `host` and all in it. */
     uct_shm_host_t *host;
 } uct_shm_md_t;
 
-/* The listener reports once, so that a lack of descriptors does not make the thread spin. */
-static void uct_shm_host_listen_again(uct_shm_host_t *host)
-{
-    ucs_poller_modify(host->poller, host->listener, UCS_POLL_READ | UCS_POLL_ONCE, NULL);
-}
+/* Guards each domain's `host` and all in it. A forked child may release what it has inherited. */
+static ucs_mutex_t lock;
+UCS_FORK_GUARD(lock, NULL)
 
 static void uct_shm_host_dismiss(uct_shm_host_t *host, uct_shm_guest_t *guest)
 {
@@ -71,7 +70,6 @@ static void uct_shm_host_dismiss(uct_shm_host_t *host, uct_shm_guest_t *guest)
     ucs_fd_close(guest->channel);
     ucs_list_del(&guest->link);
     free(guest);
-    uct_shm_host_listen_again(host);
 }
 
 static void uct_shm_host_accept(uct_shm_host_t *host)
@@ -79,8 +77,8 @@ static void uct_shm_host_accept(uct_shm_host_t *host)
     ucs_fd_t channel;
 
     ucs_status_t status = ucs_channel_accept(host->listener, &channel);
-    if (status == UCS_OK || status == UCS_ERR_NO_PROGRESS) {
-        uct_shm_host_listen_again(host);
+    if (status == UCS_ERR_NO_RESOURCE) {
+        ucs_poller_postpone(host->poller, host->listener, UCS_POLL_READ, NULL);
     }
     if (status != UCS_OK) {
         return;
@@ -118,23 +116,24 @@ static bool uct_shm_host_seat(uct_shm_host_t *host, uct_shm_guest_t *guest)
 static void uct_shm_host_answer(uct_shm_host_t *host, uct_shm_guest_t *guest)
 {
     uct_shm_order_t order;
-    ucs_fd_t segment;
+    ucs_fd_t segment = UCS_FD_NONE;
 
-    ucs_status_t status = ucs_channel_recv(guest->channel, &order, sizeof(order), &segment);
-    ucs_fd_close(segment);
+    ucs_status_t status = ucs_channel_recv(guest->channel, &order, sizeof(order), NULL);
     if (status == UCS_ERR_NO_PROGRESS) {
         return;
     }
-    if (status != UCS_OK || order.token != host->token || !uct_shm_host_seat(host, guest)) {
+    if (status != UCS_OK) {
         uct_shm_host_dismiss(host, guest);
         return;
     }
 
+    /* A stale key does not cost a guest its seat, since it may have pins under other keys. */
     const uct_shm_region_t *region = (uct_shm_region_t *)ucs_hash_find(&host->regions, order.id);
-    segment = region != NULL ? region->segment : UCS_FD_NONE;
+    if (region != NULL && region->secret == order.secret && uct_shm_host_seat(host, guest)) {
+        segment = order.wants_table ? host->table_segment : region->segment;
+    }
     order.row = guest->row;
-    if (ucs_channel_send(guest->channel, &order, sizeof(order),
-                         order.id == 0 ? host->table_segment : segment) != UCS_OK) {
+    if (ucs_channel_send(guest->channel, &order, sizeof(order), segment) != UCS_OK) {
         /* A bare answer may still go, and saves the guest from waiting. */
         ucs_channel_send(guest->channel, &order, sizeof(order), UCS_FD_NONE);
     }
@@ -146,7 +145,7 @@ static bool uct_shm_on_service_thread(void *arg)
     ucs_poll_event_t event;
 
     /* One event at a time, since accepting a guest can dismiss another. */
-    ucs_mutex_lock(&md->lock);
+    ucs_mutex_lock(&lock);
     for (unsigned i = 0;
          i < UCT_SHM_ORDER_BUDGET && ucs_poller_wait(md->host->poller, &event, 1, 0) != 0; i++) {
         if (event.data == NULL) {
@@ -155,7 +154,7 @@ static bool uct_shm_on_service_thread(void *arg)
             uct_shm_host_answer(md->host, event.data);
         }
     }
-    ucs_mutex_unlock(&md->lock);
+    ucs_mutex_unlock(&lock);
     return true;
 }
 
@@ -172,6 +171,7 @@ static void uct_shm_host_close(uct_shm_host_t *host)
     if (host->watch != NULL) {
         ucs_watch_stop(host->watch);
     }
+    ucs_poller_remove(host->poller, host->listener);
     ucs_fd_close(host->poller);
     ucs_list_splice_tail(&host->guests, &host->strangers);
     ucs_list_for_each_safe (guest, next, &host->guests, link) {
@@ -203,14 +203,12 @@ static ucs_status_t uct_shm_host_open(uct_shm_md_t *md)
 
     bool opened =
         (status = ucs_random_id(&host->name)) == UCS_OK &&
-        (status = ucs_random_id(&host->token)) == UCS_OK &&
         (status = ucs_shmem_create("weft-keys", sizeof(*host->table), &host->table_segment)) ==
             UCS_OK &&
         (status = ucs_shmem_map(host->table_segment, sizeof(*host->table), &table)) == UCS_OK &&
         (status = ucs_channel_listen(host->name, &host->listener)) == UCS_OK &&
         (status = ucs_poller_open(&host->poller)) == UCS_OK &&
-        (status = ucs_poller_add(host->poller, host->listener, UCS_POLL_READ | UCS_POLL_ONCE,
-                                 NULL)) == UCS_OK &&
+        (status = ucs_poller_add(host->poller, host->listener, UCS_POLL_READ, NULL)) == UCS_OK &&
         (status = ucs_watch_start(host->poller, uct_shm_on_service_thread, md, &host->watch)) ==
             UCS_OK;
     host->table = table;
@@ -224,16 +222,23 @@ static ucs_status_t uct_shm_host_open(uct_shm_md_t *md)
 
 static ucs_status_t uct_shm_host_list(uct_shm_host_t *host, uct_shm_region_t *region)
 {
+    uint64_t random;
+    ucs_status_t status;
+
     if (uct_shm_host_is_inherited(host)) {
         return UCS_ERR_UNSUPPORTED;
+    }
+    if ((status = ucs_random_id(&random)) != UCS_OK ||
+        (status = ucs_random_id(&region->secret)) != UCS_OK) {
+        return status;
     }
     for (; host->first_free < UCT_SHM_REGIONS_MAX; host->first_free++) {
         _Atomic uint64_t *word = &host->table->ids[host->first_free];
         if (atomic_load(word) == 0) {
+            /* An odd multiple, so that no id is zero. */
             ucs_hash_insert(&host->regions, &region->id,
-                            ++host->serial * UCT_SHM_REGIONS_MAX + host->first_free);
+                            (random | 1) * UCT_SHM_REGIONS_MAX + host->first_free);
             atomic_store(word, region->id.key);
-            uct_shm_host_listen_again(host);
             return UCS_OK;
         }
     }
@@ -249,12 +254,12 @@ static ucs_status_t uct_shm_region_add(uct_md_h base, uct_shm_region_t region, u
         return ucs_sys_error("allocate a shared-memory region");
     }
     *copy = region;
-    ucs_mutex_lock(&md->lock);
+    ucs_mutex_lock(&lock);
     ucs_status_t status = md->host != NULL ? UCS_OK : uct_shm_host_open(md);
     if (md->host != NULL) {
         status = uct_shm_host_list(md->host, copy);
     }
-    ucs_mutex_unlock(&md->lock);
+    ucs_mutex_unlock(&lock);
     if (status == UCS_OK) {
         *memh_p = copy;
     } else {
@@ -291,13 +296,24 @@ ucs_status_t uct_shm_mem_alloc(uct_md_h md, size_t length, UCS_V_UNUSED unsigned
     return status;
 }
 
+/* The service thread clears the pins of a guest that has died. */
+static void uct_shm_await_unpin(_Atomic uint64_t *pin, uint64_t id)
+{
+    for (unsigned i = 0; i < UCT_SHM_YIELDS_MAX && atomic_load(pin) == id; i++) {
+        ucs_thread_yield();
+    }
+    while (atomic_load(pin) == id) {
+        ucs_thread_nap();
+    }
+}
+
 void uct_shm_mem_release(uct_md_h base, uct_mem_h memh)
 {
     uct_shm_md_t *md = (uct_shm_md_t *)base;
     uct_shm_region_t *region = memh;
     unsigned place = region->id.key % UCT_SHM_REGIONS_MAX, rows = 0;
 
-    ucs_mutex_lock(&md->lock);
+    ucs_mutex_lock(&lock);
     uct_shm_host_t *host = md->host;
     ucs_hash_remove(&host->regions, &region->id);
     if (!uct_shm_host_is_inherited(host)) {
@@ -305,14 +321,11 @@ void uct_shm_mem_release(uct_md_h base, uct_mem_h memh)
         host->first_free = ucs_min(host->first_free, place);
         rows = host->row_count;
     }
-    ucs_mutex_unlock(&md->lock);
+    ucs_mutex_unlock(&lock);
 
-    /* The service thread clears the pins of a guest that has died. */
     for (unsigned row = 0; row < rows; row++) {
         for (unsigned i = 0; i < UCT_LEASE_PINS; i++) {
-            while (atomic_load(&host->table->pins[row][i]) == region->id.key) {
-                ucs_thread_yield();
-            }
+            uct_shm_await_unpin(&host->table->pins[row][i], region->id.key);
         }
     }
     if (region->segment != UCS_FD_NONE) {
@@ -329,7 +342,7 @@ void uct_shm_key_pack(uct_md_h md, uct_mem_h memh, void *buffer)
     uct_shm_key_t key = {.version = UCT_SHM_KEY_VERSION,
                          .is_segment = region->segment != UCS_FD_NONE,
                          .domain = host->name,
-                         .token = host->token,
+                         .secret = region->secret,
                          .id = region->id.key,
                          .address = (uintptr_t)region->address,
                          .length = region->length};

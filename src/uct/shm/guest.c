@@ -16,11 +16,11 @@
 /* What all of this process's keys to one domain share. */
 typedef struct uct_shm_visit {
     ucs_hash_entry_t domain; /* Mixed with the process id, so a forked child makes its own. */
-    uint64_t token;
+    unsigned keys;           /* The reference count. */
+    ucs_mutex_t lock;        /* Guards the rest. It is held while waiting for the owner. */
     ucs_fd_t channel;
     uct_shm_table_t *table;
     unsigned row;
-    unsigned keys;
 } uct_shm_visit_t;
 
 typedef struct uct_shm_rkey {
@@ -29,13 +29,16 @@ typedef struct uct_shm_rkey {
     void *mapped; /* NULL unless it is a segment. */
 } uct_shm_rkey_t;
 
-static ucs_mutex_t lock;
+static ucs_mutex_t lock; /* Guards the visits' table and their reference counts. */
 static ucs_hash_t visits;
+
+UCS_FORK_GUARD(lock, NULL)
 
 /* Waits for the answer to an order, passing over those to orders that were given up. */
 static ucs_status_t uct_shm_await(ucs_fd_t channel, uct_shm_order_t *order, ucs_fd_t *segment_p)
 {
-    uint64_t id = order->id, deadline = ucs_clock_ns() + UCT_SHM_PATIENCE_NS;
+    const uct_shm_order_t asked = *order;
+    uint64_t deadline = ucs_clock_ns() + UCT_SHM_PATIENCE_NS;
     ucs_poll_event_t event;
     ucs_fd_t poller;
 
@@ -47,7 +50,8 @@ static ucs_status_t uct_shm_await(ucs_fd_t channel, uct_shm_order_t *order, ucs_
     while (status == UCS_OK) {
         ucs_poller_wait(poller, &event, 1, 100);
         status = ucs_channel_recv(channel, order, sizeof(*order), segment_p);
-        if (status == UCS_OK && order->id == id) {
+        if (status == UCS_OK && order->id == asked.id && order->secret == asked.secret &&
+            order->wants_table == asked.wants_table) {
             break;
         }
         ucs_fd_close(*segment_p);
@@ -60,9 +64,12 @@ static ucs_status_t uct_shm_await(ucs_fd_t channel, uct_shm_order_t *order, ucs_
     return status;
 }
 
-static ucs_status_t uct_shm_fetch(uct_shm_visit_t *visit, uint64_t id, size_t size, void **mapped_p)
+static ucs_status_t uct_shm_fetch(const uct_shm_rkey_t *rkey, bool wants_table, void **mapped_p)
 {
-    uct_shm_order_t order = {.token = visit->token, .id = id};
+    uct_shm_visit_t *visit = rkey->visit;
+    uct_shm_order_t order = {
+        .secret = rkey->key.secret, .id = rkey->key.id, .wants_table = wants_table};
+    size_t size = wants_table ? sizeof(*visit->table) : rkey->key.length;
     ucs_fd_t segment;
     ucs_status_t status;
 
@@ -70,7 +77,7 @@ static ucs_status_t uct_shm_fetch(uct_shm_visit_t *visit, uint64_t id, size_t si
         (status = uct_shm_await(visit->channel, &order, &segment)) != UCS_OK) {
         return status;
     }
-    if (id == 0) {
+    if (wants_table) {
         visit->row = order.row % UCT_SHM_GUESTS_MAX;
     }
     *mapped_p = NULL;
@@ -81,12 +88,17 @@ static ucs_status_t uct_shm_fetch(uct_shm_visit_t *visit, uint64_t id, size_t si
 
 static void uct_shm_visit_leave(uct_shm_visit_t *visit)
 {
-    if (--visit->keys != 0) {
-        return;
+    ucs_mutex_lock(&lock);
+    bool last = --visit->keys == 0;
+    if (last) {
+        ucs_hash_remove(&visits, &visit->domain);
     }
-    ucs_hash_remove(&visits, &visit->domain);
     if (visits.count == 0) {
         ucs_hash_cleanup(&visits);
+    }
+    ucs_mutex_unlock(&lock);
+    if (!last) {
+        return;
     }
     if (visit->table != NULL) {
         ucs_shmem_unmap(visit->table, sizeof(*visit->table));
@@ -95,30 +107,42 @@ static void uct_shm_visit_leave(uct_shm_visit_t *visit)
     free(visit);
 }
 
-/* Whatever it answers, the key has a visit to leave, or none. */
-static ucs_status_t uct_shm_visit_join(uct_shm_rkey_t *rkey)
+/* Takes a reference to the visit to a domain. Returns NULL when out of memory. */
+static uct_shm_visit_t *uct_shm_visit_join(uint64_t domain)
 {
-    uint64_t name = rkey->key.domain ^ ucs_process_id();
+    uint64_t name = domain ^ ucs_process_id();
+
+    ucs_mutex_lock(&lock);
     uct_shm_visit_t *visit = (uct_shm_visit_t *)ucs_hash_find(&visits, name);
-    void *table = NULL;
-
     if (visit != NULL) {
-        rkey->visit = visit;
         visit->keys++;
-        return visit->token == rkey->key.token ? UCS_OK : UCS_ERR_UNREACHABLE;
+    } else if ((visit = malloc(sizeof(*visit))) != NULL) {
+        *visit = (uct_shm_visit_t){.keys = 1, .channel = UCS_FD_NONE};
+        ucs_hash_insert(&visits, &visit->domain, name);
     }
-    rkey->visit = visit = malloc(sizeof(*visit));
-    if (visit == NULL) {
-        return ucs_sys_error("allocate a remote key");
-    }
-    *visit = (uct_shm_visit_t){.token = rkey->key.token, .channel = UCS_FD_NONE, .keys = 1};
-    ucs_hash_insert(&visits, &visit->domain, name);
+    ucs_mutex_unlock(&lock);
+    return visit;
+}
 
-    ucs_status_t status = ucs_channel_connect(rkey->key.domain, &visit->channel);
-    if (status == UCS_OK) {
-        status = uct_shm_fetch(visit, 0, sizeof(*visit->table), &table);
+/* Maps the domain's table, unless an earlier key has, and the key's segment if it has one. */
+static ucs_status_t uct_shm_key_attach(uct_shm_rkey_t *rkey)
+{
+    uct_shm_visit_t *visit = rkey->visit;
+    ucs_status_t status = UCS_OK;
+
+    ucs_mutex_lock(&visit->lock);
+    if (visit->channel == UCS_FD_NONE) {
+        status = ucs_channel_connect(rkey->key.domain, &visit->channel);
+    }
+    if (status == UCS_OK && visit->table == NULL) {
+        void *table = NULL;
+        status = uct_shm_fetch(rkey, true, &table);
         visit->table = table;
     }
+    if (status == UCS_OK && rkey->key.is_segment) {
+        status = uct_shm_fetch(rkey, false, &rkey->mapped);
+    }
+    ucs_mutex_unlock(&visit->lock);
     return status;
 }
 
@@ -135,24 +159,16 @@ ucs_status_t uct_shm_key_unpack(const void *buffer, size_t length, uct_rkey_t *k
         return UCS_ERR_INVALID_PARAM;
     }
     uct_shm_rkey_t *rkey = calloc(1, sizeof(*rkey));
-    if (rkey == NULL) {
+    if (rkey == NULL || (rkey->visit = uct_shm_visit_join(key.domain)) == NULL) {
+        free(rkey);
         return ucs_sys_error("allocate a remote key");
     }
     rkey->key = key;
 
-    ucs_mutex_lock(&lock);
-    ucs_status_t status = uct_shm_visit_join(rkey);
-    if (status == UCS_OK && key.is_segment) {
-        status = uct_shm_fetch(rkey->visit, key.id, key.length, &rkey->mapped);
-    }
-    if (status != UCS_OK && rkey->visit != NULL) {
-        uct_shm_visit_leave(rkey->visit);
-    }
-    ucs_mutex_unlock(&lock);
-
+    ucs_status_t status = uct_shm_key_attach(rkey);
     if (status != UCS_OK) {
         ucs_diag("cannot reach the memory of a shared-memory key: %s", ucs_status_string(status));
-        free(rkey);
+        uct_shm_key_release((uct_rkey_t)rkey);
         return UCS_ERR_UNREACHABLE;
     }
     *key_p = (uct_rkey_t)rkey;
@@ -166,9 +182,7 @@ void uct_shm_key_release(uct_rkey_t key)
     if (rkey->mapped != NULL) {
         ucs_shmem_unmap(rkey->mapped, rkey->key.length);
     }
-    ucs_mutex_lock(&lock);
     uct_shm_visit_leave(rkey->visit);
-    ucs_mutex_unlock(&lock);
     free(rkey);
 }
 

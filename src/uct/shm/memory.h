@@ -2,6 +2,9 @@
  * The shared-memory domain. Memory that it allocates is a segment, which peers map. Memory that it
  * registers only gets a lease, under which peers copy by other means. The service thread hands the
  * segments and the table of leases to whoever has a key, so the owner need make no progress.
+ *
+ * A region has a random id, which every guest can read in the table, and a random secret, which is
+ * only in its key. A segment is given for its own secret alone.
  */
 #ifndef UCT_SHM_MEMORY_H
 #define UCT_SHM_MEMORY_H
@@ -10,7 +13,7 @@
 #include <uct/base/transport.h>
 
 enum {
-    UCT_SHM_KEY_VERSION = 1,
+    UCT_SHM_KEY_VERSION = 2,
     UCT_SHM_REGIONS_MAX = 1 << 16,
     UCT_SHM_GUESTS_MAX = 4096
 };
@@ -25,17 +28,18 @@ typedef struct uct_shm_key {
     uint32_t version;
     uint32_t is_segment;
     uint64_t domain; /* The name of its channel. */
-    uint64_t token;
+    uint64_t secret;
     uint64_t id;
     uint64_t address;
     uint64_t length;
 } uct_shm_key_t;
 
-/* Asks for a region's segment, or the table's if `id` is zero. It comes back with the segment. */
+/* Asks for a segment on the strength of a key. It comes back, with the segment if that is right. */
 typedef struct uct_shm_order {
-    uint64_t token;
+    uint64_t secret;
     uint64_t id;
-    uint64_t row; /* In the answer: the guest's pins. */
+    uint32_t wants_table; /* And not the region's own segment. */
+    uint32_t row;         /* In the answer: the guest's pins. */
 } uct_shm_order_t;
 
 _Static_assert(sizeof(uct_shm_key_t) == 48 && sizeof(uct_shm_order_t) == 24, "wire format");

@@ -140,6 +140,7 @@ static uct_tl_t uct_shm_tl = {
     .peek = uct_shm_peek,
     .connect = uct_shm_connect,
     .conn_close = uct_shm_conn_close,
+    .conn_flush = uct_shm_conn_flush,
     .conn = {.reserve = uct_shm_reserve,
              .commit = uct_shm_commit,
              .send_short = uct_shm_send_short},

@@ -121,6 +121,9 @@ typedef struct uct_shm_port {
     _Atomic uint64_t *bell; /* NULL until a ring first goes cold. */
     ucs_watch_t *watch;
     ucs_list_link_t strangers;
+    /* A stranger that has said hello, and waits until its peer's earlier connection has ended. */
+    uct_shm_channel_t *successor;
+    uct_shm_address_t successor_address;
     ucs_list_link_t by_bit[UCT_SHM_BELL_BITS];
 } uct_shm_port_t;
 
@@ -148,6 +151,7 @@ uct_shm_address_t uct_shm_port_describe(const uct_shm_port_t *port);
 ucs_status_t uct_shm_connect(uct_port_t *base, const void *address, size_t length,
                              uct_conn_t **conn_p);
 void uct_shm_conn_close(uct_conn_t *base);
+ucs_status_t uct_shm_conn_flush(uct_conn_t *base, uct_waiter_t *waiter);
 void uct_shm_conn_fail(uct_shm_conn_t *conn, ucs_status_t status);
 ucs_status_t uct_shm_conn_tell(uct_shm_conn_t *conn, unsigned kind, ucs_fd_t segment);
 unsigned uct_shm_serve_channels(uct_shm_port_t *port);

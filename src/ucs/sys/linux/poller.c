@@ -2,6 +2,7 @@
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/linux/fd.h>
+#include <ucs/sys/linux/postpone.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/poller.h>
 
@@ -56,6 +57,7 @@ ucs_status_t ucs_poller_modify(ucs_fd_t poller, ucs_fd_t fd, unsigned events, vo
 
 void ucs_poller_remove(ucs_fd_t poller, ucs_fd_t fd)
 {
+    ucs_postpone_cancel(poller, fd);
     epoll_ctl(poller, EPOLL_CTL_DEL, fd, NULL);
 }
 

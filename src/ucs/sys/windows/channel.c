@@ -14,13 +14,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <winternl.h>
 
 enum {
     MESSAGE_MAX = 252,
     PIPE_BYTES = 16384,
     PATH_SIZE = 40,
     /* How long a caller waits for the listener's thread pool to renew its pipe. */
-    RENEWAL_MS = 5000
+    RENEWAL_MS = 5000,
+    PIPE_CONNECTED = 3 /* FILE_PIPE_CONNECTED_STATE, which only the driver kit names. */
 };
 
 typedef struct message {
@@ -336,7 +338,9 @@ ucs_status_t ucs_channel_recv(ucs_fd_t channel, void *data, size_t length, ucs_f
     ucs_status_t status = UCS_ERR_INVALID_PARAM;
     DWORD got;
 
-    *segment_p = UCS_FD_NONE;
+    if (segment_p != NULL) {
+        *segment_p = UCS_FD_NONE;
+    }
     if (self == NULL) {
         return ucs_sys_error("read from a named pipe");
     }
@@ -354,8 +358,10 @@ ucs_status_t ucs_channel_recv(ucs_fd_t channel, void *data, size_t length, ucs_f
     case 0:
         if (got == offsetof(message_t, data) + length) {
             memcpy(data, self->message.data, length);
-            *segment_p = self->message.segment;
             status = UCS_OK;
+        }
+        if (status == UCS_OK && segment_p != NULL) {
+            *segment_p = self->message.segment;
         } else if (got >= offsetof(message_t, data)) {
             ucs_fd_close(self->message.segment);
         }
@@ -365,4 +371,25 @@ ucs_status_t ucs_channel_recv(ucs_fd_t channel, void *data, size_t length, ucs_f
     }
     start_read(self);
     return status;
+}
+
+/* PeekNamedPipe would not tell while there are messages to read. */
+bool ucs_channel_has_hung_up(ucs_fd_t channel)
+{
+    const channel_t *self = (channel_t *)ucs_descriptor_find(channel, channel_close);
+    FILE_PIPE_LOCAL_INFORMATION info;
+    IO_STATUS_BLOCK result;
+
+    return self == NULL || self->broken ||
+           NtQueryInformationFile(self->pipe, &result, &info, sizeof(info),
+                                  FilePipeLocalInformation) != 0 ||
+           info.NamedPipeState != PIPE_CONNECTED;
+}
+
+/* A pipe cannot refuse new messages and keep old ones, so the close that follows hangs up. */
+ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length)
+{
+    ucs_status_t status = ucs_channel_recv(channel, data, length, NULL);
+
+    return status == UCS_ERR_NO_PROGRESS ? UCS_ERR_CONNECTION_RESET : status;
 }

@@ -439,6 +439,12 @@ ucs_status_t ucs_poller_modify(ucs_fd_t poller, ucs_fd_t fd, unsigned events, vo
     return UCS_OK;
 }
 
+/* Handles have no limit to wait at, so the member is just reported again. */
+void ucs_poller_postpone(ucs_fd_t poller, ucs_fd_t fd, unsigned events, void *data)
+{
+    ucs_poller_modify(poller, fd, events, data);
+}
+
 void ucs_poller_remove(ucs_fd_t poller, ucs_fd_t fd)
 {
     ucs_mutex_lock(&lock);
