@@ -1,3 +1,3 @@
 if OS_LINUX
-libuct_la_SOURCES += src/uct/cma/cma_linux.c
+libuct_la_SOURCES += src/uct/cma/cma_linux.c src/uct/cma/launcher.h src/uct/cma/launcher_linux.c
 endif

@@ -11,14 +11,16 @@
 #include <ucs/sys/host.h>
 #include <ucs/sys/lifeline.h>
 #include <ucs/sys/math.h>
+#include <uct/cma/launcher.h>
 
 #include <errno.h>
-#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -64,23 +66,46 @@ typedef ucs_status_t uct_cma_call_t(uct_cma_conn_t *conn, struct iovec *local, s
 
 static ucs_config_field_t uct_cma_config_table[] = {
     {"PTRACER", "y",
-     "Where Yama's ptrace_scope is 1, let the user's other processes attach to this one\n"
-     "(PR_SET_PTRACER_ANY), as cross-process copy needs. Without it large messages are\n"
-     "copied through shared memory.",
+     "Where Yama's ptrace_scope is 1, let the job's launcher and the processes under it attach\n"
+     "to this one, as cross-process copy needs. Without it large messages are copied through\n"
+     "shared memory.",
      offsetof(uct_cma_config_t, ptracer), UCS_CONFIG_TYPE_BOOL},
     {0}};
 
 UCS_CONFIG_DECLARE_TABLE(uct_cma_config_table, "Cross-memory attach", "CMA_", uct_cma_config_t)
 
-static ucs_status_t uct_cma_status(ssize_t moved)
+/* Whether a process has certainly ended with all its threads, reaped or not. */
+static bool uct_cma_has_ended(pid_t pid)
 {
-    if (moved >= 0 || errno == EFAULT) {
+    struct pollfd process = {.fd = ucs_fd_avoid_stdio((int)syscall(SYS_pidfd_open, pid, 0)),
+                             .events = POLLIN};
+    bool is_zombie = process.fd >= 0 && poll(&process, 1, 0) > 0;
+
+    ucs_fd_close(process.fd);
+    return is_zombie || (kill(pid, 0) != 0 && errno == ESRCH);
+}
+
+/*
+ * The status of a copy that fell short. A peer that has gone may look like a bad address, as it
+ * frees its memory, or like a refusal, which a sandbox gives before it looks for the process.
+ */
+static ucs_status_t uct_cma_status(const uct_cma_conn_t *conn, ssize_t moved)
+{
+    int error = moved >= 0 ? EFAULT : errno;
+    uint64_t token = 0;
+    struct iovec local = {&token, sizeof(token)};
+    struct iovec remote = {(void *)(uintptr_t)conn->peer.token_address, sizeof(token)};
+
+    bool is_gone = process_vm_readv(conn->peer.pid, &local, 1, &remote, 1, 0) >= 0
+                       ? token != conn->peer.token
+                       : errno == EFAULT || errno == ESRCH || uct_cma_has_ended(conn->peer.pid);
+    if (is_gone || error == ESRCH) {
+        return UCS_ERR_CONNECTION_RESET;
+    }
+    if (error == EFAULT) {
         return UCS_ERR_INVALID_ADDR;
     }
-    if (errno == ENOMEM) {
-        return UCS_ERR_NO_MEMORY;
-    }
-    return errno == ESRCH ? UCS_ERR_CONNECTION_RESET : UCS_ERR_UNSUPPORTED;
+    return error == ENOMEM ? UCS_ERR_NO_MEMORY : UCS_ERR_UNSUPPORTED;
 }
 
 /* Reads `length` bytes and then the token. `local` has room for one more entry. */
@@ -95,7 +120,7 @@ static ucs_status_t uct_cma_read_with_token(uct_cma_conn_t *conn, struct iovec *
     ssize_t moved = process_vm_readv(conn->peer.pid, local, count + 1, remote, 2, 0);
     local[count].iov_base = NULL;
     if (moved != (ssize_t)(length + sizeof(token))) {
-        return uct_cma_status(moved);
+        return uct_cma_status(conn, moved);
     }
     if (token != conn->peer.token) {
         return UCS_ERR_CONNECTION_RESET;
@@ -127,7 +152,7 @@ static ucs_status_t uct_cma_read(uct_cma_conn_t *conn, struct iovec *local, size
     ssize_t moved = process_vm_readv(conn->peer.pid, local, count, &remote, 1, 0);
     /* Keeps the copy's loads from passing the one that tells whether they were in time. */
     atomic_thread_fence(memory_order_acquire);
-    return moved == (ssize_t)length ? uct_cma_check(conn) : uct_cma_status(moved);
+    return moved == (ssize_t)length ? uct_cma_check(conn) : uct_cma_status(conn, moved);
 }
 
 static ucs_status_t uct_cma_write(uct_cma_conn_t *conn, struct iovec *local, size_t count,
@@ -140,7 +165,7 @@ static ucs_status_t uct_cma_write(uct_cma_conn_t *conn, struct iovec *local, siz
         return status;
     }
     ssize_t moved = process_vm_writev(conn->peer.pid, local, count, &remote, 1, 0);
-    return moved == (ssize_t)length ? UCS_OK : uct_cma_status(moved);
+    return moved == (ssize_t)length ? UCS_OK : uct_cma_status(conn, moved);
 }
 
 /* The peer may have no lifeline yet, or ever, so the tries grow ever further apart. */
@@ -205,6 +230,20 @@ static ucs_status_t uct_cma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t c
     return uct_cma_move(conn, iov, count, address, uct_cma_read);
 }
 
+/*
+ * Whether a peer that seems to be gone certainly is. Its id may be from another namespace. And the
+ * kernel finds no memory for a process whose first thread has exited, though the others go on.
+ */
+static bool uct_cma_is_surely_gone(const uct_cma_address_t *peer)
+{
+    char byte;
+    struct iovec local = {&byte, 1}, remote = {(void *)(uintptr_t)peer->token_address, 1};
+
+    return peer->pid_namespace != 0 &&
+           (process_vm_readv(peer->pid, &local, 1, &remote, 1, 0) >= 0 || errno == EFAULT ||
+            uct_cma_has_ended(peer->pid));
+}
+
 static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
                                     UCS_V_UNUSED size_t length, uct_conn_t **conn_p)
 {
@@ -215,8 +254,11 @@ static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
     if (*conn_p != NULL) {
         return UCS_OK;
     }
-    if (uct_cma_check(&trial) != UCS_OK) {
-        return UCS_ERR_UNREACHABLE;
+    ucs_status_t status = uct_cma_check(&trial);
+    if (status != UCS_OK) {
+        return status == UCS_ERR_CONNECTION_RESET && uct_cma_is_surely_gone(&trial.peer)
+                   ? status
+                   : UCS_ERR_UNREACHABLE;
     }
 
     uct_cma_conn_t *conn = malloc(sizeof(*conn));
@@ -258,7 +300,7 @@ static bool uct_cma_reaches(uct_port_t *port, const void *buffer, size_t length,
         return false;
     }
     memcpy(&address, buffer, sizeof(address));
-    return address.version == UCT_CMA_VERSION && address.id != 0 &&
+    return address.version == UCT_CMA_VERSION && address.id != 0 && address.pid > 0 &&
            address.pid_namespace == ((uct_cma_port_t *)port)->pid_namespace;
 }
 
@@ -297,18 +339,6 @@ static void uct_cma_port_close(uct_port_t *port)
     free(port);
 }
 
-static bool uct_cma_yama_needs_consent(void)
-{
-    char scope = '0';
-    int fd = open("/proc/sys/kernel/yama/ptrace_scope", O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        return false;
-    }
-    bool needed = read(fd, &scope, 1) == 1 && scope == '1';
-    close(fd);
-    return needed;
-}
-
 static ucs_status_t uct_cma_md_open(const void *config, UCS_V_UNUSED const uct_device_t *devices,
                                     UCS_V_UNUSED unsigned count, uct_md_h *md_p)
 {
@@ -317,8 +347,8 @@ static ucs_status_t uct_cma_md_open(const void *config, UCS_V_UNUSED const uct_d
         ucs_error("out of memory for the cma transport");
         return UCS_ERR_NO_MEMORY;
     }
-    if (((const uct_cma_config_t *)config)->ptracer && uct_cma_yama_needs_consent()) {
-        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    if (((const uct_cma_config_t *)config)->ptracer) {
+        uct_cma_admit_job();
     }
     return UCS_OK;
 }
