@@ -1,5 +1,6 @@
 include test/ucs/Makefile.inc
 include test/uct/Makefile.inc
+include test/host/Makefile.inc
 include test/ucp/Makefile.inc
 include test/api/Makefile.inc
 include test/tools/Makefile.inc

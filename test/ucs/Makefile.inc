@@ -19,3 +19,11 @@ if OS_LINUX
 test_ucs_test_ucs_SOURCES += test/ucs/system_linux.cc
 endif
 endif
+
+if OS_LINUX
+check_PROGRAMS += test/ucs/test_process
+TESTS          += test/ucs/test_process
+test_ucs_test_process_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_ucs_test_process_LDADD    = libucp.la libuct.la libucs.la
+test_ucs_test_process_SOURCES  = test/ucs/process_linux.c test/ucs/cases_linux.h
+endif

@@ -1,0 +1,24 @@
+if OS_LINUX
+check_PROGRAMS += test/host/test_connections
+TESTS          += test/host/test_connections
+test_host_test_connections_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_connections_LDADD    = libuct.la libucs.la
+test_host_test_connections_SOURCES  = test/host/connections_linux.c test/ucs/cases_linux.h
+
+check_PROGRAMS += test/host/test_keys
+TESTS          += test/host/test_keys
+test_host_test_keys_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_keys_LDADD    = libuct.la libucs.la
+test_host_test_keys_SOURCES  = test/host/keys_linux.c test/ucs/cases_linux.h
+check_PROGRAMS += test/host/test_death
+TESTS          += test/host/test_death
+test_host_test_death_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_death_LDADD    = libuct.la libucs.la
+test_host_test_death_SOURCES  = test/host/death_linux.c test/ucs/cases_linux.h
+
+check_PROGRAMS += test/host/test_launcher
+TESTS          += test/host/test_launcher
+test_host_test_launcher_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_launcher_LDADD    = libuct.la libucs.la
+test_host_test_launcher_SOURCES  = test/host/launcher_linux.c test/ucs/cases_linux.h
+endif
