@@ -8,7 +8,6 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include <rdma/mock.c>
 #include <rdma/mock_cm.c>
-#include <uct/rdma/cache.c>
 #include <uct/rdma/config.c>
 #include <uct/rdma/conn.c>
 #include <uct/rdma/dial.c>
@@ -18,7 +17,6 @@
 #include <uct/rdma/port.c>
 #include <uct/rdma/rail.c>
 #include <uct/rdma/rma.c>
-#include <uct/rdma/unmap_linux.c>
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "fuzz.h"
@@ -93,7 +91,6 @@ static void open_host(struct host *host, const uct_tl_t *transport)
     }
     CHECK_OK(ucs_config_parser_set_default_values(&config, uct_rdma_config_table));
     config.srq = false;
-    config.cache = UCS_NO;
     config.credits = CREDITS;
     config.tx_queue_len = config.tx_buffers = 8;
     CHECK_OK(transport->md_open(&config, devices, 2, &md));

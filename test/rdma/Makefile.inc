@@ -1,5 +1,5 @@
-EXTRA_DIST += contrib/rdma-guest test/rdma/compare test/rdma/compare.c test/rdma/in_guest.sh \
-              test/rdma/global_atomics.c test/rdma/pair.h test/rdma/ping.c test/rdma/verbs.sh
+EXTRA_DIST += contrib/rdma-guest test/rdma/global_atomics.c test/rdma/in_guest.sh \
+              test/rdma/pair.h test/rdma/ping.c test/rdma/verbs.sh
 
 if OS_LINUX
 check_PROGRAMS += test/rdma/test_rdma
@@ -7,7 +7,6 @@ TESTS          += test/rdma/test_rdma
 
 test_rdma_test_rdma_LDADD   = libuct_rdma.la libuct.la libucs.la $(SYSTEM_LIBS)
 test_rdma_test_rdma_SOURCES = \
-    test/rdma/cache.c \
     test/rdma/connections.c \
     test/rdma/delivery.c \
     test/rdma/fixture.c \
@@ -16,6 +15,7 @@ test_rdma_test_rdma_SOURCES = \
     test/rdma/mock.c \
     test/rdma/mock.h \
     test/rdma/mock_cm.c \
+    test/rdma/registrations.c \
     test/rdma/transfers.c
 endif
 

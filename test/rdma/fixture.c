@@ -456,7 +456,7 @@ static bool is_chosen(const char *name, char **words)
 int main(int argc, char **argv)
 {
     const test_case_t *groups[] = {message_cases, transfer_cases, connection_cases, delivery_cases,
-                                   cache_cases};
+                                   registration_cases};
     unsigned counts[3] = {0};
 
     on_mock = argc < 2 || strcmp(argv[1], "--verbs") != 0;

@@ -34,7 +34,7 @@ typedef struct test_case {
 
 /* Each ends with an empty case. */
 extern const test_case_t message_cases[], transfer_cases[], connection_cases[], delivery_cases[],
-    cache_cases[];
+    registration_cases[];
 
 /* The owner of a connection. Messages are numbered, and each is checked as it arrives. */
 typedef struct end {

@@ -125,7 +125,7 @@ check "rendezvous on both rails" carries 900 900 with UCX_TLS=rc ./ping
 check "rendezvous by put" with UCX_TLS=rc UCX_RNDV_SCHEME=put_zcopy ./ping
 check "settings of the path" prints rc_verbs/rxe0:1 with UCX_TLS=rc_x UCX_NET_DEVICES=rxe0 \
     UCX_IB_GID_INDEX=1 UCX_IB_SL=3 UCX_IB_TRAFFIC_CLASS=8 UCX_IB_PKEY=0x7fff UCX_RC_FENCE=weak \
-    UCX_IB_PCI_RELAXED_ORDERING=yes UCX_IB_FORK_INIT=yes UCX_RCACHE_ENABLE=n ./ping
+    UCX_IB_PCI_RELAXED_ORDERING=yes UCX_IB_FORK_INIT=yes ./ping
 check "an unusable GID" falls_back UCX_IB_GID_INDEX with UCX_TLS=^sm UCX_IB_GID_INDEX=9 ./ping
 check "a low ulimit -l" falls_back "ulimit -l" with UCX_TLS=^sm with_little_locked_memory ./ping
 

@@ -53,7 +53,6 @@ static void shapes(const char *devices, const char *settings, size_t longest, un
 static void lists_on_one_rail(void)
 {
     shapes("0", "", 512 * KIB, on_mock ? 48 : 16);
-    shapes("0", "RCACHE_ENABLE=n", 512 * KIB, on_mock ? 48 : 16);
 }
 
 static void lists_on_two_rails(void)

@@ -2,7 +2,6 @@
 noinst_LTLIBRARIES += libuct_rdma.la
 libuct_rdma_la_SOURCES = \
     src/uct/rdma/backend.h \
-    src/uct/rdma/cache.c \
     src/uct/rdma/config.c \
     src/uct/rdma/conn.c \
     src/uct/rdma/dial.c \
@@ -15,12 +14,4 @@ libuct_rdma_la_SOURCES = \
     src/uct/rdma/port.h \
     src/uct/rdma/rail.c \
     src/uct/rdma/rma.c \
-    src/uct/rdma/unmap.h \
     src/uct/rdma/wire.h
-
-if OS_LINUX
-libuct_rdma_la_SOURCES += src/uct/rdma/unmap_linux.c
-endif
-if OS_WINDOWS
-libuct_rdma_la_SOURCES += src/uct/rdma/unmap_windows.c
-endif

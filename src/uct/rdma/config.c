@@ -36,11 +36,4 @@ ucs_config_field_t uct_rdma_config_table[] = {
      offsetof(uct_rdma_config_t, fence), UCS_CONFIG_TYPE_ENUM(fence_names)},
     {"RC_LINGER", "10s", "How long a closed connection may take to deliver what was sent.",
      offsetof(uct_rdma_config_t, linger), UCS_CONFIG_TYPE_TIME},
-    {"RCACHE_ENABLE", "try",
-     "Keep memory registered between transfers. It needs a system that reports unmapping.",
-     offsetof(uct_rdma_config_t, cache), UCS_CONFIG_TYPE_TERNARY},
-    {"RCACHE_MAX_REGIONS", "256", "The most registrations that a worker keeps.",
-     offsetof(uct_rdma_config_t, cache_regions), UCS_CONFIG_TYPE_ULUNITS},
-    {"RCACHE_MAX_SIZE", "4G", "The most memory that a worker keeps registered.",
-     offsetof(uct_rdma_config_t, cache_size), UCS_CONFIG_TYPE_MEMUNITS},
     {0}};

@@ -30,9 +30,6 @@ typedef struct uct_rdma_config {
     int srq;
     uct_rdma_fence_t fence;
     double linger;
-    ucs_ternary_auto_value_t cache;
-    size_t cache_regions;
-    size_t cache_size;
 } uct_rdma_config_t;
 
 /* A module's table includes it: {"", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(uct_rdma_config_table)} */

@@ -67,10 +67,7 @@ ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *back
             md->devices[md->count++] = &devices[i];
         }
     }
-    if (md->count > 0) {
-        status = uct_rdma_caching_start(md);
-    }
-    if (status != UCS_OK) {
+    if (md->count == 0) {
         uct_rdma_md_close(&md->base);
         return status;
     }
@@ -84,7 +81,6 @@ void uct_rdma_md_close(uct_md_h base)
 {
     uct_rdma_md_t *md = (uct_rdma_md_t *)base;
 
-    uct_rdma_caching_stop(md);
     for (unsigned i = 0; i < md->count; i++) {
         md->backend->nic_close(md->nics[i]);
     }
@@ -103,9 +99,11 @@ const char *uct_rdma_memory_advice(ucs_status_t status)
     }
 }
 
-ucs_status_t uct_rdma_memh_open(uct_rdma_md_t *md, uintptr_t start, uintptr_t end, unsigned access,
-                                uct_rdma_memh_t **memh_p)
+static ucs_status_t memh_open(uct_rdma_md_t *md, const void *address, size_t length,
+                              unsigned access, uct_rdma_memh_t **memh_p)
 {
+    uintptr_t start = (uintptr_t)address, end = start + length;
+
     if (end < start) {
         return UCS_ERR_INVALID_ADDR;
     }
@@ -134,34 +132,10 @@ ucs_status_t uct_rdma_memh_open(uct_rdma_md_t *md, uintptr_t start, uintptr_t en
     return UCS_OK;
 }
 
-void uct_rdma_memh_close(uct_rdma_md_t *md, uct_rdma_memh_t *memh)
-{
-    for (unsigned i = 0; i < md->count && memh->end > memh->start; i++) {
-        md->backend->region_close(&memh->regions[i]);
-    }
-    free(memh);
-}
-
-static ucs_status_t open_making_room(uct_rdma_md_t *md, uct_rdma_cache_t *cache_or_null,
-                                     const void *address, size_t length, unsigned access,
-                                     uct_rdma_memh_t **memh_p)
-{
-    uintptr_t start = (uintptr_t)address;
-    ucs_status_t status;
-
-    do {
-        status = cache_or_null != NULL && md->is_caching && length > 0
-                     ? uct_rdma_cache_get(cache_or_null, address, length, access, memh_p)
-                     : uct_rdma_memh_open(md, start, start + length, access, memh_p);
-    } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_caches_empty(md));
-    return status;
-}
-
-ucs_status_t uct_rdma_memh_borrow(uct_rdma_cache_t *cache, const void *address, size_t length,
+ucs_status_t uct_rdma_memh_borrow(uct_rdma_md_t *md, const void *address, size_t length,
                                   unsigned access, uct_rdma_memh_t **memh_p)
 {
-    uct_rdma_md_t *md = cache->md;
-    ucs_status_t status = open_making_room(md, cache, address, length, access, memh_p);
+    ucs_status_t status = memh_open(md, address, length, access, memh_p);
 
     if (status == UCS_ERR_EXCEEDS_LIMIT && !atomic_exchange(&md->told_of_limit, true)) {
         ucs_warn("large transfers are copied, because registering %zu bytes failed: %s", length,
@@ -193,8 +167,8 @@ ucs_status_t uct_rdma_mem_reg(uct_md_h base, void *address, size_t length, unsig
                               uct_mem_h *memh_p)
 {
     uct_rdma_md_t *md = (uct_rdma_md_t *)base;
-    ucs_status_t status = open_making_room(md, NULL, address, length, access_of(md, flags),
-                                           (uct_rdma_memh_t **)memh_p);
+    ucs_status_t status =
+        memh_open(md, address, length, access_of(md, flags), (uct_rdma_memh_t **)memh_p);
 
     if (status != UCS_OK && !(flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
         ucs_error("cannot register %zu bytes at %p with %s: %s", length, address, base->tl->name,
@@ -208,19 +182,19 @@ ucs_status_t uct_rdma_borrow_mem(uct_port_t *base, void *address, size_t length,
 {
     uct_rdma_port_t *port = (uct_rdma_port_t *)base;
 
-    return uct_rdma_memh_borrow(&port->cache, address, length, access_of(port->md, flags),
+    return uct_rdma_memh_borrow(port->md, address, length, access_of(port->md, flags),
                                 (uct_rdma_memh_t **)memh_p);
 }
 
 void uct_rdma_mem_dereg(uct_md_h base, uct_mem_h handle)
 {
+    const uct_rdma_md_t *md = (uct_rdma_md_t *)base;
     uct_rdma_memh_t *memh = handle;
 
-    if (memh->cache != NULL) {
-        uct_rdma_cache_put(memh);
-    } else {
-        uct_rdma_memh_close((uct_rdma_md_t *)base, memh);
+    for (unsigned i = 0; i < md->count && memh->end > memh->start; i++) {
+        md->backend->region_close(&memh->regions[i]);
     }
+    free(memh);
 }
 
 void uct_rdma_key_pack(uct_md_h base, uct_mem_h handle, void *buffer)

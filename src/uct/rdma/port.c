@@ -15,7 +15,6 @@
 /* Estimates for choosing protocols: bytes per second, and seconds. */
 #define COPY_RATE     8e9
 #define PIN_RATE      16e9
-#define CACHED_COST   1e-6
 #define REGISTER_COST 20e-6
 
 static size_t address_length(unsigned count)
@@ -87,8 +86,9 @@ static void fill_caps(uct_rdma_port_t *port)
     caps->latency = best->latency;
     caps->bandwidth = 1 / (1 / best->bandwidth + 1 / COPY_RATE);
     caps->zcopy_overhead = 2 * best->latency;
-    caps->rma_overhead = 2 * best->latency + 2 * (md->is_caching ? CACHED_COST : REGISTER_COST);
-    caps->rma_bandwidth = md->is_caching ? all_rails : 1 / (1 / all_rails + 1 / PIN_RATE);
+    /* Each end registers and deregisters its buffer for every transfer. */
+    caps->rma_overhead = 2 * best->latency + 2 * REGISTER_COST;
+    caps->rma_bandwidth = 1 / (1 / all_rails + 1 / PIN_RATE);
 }
 
 static ucs_status_t open_events(uct_rdma_port_t *port)
@@ -131,7 +131,6 @@ ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uc
     ucs_list_head_init(&port->all);
     ucs_list_head_init(&port->ready);
     ucs_list_head_init(&port->broken);
-    uct_rdma_cache_open(&port->cache, port->md);
     fill_address(port, params->max_rails);
     fill_caps(port);
 
@@ -198,7 +197,6 @@ void uct_rdma_port_close(uct_port_t *base)
     ucs_fd_close(port->timer);
     ucs_fd_close(base->event_fd);
     ucs_fd_close(port->notifier);
-    uct_rdma_cache_close(&port->cache);
     ucs_mpool_cleanup(&port->keys, 1);
     ucs_mpool_cleanup(&port->ops, 1);
     uct_port_cleanup(base);
@@ -276,7 +274,6 @@ static unsigned tick(uct_rdma_port_t *port)
     ucs_list_for_each_safe (conn, next, &port->all, all) {
         uct_rdma_conn_tick(conn);
     }
-    uct_rdma_cache_sweep(&port->cache);
     port->is_ticking = !ucs_list_is_empty(&port->all);
     if (port->is_ticking) {
         ucs_timer_set(port->timer, TICK_NS);

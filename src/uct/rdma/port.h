@@ -164,7 +164,6 @@ struct uct_rdma_port {
     uct_rdma_rail_t *rails[UCT_RDMA_NICS_MAX]; /* In order of first use. */
     ucs_list_link_t all, ready, broken;
     ucs_mpool_t ops, keys;
-    uct_rdma_cache_t cache;
     uint32_t stride; /* From one buffer to the next. */
     int numa_node;
     bool is_unusable; /* Its first rail could not be set up, and the user was told. */

@@ -22,11 +22,9 @@ ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma
     block->memory = ucs_aligned_alloc(ucs_page_size(), size);
     if (block->memory != NULL) {
         ucs_numa_prefer(block->memory, size, node);
-        do {
-            status =
-                port->backend->region_open(rail->nic, block->memory, size,
-                                           UCT_RDMA_LOCAL_WRITE | UCT_RDMA_ORDERED, &block->region);
-        } while (status == UCS_ERR_EXCEEDS_LIMIT && uct_rdma_caches_empty(port->md));
+        status =
+            port->backend->region_open(rail->nic, block->memory, size,
+                                       UCT_RDMA_LOCAL_WRITE | UCT_RDMA_ORDERED, &block->region);
     }
     if (status != UCS_OK) {
         /* The limit is the process's, so every worker would say the same. */

@@ -13,8 +13,8 @@ enum {
     STRIPE_MAX = 512 * 1024,
     /* Enough to keep a lane busy. More would only delay messages, and overload a slow rail. */
     LANE_BYTES = 2 * 1024 * 1024,
-    /* Without a cache, copying this much is quicker than registering it. */
-    UNCACHED_BOUNCE_MAX = 128 * 1024
+    /* Copying this much is quicker than registering it. */
+    BOUNCE_MAX = 128 * 1024
 };
 
 typedef struct part {
@@ -297,7 +297,6 @@ static bool register_parts(uct_rdma_port_t *port, uct_rdma_op_t *op)
 {
     uct_rdma_md_t *md = port->md;
     unsigned access = op->opcode == UCT_RDMA_READ ? UCT_RDMA_LOCAL_WRITE : 0;
-    size_t bounce_max = md->is_caching ? md->config->seg_size : UNCACHED_BOUNCE_MAX;
 
     for (unsigned i = 0; i < op->part_count; i++) {
         part_t *part = &op->parts[i];
@@ -306,9 +305,8 @@ static bool register_parts(uct_rdma_port_t *port, uct_rdma_op_t *op)
             uct_rdma_memh_covers(part->memh, part->address, part->length, access)) {
             continue;
         }
-        if (op->left <= bounce_max ||
-            uct_rdma_memh_borrow(&port->cache, part->address, part->length, access, &part->memh) !=
-                UCS_OK) {
+        if (op->left <= BOUNCE_MAX ||
+            uct_rdma_memh_borrow(md, part->address, part->length, access, &part->memh) != UCS_OK) {
             give_back(md, op);
             return false;
         }
