@@ -8,9 +8,11 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include <rdma/mock.c>
 #include <rdma/mock_cm.c>
+#include <uct/rdma/backlog.c>
 #include <uct/rdma/config.c>
 #include <uct/rdma/conn.c>
 #include <uct/rdma/dial.c>
+#include <uct/rdma/exit.c>
 #include <uct/rdma/flush.c>
 #include <uct/rdma/memory.c>
 #include <uct/rdma/message.c>

@@ -266,27 +266,6 @@ static void a_peer_costs_little(void)
     CHECK(mock.locked == locked);
 }
 
-static void swap(int fd, const void *mine, void *theirs, size_t length)
-{
-    CHECK(write(fd, mine, length) == (ssize_t)length);
-    CHECK(recv(fd, theirs, length, MSG_WAITALL) == (ssize_t)length);
-}
-
-static end_t *meet(side_t *side, int fd)
-{
-    char mine[UCT_PORT_ADDRESS_MAX], theirs[UCT_PORT_ADDRESS_MAX];
-    uct_conn_t *conn;
-
-    tl->port_address(side->port, mine);
-    swap(fd, mine, theirs, side->port->address_length);
-    CHECK_OK(tl->connect(side->port, theirs, side->port->address_length, &conn));
-    size_t length = tl->conn_address(conn, mine);
-    swap(fd, mine, theirs, length);
-    CHECK_OK(tl->conn_join(conn, theirs, length));
-    swap(fd, mine, theirs, 1);
-    return adopt(conn);
-}
-
 static void await_failure_in_time(const end_t *end)
 {
     uint64_t start = ucs_clock_ns();

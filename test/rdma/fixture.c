@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,7 +56,7 @@ void *allocate(size_t size)
 
 unsigned random_below(unsigned limit)
 {
-    static uint64_t state = 1;
+    static _Thread_local uint64_t state = 1;
 
     state = state * 6364136223846793005u + 1442695040888963407u;
     return (state >> 33) % limit;
@@ -310,6 +311,27 @@ void pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p)
     await_all(*b_end_p, *a_end_p);
 }
 
+static void swap(int fd, const void *mine, void *theirs, size_t length)
+{
+    CHECK(write(fd, mine, length) == (ssize_t)length);
+    CHECK(recv(fd, theirs, length, MSG_WAITALL) == (ssize_t)length);
+}
+
+end_t *meet(side_t *side, int fd)
+{
+    char mine[UCT_PORT_ADDRESS_MAX], theirs[UCT_PORT_ADDRESS_MAX];
+    uct_conn_t *conn;
+
+    tl->port_address(side->port, mine);
+    swap(fd, mine, theirs, side->port->address_length);
+    CHECK_OK(tl->connect(side->port, theirs, side->port->address_length, &conn));
+    size_t length = tl->conn_address(conn, mine);
+    swap(fd, mine, theirs, length);
+    CHECK_OK(tl->conn_join(conn, theirs, length));
+    swap(fd, mine, theirs, 1);
+    return adopt(conn);
+}
+
 bool progress(void)
 {
     unsigned count = 0;
@@ -370,6 +392,18 @@ static void on_waited(uct_waiter_t *self, ucs_status_t status)
 waiter_t waiter_new(void)
 {
     return (waiter_t){.base.func = on_waited};
+}
+
+ucs_status_t flush(end_t *end)
+{
+    waiter_t waiter = waiter_new();
+    ucs_status_t status = tl->conn_flush(end->conn, &waiter.base);
+
+    while (status == UCS_INPROGRESS && waiter.calls == 0) {
+        progress();
+    }
+    CHECK(waiter.calls == (status == UCS_INPROGRESS));
+    return status == UCS_INPROGRESS ? waiter.status : status;
 }
 
 static void on_completion(uct_completion_t *comp)

@@ -102,6 +102,8 @@ void end_close(end_t *end);
 ucs_status_t try_pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p);
 /* The same, and then exchanges a message, so that both may post. */
 void pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p);
+/* Joins a side to that of another process, which does the same at the other end of a socket. */
+end_t *meet(side_t *side, int fd);
 
 /* Progresses every side. Returns true, or fails the case if it has run for absurdly long. */
 bool progress(void);
@@ -117,6 +119,8 @@ void window_close(window_t *window);
 uct_iov_t piece_of(const window_t *window, size_t offset, size_t length);
 
 waiter_t waiter_new(void);
+/* Flushes, waits, and returns the status. */
+ucs_status_t flush(end_t *end);
 completion_t completion_new(void);
 /* Puts or gets, waits, and returns the status. */
 ucs_status_t transfer(end_t *end, bool is_put, const uct_iov_t *iov, size_t count,

@@ -55,7 +55,7 @@ static void flood_on_a_poor_adapter(void)
     mock.max_inline = 0;
     mock.limits.max_srq_depth = 0;
     mock.limits.max_send_sge = 1;
-    mock.limits.max_send_depth = 4;
+    mock.limits.max_send_depth = 5;
     mock.limits.max_recv_depth = 6;
     mock.limits.max_cq_depth = 32;
     flood("", "");
@@ -165,6 +165,7 @@ static void zero_copy_sends(void)
     memset(window.bytes, 0, window.length);
     await_all(ab, ba);
 
+    CHECK_OK(flush(ab));
     mock.is_paused = true;
     CHECK(send_pieces(ab, &window, 1, true) == UCS_INPROGRESS);
     uct_conn_wait_sent(ab->conn, &waiter.base);

@@ -1,8 +1,9 @@
-/* The mock back end. One thread drives it, and polling any queue moves every queue pair. */
+/* The mock back end. Polling any queue moves every queue pair. */
 #include "mock.h"
 #include "fixture.h"
 
 #include <ucs/sys/socket.h>
+#include <ucs/sys/thread.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,7 +58,7 @@ typedef struct qp {
     fifo_t works, receives;
     uint32_t taken, unsignalled;
     uint32_t peer;
-    bool is_halted;
+    bool is_halted, drops_results;
 } qp_t;
 
 mock_t mock = {.limits = {.latency = 1e-6,
@@ -72,6 +73,10 @@ mock_t mock = {.limits = {.latency = 1e-6,
                           .max_cq_depth = 4096},
                .max_inline = 64,
                .max_locked = SIZE_MAX};
+
+/* Held by each call that uses what a poll does, since the engine polls from several threads. */
+static ucs_mutex_t lock;
+UCS_FORK_GUARD(lock, NULL)
 
 static region_t *regions[MAX_OBJECTS];
 static qp_t *qps[MAX_OBJECTS];
@@ -151,7 +156,9 @@ static ucs_status_t region_open(uct_rdma_nic_t *nic, void *address, size_t lengt
     region_t *region = object_new(sizeof(*region));
     *region = (region_t){(nic_t *)nic, (uintptr_t)address, length, access, ++region_count};
     CHECK(length > 0 && region_count < MAX_OBJECTS);
+    ucs_mutex_lock(&lock);
     regions[region->key] = region;
+    ucs_mutex_unlock(&lock);
     mock.locked += length;
     *handle = (uct_rdma_region_t){region, region->key, region->key};
     return UCS_OK;
@@ -162,7 +169,9 @@ static void region_close(uct_rdma_region_t *handle)
     region_t *region = handle->handle;
 
     mock.locked -= region->length;
+    ucs_mutex_lock(&lock);
     regions[region->key] = NULL;
+    ucs_mutex_unlock(&lock);
     object_free(region);
 }
 
@@ -208,10 +217,8 @@ static void report(qp_t *qp, uint64_t id, uint32_t length, ucs_status_t status, 
     }
 }
 
-static void qp_halt(uct_rdma_qp_t *base)
+static void flush_queues(qp_t *qp)
 {
-    qp_t *qp = (qp_t *)base;
-
     qp->is_halted = true;
     while (qp->receives.count > 0) {
         report(qp, ((uct_rdma_receive_t *)fifo_pop(&qp->receives))->id, 0, UCS_ERR_CANCELED, 0);
@@ -219,6 +226,14 @@ static void qp_halt(uct_rdma_qp_t *base)
     while (qp->works.count > 0) {
         report(qp, ((work_t *)fifo_pop(&qp->works))->base.id, 0, UCS_ERR_CANCELED, 0);
     }
+}
+
+static void qp_halt(uct_rdma_qp_t *qp)
+{
+    ucs_mutex_lock(&lock);
+    flush_queues((qp_t *)qp);
+    ((qp_t *)qp)->drops_results = mock.halt_drops_results && ((qp_t *)qp)->cq->srq.depth == 0;
+    ucs_mutex_unlock(&lock);
 }
 
 /* Copies between a request's list and the other end's bytes. */
@@ -288,7 +303,7 @@ static ucs_status_t execute(const qp_t *qp, const work_t *work)
     }
     if (length > 0 &&
         !allows(peer, base->remote_key, base->remote_address, length, rights[base->opcode])) {
-        qp_halt(&peer->base);
+        flush_queues(peer);
         return UCS_ERR_INVALID_ADDR;
     }
     move(qp, work, (char *)remote, base->opcode != UCT_RDMA_WRITE);
@@ -316,7 +331,7 @@ static void carry(qp_t *qp)
             qp->unsignalled = 0;
         }
         if (status != UCS_OK) {
-            qp_halt(&qp->base);
+            flush_queues(qp);
         }
     }
 }
@@ -326,6 +341,7 @@ static unsigned cq_poll(uct_rdma_cq_t *base, uct_rdma_result_t *results)
     cq_t *cq = (cq_t *)base;
     unsigned count = 0;
 
+    ucs_mutex_lock(&lock);
     for (uint32_t i = 1; i <= qp_count && !mock.is_paused; i++) {
         if (qps[i] != NULL) {
             carry(qps[i]);
@@ -334,17 +350,23 @@ static unsigned cq_poll(uct_rdma_cq_t *base, uct_rdma_result_t *results)
     while (count < UCT_RDMA_BATCH && cq->results.count > 0) {
         const result_t *result = fifo_pop(&cq->results);
 
-        if (qps[result->base.qp_number] != NULL) {
-            qps[result->base.qp_number]->taken -= result->frees;
+        qp_t *qp = qps[result->base.qp_number];
+        if (qp != NULL) {
+            qp->taken -= result->frees;
         }
-        results[count++] = result->base;
+        if (qp == NULL || !qp->drops_results) {
+            results[count++] = result->base;
+        }
     }
+    ucs_mutex_unlock(&lock);
     return count;
 }
 
 static ucs_status_t cq_arm(uct_rdma_cq_t *cq)
 {
+    ucs_mutex_lock(&lock);
     ((cq_t *)cq)->is_armed = true;
+    ucs_mutex_unlock(&lock);
     return UCS_OK;
 }
 
@@ -354,10 +376,12 @@ static ucs_status_t post_receives(fifo_t *queue, const uct_rdma_receive_t *recei
     if (mock_fails()) {
         return UCS_ERR_IO_ERROR;
     }
+    ucs_mutex_lock(&lock);
     mock.receive_posts++;
     for (unsigned i = 0; i < count; i++) {
         *(uct_rdma_receive_t *)fifo_push(queue) = receives[i];
     }
+    ucs_mutex_unlock(&lock);
     return UCS_OK;
 }
 
@@ -383,12 +407,14 @@ static ucs_status_t qp_open(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *param
         return UCS_ERR_IO_ERROR;
     }
     qp_t *qp = object_new(sizeof(*qp));
+    ucs_mutex_lock(&lock);
     *qp = (qp_t){.base = {++qp_count, mock.max_inline},
                  .cq = (cq_t *)cq,
                  .params = *params,
                  .works = fifo_new(sizeof(work_t), params->send_depth),
                  .receives = fifo_new(sizeof(uct_rdma_receive_t), params->recv_depth)};
     qps[qp_count] = qp;
+    ucs_mutex_unlock(&lock);
     *qp_p = &qp->base;
     return UCS_OK;
 }
@@ -397,8 +423,10 @@ static void qp_close(uct_rdma_qp_t *base)
 {
     qp_t *qp = (qp_t *)base;
 
+    ucs_mutex_lock(&lock);
     CHECK(qp->is_halted);
     qps[base->number] = NULL;
+    ucs_mutex_unlock(&lock);
     object_free(qp->works.items);
     object_free(qp->receives.items);
     object_free(qp);
@@ -413,6 +441,7 @@ static ucs_status_t qp_post(uct_rdma_qp_t *base, const uct_rdma_work_t *works, u
     if (mock_fails()) {
         return UCS_ERR_IO_ERROR;
     }
+    ucs_mutex_lock(&lock);
     mock.posts++;
     for (const uct_rdma_work_t *from = works; from < works + count; from++) {
         work_t *work = fifo_push(&qp->works);
@@ -438,8 +467,9 @@ static ucs_status_t qp_post(uct_rdma_qp_t *base, const uct_rdma_work_t *works, u
         mock.fenced += (from->flags & UCT_RDMA_FENCE) != 0;
     }
     if (qp->is_halted) {
-        qp_halt(base);
+        flush_queues(qp);
     }
+    ucs_mutex_unlock(&lock);
     return UCS_OK;
 }
 
@@ -456,7 +486,9 @@ static void qp_address(uct_rdma_qp_t *qp, const void *peer_place UCS_V_UNUSED, v
 
 static ucs_status_t qp_join(uct_rdma_qp_t *qp, const void *peer_address)
 {
+    ucs_mutex_lock(&lock);
     memcpy(&((qp_t *)qp)->peer, peer_address, sizeof(uint32_t));
+    ucs_mutex_unlock(&lock);
     return mock_fails() ? UCS_ERR_IO_ERROR : UCS_OK;
 }
 

@@ -10,10 +10,11 @@
 typedef struct mock {
     uct_rdma_nic_t limits; /* Of the nics that are opened from now on. */
     uint32_t max_inline;
-    size_t max_locked;     /* Registered bytes, on all nics. */
-    unsigned failing_call; /* Counts down, and the call that takes it to zero fails. */
-    bool is_paused;        /* Nothing is carried. */
-    bool garbles;          /* The next send arrives with a wrong header. */
+    size_t max_locked;       /* Registered bytes, on all nics. */
+    unsigned failing_call;   /* Counts down, and the call that takes it to zero fails. */
+    bool is_paused;          /* Nothing is carried. */
+    bool halt_drops_results; /* As destroying a queue pair may, which is how nd halts one. */
+    bool garbles;            /* The next send arrives with a wrong header. */
 
     uct_rdma_nic_t *last_nic;
     size_t locked;

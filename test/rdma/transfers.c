@@ -120,6 +120,33 @@ static void pieces_are_chained(void)
     window_close(&remote);
 }
 
+/* The sender makes no call after the put. The second rail is a third as fast as the first. */
+static void a_long_put_is_posted_whole(void)
+{
+    side_t *a = side_open("01", "");
+
+    mock.last_nic->bandwidth /= 3;
+    side_t *b = side_open("01", "");
+    window_t local = window_open(a, 32 * MIB, 1), remote = window_open(b, 32 * MIB, 2);
+    uct_iov_t iov = piece_of(&local, 0, local.length);
+    completion_t comp = completion_new();
+    end_t *ab, *ba;
+
+    pair(a, b, &ab, &ba);
+    a->is_stopped = true;
+    mock.carried[0] = mock.carried[1] = 0;
+    CHECK(ab->conn->ops.put(ab->conn, &iov, 1, (uintptr_t)remote.bytes, remote.key, &comp.base) ==
+          UCS_INPROGRESS);
+    while (mock.carried[0] + mock.carried[1] < local.length) {
+        progress();
+    }
+    CHECK(is_filled(remote.bytes, remote.length, 1));
+    CHECK(mock.carried[1] > 7 * MIB && mock.carried[1] < 9 * MIB);
+    end_close(ab);
+    window_close(&local);
+    window_close(&remote);
+}
+
 static void what_cannot_be_registered_is_bounced(void)
 {
     side_t *a = side_open("01", ""), *b = side_open("01", "");
@@ -230,6 +257,8 @@ static void closing_ends_transfers(void)
     end_t *ab, *ba;
 
     pair(a, b, &ab, &ba);
+    CHECK_OK(flush(ab));
+    mock.is_paused = true;
     for (unsigned i = 0; i < 2; i++) {
         CHECK(ab->conn->ops.get(ab->conn, &iov[i], 1, (uintptr_t)remote.bytes, remote.key,
                                 &comps[i].base) == UCS_INPROGRESS);
@@ -238,6 +267,7 @@ static void closing_ends_transfers(void)
     for (unsigned i = 0; i < 2; i++) {
         CHECK(comps[i].calls == 1 && comps[i].base.status == UCS_ERR_CANCELED);
     }
+    mock.is_paused = false;
 
     iov[1] = piece_of(&remote, 0, remote.length);
     CHECK(ba->conn->ops.put(ba->conn, &iov[1], 1, (uintptr_t)local.bytes, local.key,
@@ -256,6 +286,7 @@ const test_case_t transfer_cases[] = {
     {"lists_are_cut_to_the_limits", lists_are_cut_to_the_limits, ANY},
     {"both_rails_carry_data", both_rails_carry_data, JOINING | VERBS},
     {"pieces_are_chained", pieces_are_chained, JOINING},
+    {"a_long_put_is_posted_whole", a_long_put_is_posted_whole, JOINING},
     {"what_cannot_be_registered_is_bounced", what_cannot_be_registered_is_bounced, MOCK},
     {"atomics", atomics, JOINING | VERBS},
     {"keys_are_checked", keys_are_checked, ANY},

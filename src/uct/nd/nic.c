@@ -333,3 +333,18 @@ static uct_tl_t uct_nd_tl = {UCT_RDMA_OPERATIONS, .name = "nd",
                              .config = UCS_CONFIG_GET_TABLE(uct_nd_config_table),
                              .list_devices = list_devices, .md_open = md_open};
 UCT_TL_REGISTER(uct_nd_tl)
+
+/*
+ * A DLL's destructors, and its `atexit`, run after the provider has been detached. The C runtime's
+ * own list runs before that.
+ */
+UCS_F_CTOR static void watch_exit(void)
+{
+#ifdef _UCRT
+    extern int runtime_atexit(void (*func)(void)) __asm__("_crt_atexit");
+#else
+    extern int (*runtime_atexit)(void (*func)(void)) __asm__("__imp_atexit");
+#endif
+
+    runtime_atexit(uct_rdma_wait_at_exit);
+}

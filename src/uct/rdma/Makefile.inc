@@ -2,10 +2,12 @@
 noinst_LTLIBRARIES += libuct_rdma.la
 libuct_rdma_la_SOURCES = \
     src/uct/rdma/backend.h \
+    src/uct/rdma/backlog.c \
     src/uct/rdma/config.c \
     src/uct/rdma/conn.c \
     src/uct/rdma/dial.c \
     src/uct/rdma/engine.h \
+    src/uct/rdma/exit.c \
     src/uct/rdma/flush.c \
     src/uct/rdma/memory.c \
     src/uct/rdma/memory.h \

@@ -3,8 +3,9 @@
  * below, each the first member of a struct of its own, and decides nothing: credits, buffers,
  * splitting, handshakes and crossed connects are the engine's. engine.h makes it a transport.
  *
- * Calls on a nic and its regions come from any thread. All others come from the thread that is
- * using the port. A call that fails logs why, unless its comment says otherwise.
+ * Calls on a nic and its regions come from any thread. So do `cq_poll`, `srq_post` and `qp_post`,
+ * one at a time for a port. All others come from the thread that is using the port. A call that
+ * fails logs why, unless its comment says otherwise.
  */
 #ifndef UCT_RDMA_BACKEND_H
 #define UCT_RDMA_BACKEND_H
@@ -65,6 +66,8 @@ typedef struct uct_rdma_region {
 typedef struct uct_rdma_cq {
     ucs_fd_t event_fd; /* Turns readable after `cq_arm`, or UCS_FD_NONE if uct_rdma_wake is used. */
 } uct_rdma_cq_t;
+
+#define UCT_RDMA_NO_QP UINT32_MAX /* No queue pair has this number. */
 
 typedef struct uct_rdma_qp {
     uint32_t number;     /* Names it in results. No two open ones on a cq have the same. */
@@ -188,7 +191,10 @@ typedef struct uct_rdma_backend {
     /* Receives may be posted at once. */
     ucs_status_t (*qp_open)(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *params,
                             uct_rdma_qp_t **qp_p);
-    /* Breaks it for good. On return the adapter is done with the memory of what `qp_post` took. */
+    /*
+     * Breaks it for good. On return the adapter is done with the memory of what `qp_post` took.
+     * Results that are not yet polled may be dropped, unless they hold shared receive buffers.
+     */
     void (*qp_halt)(uct_rdma_qp_t *qp);
     /* It is halted, and its link is closed. */
     void (*qp_close)(uct_rdma_qp_t *qp);

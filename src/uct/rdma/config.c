@@ -27,13 +27,13 @@ ucs_config_field_t uct_rdma_config_table[] = {
     {"IB_RX_QUEUE_LEN", "512", "Buffers in the shared receive queue.",
      offsetof(uct_rdma_config_t, rx_queue_len), UCS_CONFIG_TYPE_UINT},
     {"RC_CQ_LEN", "32767",
-     "Entries in a completion queue. A peer needs 3, and without a shared receive queue\n"
-     "RC_CREDITS + 7.",
+     "Entries in a completion queue. A peer needs 4, and without a shared receive queue\n"
+     "RC_CREDITS + 8.",
      offsetof(uct_rdma_config_t, cq_len), UCS_CONFIG_TYPE_UINT},
     {"RC_FENCE", "auto",
      "weak makes each put and atomic wait in the adapter for earlier gets. none and auto leave\n"
      "ordering to fence and flush calls, which wait for completions.",
      offsetof(uct_rdma_config_t, fence), UCS_CONFIG_TYPE_ENUM(fence_names)},
-    {"RC_LINGER", "10s", "How long a closed connection may take to deliver what was sent.",
+    {"RC_LINGER", "10s", "How long closing or exiting may wait for what was sent to arrive.",
      offsetof(uct_rdma_config_t, linger), UCS_CONFIG_TYPE_TIME},
     {0}};

@@ -1,6 +1,8 @@
 /* The life of a connection: its lanes, joining point to point, breaking, and closing. */
 #include <uct/rdma/port.h>
 
+#include <ucs/sys/clock.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +25,9 @@ ucs_status_t uct_rdma_conn_new(uct_rdma_port_t *port, uint64_t peer_id, unsigned
     }
     uct_conn_init(&conn->base, &port->base, peer_id);
     ucs_list_head_init(&conn->queue);
+    ucs_mutex_lock(&port->lock);
     ucs_list_add_tail(&port->all, &conn->all);
+    ucs_mutex_unlock(&port->lock);
     *conn_p = conn;
     return UCS_OK;
 }
@@ -60,8 +64,10 @@ ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigne
     }
     lane->qp->max_inline = ucs_min(lane->qp->max_inline, params.max_inline);
     rail->cq_spare -= lane->cq_share;
+    ucs_mutex_lock(&port->lock);
     ucs_hash_insert(&rail->lanes, &lane->entry, lane->qp->number);
     conn->lane_count++;
+    ucs_mutex_unlock(&port->lock);
 
     if (is_first) {
         conn->base.device = uct_rdma_rail_name(rail);
@@ -76,42 +82,57 @@ ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigne
 
 static void halt(uct_rdma_conn_t *conn)
 {
-    const uct_rdma_backend_t *backend = uct_rdma_port_of(conn)->backend;
+    uct_rdma_port_t *port = uct_rdma_port_of(conn);
 
+    ucs_mutex_lock(&port->lock);
     for (unsigned i = 0; i < conn->lane_count; i++) {
-        backend->qp_halt(conn->lanes[i].qp);
+        uct_rdma_lane_t *lane = &conn->lanes[i];
+
+        lane->is_down = true;
+        uct_rdma_backlog_fill(lane->rail); /* Halting may drop the messages that arrived. */
+        port->backend->qp_halt(lane->qp);
     }
+    ucs_mutex_unlock(&port->lock);
     if (conn->link != NULL) {
-        backend->link_close(conn->link);
+        port->backend->link_close(conn->link);
         conn->link = NULL;
     }
 }
 
 void uct_rdma_conn_strip(uct_rdma_conn_t *conn)
 {
+    uct_rdma_port_t *port = uct_rdma_port_of(conn);
+
     if (conn->state < UCT_RDMA_BROKEN) {
         halt(conn);
     }
+    ucs_mutex_lock(&port->lock);
     for (unsigned i = 0; i < conn->lane_count; i++) {
         uct_rdma_lane_t *lane = &conn->lanes[i];
 
-        uct_rdma_port_of(conn)->backend->qp_close(lane->qp);
+        uct_rdma_backlog_forget(&lane->rail->backlog, lane->qp->number);
+        port->backend->qp_close(lane->qp);
         ucs_hash_remove(&lane->rail->lanes, &lane->entry);
         lane->rail->cq_spare += lane->cq_share;
     }
+    conn->lane_count = 0;
+    ucs_mutex_unlock(&port->lock);
     uct_rdma_block_close(conn->lanes[0].rail, &conn->ring.block);
     memset(&conn->ring, 0, sizeof(conn->ring));
-    conn->lane_count = 0;
 }
 
 void uct_rdma_conn_free(uct_rdma_conn_t *conn)
 {
+    uct_rdma_port_t *port = uct_rdma_port_of(conn);
+
     uct_rdma_conn_strip(conn);
     if (!conn->is_closed) {
         uct_conn_cleanup(&conn->base);
     }
     ucs_list_del(&conn->queue);
+    ucs_mutex_lock(&port->lock);
     ucs_list_del(&conn->all);
+    ucs_mutex_unlock(&port->lock);
     free(conn->sockaddrs);
     free(conn);
 }
@@ -349,12 +370,7 @@ static void end_operations(uct_rdma_conn_t *conn, ucs_status_t status)
 static void disown(uct_rdma_conn_t *conn)
 {
     conn->is_closed = true;
-    conn->status = UCS_ERR_CANCELED;
-    conn->age = 0;
-    conn->credits = 0;
-    conn->wants_writable = false;
     conn->base.acceptor = NULL;
-    uct_rdma_flush_end(conn, UINT64_MAX, UCS_ERR_CANCELED);
     uct_conn_cleanup(&conn->base);
 }
 
@@ -372,19 +388,85 @@ void uct_rdma_conn_end(uct_rdma_conn_t *conn)
     free_if_done(conn);
 }
 
+static bool uses_owners_memory(const uct_rdma_conn_t *conn)
+{
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        if (conn->lanes[i].acked < conn->lanes[i].last_zcopy) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * Only halting a queue pair takes the owner's memory back from the adapter, and that drops the
+ * messages in it. So while it has both that memory and messages that were reported sent, this waits
+ * for the adapter to finish with either. The peer need make no call for that.
+ */
+static void wait_until_halting_is_harmless(uct_rdma_conn_t *conn)
+{
+    uct_rdma_port_t *port = uct_rdma_port_of(conn);
+    uint64_t start = ucs_clock_ns();
+
+    while (uses_owners_memory(conn)) {
+        ucs_mutex_lock(&port->lock);
+        for (unsigned i = 0; i < conn->lane_count; i++) {
+            uct_rdma_backlog_fill(conn->lanes[i].rail);
+        }
+        bool is_delivering = uct_rdma_conn_is_delivering(conn, conn->lanes[0].last_copied);
+        ucs_mutex_unlock(&port->lock);
+
+        if (!is_delivering) {
+            return;
+        }
+        if ((double)(ucs_clock_ns() - start) / UCS_NS_PER_SEC > port->md->config->linger) {
+            uct_rdma_conn_warn_of_loss(conn);
+            return;
+        }
+        ucs_thread_yield();
+    }
+}
+
+/* Ends the one-sided operations, and leaves their slots to the adapter, which has only buffers. */
+static void cancel_operations(uct_rdma_conn_t *conn)
+{
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        const uct_rdma_lane_t *lane = &conn->lanes[i];
+        uct_rdma_slot_t *slot = lane->oldest;
+
+        for (uint64_t count = lane->retired; count < lane->posted; count++, slot = slot->next) {
+            if (slot->op != NULL) {
+                uct_rdma_op_piece_done(conn, slot, UCS_ERR_CANCELED);
+                slot->op = NULL;
+            }
+        }
+    }
+    if (conn->op != NULL) {
+        uct_rdma_op_abandon(conn, UCS_ERR_CANCELED);
+    }
+}
+
 void uct_rdma_conn_close(uct_conn_t *base)
 {
     uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
 
+    /* Any call by one of its last callbacks fails. */
+    conn->status = UCS_ERR_CANCELED;
+    conn->credits = 0;
+    conn->wants_writable = false;
+    if (conn->state == UCT_RDMA_READY) {
+        wait_until_halting_is_harmless(conn);
+    }
     /* It stays until BYE is acknowledged, which speaks for every message before it. */
-    if (conn->state == UCT_RDMA_READY && conn->ops == 0 && conn->zcopy_done == base->posted) {
+    if (conn->state == UCT_RDMA_READY && !uses_owners_memory(conn)) {
+        cancel_operations(conn);
+        uct_rdma_flush_end(conn, UINT64_MAX, UCS_ERR_CANCELED);
         disown(conn);
         uct_rdma_conn_enqueue(conn, NULL);
         uct_rdma_send_control(conn, UCT_RDMA_BYE);
         return;
     }
 
-    /* The adapter is using the owner's memory, and only halting it takes that back. */
     uct_rdma_conn_break(conn, UCS_ERR_CANCELED);
     end_operations(conn, UCS_ERR_CANCELED);
     disown(conn);
@@ -393,8 +475,6 @@ void uct_rdma_conn_close(uct_conn_t *base)
 
 void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
 {
-    double linger = uct_rdma_port_of(conn)->md->config->linger;
-
     conn->age++;
     if (conn->state == UCT_RDMA_OVER) {
         free_if_done(conn);
@@ -408,8 +488,6 @@ void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
 
     if (conn->state == UCT_RDMA_UNJOINED && conn->lane_count == 0) {
         uct_rdma_dial_again(conn);
-    } else if (conn->state == UCT_RDMA_READY && conn->is_closed && conn->age > linger) {
-        uct_rdma_conn_give_up(conn);
     } else if (conn->state == UCT_RDMA_READY && conn->is_live && !conn->was_heard &&
                conn->controls == 0) {
         uct_rdma_send_probe(conn);
@@ -419,11 +497,8 @@ void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
 
 void uct_rdma_conn_give_up(uct_rdma_conn_t *conn)
 {
-    if (conn->lanes[0].posted != conn->lanes[0].retired) {
-        ucs_warn_limited(
-            "messages on a closed connection may be lost, because the peer on %s had "
-            "no buffers for them: raise UCX_RC_LINGER here or UCX_IB_RX_QUEUE_LEN there",
-            conn->base.device);
+    if (!uct_rdma_conn_is_delivered(conn)) {
+        uct_rdma_conn_warn_of_loss(conn);
     }
     uct_rdma_conn_break(conn, UCS_ERR_TIMED_OUT);
 }

@@ -57,6 +57,9 @@ bool uct_rdma_reaches(uct_port_t *base, const void *address, size_t length, bool
 unsigned uct_rdma_progress(uct_port_t *base);
 ucs_status_t uct_rdma_arm(uct_port_t *base);
 
+/* Waits until what open ports have reported sent has arrived. A module calls it at exit. */
+void uct_rdma_wait_at_exit(void);
+
 ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t length,
                               uct_conn_t **conn_p);
 void uct_rdma_conn_close(uct_conn_t *base);

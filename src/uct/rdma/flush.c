@@ -9,7 +9,7 @@ void uct_rdma_lane_note_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *r
     unsigned kind = uct_rdma_id_kind(result->id);
     uint64_t count = result->id >> UCT_RDMA_ID_BITS;
 
-    if (kind == UCT_RDMA_ID_RECEIVE || lane->has_failed) {
+    if (lane->has_failed) {
         return;
     }
     /* A request that fails always has a result, so all before the first such have succeeded. */
@@ -25,6 +25,21 @@ void uct_rdma_lane_note_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *r
 bool uct_rdma_conn_is_delivered(const uct_rdma_conn_t *conn)
 {
     return conn->unreturned == 0 || conn->lanes[0].acked >= conn->lanes[0].last_message;
+}
+
+bool uct_rdma_conn_is_delivering(const uct_rdma_conn_t *conn, uint64_t ticket)
+{
+    const uct_rdma_lane_t *lane = &conn->lanes[0];
+
+    return conn->unreturned > 0 && lane->acked < ticket && !lane->is_down && !lane->rail->nic->dead;
+}
+
+void uct_rdma_conn_warn_of_loss(const uct_rdma_conn_t *conn)
+{
+    ucs_warn_limited(
+        "messages may be lost, because a peer on %s has not taken them in time and may be "
+        "stopped: raise UCX_RC_LINGER here, or UCX_IB_RX_QUEUE_LEN there",
+        conn->base.device);
 }
 
 void uct_rdma_flush_advance(uct_rdma_conn_t *conn)

@@ -13,12 +13,19 @@ ucs_status_t uct_rdma_lane_post(uct_rdma_lane_t *lane, const uct_rdma_work_t *wo
 
     rail->counts.posts++;
     rail->counts.works += count;
+
+    ucs_mutex_lock(&rail->port->lock);
     if (works[count - 1].flags & UCT_RDMA_SIGNALLED) {
         rail->counts.signalled++;
         lane->last_signalled = lane->posted;
     }
-
+    if (works->opcode == UCT_RDMA_SEND && uct_rdma_id_kind(works->id) == UCT_RDMA_ID_SLOT) {
+        lane->last_message = lane->posted;
+        *(lane->newest->is_zcopy ? &lane->last_zcopy : &lane->last_copied) = lane->posted;
+    }
     ucs_status_t status = rail->port->backend->qp_post(lane->qp, works, count);
+    ucs_mutex_unlock(&rail->port->lock);
+
     if (ucs_unlikely(status != UCS_OK)) {
         uct_rdma_conn_break(lane->conn, status);
     }
@@ -32,6 +39,12 @@ ucs_status_t uct_rdma_conn_refuse(uct_rdma_conn_t *conn)
     }
     conn->wants_writable = true;
     return UCS_ERR_NO_RESOURCE;
+}
+
+/* Only the port's user changes the count, so this needs no atomic addition. */
+static inline void set_unreturned(uct_rdma_conn_t *conn, uint32_t count)
+{
+    atomic_store_explicit(&conn->unreturned, count, memory_order_relaxed);
 }
 
 /* The buffer is that of the rail's first free slot, which is taken only if it is sent. */
@@ -61,7 +74,7 @@ static inline ucs_status_t send_data(uct_rdma_conn_t *conn, unsigned id, size_t 
     *header = (uct_rdma_header_t){.kind = UCT_RDMA_DATA, .id = id, .credits = conn->owed};
     conn->owed = 0;
     conn->credits--;
-    conn->unreturned++;
+    set_unreturned(conn, conn->unreturned + 1);
     conn->is_live = true;
     sges[0] = (uct_rdma_sge_t){header, sizeof(*header) + copied, rail->block.region.local_key};
 
@@ -78,7 +91,6 @@ static inline ucs_status_t send_data(uct_rdma_conn_t *conn, unsigned id, size_t 
         rail->free_count < rail->slot_count / 2) {
         work.flags |= UCT_RDMA_SIGNALLED;
     }
-    lane->last_message = lane->posted;
     return uct_rdma_lane_post(lane, &work, 1);
 }
 
@@ -294,7 +306,7 @@ void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length
         upcalls->accepted(&conn->base);
         conn->base.acceptor = NULL;
     }
-    conn->unreturned -= header.credits;
+    set_unreturned(conn, conn->unreturned - header.credits);
     if (header.credits > 0 && conn->state == UCT_RDMA_READY) {
         conn->credits += header.credits;
         uct_rdma_conn_nudge(conn);

@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define TICK_NS UCS_NS_PER_SEC
+/* The next look at a shared receive queue that ran dry, since more may be waiting for it. */
+#define SPILL_NS (10 * UCS_NS_PER_MS)
 /* How long closing waits for a peer that may never have joined, and so may never answer. */
 #define UNUSED_LINGER_S 0.05
 
@@ -133,6 +135,7 @@ ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uc
     ucs_list_head_init(&port->broken);
     fill_address(port, params->max_rails);
     fill_caps(port);
+    uct_rdma_exit_add(port);
 
     if (params->may_sleep) {
         status = open_events(port);
@@ -182,6 +185,10 @@ void uct_rdma_port_close(uct_port_t *base)
         }
     }
 
+    uct_rdma_exit_remove(port);
+    if (port->timer_watch != NULL) {
+        ucs_watch_stop(port->timer_watch);
+    }
     ucs_list_for_each_safe (conn, next, &port->all, all) {
         uct_rdma_conn_free(conn);
     }
@@ -190,9 +197,6 @@ void uct_rdma_port_close(uct_port_t *base)
     }
     for (unsigned i = 0; i < port->rail_count; i++) {
         uct_rdma_rail_close(port->rails[i]);
-    }
-    if (port->timer_watch != NULL) {
-        ucs_watch_stop(port->timer_watch);
     }
     ucs_fd_close(port->timer);
     ucs_fd_close(base->event_fd);
@@ -222,12 +226,22 @@ void uct_rdma_wake(uct_port_t *port)
     call((uct_rdma_port_t *)port, UCT_RDMA_CALL_CM);
 }
 
-/* The service thread keeps the time, so that progress need not read a clock. */
+/*
+ * The service thread keeps the time, so that progress need not read a clock. If the last tick was
+ * not taken, the port's user is busy elsewhere, and this keeps buffers posted for its peers.
+ */
 static bool on_timer(void *arg)
 {
     uct_rdma_port_t *port = arg;
+    bool has_spilled = false;
 
-    ucs_timer_set(port->timer, 0);
+    if ((atomic_load(&port->calls) & UCT_RDMA_CALL_TICK) && ucs_mutex_trylock(&port->lock)) {
+        for (unsigned i = 0; i < port->rail_count; i++) {
+            has_spilled |= port->rails[i]->srq_depth > 0 && uct_rdma_backlog_spill(port->rails[i]);
+        }
+        ucs_mutex_unlock(&port->lock);
+    }
+    ucs_timer_set(port->timer, has_spilled ? SPILL_NS : TICK_NS);
     call(port, UCT_RDMA_CALL_TICK);
     return true;
 }
@@ -255,9 +269,11 @@ static unsigned drain(uct_rdma_port_t *port)
     unsigned total = 0;
 
     for (unsigned i = 0; i < port->rail_count; i++) {
-        uint32_t limit = total + port->rails[i]->cq_depth + UCT_RDMA_BATCH;
         unsigned count;
 
+        ucs_mutex_lock(&port->lock);
+        size_t limit = total + port->rails[i]->backlog.count + port->rails[i]->cq_depth;
+        ucs_mutex_unlock(&port->lock);
         do {
             count = uct_rdma_rail_poll(port->rails[i]);
             total += count;
@@ -275,9 +291,7 @@ static unsigned tick(uct_rdma_port_t *port)
         uct_rdma_conn_tick(conn);
     }
     port->is_ticking = !ucs_list_is_empty(&port->all);
-    if (port->is_ticking) {
-        ucs_timer_set(port->timer, TICK_NS);
-    }
+    ucs_timer_set(port->timer, port->is_ticking ? TICK_NS : 0);
     return count;
 }
 
@@ -364,30 +378,34 @@ unsigned uct_rdma_progress(uct_port_t *base)
     return count;
 }
 
+static ucs_status_t arm_rail(uct_rdma_rail_t *rail)
+{
+    if (rail->backlog.count > 0 || has_slots_to_share(rail)) {
+        return UCS_ERR_BUSY;
+    }
+    ucs_status_t status = rail->port->backend->cq_arm(rail->cq);
+    if (status != UCS_OK) {
+        return status;
+    }
+    /* Only a result that comes after the arming wakes. */
+    uct_rdma_backlog_fill(rail);
+    return rail->backlog.count > 0 ? UCS_ERR_BUSY : UCS_OK;
+}
+
 ucs_status_t uct_rdma_arm(uct_port_t *base)
 {
     uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+    ucs_status_t status = UCS_OK;
 
     ucs_notifier_drain(port->notifier);
     if (atomic_load(&port->calls) != 0 || !ucs_list_is_empty(&port->broken) ||
         !ucs_list_is_empty(&port->ready)) {
         return UCS_ERR_BUSY;
     }
-    for (unsigned i = 0; i < port->rail_count; i++) {
-        uct_rdma_rail_t *rail = port->rails[i];
-
-        if (rail->early_count > 0 || has_slots_to_share(rail)) {
-            return UCS_ERR_BUSY;
-        }
-        ucs_status_t status = port->backend->cq_arm(rail->cq);
-        if (status != UCS_OK) {
-            return status;
-        }
-        /* Only a result that comes after the arming wakes. */
-        rail->early_count = port->backend->cq_poll(rail->cq, rail->results);
-        if (rail->early_count > 0) {
-            return UCS_ERR_BUSY;
-        }
+    ucs_mutex_lock(&port->lock);
+    for (unsigned i = 0; i < port->rail_count && status == UCS_OK; i++) {
+        status = arm_rail(port->rails[i]);
     }
-    return UCS_OK;
+    ucs_mutex_unlock(&port->lock);
+    return status;
 }

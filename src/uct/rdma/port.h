@@ -10,6 +10,7 @@
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/service.h>
+#include <ucs/sys/thread.h>
 #include <uct/rdma/memory.h>
 #include <uct/rdma/wire.h>
 
@@ -17,8 +18,8 @@ enum {
     UCT_RDMA_IOV_MAX = 16,
     /* Credit messages and probes that a connection may have in flight. */
     UCT_RDMA_CONTROLS = 2,
-    /* Work requests that a first lane posts with no slot: those, and BYE. */
-    UCT_RDMA_SLOTLESS = UCT_RDMA_CONTROLS + 1,
+    /* Work requests that a first lane posts with no slot: those, BYE, and the exit's probe. */
+    UCT_RDMA_SLOTLESS = UCT_RDMA_CONTROLS + 2,
     /* A lane's share of slots once its rail runs short. */
     UCT_RDMA_FAIR_SLOTS = 4
 };
@@ -29,7 +30,8 @@ enum {
     UCT_RDMA_ID_SLOT,
     UCT_RDMA_ID_CONTROL,
     UCT_RDMA_ID_BYE,
-    UCT_RDMA_ID_BITS = 2
+    UCT_RDMA_ID_COPY, /* A receive whose message was moved to the heap. No adapter sees it. */
+    UCT_RDMA_ID_BITS = 3
 };
 
 typedef struct uct_rdma_port uct_rdma_port_t;
@@ -50,6 +52,13 @@ typedef struct uct_rdma_slot {
     uint32_t length;   /* Of a piece of `op`. */
     bool is_zcopy;
 } uct_rdma_slot_t;
+
+/* Results that have left the completion queue, and wait for progress. */
+typedef struct uct_rdma_backlog {
+    uct_rdma_result_t *results;
+    size_t first, count, capacity;
+    size_t copies; /* How many are of the kind UCT_RDMA_ID_COPY. */
+} uct_rdma_backlog_t;
 
 typedef struct uct_rdma_rail {
     uct_rdma_port_t *port;
@@ -73,8 +82,7 @@ typedef struct uct_rdma_rail {
     unsigned spent_count;   /* Shared receive buffers to post again. */
     uct_rdma_receive_t spent[UCT_RDMA_BATCH];
 
-    unsigned early_count; /* Results that `arm` found. */
-    uct_rdma_result_t results[UCT_RDMA_BATCH];
+    uct_rdma_backlog_t backlog;
 
     struct {
         uint64_t works, signalled, posts, bytes;
@@ -87,14 +95,17 @@ typedef struct uct_rdma_lane {
     uct_rdma_rail_t *rail;
     uct_rdma_qp_t *qp;
     uct_rdma_slot_t *oldest, *newest;
-    /* These count slots. */
-    uint64_t posted, retired;
-    uint64_t acked;          /* By the peer's adapter. */
-    uint64_t last_message;   /* `posted`, as of the last message. */
-    uint64_t last_signalled; /* `posted`, as of the last signalled request. */
-    bool has_failed;         /* One of its requests has. */
+    uint64_t posted, retired; /* Slots. */
+    /* Each of these is a value that `posted` has had. */
+    _Atomic uint64_t acked; /* The peer's adapter has acknowledged so many. */
+    uint64_t last_message;
+    uint64_t last_copied; /* The last message that was reported sent as soon as it was posted. */
+    uint64_t last_zcopy;  /* The last request that uses the owner's memory. */
+    uint64_t last_signalled;
+    uint64_t exit_ticket; /* What the process's exit waits for. */
+    bool has_failed;      /* One of its requests has. */
+    bool is_down;         /* It was halted, or a result shows that it will be. */
     uint32_t cq_share;
-    size_t rma_bytes;  /* In flight. */
     unsigned peer_nic; /* Which of a key's parts to use. */
     ucs_hash_entry_t entry;
     uint8_t address[UCT_RDMA_QP_ADDRESS_SIZE];
@@ -112,15 +123,14 @@ struct uct_rdma_conn {
     uct_conn_t base;
     uct_rdma_state_t state;
     ucs_status_t status;
-    uint32_t credits;    /* Zero unless it is ready. */
-    uint32_t unreturned; /* Credits that were spent: messages that the peer may not have read. */
-    uint32_t owed;       /* To the peer, for buffers that are posted again. */
+    uint32_t credits;            /* Zero unless it is ready. */
+    _Atomic uint32_t unreturned; /* Credits spent on messages that the peer may not have read. */
+    uint32_t owed;               /* To the peer, for buffers that are posted again. */
     uint32_t peer_window;
     unsigned controls; /* In flight. */
     uint64_t zcopy_done;
     uct_waiter_t *first_flush, *last_flush; /* A ticket is the first lane's `last_message`. */
-    unsigned ops;                           /* One-sided operations that have not ended. */
-    uct_rdma_op_t *op;                      /* The one that is not wholly posted. */
+    uct_rdma_op_t *op;                      /* The one-sided operation that is not wholly posted. */
 
     bool is_owned;   /* The owner knows of it. */
     bool is_closed;  /* By the owner. It stays to deliver what was sent. */
@@ -129,7 +139,7 @@ struct uct_rdma_conn {
     bool is_garbled; /* The peer broke the protocol, so nothing more of it is delivered. */
     bool has_heard_bye; /* So `unreturned` is exactly what the peer did not read. */
     bool wants_writable;
-    unsigned age; /* Ticks since it was closed, or since it ended. */
+    unsigned age; /* Ticks since it ended. */
 
     /* Its own receive buffers, if there is no shared queue. They complete in order. */
     struct {
@@ -155,8 +165,20 @@ enum {
     UCT_RDMA_CALL_TICK = 2
 };
 
+typedef enum uct_rdma_exit_state {
+    UCT_RDMA_EXIT_NOT_BEGUN,
+    UCT_RDMA_EXIT_WAITING,
+    UCT_RDMA_EXIT_DONE
+} uct_rdma_exit_state_t;
+
 struct uct_rdma_port {
     uct_port_t base;
+    /*
+     * Keeps the service thread and an exiting thread apart from the port's user. It is held to post
+     * work and shared receives, to poll, and to change `rails`, `all`, lanes and backlogs, and
+     * never during an upcall.
+     */
+    ucs_mutex_t lock;
     const uct_rdma_backend_t *backend;
     uct_rdma_md_t *md;
     atomic_uint calls; /* Work that other threads found. */
@@ -172,6 +194,9 @@ struct uct_rdma_port {
     ucs_watch_t *timer_watch;
     bool is_ticking;
 
+    ucs_list_link_t exit_link;
+    uct_rdma_exit_state_t exit_state;
+
     uct_rdma_cm_t *cm;
     uct_rdma_listener_t *listeners[UCT_RDMA_NICS_MAX]; /* Behind its address, if peers dial it. */
     uct_rdma_port_address_t address;
@@ -180,6 +205,31 @@ struct uct_rdma_port {
 static inline unsigned uct_rdma_id_kind(uint64_t id)
 {
     return id & UCS_MASK(UCT_RDMA_ID_BITS);
+}
+
+/* The buffer of a receive. */
+static inline void *uct_rdma_id_buffer(uint64_t id)
+{
+    return (void *)(uintptr_t)(id - uct_rdma_id_kind(id));
+}
+
+/* The lane that a result is of, or NULL if that is closed. */
+static inline uct_rdma_lane_t *uct_rdma_rail_find(const uct_rdma_rail_t *rail,
+                                                  const uct_rdma_result_t *result)
+{
+    ucs_hash_entry_t *entry = ucs_hash_find(&rail->lanes, result->qp_number);
+
+    return entry == NULL ? NULL : ucs_container_of(entry, uct_rdma_lane_t, entry);
+}
+
+/* The request that posts one of a rail's shared receive buffers. */
+static inline uct_rdma_receive_t uct_rdma_rail_receive(const uct_rdma_rail_t *rail,
+                                                       const void *buffer)
+{
+    return (uct_rdma_receive_t){.id = (uintptr_t)buffer,
+                                .sge = {buffer,
+                                        rail->port->base.caps.max_bcopy + sizeof(uct_rdma_header_t),
+                                        rail->block.region.local_key}};
 }
 
 static inline uct_rdma_port_t *uct_rdma_port_of(const uct_rdma_conn_t *conn)
@@ -271,6 +321,26 @@ void uct_rdma_block_close(uct_rdma_rail_t *rail, uct_rdma_block_t *block);
 /* Frees a lane's slots until `count` have been retired, and ends what they were the last of. */
 void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t status);
 
+/* backlog.c. Once a rail is in its port, the port's lock is held for each of these. */
+/* Makes room for all that the completion queue can hold, or returns false. */
+bool uct_rdma_backlog_reserve(uct_rdma_rail_t *rail);
+void uct_rdma_backlog_cleanup(uct_rdma_backlog_t *backlog);
+/* Disowns the results of a queue pair that is closed, whose number may be used again. */
+void uct_rdma_backlog_forget(uct_rdma_backlog_t *backlog, uint32_t qp_number);
+/* Stores the rail's next results, up to UCT_RDMA_BATCH, and returns how many. */
+unsigned uct_rdma_backlog_take(uct_rdma_rail_t *rail, uct_rdma_result_t *results);
+/* Empties the completion queue into the backlog, and so brings the lanes' `acked` up to date. */
+void uct_rdma_backlog_fill(uct_rdma_rail_t *rail);
+/*
+ * Frees shared receive buffers, if they are running out, by copying their messages to the heap.
+ * Peers have more credits in all than there are buffers. Returns whether it freed any.
+ */
+bool uct_rdma_backlog_spill(uct_rdma_rail_t *rail);
+
+/* exit.c: the ports that uct_rdma_wait_at_exit waits for. */
+void uct_rdma_exit_add(uct_rdma_port_t *port);
+void uct_rdma_exit_remove(uct_rdma_port_t *port);
+
 /* conn.c */
 ucs_status_t uct_rdma_conn_new(uct_rdma_port_t *port, uint64_t peer_id, unsigned max_lanes,
                                uct_rdma_conn_t **conn_p);
@@ -304,10 +374,14 @@ ucs_status_t uct_rdma_ring_refill(uct_rdma_conn_t *conn);
 void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length);
 
 /* flush.c */
-/* Updates `acked` and `has_failed` from one of the lane's results, which come in order. */
+/* Updates `acked` and `has_failed` from the result of a request that the lane posted. */
 void uct_rdma_lane_note_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result);
 /* Whether the peer's host is known to have every message. */
 bool uct_rdma_conn_is_delivered(const uct_rdma_conn_t *conn);
+/* Whether messages up to `ticket` are on their way, and may yet arrive. Needs the port's lock. */
+bool uct_rdma_conn_is_delivering(const uct_rdma_conn_t *conn, uint64_t ticket);
+/* Says that a wait for that has ended too soon. */
+void uct_rdma_conn_warn_of_loss(const uct_rdma_conn_t *conn);
 /* Posts a probe if a flush waits for an unsignalled send, and there is room. */
 void uct_rdma_flush_advance(uct_rdma_conn_t *conn);
 /* Ends the flushes that wait for at most `count` slots. */
@@ -317,8 +391,8 @@ void uct_rdma_flush_end(uct_rdma_conn_t *conn, uint64_t count, ucs_status_t stat
 ucs_status_t uct_rdma_ops_init(ucs_mpool_t *pool);
 /* Posts as much of conn->op as there is room for. */
 void uct_rdma_op_advance(uct_rdma_conn_t *conn);
-/* Counts off the piece that a slot held. The slot is free, but its buffer is untouched. */
-void uct_rdma_op_piece_done(uct_rdma_lane_t *lane, const uct_rdma_slot_t *slot,
+/* Counts off the piece that a slot held. Its buffer is untouched. */
+void uct_rdma_op_piece_done(uct_rdma_conn_t *conn, const uct_rdma_slot_t *slot,
                             ucs_status_t status);
 /* Ends conn->op, none of whose pieces is in flight. */
 void uct_rdma_op_abandon(uct_rdma_conn_t *conn, ucs_status_t status);

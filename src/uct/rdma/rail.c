@@ -84,12 +84,23 @@ static uct_rdma_rail_t *rail_new(uct_rdma_port_t *port, unsigned index)
         rail->window = ucs_min(rail->window, nic->max_recv_depth - UCT_RDMA_SPARE_RECEIVES);
     }
 
+    if (!uct_rdma_backlog_reserve(rail)) {
+        free(rail);
+        return NULL;
+    }
     ucs_list_head_init(&rail->starved);
     for (uint32_t i = slot_count; i-- > 0;) {
         rail->slots[i].next = rail->free_slots;
         rail->free_slots = &rail->slots[i];
     }
     return rail;
+}
+
+static void rail_free(uct_rdma_rail_t *rail)
+{
+    uct_rdma_backlog_cleanup(&rail->backlog);
+    ucs_hash_cleanup(&rail->lanes);
+    free(rail);
 }
 
 static ucs_status_t rail_open(uct_rdma_port_t *port, unsigned index, uct_rdma_rail_t **rail_p)
@@ -111,20 +122,22 @@ static ucs_status_t rail_open(uct_rdma_port_t *port, unsigned index, uct_rdma_ra
     ucs_status_t status =
         port->backend->cq_open(rail->nic, &port->base, rail->cq_depth, rail->srq_depth, &rail->cq);
     if (status != UCS_OK) {
-        free(rail);
+        rail_free(rail);
         return status;
     }
     if (port->base.event_fd != UCS_FD_NONE && rail->cq->event_fd != UCS_FD_NONE) {
         status = ucs_poller_add(port->base.event_fd, rail->cq->event_fd, UCS_POLL_READ, NULL);
         if (status != UCS_OK) {
             port->backend->cq_close(rail->cq);
-            free(rail);
+            rail_free(rail);
             return status;
         }
     }
     /* The port may be armed already, and this queue is not. */
     uct_rdma_wake(&port->base);
+    ucs_mutex_lock(&port->lock);
     port->rails[port->rail_count++] = rail;
+    ucs_mutex_unlock(&port->lock);
     *rail_p = rail;
     return UCS_OK;
 }
@@ -145,13 +158,12 @@ static void srq_give(uct_rdma_rail_t *rail, const void *buffer, bool at_once)
 {
     uct_rdma_port_t *port = rail->port;
 
-    rail->spent[rail->spent_count++] =
-        (uct_rdma_receive_t){.id = (uintptr_t)buffer,
-                             .sge = {buffer, port->base.caps.max_bcopy + sizeof(uct_rdma_header_t),
-                                     rail->block.region.local_key}};
+    rail->spent[rail->spent_count++] = uct_rdma_rail_receive(rail, buffer);
     if (at_once || rail->spent_count == UCT_RDMA_BATCH ||
         rail->spent_count >= rail->srq_depth / 4) {
+        ucs_mutex_lock(&port->lock);
         ucs_status_t status = port->backend->srq_post(rail->cq, rail->spent, rail->spent_count);
+        ucs_mutex_unlock(&port->lock);
 
         rail->spent_count = 0;
         if (status != UCS_OK) {
@@ -225,8 +237,7 @@ void uct_rdma_rail_close(uct_rdma_rail_t *rail)
     }
     port->backend->cq_close(rail->cq);
     uct_rdma_block_close(rail, &rail->block);
-    ucs_hash_cleanup(&rail->lanes);
-    free(rail);
+    rail_free(rail);
 }
 
 void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t status)
@@ -244,7 +255,7 @@ void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t st
         rail->free_count++;
         rail->has_freed = true;
         if (slot->op != NULL) {
-            uct_rdma_op_piece_done(lane, slot, status);
+            uct_rdma_op_piece_done(conn, slot, status);
         } else if (slot->is_zcopy && status == UCS_OK) {
             uct_conn_sent(&conn->base, ++conn->zcopy_done);
         }
@@ -272,14 +283,13 @@ static void on_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result, un
     if (ucs_unlikely(conn->state == UCT_RDMA_OVER)) {
         return;
     }
-    uct_rdma_lane_note_result(lane, result);
     if (ucs_unlikely(result->status != UCS_OK)) {
         on_error(lane, result);
         return;
     }
     conn->was_heard = true;
-    if (kind == UCT_RDMA_ID_RECEIVE) {
-        uct_rdma_receive(conn, (const void *)(uintptr_t)result->id, result->length);
+    if (kind == UCT_RDMA_ID_RECEIVE || kind == UCT_RDMA_ID_COPY) {
+        uct_rdma_receive(conn, uct_rdma_id_buffer(result->id), result->length);
         return;
     }
 
@@ -301,27 +311,26 @@ static void on_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result, un
 
 unsigned uct_rdma_rail_poll(uct_rdma_rail_t *rail)
 {
+    uct_rdma_result_t results[UCT_RDMA_BATCH];
     uct_rdma_lane_t *lane = NULL;
-    unsigned count = rail->early_count;
 
-    rail->early_count = 0;
-    if (count == 0) {
-        count = rail->port->backend->cq_poll(rail->cq, rail->results);
-    }
-    for (unsigned i = 0; i < count; i++) {
-        const uct_rdma_result_t *result = &rail->results[i];
+    ucs_mutex_lock(&rail->port->lock);
+    unsigned count = uct_rdma_backlog_take(rail, results);
+    ucs_mutex_unlock(&rail->port->lock);
+
+    for (const uct_rdma_result_t *result = results; result < results + count; result++) {
         unsigned kind = uct_rdma_id_kind(result->id);
 
         if (lane == NULL || lane->entry.key != result->qp_number) {
-            ucs_hash_entry_t *entry = ucs_hash_find(&rail->lanes, result->qp_number);
-
-            lane = entry == NULL ? NULL : ucs_container_of(entry, uct_rdma_lane_t, entry);
+            lane = uct_rdma_rail_find(rail, result);
         }
         if (lane != NULL) {
             on_result(lane, result, kind);
         }
         if (kind == UCT_RDMA_ID_RECEIVE && rail->srq_depth > 0) {
-            srq_give(rail, (const void *)(uintptr_t)result->id, false);
+            srq_give(rail, uct_rdma_id_buffer(result->id), false);
+        } else if (ucs_unlikely(kind == UCT_RDMA_ID_COPY)) {
+            free(uct_rdma_id_buffer(result->id));
         }
     }
     return count;

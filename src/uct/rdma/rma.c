@@ -10,9 +10,6 @@
 
 enum {
     STRIPE_MIN = 32 * 1024, /* A lane's part of a transfer is no shorter. */
-    STRIPE_MAX = 512 * 1024,
-    /* Enough to keep a lane busy. More would only delay messages, and overload a slow rail. */
-    LANE_BYTES = 2 * 1024 * 1024,
     /* Copying this much is quicker than registering it. */
     BOUNCE_MAX = 128 * 1024
 };
@@ -36,10 +33,10 @@ struct uct_rdma_op {
     bool bounces;
     unsigned pieces; /* In flight. */
     unsigned lane_count;
-    size_t stripe;
     size_t left; /* Bytes not yet posted. */
     uint64_t remote_address;
     uint64_t value, compare;
+    size_t stripes[UCT_RDMA_NICS_MAX];       /* The bytes that each lane has yet to post. */
     uint32_t remote_keys[UCT_RDMA_NICS_MAX]; /* By lane. */
     cursor_t posted;
     cursor_t filled; /* By bounced reads, which end in order since they use one lane. */
@@ -136,25 +133,27 @@ static size_t cut_piece(uct_rdma_op_t *op, uct_rdma_lane_t *lane, size_t max, uc
         work->flags |= UCT_RDMA_FENCE;
     }
     work->id = uct_rdma_lane_take(lane, op, length, false);
-    lane->rma_bytes += length;
+    if (!op->bounces && !(work->flags & UCT_RDMA_INLINE)) {
+        lane->last_zcopy = lane->posted;
+    }
     op->pieces++;
     op->left -= length;
     op->remote_address += length;
     return length;
 }
 
-/* Posts up to one stripe as one chain, and returns whether there was room for any of it. */
+/* Posts one chain from a lane's stripe, and returns whether there was room for any of it. */
 static bool post_stripe(uct_rdma_op_t *op, uct_rdma_lane_t *lane)
 {
     uct_rdma_work_t works[UCT_RDMA_BATCH];
     uct_rdma_sge_t sges[UCT_RDMA_BATCH][UCT_RDMA_SGE_MAX];
     /* The rest of the queue is kept for messages. */
     uint32_t depth = lane->rail->lane_depth - lane->rail->lane_depth / 4;
-    size_t quota = lane->rma_bytes < LANE_BYTES ? ucs_min(op->left, op->stripe) : 0;
+    size_t *stripe = &op->stripes[lane - lane->conn->lanes];
     unsigned count = 0;
 
-    while (quota > 0 && count < UCT_RDMA_BATCH && uct_rdma_lane_has_room(lane, depth)) {
-        quota -= cut_piece(op, lane, quota, &works[count], sges[count]);
+    while (*stripe > 0 && count < UCT_RDMA_BATCH && uct_rdma_lane_has_room(lane, depth)) {
+        *stripe -= cut_piece(op, lane, *stripe, &works[count], sges[count]);
         count++;
     }
     if (count > 0) {
@@ -196,24 +195,22 @@ static void finish(uct_rdma_conn_t *conn, uct_rdma_op_t *op)
 
     give_back(uct_rdma_port_of(conn)->md, op);
     ucs_mpool_put_inline(op);
-    conn->ops--;
     if (comp != NULL) {
         uct_completion_finish(comp, status);
     }
 }
 
-void uct_rdma_op_piece_done(uct_rdma_lane_t *lane, const uct_rdma_slot_t *slot, ucs_status_t status)
+void uct_rdma_op_piece_done(uct_rdma_conn_t *conn, const uct_rdma_slot_t *slot, ucs_status_t status)
 {
     uct_rdma_op_t *op = slot->op;
 
-    lane->rma_bytes -= slot->length;
     if (status != UCS_OK) {
         op->status = status;
     } else if (op->bounces && op->opcode != UCT_RDMA_WRITE && op->part_count > 0) {
         copy(op, &op->filled, slot->buffer, slot->length);
     }
     if (--op->pieces == 0 && op->left == 0) {
-        finish(lane->conn, op);
+        finish(conn, op);
     }
 }
 
@@ -254,7 +251,7 @@ static ucs_status_t op_new(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, size
 {
     const uct_rdma_key_t *key = (const uct_rdma_key_t *)handle;
 
-    if (conn->state != UCT_RDMA_READY || conn->op != NULL) {
+    if (conn->state != UCT_RDMA_READY || conn->status != UCS_OK || conn->op != NULL) {
         return uct_rdma_conn_refuse(conn);
     }
     ucs_status_t status = check_key(conn, key, address, length,
@@ -274,7 +271,7 @@ static ucs_status_t op_new(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, size
     op->left = length;
     op->remote_address = address;
     op->lane_count = 1;
-    op->stripe = STRIPE_MAX;
+    op->stripes[0] = length;
     for (unsigned i = 0; i < conn->lane_count; i++) {
         op->remote_keys[i] = key->keys[conn->lanes[i].peer_nic];
     }
@@ -286,7 +283,6 @@ static ucs_status_t start(uct_rdma_conn_t *conn, uct_rdma_op_t *op, uct_completi
 {
     op->comp = comp;
     conn->op = op;
-    conn->ops++;
     conn->is_live = true;
     uct_rdma_op_advance(conn);
     return UCS_INPROGRESS;
@@ -313,6 +309,23 @@ static bool register_parts(uct_rdma_port_t *port, uct_rdma_op_t *op)
         part->is_borrowed = true;
     }
     return true;
+}
+
+/* Divides an operation among lanes by their speeds, so that all of it can be posted at once. */
+static void share_out(const uct_rdma_conn_t *conn, uct_rdma_op_t *op, unsigned lane_count)
+{
+    double total = 0;
+
+    for (unsigned i = 0; i < lane_count; i++) {
+        total += conn->lanes[i].rail->nic->bandwidth;
+    }
+    for (unsigned i = 1; i < lane_count; i++) {
+        double share = conn->lanes[i].rail->nic->bandwidth / total;
+
+        op->stripes[i] = ucs_align_down((size_t)(share * (double)op->left), 4096);
+        op->stripes[0] -= op->stripes[i];
+    }
+    op->lane_count = lane_count;
 }
 
 static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode,
@@ -344,8 +357,7 @@ static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opco
     }
     op->bounces = !register_parts(uct_rdma_port_of(conn), op);
     if (!op->bounces && length / STRIPE_MIN > 1 && conn->lane_count > 0) {
-        op->lane_count = ucs_min((size_t)conn->lane_count, length / STRIPE_MIN);
-        op->stripe = ucs_min(op->stripe, ucs_align_up(length / op->lane_count + 1, 4096));
+        share_out(conn, op, ucs_min((size_t)conn->lane_count, length / STRIPE_MIN));
     }
     return start(conn, op, comp);
 }

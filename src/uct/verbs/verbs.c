@@ -95,3 +95,8 @@ static uct_tl_t verbs = {
     .conn.atomic = uct_rdma_atomic};
 
 UCT_TL_REGISTER(verbs)
+
+UCS_F_DTOR static void wait_at_exit(void)
+{
+    uct_rdma_wait_at_exit();
+}

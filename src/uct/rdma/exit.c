@@ -1,0 +1,119 @@
+/*
+ * A process that exits with ports still open. The system would destroy their queue pairs with what
+ * they have yet to send, so the exit waits for its acknowledgement. It makes no upcall and closes
+ * nothing, since other threads and later destructors may still use the ports. It allocates nothing
+ * and waits for no lock, since `exit` may come from a signal handler that interrupted the holder.
+ */
+#include <uct/rdma/port.h>
+
+#include <ucs/sys/clock.h>
+
+/* How long a lock may stay taken before its holder is judged to be the exiting thread. */
+#define LOCK_PATIENCE_NS UCS_NS_PER_SEC
+
+static ucs_mutex_t ports_lock;
+static UCS_LIST_HEAD(ports);
+
+/* The parent's ports are left in a circle of their own. */
+static void forget_parent(void)
+{
+    ucs_list_del(&ports);
+    ucs_list_head_init(&ports);
+}
+
+UCS_FORK_GUARD(ports_lock, forget_parent)
+
+void uct_rdma_exit_add(uct_rdma_port_t *port)
+{
+    ucs_mutex_lock(&ports_lock);
+    ucs_list_add_tail(&ports, &port->exit_link);
+    ucs_mutex_unlock(&ports_lock);
+}
+
+void uct_rdma_exit_remove(uct_rdma_port_t *port)
+{
+    ucs_mutex_lock(&ports_lock);
+    ucs_list_del(&port->exit_link);
+    ucs_mutex_unlock(&ports_lock);
+}
+
+static bool try_lock_patiently(ucs_mutex_t *lock)
+{
+    uint64_t deadline = ucs_clock_ns() + LOCK_PATIENCE_NS;
+
+    while (!ucs_mutex_trylock(lock)) {
+        if (ucs_clock_ns() > deadline) {
+            return false;
+        }
+        ucs_thread_nap();
+    }
+    return true;
+}
+
+/* Fixes what the exit waits for on a connection, and makes sure that it will have a result. */
+static void ask_for_acknowledgement(uct_rdma_conn_t *conn)
+{
+    uct_rdma_lane_t *lane = &conn->lanes[0];
+    uct_rdma_work_t probe = {.id = lane->last_copied << UCT_RDMA_ID_BITS | UCT_RDMA_ID_SLOT,
+                             .opcode = UCT_RDMA_WRITE,
+                             .flags = UCT_RDMA_SIGNALLED};
+
+    if (uct_rdma_conn_is_delivering(conn, lane->last_copied) &&
+        (lane->last_signalled >= lane->last_copied ||
+         uct_rdma_port_of(conn)->backend->qp_post(lane->qp, &probe, 1) == UCS_OK)) {
+        lane->exit_ticket = lane->last_copied;
+    }
+}
+
+/* Returns whether to go on waiting for a port, whose lock is held. */
+static bool is_awaited(uct_rdma_port_t *port, double waited)
+{
+    const uct_rdma_conn_t *late = NULL;
+    uct_rdma_conn_t *conn;
+
+    for (unsigned i = 0; i < port->rail_count; i++) {
+        uct_rdma_backlog_fill(port->rails[i]);
+    }
+    ucs_list_for_each (conn, &port->all, all) {
+        if (conn->lane_count == 0) {
+            continue;
+        }
+        if (port->exit_state == UCT_RDMA_EXIT_NOT_BEGUN) {
+            ask_for_acknowledgement(conn);
+        }
+        if (uct_rdma_conn_is_delivering(conn, conn->lanes[0].exit_ticket)) {
+            late = conn;
+        }
+    }
+    if (late != NULL && waited > port->md->config->linger) {
+        uct_rdma_conn_warn_of_loss(late);
+        return false;
+    }
+    return late != NULL;
+}
+
+void uct_rdma_wait_at_exit(void)
+{
+    uint64_t start = ucs_clock_ns();
+
+    for (bool is_waiting = true; is_waiting && try_lock_patiently(&ports_lock);) {
+        double waited = (double)(ucs_clock_ns() - start) / UCS_NS_PER_SEC;
+        uct_rdma_port_t *port;
+
+        is_waiting = false;
+        ucs_list_for_each (port, &ports, exit_link) {
+            bool waits = false;
+
+            if (port->exit_state != UCT_RDMA_EXIT_DONE && try_lock_patiently(&port->lock)) {
+                waits = is_awaited(port, waited);
+                ucs_mutex_unlock(&port->lock);
+            }
+            port->exit_state = waits ? UCT_RDMA_EXIT_WAITING : UCT_RDMA_EXIT_DONE;
+            is_waiting |= waits;
+        }
+        ucs_mutex_unlock(&ports_lock);
+        if (is_waiting) {
+            ucs_thread_nap();
+        }
+    }
+}
