@@ -6,7 +6,9 @@
 #include <ucs/sys/socket.h>
 #include <uct/rdma/port.h>
 
+#include <fcntl.h>
 #include <numaif.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -336,6 +338,78 @@ static void a_forked_child_does_not_hide_a_clients_death(void)
     tl->acceptor_close(acceptor);
 }
 
+/* A wildcard listener makes librdmacm open the server's device only when the request comes. */
+static void standard_descriptors_stay_free(void)
+{
+    ucs_sockaddr_t at = {.v4 = {.sin_family = AF_INET}};
+    ucs_sock_addr_t address = {&at.any, sizeof(at.v4)};
+    int output = dup(STDOUT_FILENO);
+    uct_acceptor_t *acceptor;
+    uct_conn_t *conn;
+
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    side_t *client = side_open("0", ""), *server = side_open("1", "");
+    CHECK_OK(tl->listen(server->port, &address, &acceptor));
+    memcpy(&at, &acceptor->address, sizeof(at.v4));
+    inet_pton(AF_INET, on_mock ? "127.0.0.1" : "198.51.100.2", &at.v4.sin_addr);
+    CHECK_OK(tl->dial(client->port, &address, NULL, &conn));
+    end_t *end = adopt(conn);
+    send_more(end, 10, 100);
+    await_all(end, &server->ends[0]);
+
+    unsigned taken = 0;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        taken += fcntl(fd, F_GETFD) >= 0;
+    }
+    dup2(output, STDOUT_FILENO);
+    CHECK(taken == 0);
+    send_more(end, 10, 100);
+    await_all(end, &server->ends[0]);
+    tl->acceptor_close(acceptor);
+}
+
+static void reopen_port(const side_t *side)
+{
+    uct_port_params_t params = {.upcalls = side->port->upcalls};
+    uct_port_t *port;
+
+    CHECK_OK(tl->port_open(side->md, &params, &port));
+    tl->port_close(port);
+}
+
+static atomic_bool is_forking = true;
+
+static void *reopen_while_forking(void *side)
+{
+    while (is_forking) {
+        reopen_port(side);
+    }
+    return NULL;
+}
+
+static void a_child_of_a_busy_process_can_open_a_port(void)
+{
+    side_t *side = side_open("0", "");
+    pthread_t thread;
+    int status;
+
+    CHECK(pthread_create(&thread, NULL, reopen_while_forking, side) == 0);
+    for (unsigned i = 0; i < 200; i++) {
+        pid_t child = fork();
+
+        if (child == 0) {
+            alarm(60);
+            reopen_port(side);
+            _exit(0);
+        }
+        CHECK(waitpid(child, &status, 0) == child && status == 0);
+    }
+    is_forking = false;
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
 static void a_downed_link_fails_only_its_peers(void)
 {
     side_t *a = side_open("0", ""), *b = side_open("1", "");
@@ -408,6 +482,9 @@ const test_case_t connection_cases[] = {
      a_stopped_peer_lives_and_a_killed_one_is_found, VERBS},
     {"a_forked_child_does_not_hide_a_clients_death", a_forked_child_does_not_hide_a_clients_death,
      VERBS},
+    {"standard_descriptors_stay_free", standard_descriptors_stay_free, ANY},
+    {"a_child_of_a_busy_process_can_open_a_port", a_child_of_a_busy_process_can_open_a_port,
+     JOINING},
     {"the_near_device_is_preferred", the_near_device_is_preferred, VERBS},
     {"a_downed_link_fails_only_its_peers", a_downed_link_fails_only_its_peers, VERBS},
     {0}};

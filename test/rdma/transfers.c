@@ -2,7 +2,7 @@
 #include "fixture.h"
 #include "mock.h"
 
-#include <uct/rdma/wire.h>
+#include <uct/rdma/port.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -275,7 +275,10 @@ static void closing_ends_transfers(void)
     while (ba->failures == 0) {
         progress();
     }
-    CHECK(comps[2].calls == 1 && comps[2].base.status == UCS_ERR_CONNECTION_RESET);
+    /* If an adapter had finished the gets, the close was an orderly one, which the put may beat. */
+    bool was_orderly = ((uct_rdma_conn_t *)ba->conn)->has_heard_bye;
+    CHECK(comps[2].calls == 1 && (comps[2].base.status == UCS_ERR_CONNECTION_RESET ||
+                                  (was_orderly && comps[2].base.status == UCS_OK)));
     window_close(&local);
     window_close(&remote);
 }

@@ -6,6 +6,7 @@ libuct_verbs_la_LIBADD  = libuct_rdma.la libuct.la libucs.la $(VERBS_LIBS) -lpth
 libuct_verbs_la_SOURCES = \
     src/uct/verbs/cm.c \
     src/uct/verbs/device.c \
+    src/uct/verbs/library.c \
     src/uct/verbs/path.c \
     src/uct/verbs/queue.c \
     src/uct/verbs/verbs.c \

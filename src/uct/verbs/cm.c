@@ -40,6 +40,33 @@ static bool on_readable(void *arg)
     return false;
 }
 
+static void destroy_id(struct rdma_cm_id *id)
+{
+    uct_verbs_library_lock();
+    rdma_destroy_id(id);
+    uct_verbs_library_unlock();
+}
+
+/* librdmacm opens a device, and keeps it open, when an id is first bound to it. */
+static bool adopt_device(const struct rdma_cm_id *id)
+{
+    return id->verbs == NULL || uct_verbs_adopt_context(id->verbs);
+}
+
+static struct rdma_cm_event *next_event(uct_rdma_cm_t *cm)
+{
+    struct rdma_cm_event *event = NULL;
+
+    uct_verbs_library_lock();
+    if (rdma_get_cm_event(cm->channel, &event) == 0) {
+        adopt_device(event->id);
+    } else {
+        event = NULL;
+    }
+    uct_verbs_library_unlock();
+    return event;
+}
+
 static void close_channel(uct_rdma_cm_t *cm)
 {
     ucs_fd_close(cm->channel->fd);
@@ -55,8 +82,10 @@ ucs_status_t uct_verbs_cm_open(uct_rdma_nic_t *const *nics, unsigned count, uct_
     if (cm == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
+    uct_verbs_library_lock();
     *cm = (uct_rdma_cm_t){
         .channel = rdma_create_event_channel(), .port = port, .nics = nics, .count = count};
+    uct_verbs_library_unlock();
     if (cm->channel == NULL) {
         ucs_diag("socket addresses are not served by RDMA: %s; load the rdma_ucm kernel module",
                  strerror(errno));
@@ -64,10 +93,14 @@ ucs_status_t uct_verbs_cm_open(uct_rdma_nic_t *const *nics, unsigned count, uct_
         return UCS_ERR_NO_DEVICE;
     }
 
-    /* Closing it disconnects, though a child keeps the queue pairs. */
-    ucs_fd_close_on_fork(cm->channel->fd);
-    uct_verbs_set_nonblocking(cm->channel->fd);
-    ucs_status_t status = ucs_watch_start(cm->channel->fd, on_readable, cm, &cm->watch);
+    ucs_status_t status;
+    if (uct_verbs_adopt_channel(&cm->channel->fd)) {
+        /* Closing it disconnects, though a child keeps the queue pairs. */
+        ucs_fd_close_on_fork(cm->channel->fd);
+        status = ucs_watch_start(cm->channel->fd, on_readable, cm, &cm->watch);
+    } else {
+        status = uct_verbs_error("rdma_cm", "create a channel", errno);
+    }
     if (status != UCS_OK) {
         close_channel(cm);
         return status;
@@ -116,20 +149,27 @@ static ucs_status_t open_bound(uct_rdma_cm_t *cm, const struct sockaddr *address
 {
     int on = 1;
 
-    if (rdma_create_id(cm->channel, id_p, context, RDMA_PS_TCP) != 0) {
+    uct_verbs_library_lock();
+    bool is_created = rdma_create_id(cm->channel, id_p, context, RDMA_PS_TCP) == 0;
+    uct_verbs_library_unlock();
+    if (!is_created) {
         return uct_verbs_error("rdma_cm", "create an id", errno);
     }
     /* As with TCP, a server that restarts may take the port that its old connections still use. */
     rdma_set_option(*id_p, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on, sizeof(on));
 
+    uct_verbs_library_lock();
+    bool is_bound = rdma_bind_addr(*id_p, (struct sockaddr *)address) == 0 && adopt_device(*id_p);
+    uct_verbs_library_unlock();
+
     ucs_status_t status = UCS_OK;
-    if (rdma_bind_addr(*id_p, (struct sockaddr *)address) != 0) {
+    if (!is_bound) {
         status = errno == EADDRINUSE ? UCS_ERR_BUSY : UCS_ERR_NO_DEVICE;
     } else if (!is_wildcard(address) && !find_nic(cm, *id_p, nic_p)) {
         status = UCS_ERR_NO_DEVICE;
     }
     if (status != UCS_OK) {
-        rdma_destroy_id(*id_p);
+        destroy_id(*id_p);
     }
     return status;
 }
@@ -158,7 +198,7 @@ ucs_status_t uct_verbs_listener_open(uct_rdma_cm_t *cm, const struct sockaddr *a
 
 void uct_verbs_listener_close(uct_rdma_listener_t *listener)
 {
-    rdma_destroy_id(((listener_t *)listener)->id);
+    destroy_id(((listener_t *)listener)->id);
     free(listener);
 }
 
@@ -288,7 +328,7 @@ void uct_verbs_link_reject(uct_rdma_link_t *link, const void *data)
 /* Destroying an id refuses or disconnects, whichever its state calls for. */
 void uct_verbs_link_close(uct_rdma_link_t *link)
 {
-    rdma_destroy_id(((link_t *)link)->id);
+    destroy_id(((link_t *)link)->id);
     free(link);
 }
 
@@ -298,7 +338,7 @@ static bool on_request(const uct_rdma_cm_t *cm, const struct rdma_cm_event *raw,
     link_t *link = calloc(1, sizeof(*link));
 
     if (link == NULL || !find_nic(cm, raw->id, &link->base.nic)) {
-        rdma_destroy_id(raw->id);
+        destroy_id(raw->id);
         free(link);
         return false;
     }
@@ -346,9 +386,7 @@ static ucs_status_t advance(link_t *link, enum rdma_cm_event_type type)
 
 bool uct_verbs_cm_next(uct_rdma_cm_t *cm, uct_rdma_event_t *event)
 {
-    struct rdma_cm_event *next;
-
-    while (rdma_get_cm_event(cm->channel, &next) == 0) {
+    for (struct rdma_cm_event *next; (next = next_event(cm)) != NULL;) {
         const struct rdma_cm_event raw = *next;
         link_t *link = raw.id->context;
 

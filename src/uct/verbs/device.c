@@ -2,7 +2,6 @@
 #include <uct/verbs/verbs.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,9 +26,12 @@ ucs_status_t uct_verbs_error(const char *name, const char *what, int error)
     return error == ENOMEM ? UCS_ERR_NO_MEMORY : UCS_ERR_IO_ERROR;
 }
 
-void uct_verbs_set_nonblocking(int fd)
+static struct ibv_device **get_device_list(void)
 {
-    fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
+    uct_verbs_library_lock();
+    struct ibv_device **list = ibv_get_device_list(NULL);
+    uct_verbs_library_unlock();
+    return list;
 }
 
 /* Reads a port's state into a nic that has its context, or writes why it is of no use. */
@@ -95,8 +97,7 @@ ucs_status_t uct_verbs_list_devices(const void *config, uct_device_t **devices_p
     *devices_p = NULL;
     *count_p = 0;
     /* Most hosts have no device, and libibverbs would ask the kernel to load drivers for one. */
-    struct ibv_device **list =
-        access("/dev/infiniband", F_OK) == 0 ? ibv_get_device_list(NULL) : NULL;
+    struct ibv_device **list = access("/dev/infiniband", F_OK) == 0 ? get_device_list() : NULL;
     if (list == NULL) {
         return UCS_OK;
     }
@@ -112,7 +113,7 @@ ucs_status_t uct_verbs_list_devices(const void *config, uct_device_t **devices_p
 
 static struct ibv_context *open_context(const char *name)
 {
-    struct ibv_device **list = ibv_get_device_list(NULL);
+    struct ibv_device **list = get_device_list();
     struct ibv_context *context = NULL;
     size_t length = strrchr(name, ':') - name;
     int error = ENODEV;
@@ -212,7 +213,8 @@ static ucs_status_t start_nic(uct_verbs_nic_t *nic)
     struct ibv_device_attr attr;
 
     nic->context = open_context(nic->name);
-    if (nic->context == NULL) {
+    if (nic->context == NULL || !uct_verbs_adopt_context(nic->context) ||
+        !uct_verbs_adopt_channel(&nic->context->async_fd)) {
         return uct_verbs_error(nic->name, "open the device", errno);
     }
     int error = ibv_query_device(nic->context, &attr);
@@ -228,7 +230,6 @@ static ucs_status_t start_nic(uct_verbs_nic_t *nic)
     if (nic->pd == NULL) {
         return uct_verbs_error(nic->name, "allocate a protection domain", errno);
     }
-    uct_verbs_set_nonblocking(nic->context->async_fd);
     return ucs_watch_start(nic->context->async_fd, on_async_event, nic, &nic->watch);
 }
 

@@ -251,7 +251,7 @@ unsigned uct_verbs_affinity(const void *place, const void *other)
 
 bool uct_verbs_route(const ucs_sockaddr_t *remote, ucs_sockaddr_t *local)
 {
-    int fd = socket(remote->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int fd = ucs_fd_avoid_stdio(socket(remote->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
     socklen_t length = sizeof(*local);
 
     if (fd < 0) {

@@ -24,11 +24,10 @@ static ucs_status_t start_queue(queue_t *queue, bool may_sleep, uint32_t depth, 
 
     if (may_sleep) {
         queue->channel = ibv_create_comp_channel(nic->context);
-        if (queue->channel == NULL) {
+        if (queue->channel == NULL || !uct_verbs_adopt_channel(&queue->channel->fd)) {
             return uct_verbs_error(nic->name, "create a completion channel", errno);
         }
         queue->base.event_fd = queue->channel->fd;
-        uct_verbs_set_nonblocking(queue->channel->fd);
     }
     /* Processes take different interrupt vectors, so that one core does not serve them all. */
     int vector = ucs_process_id() % ucs_max(nic->context->num_comp_vectors, 1);

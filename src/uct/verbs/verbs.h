@@ -89,7 +89,15 @@ ucs_status_t uct_verbs_region_open(uct_rdma_nic_t *base, void *address, size_t l
 void uct_verbs_region_close(uct_rdma_region_t *region);
 /* Warns "NAME: cannot <what>: <error>", with a fix if one is known, and returns a status. */
 ucs_status_t uct_verbs_error(const char *name, const char *what, int error);
-void uct_verbs_set_nonblocking(int fd);
+
+/* library.c */
+/* These go around a call in which rdma-core takes a process-wide lock. `fork` waits for them. */
+void uct_verbs_library_lock(void);
+void uct_verbs_library_unlock(void);
+/* Each moves an object's descriptors off 0 to 2, or returns false with errno set. */
+bool uct_verbs_adopt_context(struct ibv_context *context);
+/* This one also makes the descriptor non-blocking. */
+bool uct_verbs_adopt_channel(int *fd);
 
 /* path.c. The first fills in `place` and the indexes, or writes a problem and returns false. */
 bool uct_verbs_find_place(uct_verbs_nic_t *nic, char *problem);
