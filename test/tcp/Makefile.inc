@@ -3,6 +3,8 @@ check_PROGRAMS += test/tcp/test_tcp
 TESTS          += test/tcp/test_tcp
 
 test_tcp_test_tcp_SOURCES = \
+    test/tcp/background.cc \
+    test/tcp/flush.cc \
     test/tcp/handshake.cc \
     test/tcp/peer.cc \
     test/tcp/peer.h \
@@ -15,6 +17,7 @@ test_tcp_test_tcp_SOURCES += \
     test/tcp/child_linux.h \
     test/tcp/exit_linux.cc \
     test/tcp/flood_linux.cc \
+    test/tcp/flush_linux.cc \
     test/tcp/process_linux.cc
 endif
 endif

@@ -14,8 +14,11 @@ const Settings patient = {{"LINGER", "1000s"}};
 size_t fill(Peer &sender, uct_conn_t *conn)
 {
     std::string message = pattern(10000, 1);
-    size_t count = 0;
+    size_t count = 1;
 
+    if (send(conn, message) == UCS_INPROGRESS) {
+        EXPECT_EQ(wait_sent(conn), UCS_OK);
+    }
     for (conn->urgent = true; send(conn, message) == UCS_OK;) {
         count++;
     }
@@ -245,6 +248,27 @@ TEST_F(Exit, ThatGivesUpSoonStillLosesNothingToUnreadInput)
     }
     wait_for([&] { return !receiver->failed.empty(); });
     EXPECT_GT(receiver->messages.size(), count);
+}
+
+TEST_F(Exit, ThatGivesUpLosesNothingToAReceiverThatWritesFirst)
+{
+    std::optional<Peer> receiver;
+    size_t count = 0;
+    {
+        Child child([](Child &parent) {
+            Peer sender(Settings{{"LINGER", "20ms"}});
+
+            parent.tell(fill(sender, sender.connect(parent.hear<uct_tcp_address_t>())));
+            ucs_log_pop_handler();
+            exit_with_ports_open();
+        });
+        child.tell(receiver.emplace().address());
+        count = child.hear<size_t>();
+    }
+    receiver->on_message = [](uct_conn_t *conn) { try_send(conn, "thanks"); };
+    wait_for([&] { return !receiver->failed.empty(); });
+    EXPECT_GT(count, 20u);
+    EXPECT_EQ(receiver->messages.size(), count);
 }
 
 TEST_F(Exit, OfAForkedChildLeavesItsParentsConnectionsAlone)

@@ -93,12 +93,8 @@ TEST_F(Tcp, TheServiceThreadAnswersForABusyPeer)
     Peer a, b;
     uct_conn_t *conn = a.connect(b.address());
 
-    EXPECT_EQ(try_send(conn, "early"), UCS_ERR_NO_RESOURCE);
-    while (a.writable == 0 && a.failed.empty()) {
-        a.progress();
-        ucs_thread_yield();
-    }
-    EXPECT_EQ(try_send(conn, "sent"), UCS_OK);
+    EXPECT_EQ(try_send(conn, "sent"), UCS_INPROGRESS);
+    EXPECT_EQ(Flush(conn).wait(a), UCS_OK);
     EXPECT_TRUE(b.accepted.empty());
 
     /* Asking for a connection that has come in but was not yet announced takes that one. */
@@ -203,7 +199,8 @@ TEST_F(Tcp, AHangUpIsRetriedAndASlowAnswerAwaited)
     uint64_t until = ucs_clock_ns() + 300 * UCS_NS_PER_MS;
     wait_for([&] { return ucs_clock_ns() > until; });
     socket.write(bytes_of(answer(UCT_TCP_SAY_YES, 7)));
-    EXPECT_EQ(send(conn, "at last"), UCS_OK);
+    EXPECT_GE(send(conn, "at last"), UCS_OK);
+    EXPECT_EQ(Flush(conn).wait(a), UCS_OK);
 }
 
 TEST_F(Tcp, BadAddressesAreNotReached)
@@ -353,6 +350,8 @@ TEST_F(Tcp, ABadFrameClosesOnlyItsConnection)
                                   {8, 1, 1, 0},
                                   {8, UCT_ID_BULK, 1, 0},
                                   {8, UCT_TCP_ID_GAP, 1, 0},
+                                  {8, UCT_TCP_ID_CLOSE, 0, 0},
+                                  {32, UCT_TCP_ID_CLOSE, 1, 0},
                                   {8, UCT_TCP_ID_RAIL, 1, 0},
                                   {0, UCT_TCP_ID_RAIL, UCT_TCP_RAILS_MAX, 0}}) {
         Socket caller;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <mutex>
 #include <set>
+#include <utility>
 
 namespace
 {
@@ -247,6 +248,57 @@ ucs_status_t wait_sent(uct_conn_t *conn)
     uct_conn_wait_sent(conn, &waiter);
     wait_for([] { return result != UCS_INPROGRESS; });
     return result;
+}
+
+uct_conn_t *join(Peer &from, Peer &to)
+{
+    uct_conn_t *conn = from.connect(to.address());
+
+    send(conn, "hello");
+    wait_for([&] { return !to.messages.empty(); });
+    to.messages.clear();
+    from.progress();
+    return conn;
+}
+
+bool is_readable(ucs_fd_t fd, int timeout_ms)
+{
+    ucs_poll_event_t event;
+    ucs_fd_t poller;
+
+    EXPECT_EQ(ucs_poller_open(&poller), UCS_OK);
+    EXPECT_EQ(ucs_poller_add(poller, fd, UCS_POLL_READ, nullptr), UCS_OK);
+    unsigned count = ucs_poller_wait(poller, &event, 1, timeout_ms);
+    ucs_poller_remove(poller, fd);
+    ucs_fd_close(poller);
+    return count != 0;
+}
+
+Flush::Flush(uct_conn_t *conn) : uct_waiter_t()
+{
+    func = [](uct_waiter_t *self, ucs_status_t result) {
+        EXPECT_EQ(static_cast<Flush *>(self)->status, UCS_INPROGRESS) << "it ended twice";
+        static_cast<Flush *>(self)->status = result;
+    };
+    status = conn->port->tl->conn_flush(conn, this);
+}
+
+ucs_status_t Flush::wait(Peer &owner)
+{
+    wait_without_progress([&] {
+        owner.progress();
+        return status != UCS_INPROGRESS;
+    });
+    return status;
+}
+
+bool wait_without_progress(const std::function<bool()> &done)
+{
+    std::set<Peer *> all = std::exchange(peers, {});
+    bool is_done = wait_for(done);
+
+    peers = all;
+    return is_done;
 }
 
 std::string pattern(size_t length, unsigned seed)

@@ -19,6 +19,8 @@
 /* Names without "UCX_TCP_". */
 using Settings = std::map<std::string, std::string>;
 
+inline const Settings tiny_buffers = {{"SNDBUF", "4k"}, {"RCVBUF", "4k"}};
+
 class Peer
 {
   public:
@@ -54,6 +56,22 @@ class Peer
 
 /* Progresses every peer until `done`, and returns false if that takes absurdly long. */
 bool wait_for(const std::function<bool()> &done);
+
+/* The same, but only `done` makes any call. */
+bool wait_without_progress(const std::function<bool()> &done);
+/* Connects, and leaves both ends with nothing recorded. */
+uct_conn_t *join(Peer &from, Peer &to);
+bool is_readable(ucs_fd_t fd, int timeout_ms);
+
+/* A flush, begun when it is made. */
+struct Flush : uct_waiter_t {
+    explicit Flush(uct_conn_t *conn);
+    Flush(const Flush &) = delete;
+    /* Progresses only the connection's owner, until it has ended. */
+    ucs_status_t wait(Peer &owner);
+
+    ucs_status_t status;
+};
 
 /* Sends a message with id 1, waiting for room. Returns UCS_OK, UCS_INPROGRESS or an error. */
 ucs_status_t send(uct_conn_t *conn, const std::string &message);

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <memory>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -66,9 +67,49 @@ TEST_F(Tcp, AStoppedPeerIsWaitedFor)
     waitpid(child.pid, nullptr, WUNTRACED);
     uct_conn_t *conn = sender.connect(address);
     pause_ms(300);
-    EXPECT_EQ(try_send(conn, "early"), UCS_ERR_NO_RESOURCE);
+    EXPECT_EQ(try_send(conn, "early"), UCS_INPROGRESS);
     kill(child.pid, SIGCONT);
-    EXPECT_EQ(send(conn, "awake"), UCS_OK);
+    EXPECT_EQ(wait_sent(conn), UCS_OK);
+}
+
+/* The service thread is kept writing, with the port's locks held, while the owner forks. */
+TEST_F(Tcp, AForkedChildCanCloseAPortThatTheServiceThreadWasUsing)
+{
+    auto a = std::make_unique<Peer>(Settings{{"LINGER", "0s"}});
+    Peer b;
+    uct_conn_t *conn = join(*a, b);
+    std::string data = pattern(UCT_TCP_ZCOPY_MAX, 1);
+
+    for (int round = 0; round < 20; round++) {
+        b.bulk.clear();
+        conn->more = true;
+        for (int i = 0; i < 3; i++) {
+            ASSERT_GE(send_zcopy(conn, UCT_ID_BULK, "", data.data(), data.size()), UCS_OK);
+        }
+        ASSERT_TRUE(is_readable(b.port->event_fd, 60000));
+        Child child([&](Child &) {
+            alarm(60);
+            a.reset();
+        });
+        wait_for([&] { return b.bulk.size() == 3 * data.size(); });
+        while (a->progress() + b.progress() != 0 || b.tl->arm(b.port) != UCS_OK) {
+        }
+    }
+    EXPECT_TRUE(a->failed.empty() && b.failed.empty());
+}
+
+TEST_F(Tcp, NoDescriptorIsAStandardOne)
+{
+    Child child([](Child &) {
+        for (int fd = 0; fd <= 2; fd++) {
+            close(fd);
+        }
+        Peer a, b;
+        EXPECT_EQ(Flush(join(a, b)).wait(a), UCS_OK);
+        for (int fd = 0; fd <= 2; fd++) {
+            EXPECT_EQ(fcntl(fd, F_GETFD), -1);
+        }
+    });
 }
 
 TEST_F(Tcp, AFullBacklogIsRetried)
@@ -87,7 +128,8 @@ TEST_F(Tcp, AFullBacklogIsRetried)
     server.accept(listener);
     EXPECT_EQ(server.read_hello().word, UCT_TCP_ASK_CLIENT);
     server.write(bytes_of(yes));
-    EXPECT_EQ(send(conn, "in"), UCS_OK);
+    EXPECT_GE(send(conn, "in"), UCS_OK);
+    EXPECT_EQ(Flush(conn).wait(a), UCS_OK);
 }
 
 TEST_F(Tcp, WithNoDescriptorsLeftOldConnectionsGoOn)
@@ -97,6 +139,7 @@ TEST_F(Tcp, WithNoDescriptorsLeftOldConnectionsGoOn)
     uct_tcp_address_t address = c.address();
 
     send(old, "before");
+    wait_for([&] { return !b.messages.empty() && a.progress() == 0; });
     {
         Hog hog;
         EXPECT_LT(a.tl->connect(a.port, &address, sizeof(address), &conn), UCS_OK);

@@ -7,20 +7,6 @@
 namespace
 {
 
-const Settings tiny_buffers = {{"SNDBUF", "4k"}, {"RCVBUF", "4k"}};
-
-/* Connects, and leaves both ends with nothing recorded. */
-uct_conn_t *join(Peer &from, Peer &to)
-{
-    uct_conn_t *conn = from.connect(to.address());
-
-    send(conn, "hello");
-    wait_for([&] { return !to.messages.empty(); });
-    to.messages.clear();
-    from.progress();
-    return conn;
-}
-
 /* Sends enough messages, one at a time, for the receiver to read the socket with no poller. */
 void converse(uct_conn_t *conn, Peer &to)
 {
@@ -72,19 +58,6 @@ void check_random_traffic(Peer &sender, Peer &receiver, size_t largest)
     });
     EXPECT_TRUE(receiver.messages == messages);
     EXPECT_TRUE(receiver.bulk == bulk);
-}
-
-bool is_readable(ucs_fd_t fd, int timeout_ms)
-{
-    ucs_poll_event_t event;
-    ucs_fd_t poller;
-
-    EXPECT_EQ(ucs_poller_open(&poller), UCS_OK);
-    EXPECT_EQ(ucs_poller_add(poller, fd, UCS_POLL_READ, nullptr), UCS_OK);
-    unsigned count = ucs_poller_wait(poller, &event, 1, timeout_ms);
-    ucs_poller_remove(poller, fd);
-    ucs_fd_close(poller);
-    return count != 0;
 }
 
 /* Arms the port, and checks that it sleeps until `cause`. */

@@ -92,6 +92,23 @@ void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s);
 /* Whether the peer's system has answered nothing for so long. A full window is an answer. */
 bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s);
 
+/* What has become of the bytes that were written to a socket. */
+typedef struct ucs_sock_output {
+    uint64_t unacked;  /* The last so many may not be at the peer's host. */
+    uint64_t unsent;   /* The last so many may not have left this one. */
+    uint32_t window;   /* The room that the peer's host last announced. */
+    bool is_peer_gone; /* It has closed or reset the connection. */
+} ucs_sock_output_t;
+
+/* `written` is how many bytes the caller has written to it. */
+ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written);
+
+/*
+ * Has the system ignore the bytes that arrive from now on. They would otherwise reset the socket
+ * once it is closed, and so destroy what it has yet to send.
+ */
+void ucs_sock_ignore_input(ucs_fd_t fd);
+
 /* Whether bytes that were sent may not have reached the peer's system. True if unknown. */
 bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local);
 /* Whether this system lets that be known. */

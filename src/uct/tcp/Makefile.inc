@@ -1,10 +1,12 @@
 libuct_la_SOURCES += \
     src/uct/tcp/accept.c \
+    src/uct/tcp/background.c \
     src/uct/tcp/conn.c \
     src/uct/tcp/device.c \
     src/uct/tcp/dial.c \
     src/uct/tcp/exit.c \
     src/uct/tcp/flood.c \
+    src/uct/tcp/flush.c \
     src/uct/tcp/linger.c \
     src/uct/tcp/port.c \
     src/uct/tcp/receive.c \

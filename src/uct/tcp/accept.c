@@ -180,7 +180,6 @@ static ucs_status_t accept_one(uct_tcp_port_t *port, uct_tcp_listener_t *listene
         free(caller);
         return status;
     }
-    ucs_fd_close_on_fork(fd);
     caller->waiting = (uct_tcp_waiting_t){.ready = on_caller, .fd = fd};
     caller->acceptor = listener->acceptor.port == NULL ? NULL : &listener->acceptor;
     caller->since_ns = now;
@@ -277,7 +276,6 @@ static ucs_status_t listener_open(uct_tcp_port_t *port, const ucs_sockaddr_t *ad
         free(listener);
         return status;
     }
-    ucs_fd_close_on_fork(fd);
     ucs_list_add_tail(&port->setup.listeners, &listener->link);
     *listener_p = listener;
     return UCS_OK;

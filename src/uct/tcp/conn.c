@@ -13,6 +13,7 @@ static void begin(uct_tcp_conn_t *conn, uint64_t peer_id)
     uct_conn_init(&conn->super, &conn->port->super, peer_id);
     conn->super.device = any_device;
     conn->state = UCT_TCP_DIALLING;
+    conn->tx.is_blocked = true; /* So that sends gather in the queue. */
     conn->port->dial_count++;
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
 }
@@ -27,7 +28,7 @@ static void open_gate(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
     conn->port->dial_count--;
     conn->port->open_count += !conn->is_self;
     conn->state = UCT_TCP_OPEN;
-    conn->gate = UCS_OK;
+    conn->tx.is_blocked = false;
 }
 
 /* Ends a call that made a connection with the lock held. */
@@ -74,6 +75,7 @@ ucs_status_t uct_tcp_connect(uct_port_t *tl_port, const void *packed, size_t len
     ucs_sockaddr_t own = uct_tcp_path_unpack(&port->address.paths[0]);
     finish_start(port, conn, UCS_OK, address.id, conn_p);
     conn->is_self = true;
+    conn->shared.is_watched = true; /* For good: there is no socket to write to. */
     open_gate(conn, &own);
     return UCS_OK;
 }
@@ -192,14 +194,17 @@ void uct_tcp_conn_close(uct_conn_t *tl_conn)
     conn->gate = UCS_ERR_CANCELED;
     release(conn, true);
     uct_conn_cleanup(tl_conn);
+    uct_tcp_flush_abort(conn, UCS_ERR_CANCELED);
     free(conn);
 }
 
 void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status)
 {
     conn->gate = status;
+    uct_tcp_flush_settle(conn);
     release(conn, false);
     uct_conn_sent(&conn->super, conn->tx.written);
+    uct_tcp_flush_abort(conn, status);
     uct_conn_fail(&conn->super, status);
 }
 
@@ -220,6 +225,11 @@ void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status)
         conn->gate = status;
         uct_tcp_queue_drop(conn);
         uct_tcp_conn_schedule(conn);
+        /* The input is read to its end, so a peer that has lost only another rail must close too.
+         */
+        if (status == UCS_ERR_CONNECTION_RESET && conn->rails[0].fd != UCS_FD_NONE) {
+            ucs_sock_shutdown(conn->rails[0].fd, false);
+        }
     }
 }
 
@@ -240,7 +250,7 @@ unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn)
     if (conn->tx.unsaid_rails != 0) {
         uct_tcp_say_rails(conn);
     }
-    uct_tcp_flush(conn);
+    uct_tcp_write(conn);
     uct_tcp_flood_serve(conn);
     if (conn->is_self || conn->gate != UCS_OK) {
         count += uct_tcp_receive(conn);
@@ -251,6 +261,9 @@ unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn)
     }
     if (conn->super.first_waiter != NULL) {
         count += uct_conn_sent(&conn->super, conn->tx.written);
+    }
+    if (!ucs_list_is_empty(&conn->flush.waiting)) {
+        count += uct_tcp_flush_serve(conn);
     }
     if (conn->tx.owes_writable && conn->gate == UCS_OK && !conn->tx.is_blocked) {
         conn->tx.owes_writable = false;

@@ -183,7 +183,6 @@ static ucs_status_t attempt_start(uct_tcp_attempt_t *attempt)
         return status;
     }
 
-    ucs_fd_close_on_fork(fd);
     ucs_status_t outcome = ucs_sock_connect(fd, &attempt->remote);
     if (outcome == UCS_OK) {
         status = ucs_poller_add(port->setup.poller, fd, UCS_POLL_WRITE, attempt);

@@ -81,15 +81,11 @@ static void forget_parent(void)
     for (uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
         record->fd = UCS_FD_NONE;
     }
-    lock = (ucs_mutex_t){0};
     spares = NULL;
     is_waiting = uct_tcp_is_forsaken = false;
 }
 
-UCS_F_CTOR static void watch_forks(void)
-{
-    ucs_thread_after_fork(forget_parent);
-}
+UCS_FORK_GUARD(lock, forget_parent)
 
 static bool is_delivered(const uct_tcp_record_t *record)
 {
@@ -104,6 +100,19 @@ static bool is_delivered(const uct_tcp_record_t *record)
     }
     ucs_sock_shutdown(fd, false);
     return uct_tcp_linger_is_done(fd, record->is_local);
+}
+
+/* Leaves the rest to the system, which goes on trying for minutes unless input resets the socket.
+ */
+static void abandon_sockets(void)
+{
+    for (const uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
+        ucs_fd_t fd = record->fd;
+        if (fd != UCS_FD_NONE) {
+            ucs_sock_ignore_input(fd);
+            (void)uct_tcp_linger_is_done(fd, record->is_local);
+        }
+    }
 }
 
 /*
@@ -146,8 +155,9 @@ UCS_F_DTOR static void wait_at_exit(void)
         }
     }
     if (overdue != NULL) {
-        ucs_warn("tcp: exiting before %s has taken all that was sent, which may be lost: have it "
-                 "receive first, or raise UCX_TCP_LINGER",
+        abandon_sockets();
+        ucs_warn("tcp: exiting before %s has taken all that was sent, which the system keeps for "
+                 "only a few minutes: have it receive first, or raise UCX_TCP_LINGER",
                  ucs_sockaddr_str(&overdue->remote.any, name, sizeof(name)));
     }
     is_waiting = false;

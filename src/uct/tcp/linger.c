@@ -22,21 +22,13 @@ static uct_tcp_lingering_t *_Atomic first;
 
 static void forget_parent(void)
 {
-    /* A list that another thread was changing cannot be followed. */
-    uct_tcp_lingering_t *entry = ucs_mutex_trylock(&lock) ? first : NULL;
-
-    for (uct_tcp_lingering_t *next; entry != NULL; entry = next) {
-        next = entry->next;
-        free(entry);
+    for (uct_tcp_lingering_t *entry; (entry = first) != NULL; free(entry)) {
+        first = entry->next;
+        ucs_fd_close(entry->fd);
     }
-    lock = (ucs_mutex_t){0};
-    first = NULL;
 }
 
-UCS_F_CTOR static void watch_forks(void)
-{
-    ucs_thread_after_fork(forget_parent);
-}
+UCS_FORK_GUARD(lock, forget_parent)
 
 bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local)
 {
@@ -52,13 +44,18 @@ bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local)
     return !ucs_sock_is_sending(fd, is_local);
 }
 
-bool uct_tcp_linger(const uct_tcp_link_t *link, unsigned rail, uint64_t patience_ns)
+bool uct_tcp_linger(const uct_tcp_conn_t *conn, unsigned rail, uint64_t patience_ns)
 {
+    const uct_tcp_link_t *link = &conn->shared;
     ucs_fd_t fd = link->fds[rail];
     uint64_t now = ucs_clock_ns();
     uct_tcp_lingering_t *entry =
         uct_tcp_linger_is_done(fd, link->is_local) ? NULL : malloc(sizeof(*entry));
 
+    /* Only now, since this frame is not worth waiting for. */
+    if (rail == 0) {
+        uct_tcp_send_close(conn);
+    }
     if (entry == NULL) {
         uct_tcp_record_close(link->records[rail], fd);
         return false;

@@ -101,6 +101,7 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
     port->address.token = port->super.token;
     port->address.host = ucs_host_id();
     ucs_list_head_init(&port->pending);
+    ucs_list_head_init(&port->flushing);
     uct_tcp_setup_init(port);
 
     status = open_poller(port, params->may_sleep);
@@ -238,6 +239,9 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
     if (atomic_load_explicit(&port->has_news, memory_order_relaxed)) {
         count += uct_tcp_take_news(port);
     }
+    if (!ucs_list_is_empty(&port->flushing)) {
+        uct_tcp_flush_poll(port);
+    }
     count += serve_pending(port);
 
     if (port->polls_left == UCT_TCP_IDLE_POLLS - HOT_POLLS) {
@@ -254,7 +258,8 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
     count += serve_pending(port);
     port->epoch++;
 
-    if (count != 0 || port->polls_left == 0 || !ucs_list_is_empty(&port->pending)) {
+    if (count != 0 || port->polls_left == 0 || !ucs_list_is_empty(&port->pending) ||
+        !ucs_list_is_empty(&port->flushing)) {
         port->polls_left = UCT_TCP_IDLE_POLLS;
     } else if (--port->polls_left == 0 || port->open_count + port->dial_count == 0) {
         port->polls_left = 0;
@@ -286,10 +291,18 @@ static ucs_status_t arm(uct_port_t *tl_port)
 {
     uct_tcp_port_t *port = uct_tcp_port(tl_port);
     ucs_poll_event_t event;
+    uint64_t due_ns = ucs_list_is_empty(&port->flushing) ? UCT_TCP_NEVER : uct_tcp_flush_poll(port);
 
     end_streak(port);
     if (!ucs_list_is_empty(&port->pending) || atomic_load(&port->has_news)) {
         return UCS_ERR_BUSY;
+    }
+    /* An acknowledgement makes no socket ready, so the timer wakes the owner to look for it. */
+    if (due_ns != UCT_TCP_NEVER) {
+        ucs_mutex_lock(&port->setup.lock);
+        port->setup.wake_due_ns = due_ns;
+        uct_tcp_setup_wake_at(port, due_ns);
+        ucs_mutex_unlock(&port->setup.lock);
     }
     if (port->open_count == 0) {
         return UCS_OK;
@@ -325,6 +338,7 @@ static uct_tl_t uct_tcp_tl = {
     .connect = uct_tcp_connect,
     .conn_close = uct_tcp_conn_close,
     .conn_push = uct_tcp_flood_end,
+    .conn_flush = uct_tcp_conn_flush,
     .listen = uct_tcp_listen,
     .acceptor_close = uct_tcp_acceptor_close,
     .dial = uct_tcp_dial,

@@ -22,6 +22,7 @@ static ucs_status_t read_rail(uct_tcp_conn_t *conn, const ucs_iovec_t *iov, size
         *length_p = 0; /* Some bytes before these may be missing. */
         return UCS_ERR_CONNECTION_RESET;
     }
+    conn->rx.read.rails[conn->rx.rail] += *length_p;
     return ucs_likely(status == UCS_OK) ? UCS_OK : uct_tcp_conn_explain(conn, status);
 }
 
@@ -31,7 +32,15 @@ static void deliver_bulk(uct_tcp_conn_t *conn, const void *data, size_t length)
     if (conn->rx.bulk == 0) {
         conn->rx.rail = 0;
     }
-    conn->super.port->upcalls->recv[UCT_ID_BULK](&conn->super, data, length);
+    if (!conn->rx.is_gap) {
+        conn->super.port->upcalls->recv[UCT_ID_BULK](&conn->super, data, length);
+    }
+}
+
+/* Whether its payload is taken piece by piece, and may be on any rail. */
+static bool is_bulk(uct_tcp_frame_t frame)
+{
+    return frame.id == UCT_ID_BULK || frame.id == UCT_TCP_ID_GAP;
 }
 
 static bool is_valid(const uct_tcp_conn_t *conn, uct_tcp_frame_t frame)
@@ -43,9 +52,11 @@ static bool is_valid(const uct_tcp_conn_t *conn, uct_tcp_frame_t frame)
     if (frame.id == UCT_TCP_ID_RAIL) {
         return frame.length == 0;
     }
-    return frame.rail == 0 ? frame.id < UCT_ID_COUNT || frame.id == UCT_TCP_ID_GAP
-                           : frame.id == UCT_ID_BULK && frame.length != 0 &&
-                                 conn->rails[frame.rail].fd != UCS_FD_NONE;
+    if (frame.rail != 0) {
+        return is_bulk(frame) && frame.length != 0 && conn->rails[frame.rail].fd != UCS_FD_NONE;
+    }
+    return frame.id <= UCT_TCP_ID_GAP ||
+           (frame.id == UCT_TCP_ID_CLOSE && frame.length == sizeof(uct_tcp_offsets_t));
 }
 
 static ucs_status_t reject(const uct_tcp_conn_t *conn, uct_tcp_frame_t frame)
@@ -63,6 +74,7 @@ static void begin_bulk(uct_tcp_conn_t *conn, uct_tcp_frame_t frame)
 {
     conn->rx.bulk = frame.length;
     conn->rx.rail = frame.rail;
+    conn->rx.is_gap = frame.id == UCT_TCP_ID_GAP;
     if (frame.length >= UCT_TCP_LARGE) {
         conn->rx.is_sparing = true;
         if (conn->may_add_rails) {
@@ -100,17 +112,19 @@ static ucs_status_t parse(uct_tcp_conn_t *conn)
         if (ucs_unlikely(!is_valid(conn, frame))) {
             return reject(conn, frame);
         }
-        if (frame.id != UCT_ID_BULK && staged - sizeof(frame) < frame.length) {
+        if (!is_bulk(frame) && staged - sizeof(frame) < frame.length) {
             break;
         }
 
         conn->rx.start += sizeof(frame);
         conn->rx.padding = frame.padding;
-        if (frame.id == UCT_ID_BULK) {
+        if (is_bulk(frame)) {
             begin_bulk(conn, frame);
         } else if (frame.id == UCT_TCP_ID_RAIL) {
             conn->tx.peer_rails |= 1u << frame.rail;
-        } else if (frame.id == UCT_TCP_ID_GAP) {
+        } else if (frame.id == UCT_TCP_ID_CLOSE) {
+            memcpy(&conn->rx.peer_read, data + sizeof(frame), sizeof(conn->rx.peer_read));
+            conn->rx.is_closed = true;
             conn->rx.start += frame.length;
         } else {
             /* After a zero-copy frame of odd length, a payload moves back over its own header. */
@@ -163,7 +177,7 @@ static ucs_status_t read_aside(uct_tcp_conn_t *conn, size_t *length_p)
 /* How much to read straight into the sink. A short part of a list is not worth a call to itself. */
 static size_t direct_length(const uct_tcp_conn_t *conn)
 {
-    size_t length = ucs_min((size_t)conn->rx.bulk, conn->super.sink.length);
+    size_t length = conn->rx.is_gap ? 0 : ucs_min((size_t)conn->rx.bulk, conn->super.sink.length);
     return length < conn->rx.bulk && length < UCT_TCP_LARGE && conn->rx.rail == 0 ? 0 : length;
 }
 
@@ -218,7 +232,7 @@ unsigned uct_tcp_receive(uct_tcp_conn_t *conn)
         size_t length = 0;
         status = read_once(conn, &length, &is_more);
         count += length != 0;
-        is_more = length != 0 && (is_more || conn->rx.rail != before);
+        is_more = length != 0 && (is_more || conn->rx.rail != before || conn->rx.is_closed);
     }
 
     if (count != 0) {
@@ -226,10 +240,9 @@ unsigned uct_tcp_receive(uct_tcp_conn_t *conn)
     }
     /* After a reset on one rail, the peer's last bytes may still be on their way by another. */
     if (ucs_unlikely(conn->gate != UCS_OK)) {
-        if (status != UCS_OK ||
-            (count == 0 && (conn->rx.rail == 0 || conn->gate != UCS_ERR_CONNECTION_RESET))) {
+        if (conn->gate != UCS_ERR_CONNECTION_RESET && (status != UCS_OK || count == 0)) {
             status = conn->gate;
-        } else if (count != 0) {
+        } else if (status == UCS_OK && count != 0) {
             uct_tcp_conn_schedule(conn);
         }
     }

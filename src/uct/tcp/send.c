@@ -1,6 +1,7 @@
 /*
  * Sending. Every frame joins its connection's queue, which is written at once for a lone message,
- * and otherwise when enough has gathered or at the next progress call.
+ * and otherwise when enough has gathered or at the next progress call. If neither comes soon, the
+ * service thread writes it: see background.c.
  */
 #include <uct/tcp/tcp.h>
 
@@ -15,22 +16,9 @@ enum {
     ALIGNMENT = 8
 };
 
-/*
- * Lives in a block, and starts afresh once it is empty. All rails share it: the peer reads them in
- * this order, and it is their sockets' buffers that keep them busy side by side.
- */
-struct uct_tcp_queue {
-    unsigned first, count; /* Of `iov`. */
-    size_t used;           /* Of `data`. Aligned. */
-    void *copy;            /* What `detach` allocated. */
-    uint8_t rails[UCS_IOVEC_MAX];
-    ucs_iovec_t iov[UCS_IOVEC_MAX];
-    char data[];
-};
-
 UCS_STATIC_ASSERT(offsetof(uct_tcp_queue_t, data) % ALIGNMENT == 0);
 
-void uct_tcp_queue_drop(uct_tcp_conn_t *conn)
+static void queue_free(uct_tcp_conn_t *conn)
 {
     uct_tcp_queue_t *queue = conn->tx.queue;
 
@@ -44,6 +32,16 @@ void uct_tcp_queue_drop(uct_tcp_conn_t *conn)
     conn->tx.is_blocked = false;
 }
 
+void uct_tcp_queue_drop(uct_tcp_conn_t *conn)
+{
+    ucs_mutex_lock(&conn->tx.lock);
+    conn->tx.written += conn->tx.ahead;
+    conn->tx.ahead = 0;
+    atomic_store_explicit(&conn->tx.published, 0, memory_order_relaxed);
+    queue_free(conn);
+    ucs_mutex_unlock(&conn->tx.lock);
+}
+
 static inline void queue_add(uct_tcp_conn_t *conn, unsigned rail, void *base, size_t length)
 {
     uct_tcp_queue_t *queue = conn->tx.queue;
@@ -51,7 +49,9 @@ static inline void queue_add(uct_tcp_conn_t *conn, unsigned rail, void *base, si
 
     if (queue->count > 0 && queue->rails[last] == rail &&
         (char *)queue->iov[last].base + queue->iov[last].length == base) {
-        queue->iov[last].length += length;
+        /* The service thread may be reading it. */
+        __atomic_store_n(&queue->iov[last].length, queue->iov[last].length + length,
+                         __ATOMIC_RELAXED);
     } else {
         queue->rails[queue->count] = (uint8_t)rail;
         queue->iov[queue->count++] = (ucs_iovec_t){base, length};
@@ -68,7 +68,7 @@ static void queue_advance(uct_tcp_conn_t *conn, size_t length)
         length -= queue->iov[queue->first++].length;
     }
     if (queue->first == queue->count) {
-        uct_tcp_queue_drop(conn);
+        queue_free(conn);
     } else {
         queue->iov[queue->first].base = (char *)queue->iov[queue->first].base + length;
         queue->iov[queue->first].length -= length;
@@ -89,10 +89,20 @@ size_t uct_tcp_queue_read(uct_tcp_conn_t *conn, ucs_iovec_t to)
     return total;
 }
 
-void uct_tcp_flush(uct_tcp_conn_t *conn)
+/* Takes out of the queue what the service thread has written. Needs tx.lock. */
+static void catch_up(uct_tcp_conn_t *conn)
+{
+    if (ucs_unlikely(conn->tx.ahead != 0)) {
+        queue_advance(conn, conn->tx.ahead);
+        conn->tx.ahead = 0;
+    }
+}
+
+static ucs_status_t write_locked(uct_tcp_conn_t *conn)
 {
     uct_tcp_queue_t *queue;
 
+    catch_up(conn);
     while ((queue = conn->tx.queue) != NULL && queue->count > 0) {
         unsigned rail = queue->rails[queue->first], end = queue->first + 1;
         size_t sent = 0;
@@ -105,16 +115,33 @@ void uct_tcp_flush(uct_tcp_conn_t *conn)
                                   : ucs_sock_send(conn->rails[rail].fd, &queue->iov[queue->first],
                                                   end - queue->first, &sent);
         if (status != UCS_OK) {
-            uct_tcp_conn_break(conn, uct_tcp_conn_explain(conn, status));
-            return;
+            return uct_tcp_conn_explain(conn, status);
         }
         conn->tx.written_ns = ucs_clock_ns();
+        conn->tx.in_socket.rails[rail] += sent;
         queue_advance(conn, sent);
         conn->tx.is_blocked = conn->tx.queue != NULL && queue->first < end;
         if (conn->tx.is_blocked) {
             conn->tx.blocked_rail = (uint8_t)rail;
-            return;
+            break;
         }
+    }
+    return UCS_OK;
+}
+
+void uct_tcp_write(uct_tcp_conn_t *conn)
+{
+    if (conn->tx.queue == NULL || conn->state != UCT_TCP_OPEN) {
+        return;
+    }
+    ucs_mutex_lock(&conn->tx.lock);
+    ucs_status_t status = write_locked(conn);
+    ucs_mutex_unlock(&conn->tx.lock);
+
+    if (status != UCS_OK) {
+        uct_tcp_conn_break(conn, status);
+    } else if (conn->tx.is_blocked) {
+        uct_tcp_publish(conn);
     }
 }
 
@@ -132,7 +159,7 @@ static inline bool has_room(const uct_tcp_conn_t *conn, size_t length, size_t en
 static ucs_status_t renew_queue(uct_tcp_conn_t *conn)
 {
     if (conn->tx.queue != NULL && !conn->tx.is_blocked) {
-        uct_tcp_flush(conn);
+        uct_tcp_write(conn);
         uct_tcp_conn_schedule(conn);
     }
     if (conn->gate != UCS_OK || conn->tx.queue != NULL) {
@@ -177,7 +204,7 @@ static ucs_status_t write_now(uct_tcp_conn_t *conn)
     if (ucs_unlikely(conn->shared.is_corked != uct_tcp_is_flooding(conn))) {
         uct_tcp_flood_set_cork(conn);
     }
-    uct_tcp_flush(conn);
+    uct_tcp_write(conn);
     conn->tx.epoch = conn->port->epoch;
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
     if (conn->tx.queue != NULL) {
@@ -191,6 +218,7 @@ static ucs_status_t write_now(uct_tcp_conn_t *conn)
 static inline ucs_status_t dispatch(uct_tcp_conn_t *conn, size_t batch)
 {
     if (conn->tx.is_blocked) {
+        uct_tcp_publish(conn);
         return UCS_INPROGRESS;
     }
     if (conn->super.posted - conn->tx.written >= batch || conn->super.urgent ||
@@ -204,6 +232,7 @@ static inline ucs_status_t dispatch(uct_tcp_conn_t *conn, size_t batch)
         }
         conn->tx.is_bursting = true;
     }
+    uct_tcp_publish(conn);
     uct_tcp_conn_schedule(conn);
     return UCS_INPROGRESS;
 }
@@ -304,6 +333,7 @@ ucs_status_t uct_tcp_send_zcopy(uct_conn_t *tl_conn, unsigned id, const void *he
         memcpy(next_payload(conn), header, header_length);
     } else if (id == UCT_ID_BULK && frame.length >= UCT_TCP_LARGE) {
         frame.rail = next_rail(conn);
+        conn->tx.striped.rails[frame.rail] += frame.length;
     }
     queue_frame(conn, frame, header_length);
     for (size_t i = 0; i < count; i++) {
@@ -329,20 +359,74 @@ ucs_status_t uct_tcp_detach(uct_conn_t *tl_conn)
         uct_tcp_conn_break(conn, ucs_sys_error("copy the rest of a tcp send"));
         return conn->gate;
     }
+    ucs_mutex_lock(&conn->tx.lock);
     for (ucs_iovec_t *iov = &queue->iov[queue->first]; iov < &queue->iov[queue->count]; iov++) {
         iov->base = memcpy(next, iov->base, iov->length);
         next += iov->length;
     }
     free(queue->copy);
     queue->copy = copy;
+    ucs_mutex_unlock(&conn->tx.lock);
     return UCS_OK;
+}
+
+uct_tcp_offsets_t uct_tcp_message_end(const uct_tcp_conn_t *conn)
+{
+    uct_tcp_offsets_t end = conn->tx.striped;
+
+    end.rails[0] = conn->super.posted;
+    for (unsigned rail = 1; rail < UCT_TCP_RAILS_MAX; rail++) {
+        end.rails[0] -= end.rails[rail];
+    }
+    return conn->super.posted == conn->flush.control_end ? conn->flush.message_end : end;
+}
+
+/* Queues a frame of the transport's own, with a payload of zeros. No flush waits for it. */
+static bool queue_control(uct_tcp_conn_t *conn, uct_tcp_frame_t frame)
+{
+    if (make_room(conn, frame.length, 2) != UCS_OK) {
+        return false;
+    }
+    char *payload = memset(next_payload(conn), 0, frame.length);
+
+    conn->flush.message_end = uct_tcp_message_end(conn);
+    queue_frame(conn, frame, 0);
+    if (frame.length != 0) {
+        conn->tx.queue->used += ucs_align_up(frame.length, ALIGNMENT);
+        conn->tx.striped.rails[frame.rail] += frame.length;
+        queue_add(conn, frame.rail, payload, frame.length);
+    }
+    conn->flush.control_end = conn->super.posted;
+    return true;
+}
+
+void uct_tcp_send_gap(uct_tcp_conn_t *conn, unsigned rail, uint32_t length)
+{
+    if (queue_control(conn,
+                      (uct_tcp_frame_t){.length = length, .id = UCT_TCP_ID_GAP, .rail = rail})) {
+        uct_tcp_write(conn);
+    }
+    if (conn->tx.is_blocked) {
+        uct_tcp_conn_schedule(conn);
+    }
+}
+
+void uct_tcp_send_close(const uct_tcp_conn_t *conn)
+{
+    uct_tcp_frame_t frame = {.length = sizeof(conn->rx.read), .id = UCT_TCP_ID_CLOSE};
+    ucs_iovec_t iov[] = {{&frame, sizeof(frame)}, {(void *)&conn->rx.read, frame.length}};
+    size_t sent;
+
+    if (conn->tx.written + conn->tx.ahead == conn->super.posted) {
+        (void)ucs_sock_send(conn->shared.fds[0], iov, 2, &sent);
+    }
 }
 
 void uct_tcp_say_rails(uct_tcp_conn_t *conn)
 {
     for (unsigned rail = 1; rail < UCT_TCP_RAILS_MAX; rail++) {
-        if (UCS_BIT_GET(conn->tx.unsaid_rails, rail) && make_room(conn, 0, 1) == UCS_OK) {
-            queue_frame(conn, (uct_tcp_frame_t){.id = UCT_TCP_ID_RAIL, .rail = rail}, 0);
+        if (UCS_BIT_GET(conn->tx.unsaid_rails, rail) &&
+            queue_control(conn, (uct_tcp_frame_t){.id = UCT_TCP_ID_RAIL, .rail = rail})) {
             conn->tx.unsaid_rails &= ~(1u << rail);
         }
     }

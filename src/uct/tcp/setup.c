@@ -34,6 +34,13 @@ static void schedule_check(uct_tcp_port_t *port)
     uct_tcp_setup_wake_at(port, port->setup.check_due_ns);
 }
 
+static void wake_owner(uct_tcp_port_t *port)
+{
+    if (!atomic_exchange(&port->has_news, true) && port->notifier != UCS_FD_NONE) {
+        ucs_notifier_signal(port->notifier);
+    }
+}
+
 /* Each part does what is due, and asks again for whatever it is still waiting for. */
 void uct_tcp_setup_tick(uct_tcp_port_t *port)
 {
@@ -46,6 +53,12 @@ void uct_tcp_setup_tick(uct_tcp_port_t *port)
     ucs_list_for_each (conn, &setup->conns, shared.link) {
         uct_tcp_link_uncork(&conn->shared);
     }
+    if (now >= setup->wake_due_ns) {
+        setup->wake_due_ns = UCT_TCP_NEVER;
+        wake_owner(port);
+    }
+    uct_tcp_setup_wake_at(port, setup->wake_due_ns);
+    uct_tcp_background_tick(port, now);
     uct_tcp_accept_tick(port, now);
     uct_tcp_trial_tick(port, now);
     if (uct_tcp_linger_sweep() != 0) {
@@ -82,9 +95,16 @@ void uct_tcp_setup_step(uct_tcp_port_t *port)
     ucs_mutex_unlock(&port->setup.lock);
 }
 
+/* Keeps a fork from copying a port that the service thread has locked, so a child can close it. */
+static ucs_mutex_t service_lock;
+
+UCS_FORK_GUARD(service_lock, NULL)
+
 static bool on_setup_event(void *port)
 {
+    ucs_mutex_lock(&service_lock);
     uct_tcp_setup_step(port);
+    ucs_mutex_unlock(&service_lock);
     return true;
 }
 
@@ -104,11 +124,14 @@ void uct_tcp_setup_init(uct_tcp_port_t *port)
     *setup = (uct_tcp_setup_t){.poller = UCS_FD_NONE,
                                .timer = UCS_FD_NONE,
                                .due_ns = UCT_TCP_NEVER,
-                               .check_due_ns = UCT_TCP_NEVER};
+                               .check_due_ns = UCT_TCP_NEVER,
+                               .write_due_ns = UCT_TCP_NEVER,
+                               .wake_due_ns = UCT_TCP_NEVER};
     ucs_list_head_init(&setup->listeners);
     ucs_list_head_init(&setup->callers);
     ucs_list_head_init(&setup->trials);
     ucs_list_head_init(&setup->conns);
+    ucs_list_head_init(&setup->unwritten);
     ucs_list_head_init(&setup->news);
 }
 
@@ -222,7 +245,9 @@ uct_tcp_conn_t *uct_tcp_link_new(uct_tcp_port_t *port, uint64_t peer_id)
         return NULL;
     }
     conn->port = port;
-    conn->gate = UCS_ERR_NO_RESOURCE;
+    conn->shared.full.fd = UCS_FD_NONE;
+    ucs_list_head_init(&conn->shared.unwritten);
+    ucs_list_head_init(&conn->flush.waiting);
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
         conn->rails[rail].fd = conn->shared.fds[rail] = UCS_FD_NONE;
     }
@@ -240,16 +265,14 @@ uct_tcp_conn_t *uct_tcp_link_find(uct_tcp_port_t *port, uint64_t peer_id)
     return entry == NULL ? NULL : ucs_container_of(entry, uct_tcp_conn_t, shared.peer);
 }
 
-static void tell_owner(uct_tcp_conn_t *conn)
+void uct_tcp_link_notify(uct_tcp_conn_t *conn)
 {
     uct_tcp_port_t *port = conn->port;
 
     if (ucs_list_is_empty(&conn->shared.news)) {
         ucs_list_add_tail(&port->setup.news, &conn->shared.news);
     }
-    if (!atomic_exchange(&port->has_news, true) && port->notifier != UCS_FD_NONE) {
-        ucs_notifier_signal(port->notifier);
-    }
+    wake_owner(port);
 }
 
 void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t *waiting,
@@ -278,7 +301,10 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
         ucs_sock_keep_alive(fd, port->probe_s);
         schedule_check(port);
     }
-    tell_owner(conn);
+    if (atomic_load(&conn->tx.published) != 0) {
+        uct_tcp_background_start(conn);
+    }
+    uct_tcp_link_notify(conn);
 }
 
 static void forget_peer(uct_tcp_conn_t *conn)
@@ -295,7 +321,7 @@ void uct_tcp_link_fail(uct_tcp_conn_t *conn, ucs_status_t status)
     if (conn->shared.fds[0] == UCS_FD_NONE) {
         forget_peer(conn);
     }
-    tell_owner(conn);
+    uct_tcp_link_notify(conn);
 }
 
 void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
@@ -303,6 +329,7 @@ void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
     uct_tcp_port_t *port = conn->port;
     uct_tcp_link_t *link = &conn->shared;
 
+    uct_tcp_background_stop(conn);
     uct_tcp_link_uncork(link);
     forget_peer(conn);
     ucs_list_del(&link->link);
@@ -318,7 +345,7 @@ void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
         if (link->fds[rail] == UCS_FD_NONE || !is_clean) {
             uct_tcp_record_close(link->records[rail], link->fds[rail]);
-        } else if (uct_tcp_linger(link, rail, patience_ns)) {
+        } else if (uct_tcp_linger(conn, rail, patience_ns)) {
             uct_tcp_setup_wake_at(port, ucs_clock_ns() + SWEEP_NS);
         }
         link->fds[rail] = UCS_FD_NONE;

@@ -71,8 +71,22 @@ typedef struct uct_tcp_md {
 typedef struct uct_tcp_port uct_tcp_port_t;
 typedef struct uct_tcp_conn uct_tcp_conn_t;
 typedef struct uct_tcp_trial uct_tcp_trial_t;
-typedef struct uct_tcp_queue uct_tcp_queue_t;
+typedef struct uct_tcp_flush uct_tcp_flush_t;
 typedef struct uct_tcp_record uct_tcp_record_t;
+
+/*
+ * A connection's unwritten output. It lives in a block, and starts afresh once it is empty. All
+ * rails share it: the peer reads them in this order, and their sockets' buffers keep them busy side
+ * by side.
+ */
+typedef struct uct_tcp_queue {
+    unsigned first, count; /* Of `iov`. */
+    size_t used;           /* Of `data`. Aligned. */
+    void *copy;            /* What `detach` allocated. */
+    uint8_t rails[UCS_IOVEC_MAX];
+    ucs_iovec_t iov[UCS_IOVEC_MAX];
+    char data[];
+} uct_tcp_queue_t;
 
 /* A socket in the set-up poller, as the first member of whatever it serves. */
 typedef struct uct_tcp_waiting {
@@ -89,6 +103,8 @@ typedef struct uct_tcp_setup {
     ucs_watch_t *watch;
     uint64_t due_ns;       /* When the timer is set for. */
     uint64_t check_due_ns; /* When to look for silent peers. */
+    uint64_t write_due_ns; /* When to look at `unwritten`. */
+    uint64_t wake_due_ns;  /* When to wake a sleeping owner. */
     uint64_t quiet_until_ns;
     uint64_t sessions;
     ucs_list_link_t listeners;
@@ -97,19 +113,21 @@ typedef struct uct_tcp_setup {
     ucs_list_link_t trials; /* Those that are running. */
     ucs_list_link_t conns;
     ucs_hash_t by_peer;
+    ucs_list_link_t unwritten; /* Connections whose queues the timer looks at. */
     ucs_list_link_t news;
 } uct_tcp_setup_t;
 
 struct uct_tcp_port {
     uct_port_t super;
-    unsigned polls_left;     /* Until it stops polling. */
-    atomic_bool has_news;    /* Set with the lock held. */
-    atomic_bool has_events;  /* Set by `watch`, which then pauses. */
-    uint64_t epoch;          /* Changes with each progress call that polls. */
-    ucs_list_link_t pending; /* Connections with something to write or report. */
-    uct_tcp_conn_t *hot;     /* Read without asking the poller. */
-    unsigned streak;         /* Its reads in a row. After UCT_TCP_STREAK it leaves the poller. */
-    uint64_t uncork_ns;      /* When a flood's sender does the set-up timer's work itself. */
+    unsigned polls_left;      /* Until it stops polling. */
+    atomic_bool has_news;     /* Set with the lock held. */
+    atomic_bool has_events;   /* Set by `watch`, which then pauses. */
+    uint64_t epoch;           /* Changes with each progress call that polls. */
+    ucs_list_link_t pending;  /* Connections with something to write or report. */
+    ucs_list_link_t flushing; /* Connections with a flush that is waiting. */
+    uct_tcp_conn_t *hot;      /* Read without asking the poller. */
+    unsigned streak;          /* Its reads in a row. After UCT_TCP_STREAK it leaves the poller. */
+    uint64_t uncork_ns;       /* When a flood's sender does the set-up timer's work itself. */
     unsigned dozes;
     unsigned open_count; /* Of connections with sockets. */
     unsigned dial_count;
@@ -144,6 +162,11 @@ typedef struct uct_tcp_link {
     bool is_local;         /* Both ends are on this host. */
     bool is_sibling;       /* Both ends are in this process. */
     atomic_bool is_corked; /* The owner may read it without the lock. */
+
+    /* For background.c. */
+    atomic_bool is_watched;    /* The timer will look twice more. The owner reads it unlocked. */
+    ucs_list_link_t unwritten; /* Points to itself when it is not listed. */
+    uct_tcp_waiting_t full;    /* The socket that had no room, if any. */
 } uct_tcp_link_t;
 
 typedef enum uct_tcp_state {
@@ -165,12 +188,18 @@ struct uct_tcp_conn {
 
     struct {
         uct_tcp_queue_t *queue; /* May be NULL if it would be empty. */
-        uint64_t written;       /* In bytes, like super.posted. */
-        uint64_t epoch;         /* The port's, at the last write by a send. */
-        uint64_t written_ns;    /* When the last write ended. */
-        uint8_t singles;        /* Counts towards a flood, and then into it. */
-        bool was_worthwhile;    /* The last flood. */
-        bool is_bursting;       /* Until the next progress call. */
+        /* For writing to a socket, and for any change to the queue but adding to its end. */
+        ucs_mutex_t lock;
+        uint64_t written;           /* Bytes that have left the queue, counted like super.posted. */
+        _Atomic uint64_t published; /* How far the service thread may write. */
+        uint64_t ahead;             /* What it has written that is still in the queue. */
+        uct_tcp_offsets_t in_socket; /* What either thread has written. */
+        uct_tcp_offsets_t striped;   /* What was queued for each rail but the first. */
+        uint64_t epoch;              /* The port's, at the last write by a send. */
+        uint64_t written_ns;         /* When the last write ended. */
+        uint8_t singles;             /* Counts towards a flood, and then into it. */
+        bool was_worthwhile;         /* The last flood. */
+        bool is_bursting;            /* Until the next progress call. */
         bool is_blocked;
         bool owes_writable;
         uint8_t blocked_rail;
@@ -186,7 +215,22 @@ struct uct_tcp_conn {
         uint16_t padding; /* To skip before the next header. */
         uint8_t rail;     /* Where the next bytes are. */
         bool is_sparing;  /* A large payload is likely next, so stage little. */
+        bool is_gap;      /* The current bulk frame is to be skipped. */
+        bool is_closed;   /* The peer has sent UCT_TCP_ID_CLOSE. */
+        uct_tcp_offsets_t read;
+        uct_tcp_offsets_t peer_read; /* From that frame. */
     } rx;
+
+    struct {
+        ucs_list_link_t waiting;       /* Of uct_tcp_flush_t, the oldest first. */
+        ucs_list_link_t link;          /* In the port's list, while there are any. */
+        uint64_t since_ns;             /* When a flush last began, or more was acknowledged. */
+        uint64_t due_ns;               /* When to ask the system again. */
+        uint64_t control_end;          /* super.posted, after the last frame that was no message. */
+        uct_tcp_offsets_t message_end; /* Of the last message before that frame. */
+        uct_tcp_offsets_t acked;
+        uct_tcp_offsets_t prompted; /* How far an acknowledgement has been asked for. */
+    } flush;
 
     struct {
         ucs_fd_t fd;
@@ -235,6 +279,18 @@ static inline bool uct_tcp_is_flooding(const uct_tcp_conn_t *conn)
     return conn->tx.singles >= UCT_TCP_FLOOD;
 }
 
+/* Has the service thread write the queue, unless the owner does so first. See background.c. */
+void uct_tcp_background_watch(uct_tcp_conn_t *conn);
+
+static inline void uct_tcp_publish(uct_tcp_conn_t *conn)
+{
+    atomic_store_explicit(&conn->tx.published, conn->super.posted, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (ucs_unlikely(!atomic_load_explicit(&conn->shared.is_watched, memory_order_relaxed))) {
+        uct_tcp_background_watch(conn);
+    }
+}
+
 /* device.c */
 extern ucs_config_global_list_entry_t uct_tcp_config_entry;
 ucs_status_t uct_tcp_list_devices(const void *config, uct_device_t **devices_p, unsigned *count_p);
@@ -268,9 +324,16 @@ uct_tcp_conn_t *uct_tcp_link_find(uct_tcp_port_t *port, uint64_t peer_id);
 /* Takes the socket of a finished handshake, and tells the owner. */
 void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t *waiting,
                          const ucs_sockaddr_t *remote);
+/* Has the owner's next progress call look at the connection, and wakes the owner. */
+void uct_tcp_link_notify(uct_tcp_conn_t *conn);
 void uct_tcp_link_fail(uct_tcp_conn_t *conn, ucs_status_t status);
 /* Closes its sockets and ends all set-up for it. May be repeated. */
 void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean);
+
+/* background.c, all with the lock. */
+void uct_tcp_background_start(uct_tcp_conn_t *conn);
+void uct_tcp_background_stop(uct_tcp_conn_t *conn);
+void uct_tcp_background_tick(uct_tcp_port_t *port, uint64_t now);
 
 /* accept.c. The first three need the lock, or that the service thread is not watching. */
 ucs_status_t uct_tcp_accept_open(uct_tcp_port_t *port);
@@ -291,7 +354,7 @@ void uct_tcp_trial_free(uct_tcp_trial_t *trial);
 void uct_tcp_trial_tick(uct_tcp_port_t *port, uint64_t now);
 
 /* linger.c. Closes a socket once that can lose nothing, and returns whether that is yet to come. */
-bool uct_tcp_linger(const uct_tcp_link_t *link, unsigned rail, uint64_t patience_ns);
+bool uct_tcp_linger(const uct_tcp_conn_t *conn, unsigned rail, uint64_t patience_ns);
 /* Closes those that it can, and returns until when the rest are worth waiting for, or zero. */
 uint64_t uct_tcp_linger_sweep(void);
 /* Discards the input, and returns whether the peer has everything or has closed too. */
@@ -335,7 +398,14 @@ ucs_status_t uct_tcp_send_short(uct_conn_t *conn, unsigned id, uint64_t header, 
 ucs_status_t uct_tcp_send_zcopy(uct_conn_t *conn, unsigned id, const void *header,
                                 size_t header_length, const uct_iov_t *iov, size_t count);
 ucs_status_t uct_tcp_detach(uct_conn_t *conn);
-void uct_tcp_flush(uct_tcp_conn_t *conn);
+/* Writes as much of the queue as the sockets take. */
+void uct_tcp_write(uct_tcp_conn_t *conn);
+/* Writes a gap on a rail by itself. The queue must be empty. */
+void uct_tcp_send_gap(uct_tcp_conn_t *conn, unsigned rail, uint32_t length);
+/* Tells the peer how much was read, unless a frame is unfinished. Needs the port's lock. */
+void uct_tcp_send_close(const uct_tcp_conn_t *conn);
+/* Where the last message that was accepted ends. */
+uct_tcp_offsets_t uct_tcp_message_end(const uct_tcp_conn_t *conn);
 /* Queues a frame for each of tx.unsaid_rails that there is room for. */
 void uct_tcp_say_rails(uct_tcp_conn_t *conn);
 /* Moves bytes from the queue of a connection to itself, and returns how many. */
@@ -351,6 +421,17 @@ void uct_tcp_flood_end(uct_conn_t *conn);
 void uct_tcp_flood_serve(uct_tcp_conn_t *conn);
 /* Needs the lock. */
 void uct_tcp_link_uncork(uct_tcp_link_t *link);
+
+/* flush.c */
+ucs_status_t uct_tcp_conn_flush(uct_conn_t *conn, uct_waiter_t *waiter);
+/* Ends the flushes that are done, and returns how many. */
+unsigned uct_tcp_flush_serve(uct_tcp_conn_t *conn);
+/* Schedules the connections whose flushes are due a look. Returns when the next of the rest is. */
+uint64_t uct_tcp_flush_poll(uct_tcp_port_t *port);
+/* For a connection that is failing, while it has its sockets: finds out what the peer had. */
+void uct_tcp_flush_settle(uct_tcp_conn_t *conn);
+/* Ends every flush: those that are not done, with `status`. */
+void uct_tcp_flush_abort(uct_tcp_conn_t *conn, ucs_status_t status);
 
 /* receive.c */
 unsigned uct_tcp_receive(uct_tcp_conn_t *conn);

@@ -6,7 +6,7 @@
 
 enum {
     UCT_TCP_MAGIC = 0x74666557, /* "Weft" */
-    UCT_TCP_VERSION = 2,
+    UCT_TCP_VERSION = 3,
     UCT_TCP_PATHS_MAX = 32,
     UCT_TCP_RAILS_MAX = 4,
     UCT_TCP_ZCOPY_MAX = 256 * 1024,
@@ -59,7 +59,15 @@ typedef struct uct_tcp_hello {
 /* The id of a frame that only takes up room. */
 #define UCT_TCP_ID_GAP (UCT_ID_COUNT + 1)
 
-/* Every frame header is on rail 0. So is the payload, except that of some UCT_ID_BULK frames. */
+/* The id of the last frame from a peer that closes in good order. It carries uct_tcp_offsets_t. */
+#define UCT_TCP_ID_CLOSE (UCT_ID_COUNT + 2)
+
+/* A place in a connection's output: the bytes before it on each rail, since the handshake. */
+typedef struct uct_tcp_offsets {
+    uint64_t rails[UCT_TCP_RAILS_MAX];
+} uct_tcp_offsets_t;
+
+/* Every frame header is on rail 0. So is the payload, except that of some bulk frames and gaps. */
 typedef struct uct_tcp_frame {
     uint32_t length;
     uint8_t id;
@@ -72,6 +80,7 @@ UCS_STATIC_ASSERT(sizeof(uct_tcp_path_t) == 24);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) == 32 + 24 * UCT_TCP_PATHS_MAX);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) <= UCT_PORT_ADDRESS_MAX);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_hello_t) == 48);
+UCS_STATIC_ASSERT(sizeof(uct_tcp_offsets_t) == 32);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_frame_t) == 8);
 
 #endif

@@ -7,6 +7,7 @@
 #include <ifaddrs.h>
 #include <limits.h>
 #include <linux/ethtool.h>
+#include <linux/filter.h>
 #include <linux/sockios.h>
 #include <linux/tcp.h>
 #include <net/if.h>
@@ -24,6 +25,7 @@ _Static_assert(sizeof(ucs_iovec_t) == sizeof(struct iovec) &&
 enum {
     OPTION_RTO_MAX_MS = 44, /* TCP_RTO_MAX_MS, which Linux has had since 6.15. */
     STATE_CLOSED = 7,       /* TCP_CLOSE, whose header clashes with <linux/tcp.h>. */
+    STATE_ESTABLISHED = 1,
     RTO_MAX_S = 120,
     KEEP_INTERVAL_MAX_S = 32767
 };
@@ -254,6 +256,33 @@ bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s)
     /* Probes of a full window may be minutes apart, so silence counts only after two questions. */
     return info.tcpi_probes >= 2 ||
            (info.tcpi_retransmits >= 2 && info.tcpi_last_data_sent < info.tcpi_last_ack_recv / 2);
+}
+
+ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written)
+{
+    struct tcp_info info = {0};
+    socklen_t size = sizeof(info);
+    int unacked;
+
+    if (ioctl(fd, SIOCOUTQ, &unacked) != 0 ||
+        getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) {
+        return (ucs_sock_output_t){.unacked = written, .unsent = written, .is_peer_gone = true};
+    }
+    return (ucs_sock_output_t){.unacked = (uint64_t)unacked,
+                               .unsent = info.tcpi_notsent_bytes,
+                               .window = info.tcpi_snd_wnd,
+                               .is_peer_gone = info.tcpi_state != STATE_ESTABLISHED};
+}
+
+/* The filter cuts each packet down to its header, so acknowledgements still count. */
+void ucs_sock_ignore_input(ucs_fd_t fd)
+{
+    struct sock_filter keep_header = BPF_STMT(BPF_RET | BPF_K, 1);
+    struct sock_fprog program = {.len = 1, .filter = &keep_header};
+
+    (void)setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
+    /* A closed socket is given up when the pause between its probes reaches this. */
+    set_option(fd, IPPROTO_TCP, OPTION_RTO_MAX_MS, (size_t)RTO_MAX_S * 1000);
 }
 
 bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local)

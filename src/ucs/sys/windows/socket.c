@@ -318,6 +318,35 @@ bool ucs_sock_is_silent(ucs_fd_t fd UCS_V_UNUSED, unsigned limit_s UCS_V_UNUSED)
     return false;
 }
 
+/*
+ * Winsock counts no unsent bytes, so this knows only of all or nothing: all has arrived once
+ * nothing is in flight and nothing can be waiting. Wine, and Windows before 10 1703, have no
+ * SIO_TCP_INFO: there, written counts as acknowledged.
+ */
+ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written)
+{
+    WSAPOLLFD poll = {.fd = fd, .events = POLLRDNORM};
+    ucs_sock_output_t output = {.is_peer_gone = WSAPoll(&poll, 1, 0) < 0 ||
+                                                (poll.revents & (POLLHUP | POLLERR | POLLNVAL))};
+    TCP_INFO_v0 info;
+    DWORD version = 0, size;
+
+    if (WSAIoctl(fd, SIO_TCP_INFO, &version, sizeof(version), &info, sizeof(info), &size, NULL,
+                 NULL) != 0) {
+        output.unacked = output.unsent = output.is_peer_gone ? written : 0;
+        return output;
+    }
+    bool has_left = info.BytesOut >= written && info.SndWnd != 0;
+    output.unsent = has_left ? 0 : written;
+    output.unacked = has_left && info.BytesInFlight == 0 ? 0 : written;
+    output.window = info.SndWnd;
+    return output;
+}
+
+void ucs_sock_ignore_input(ucs_fd_t fd UCS_V_UNUSED)
+{
+}
+
 /* Winsock does not tell what it still holds, so only the peer's close shows that all arrived. */
 bool ucs_sock_is_sending(ucs_fd_t fd UCS_V_UNUSED, bool is_local UCS_V_UNUSED)
 {
