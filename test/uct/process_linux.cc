@@ -233,6 +233,63 @@ TEST_P(ProcessPromises, FlushedMessagesOutliveTheirSender)
     expect_clean_exit();
 }
 
+// The sender leaves with a message unread, for which a kernel resets a socket and drops its queue.
+class SuddenExitPromises : public Processes
+{
+  protected:
+    void expect_delivery(const std::function<ucs_status_t()> &flush_all)
+    {
+        if ((attr.cap.flags & UCT_IFACE_FLAG_AM_BCOPY) == 0) {
+            GTEST_SKIP() << "it carries no messages";
+        }
+        start([&] {
+            size_t count = 1;
+            bool go = false;
+
+            post(pattern(4000, 0));
+            hear<bool>();
+            for (Bytes next = pattern(4000, count);
+                 uct_ep_am_bcopy(ep, Side::id, pack_bytes, &next, 0) >= 0;) {
+                next = pattern(4000, ++count);
+            }
+            tell(count);
+            CHECK_OK(flush_all());
+            tell(true);
+            _exit(recv(link, &go, sizeof(go), 0) == sizeof(go) ? 0 : 1);
+        });
+
+        // The sender fills every buffer, and this side reads no more than the flush needs.
+        size_t count = 0;
+        pollfd flushed = {link, POLLIN, 0};
+
+        wait_until([&] { return !side->received.empty(); });
+        tell(true);
+        ASSERT_EQ(recv(link, &count, sizeof(count), 0), ssize_t{sizeof(count)});
+        wait_until([&] { return poll(&flushed, 1, 20) == 1; });
+        hear<bool>();
+        uct_ep_am_short(ep, Side::id, 0, nullptr, 0);
+        tell(true);
+
+        int status = -1;
+        ASSERT_EQ(waitpid(std::exchange(child, 0), &status, 0) > 0 ? status : -1, 0);
+        wait_until([&] { return !side->failures.empty(); });
+        ASSERT_EQ(side->received.size(), count);
+        for (size_t i = 0; i < count; i++) {
+            ASSERT_TRUE(side->received[i] == pattern(4000, i)) << "message " << i;
+        }
+    }
+};
+
+TEST_P(SuddenExitPromises, LosesNothingAfterAnEndpointsFlush)
+{
+    expect_delivery([&] { return flush(ep); });
+}
+
+TEST_P(SuddenExitPromises, LosesNothingAfterAnInterfacesFlush)
+{
+    expect_delivery([&] { return flush(side->iface); });
+}
+
 // No progress is made between the death and the flush, which must find it out by itself.
 class DeadPeerPromises : public Processes
 {
@@ -301,6 +358,7 @@ TEST_P(ProcessPromises, ADeathIsReportedWhileThereIsNoRoom)
 
 ON_EVERY_TRANSPORT(Processes);
 ON_EVERY_TRANSPORT(ProcessPromises);
+ON_EVERY_TRANSPORT(SuddenExitPromises);
 ON_EVERY_TRANSPORT(DeadPeerPromises);
 
 } // namespace
