@@ -61,9 +61,8 @@ static uct_port_t *open_port(void)
     return port;
 }
 
-static void *outlive(void *first)
+static void *outlive(UCS_V_UNUSED void *arg)
 {
-    pthread_join(*(pthread_t *)first, NULL);
     shared->done = 1;
     pause();
     return NULL;
@@ -71,7 +70,7 @@ static void *outlive(void *first)
 
 static void be_peer(void)
 {
-    static pthread_t first, second;
+    pthread_t second;
     uct_port_t *port = open_port();
 
     md->tl->port_address(port, shared->address);
@@ -79,8 +78,7 @@ static void be_peer(void)
     shared->ready = 1;
     await_flag(&shared->order);
     if (shared->order == END_FIRST_THREAD) {
-        first = pthread_self();
-        pthread_create(&second, NULL, outlive, &first);
+        pthread_create(&second, NULL, outlive, NULL);
         pthread_exit(NULL);
     }
     if (shared->order == CLOSE_AND_UNMAP) {
@@ -166,15 +164,26 @@ static void a_peer_that_closed_and_freed_its_memory_has_reset(void)
     CHECK(all_give(UCS_ERR_CONNECTION_RESET, UCS_ERR_CONNECTION_RESET));
 }
 
+static char state_of_peer(void)
+{
+    char path[32], state = '\0';
+
+    snprintf(path, sizeof(path), "/proc/%d/stat", peer);
+    FILE *file = fopen(path, "re");
+    CHECK(file != NULL && fscanf(file, "%*[^)]) %c", &state) == 1 && fclose(file) == 0);
+    return state;
+}
+
 static void a_peer_without_its_first_thread_is_not_taken_for_dead(void)
 {
     uct_conn_t *another;
 
     set_up();
     order(END_FIRST_THREAD);
-    for (unsigned i = 0; i < 100; i++, usleep(1000)) {
-        CHECK(connect_anew(&another) != UCS_ERR_CONNECTION_RESET);
+    while (state_of_peer() != 'Z') {
+        usleep(1000);
     }
+    CHECK(connect_anew(&another) != UCS_ERR_CONNECTION_RESET);
 }
 
 int main(void)
