@@ -78,13 +78,30 @@ FILE *ucs_os_open_file(const char *path)
     return fopen(path, "rb");
 }
 
+static bool is_current_user(PSID sid)
+{
+    union {
+        TOKEN_USER user;
+        char room[sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE];
+    } info;
+    HANDLE token;
+    DWORD length;
+
+    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token)) {
+        return false;
+    }
+    bool same = GetTokenInformation(token, TokenUser, &info, sizeof(info), &length) &&
+                EqualSid(sid, info.user.User.Sid);
+    CloseHandle(token);
+    return same;
+}
+
 /* Only the owner is judged. A file system that records none has no other users. */
 FILE *ucs_os_open_own_file(const char *name, const char **distrust_p)
 {
     FILE *file = ucs_os_open_file(name);
     PSECURITY_DESCRIPTOR security;
     PSID owner = NULL;
-    BOOL is_ours = FALSE;
 
     *distrust_p = NULL;
     if (file == NULL ||
@@ -92,7 +109,7 @@ FILE *ucs_os_open_own_file(const char *name, const char **distrust_p)
                         OWNER_SECURITY_INFORMATION, &owner, NULL, NULL, NULL, &security) != 0) {
         return file;
     }
-    if (owner != NULL && !(CheckTokenMembership(NULL, owner, &is_ours) && is_ours) &&
+    if (owner != NULL && !is_current_user(owner) &&
         !IsWellKnownSid(owner, WinBuiltinAdministratorsSid) &&
         !IsWellKnownSid(owner, WinLocalSystemSid)) {
         *distrust_p = "it belongs to another user";
