@@ -16,7 +16,7 @@ if OS_LINUX
 test_tcp_test_tcp_SOURCES += \
     test/tcp/child_linux.h \
     test/tcp/exit_linux.cc \
-    test/tcp/flood_linux.cc \
+    test/tcp/cork_linux.cc \
     test/tcp/flush_linux.cc \
     test/tcp/process_linux.cc
 endif
@@ -25,8 +25,8 @@ endif
 EXTRA_DIST += \
     test/tcp/client.h \
     test/tcp/common.sh \
-    test/tcp/crowd.c \
-    test/tcp/crowd.sh \
+    test/tcp/many_clients.c \
+    test/tcp/many_clients.sh \
     test/tcp/hosts.sh \
     test/tcp/mpi.sh \
     test/tcp/mpi_ring.c \

@@ -54,8 +54,7 @@ TEST_F(Background, AHintedMessageLeavesAndItsWaiterEndsOnlyInProgress)
     uct_waiter_t waiter = {nullptr, 0, [](uct_waiter_t *, ucs_status_t) { has_ended = true; }};
 
     has_ended = false;
-    conn->more = true;
-    ASSERT_EQ(try_send(conn, "put"), UCS_INPROGRESS);
+    ASSERT_EQ(send_hinted(conn, "put"), UCS_INPROGRESS);
     uct_conn_wait_sent(conn, &waiter);
     EXPECT_TRUE(arrives(1));
     EXPECT_FALSE(has_ended);
@@ -67,7 +66,8 @@ TEST_F(Background, MessagesFromBeforeTheHandshakeLeave)
 {
     uct_conn_t *conn = a.connect(b.address());
 
-    EXPECT_EQ(try_send(conn, "first"), UCS_INPROGRESS);
+    EXPECT_EQ(try_send(conn, "cannot wait"), UCS_ERR_NO_RESOURCE);
+    EXPECT_EQ(send_hinted(conn, "first"), UCS_INPROGRESS);
     EXPECT_EQ(try_send(conn, "second"), UCS_INPROGRESS);
     ASSERT_TRUE(arrives(2));
     EXPECT_EQ(b.messages, (std::vector<std::string>{"first", "second"}));

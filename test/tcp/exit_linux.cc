@@ -51,7 +51,8 @@ void expect_all_after(const std::function<void(Peer &, uct_conn_t *)> &ending, u
     receiver.on_message = [](uct_conn_t *conn) { try_send(conn, "thanks"); };
     wait_for([&] { return !receiver.failed.empty(); });
     EXPECT_GT(count, 20u);
-    EXPECT_GE(receiver.messages.size(), count);
+    /* The one that did not fit comes too: its user may have been told that it is complete. */
+    EXPECT_GT(receiver.messages.size(), count);
 }
 
 /* The thread outlives the static objects of the tests, so its upcalls must not use them. */
@@ -91,6 +92,27 @@ TEST_F(Exit, WithoutClosingLosesNothing)
 {
     for (unsigned late_ms : {50, 600}) {
         expect_all_after([](Peer &, uct_conn_t *) { exit_with_ports_open(); }, late_ms);
+    }
+}
+
+TEST_F(Exit, RightAfterAQueuedMessageLosesNothing)
+{
+    for (bool closes : {false, true}) {
+        Child child([&](Child &parent) {
+            Peer sender(patient);
+            uct_conn_t *conn = sender.connect(parent.hear<uct_tcp_address_t>());
+
+            send(conn, "hello");
+            EXPECT_EQ(send_hinted(conn, "put"), UCS_INPROGRESS);
+            if (!closes) {
+                exit_with_ports_open();
+            }
+        });
+        Peer receiver;
+
+        child.tell(receiver.address());
+        wait_for([&] { return !receiver.failed.empty(); });
+        EXPECT_EQ(receiver.messages, (std::vector<std::string>{"hello", "put"}));
     }
 }
 
@@ -268,7 +290,7 @@ TEST_F(Exit, ThatGivesUpLosesNothingToAReceiverThatWritesFirst)
     receiver->on_message = [](uct_conn_t *conn) { try_send(conn, "thanks"); };
     wait_for([&] { return !receiver->failed.empty(); });
     EXPECT_GT(count, 20u);
-    EXPECT_EQ(receiver->messages.size(), count);
+    EXPECT_GE(receiver->messages.size(), count);
 }
 
 TEST_F(Exit, OfAForkedChildLeavesItsParentsConnectionsAlone)

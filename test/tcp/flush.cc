@@ -18,7 +18,7 @@ TEST_F(Flushing, NeedsNoCallByThePeer)
 
     /* The first comes before the handshake has ended. */
     for (size_t count = 1; count <= 20; count++) {
-        conn->more = count % 2 == 0;
+        conn->more = count % 2 != 0;
         ASSERT_GE(try_send(conn, "flushed"), UCS_OK);
         ASSERT_EQ(Flush(conn).wait(a), UCS_OK);
     }
@@ -40,7 +40,7 @@ TEST_F(Flushing, FailsIfNoConnectionCanBeMade)
 {
     uct_conn_t *conn = a.connect(Peer().address());
 
-    ASSERT_EQ(try_send(conn, "nowhere"), UCS_INPROGRESS);
+    ASSERT_EQ(send_hinted(conn, "nowhere"), UCS_INPROGRESS);
     EXPECT_EQ(Flush(conn).wait(a), UCS_ERR_UNREACHABLE);
     EXPECT_EQ(Flush(conn).status, UCS_ERR_UNREACHABLE);
 }
@@ -49,7 +49,7 @@ TEST_F(Flushing, EndsWhenItsConnectionIsClosed)
 {
     uct_conn_t *conn = a.connect(b.address());
 
-    ASSERT_EQ(try_send(conn, "early"), UCS_INPROGRESS);
+    ASSERT_EQ(send_hinted(conn, "early"), UCS_INPROGRESS);
     Flush flush(conn);
     a.close(conn);
     EXPECT_EQ(flush.status, UCS_ERR_CANCELED);

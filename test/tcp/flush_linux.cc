@@ -104,7 +104,7 @@ TEST_F(Flushed, WhateverWasSentLater)
     uct_conn_t *conn = a.connect(b.address());
     std::string data = pattern(UCT_TCP_ZCOPY_MAX, 1);
 
-    ASSERT_EQ(try_send(conn, "first"), UCS_INPROGRESS);
+    ASSERT_EQ(send_hinted(conn, "first"), UCS_INPROGRESS);
     Flush first(conn);
     ASSERT_EQ(send_zcopy(conn, UCT_ID_BULK, "", data.data(), data.size()), UCS_INPROGRESS);
     Flush second(conn);

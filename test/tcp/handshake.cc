@@ -93,8 +93,9 @@ TEST_F(Tcp, TheServiceThreadAnswersForABusyPeer)
     Peer a, b;
     uct_conn_t *conn = a.connect(b.address());
 
-    EXPECT_EQ(try_send(conn, "sent"), UCS_INPROGRESS);
-    EXPECT_EQ(Flush(conn).wait(a), UCS_OK);
+    EXPECT_EQ(try_send(conn, "early"), UCS_ERR_NO_RESOURCE);
+    wait_without_progress([&] { return a.progress(), a.writable != 0 || !a.failed.empty(); });
+    EXPECT_EQ(try_send(conn, "sent"), UCS_OK);
     EXPECT_TRUE(b.accepted.empty());
 
     /* Asking for a connection that has come in but was not yet announced takes that one. */

@@ -221,6 +221,14 @@ ucs_status_t try_send(uct_conn_t *conn, const std::string &message)
     return conn->ops.commit(conn, 1, message.size());
 }
 
+ucs_status_t send_hinted(uct_conn_t *conn, const std::string &message)
+{
+    conn->more = true;
+    ucs_status_t status = try_send(conn, message);
+    conn->more = false;
+    return status;
+}
+
 ucs_status_t send(uct_conn_t *conn, const std::string &message)
 {
     return retry([&] { return try_send(conn, message); });

@@ -76,9 +76,11 @@ struct Flush : uct_waiter_t {
 /* Sends a message with id 1, waiting for room. Returns UCS_OK, UCS_INPROGRESS or an error. */
 ucs_status_t send(uct_conn_t *conn, const std::string &message);
 ucs_status_t try_send(uct_conn_t *conn, const std::string &message);
+/* Tries once, with `more` set. */
+ucs_status_t send_hinted(uct_conn_t *conn, const std::string &message);
 ucs_status_t send_zcopy(uct_conn_t *conn, unsigned id, const std::string &header, const char *data,
                         size_t length);
-/* Waits for all that the connection holds. */
+/* Waits for all that the connection has queued. */
 ucs_status_t wait_sent(uct_conn_t *conn);
 
 std::string pattern(size_t length, unsigned seed);

@@ -67,7 +67,7 @@ TEST_F(Tcp, AStoppedPeerIsWaitedFor)
     waitpid(child.pid, nullptr, WUNTRACED);
     uct_conn_t *conn = sender.connect(address);
     pause_ms(300);
-    EXPECT_EQ(try_send(conn, "early"), UCS_INPROGRESS);
+    EXPECT_EQ(send_hinted(conn, "early"), UCS_INPROGRESS);
     kill(child.pid, SIGCONT);
     EXPECT_EQ(wait_sent(conn), UCS_OK);
 }

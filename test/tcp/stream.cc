@@ -114,7 +114,7 @@ TEST_F(Tcp, ALoneMessageNeedsNoFurtherCall)
     EXPECT_EQ(b.messages[0], "alone");
 }
 
-TEST_F(Tcp, ABurstIsHeldUntilProgress)
+TEST_F(Tcp, ABurstIsQueued)
 {
     Peer a, b;
     uct_conn_t *conn = join(a, b);
@@ -208,7 +208,8 @@ TEST_F(Tcp, WhatWasReportedSentOutlivesItsPort)
     a.reset();
     b.on_message = [](uct_conn_t *from) { try_send(from, "thanks"); };
     wait_for([&] { return !b.failed.empty(); });
-    EXPECT_EQ(b.messages.size(), count);
+    /* So does the one that was still in the queue. */
+    EXPECT_EQ(b.messages.size(), count + 1);
     EXPECT_EQ(b.failed[back], UCS_ERR_CONNECTION_RESET);
 }
 
@@ -226,7 +227,7 @@ TEST_F(Tcp, AFailedSendDoesNotLoseWhatArrived)
     EXPECT_EQ(try_send(back, "again"), UCS_ERR_CONNECTION_RESET);
 }
 
-TEST_F(Tcp, HeldSendsFailWithThePeer)
+TEST_F(Tcp, QueuedSendsFailWithThePeer)
 {
     Peer a(tiny_buffers), b(tiny_buffers);
     uct_conn_t *conn = join(a, b);

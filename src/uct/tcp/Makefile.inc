@@ -5,7 +5,7 @@ libuct_la_SOURCES += \
     src/uct/tcp/device.c \
     src/uct/tcp/dial.c \
     src/uct/tcp/exit.c \
-    src/uct/tcp/flood.c \
+    src/uct/tcp/cork.c \
     src/uct/tcp/flush.c \
     src/uct/tcp/linger.c \
     src/uct/tcp/port.c \

@@ -5,8 +5,8 @@ enum {
     ACCEPTS_PER_EVENT = 32
 };
 
-/* How long a listener rests when there is no room, and the least that a caller is given. */
-#define REST_NS (100 * UCS_NS_PER_MS)
+/* How long a listener pauses when there is no room, and the least that a caller is given. */
+#define PAUSE_NS (100 * UCS_NS_PER_MS)
 
 typedef struct uct_tcp_listener {
     uct_tcp_waiting_t waiting;
@@ -47,11 +47,11 @@ static uct_tcp_word_t judge_main(uct_tcp_port_t *port, uint64_t peer_id, uct_tcp
 
     if (conn == NULL) {
         conn = uct_tcp_link_new(port, peer_id);
-    } else if (conn->shared.fds[0] != UCS_FD_NONE || conn->shared.trial == NULL ||
-               (uct_tcp_trial_has_asked(conn->shared.trial) && port->super.id < peer_id)) {
+    } else if (conn->shared.fds[0] != UCS_FD_NONE || conn->shared.connector == NULL ||
+               (uct_tcp_connector_has_asked(conn->shared.connector) && port->super.id < peer_id)) {
         return UCT_TCP_SAY_LATER;
     } else {
-        uct_tcp_trial_free(conn->shared.trial);
+        uct_tcp_connector_free(conn->shared.connector);
     }
     *conn_p = conn;
     return conn == NULL ? UCT_TCP_SAY_NO : UCT_TCP_SAY_YES;
@@ -190,9 +190,9 @@ static ucs_status_t accept_one(uct_tcp_port_t *port, uct_tcp_listener_t *listene
     return UCS_OK;
 }
 
-static void listener_rest(uct_tcp_port_t *port, uct_tcp_listener_t *listener, uint64_t now)
+static void listener_pause(uct_tcp_port_t *port, uct_tcp_listener_t *listener, uint64_t now)
 {
-    listener->resume_ns = now + REST_NS;
+    listener->resume_ns = now + PAUSE_NS;
     uct_tcp_setup_wake_at(port, listener->resume_ns);
 }
 
@@ -201,7 +201,7 @@ static void listener_resume(uct_tcp_port_t *port, uct_tcp_listener_t *listener, 
     listener->resume_ns = UCT_TCP_NEVER;
     if (ucs_poller_modify(port->setup.poller, listener->waiting.fd, UCS_POLL_READ | UCS_POLL_ONCE,
                           listener) != UCS_OK) {
-        listener_rest(port, listener, now);
+        listener_pause(port, listener, now);
     }
 }
 
@@ -214,7 +214,7 @@ static void on_listener(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
     /* The oldest caller makes way, or idle ones could lock peers out. A peer would call again. */
     bool is_full = setup->caller_count >= port->md->max_handshakes;
     ucs_status_t status =
-        !is_full || expire_callers(port, now, REST_NS, 1) ? UCS_OK : UCS_ERR_NO_RESOURCE;
+        !is_full || expire_callers(port, now, PAUSE_NS, 1) ? UCS_OK : UCS_ERR_NO_RESOURCE;
 
     for (unsigned i = 0; i < ACCEPTS_PER_EVENT && status == UCS_OK &&
                          setup->caller_count < port->md->max_handshakes;
@@ -224,7 +224,7 @@ static void on_listener(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
     if (status == UCS_OK || status == UCS_ERR_NO_PROGRESS) {
         listener_resume(port, listener, now);
     } else {
-        listener_rest(port, listener, now);
+        listener_pause(port, listener, now);
     }
 }
 
@@ -395,7 +395,7 @@ void uct_tcp_acceptor_close(uct_acceptor_t *acceptor)
 
     ucs_mutex_lock(&port->setup.lock);
     drop_callers(port, acceptor);
-    ucs_list_for_each_safe (conn, next, &port->setup.news, shared.news) {
+    ucs_list_for_each_safe (conn, next, &port->setup.events, shared.events) {
         if (conn->shared.acceptor == acceptor) {
             uct_tcp_link_close(conn, false);
             free(conn);

@@ -22,6 +22,7 @@ void uct_tcp_background_start(uct_tcp_conn_t *conn)
     if (ucs_list_is_empty(&conn->shared.unwritten)) {
         ucs_list_add_tail(&setup->unwritten, &conn->shared.unwritten);
     }
+    uct_tcp_record_unwritten(conn->shared.records[0], true);
     if (setup->write_due_ns == UCT_TCP_NEVER) {
         setup->write_due_ns = ucs_clock_ns() + PERIOD_NS;
         uct_tcp_setup_wake_at(conn->port, setup->write_due_ns);
@@ -133,6 +134,7 @@ static bool write_until(uct_tcp_conn_t *conn, uint64_t end)
 static bool write_for_owner(uct_tcp_conn_t *conn)
 {
     if (conn->shared.fds[0] == UCS_FD_NONE || conn->shared.status != UCS_OK) {
+        stop_waiting_for_room(conn);
         return false;
     }
     if (!ucs_mutex_trylock(&conn->tx.lock)) {
@@ -150,9 +152,8 @@ static void on_room(UCS_V_UNUSED uct_tcp_port_t *port, uct_tcp_waiting_t *waitin
     uct_tcp_conn_t *conn = ucs_container_of(waiting, uct_tcp_conn_t, shared.full);
 
     stop_waiting_for_room(conn);
-    if (write_for_owner(conn)) {
-        uct_tcp_background_start(conn);
-    }
+    (void)write_for_owner(conn);
+    uct_tcp_background_start(conn);
 }
 
 void uct_tcp_background_tick(uct_tcp_port_t *port, uint64_t now)
@@ -169,6 +170,8 @@ void uct_tcp_background_tick(uct_tcp_port_t *port, uint64_t now)
             bool was_watched = atomic_exchange(&conn->shared.is_watched, false);
             if (!write_for_owner(conn) && !was_watched) {
                 unlist(conn);
+                uct_tcp_record_unwritten(conn->shared.records[0],
+                                         conn->shared.full.fd != UCS_FD_NONE);
             }
         }
         setup->write_due_ns =

@@ -2,7 +2,7 @@
 #include <uct/tcp/tcp.h>
 
 enum {
-    NEWS_PER_CALL = 64
+    EVENTS_PER_CALL = 64
 };
 
 /* For the report of a connection whose interface is unknown or was not selected. */
@@ -18,7 +18,7 @@ static void begin(uct_tcp_conn_t *conn, uint64_t peer_id)
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
 }
 
-static void open_gate(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
+static void mark_open(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
 {
     const uct_tcp_local_t *local = uct_tcp_md_find(conn->port->md, address);
 
@@ -68,7 +68,7 @@ ucs_status_t uct_tcp_connect(uct_port_t *tl_port, const void *packed, size_t len
     conn = uct_tcp_link_new(port, address.id);
     if (conn == NULL || address.id != tl_port->id) {
         ucs_status_t status =
-            conn == NULL ? UCS_ERR_NO_MEMORY : uct_tcp_trial_start(conn, &address);
+            conn == NULL ? UCS_ERR_NO_MEMORY : uct_tcp_connector_start(conn, &address);
         return finish_start(port, conn, status, address.id, conn_p);
     }
 
@@ -76,7 +76,7 @@ ucs_status_t uct_tcp_connect(uct_port_t *tl_port, const void *packed, size_t len
     finish_start(port, conn, UCS_OK, address.id, conn_p);
     conn->is_self = true;
     conn->shared.is_watched = true; /* For good: there is no socket to write to. */
-    open_gate(conn, &own);
+    mark_open(conn, &own);
     return UCS_OK;
 }
 
@@ -94,8 +94,9 @@ ucs_status_t uct_tcp_dial(uct_port_t *tl_port, const ucs_sock_addr_t *remote,
     ucs_mutex_lock(&port->setup.lock);
     uct_tcp_conn_t *conn = uct_tcp_link_new(port, 0);
     ucs_status_t status =
-        conn == NULL ? UCS_ERR_NO_MEMORY
-                     : uct_tcp_trial_start_client(conn, &to, local_or_null == NULL ? NULL : &from);
+        conn == NULL
+            ? UCS_ERR_NO_MEMORY
+            : uct_tcp_connector_start_client(conn, &to, local_or_null == NULL ? NULL : &from);
     return finish_start(port, conn, status, 0, conn_p);
 }
 
@@ -191,7 +192,7 @@ void uct_tcp_conn_close(uct_conn_t *tl_conn)
 {
     uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
 
-    conn->gate = UCS_ERR_CANCELED;
+    conn->send_status = UCS_ERR_CANCELED;
     release(conn, true);
     uct_conn_cleanup(tl_conn);
     uct_tcp_flush_abort(conn, UCS_ERR_CANCELED);
@@ -200,9 +201,10 @@ void uct_tcp_conn_close(uct_conn_t *tl_conn)
 
 void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status)
 {
-    conn->gate = status;
+    conn->send_status = status;
     uct_tcp_flush_settle(conn);
-    release(conn, false);
+    /* When the cause is only that another thread is exiting, the peer is still owed the queue. */
+    release(conn, uct_tcp_is_exiting);
     uct_conn_sent(&conn->super, conn->tx.written);
     uct_tcp_flush_abort(conn, status);
     uct_conn_fail(&conn->super, status);
@@ -212,7 +214,7 @@ ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, ucs_status_t statu
 {
     char name[UCS_SOCKADDR_STRING_LEN];
 
-    if (status != UCS_ERR_CONNECTION_RESET && conn->gate == UCS_OK) {
+    if (status != UCS_ERR_CONNECTION_RESET && conn->send_status == UCS_OK) {
         ucs_sys_error("go on with the tcp connection to %s",
                       ucs_sockaddr_str(&conn->shared.remote.any, name, sizeof(name)));
     }
@@ -221,8 +223,8 @@ ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, ucs_status_t statu
 
 void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status)
 {
-    if (conn->gate == UCS_OK) {
-        conn->gate = status;
+    if (conn->send_status == UCS_OK) {
+        conn->send_status = status;
         uct_tcp_queue_drop(conn);
         uct_tcp_conn_schedule(conn);
         /* The input is read to its end, so a peer that has lost only another rail must close too.
@@ -237,7 +239,7 @@ void uct_tcp_conn_want_rails(uct_tcp_conn_t *conn)
 {
     conn->may_add_rails = false;
     ucs_mutex_lock(&conn->port->setup.lock);
-    uct_tcp_trial_add_rails(conn->shared.trial);
+    uct_tcp_connector_add_rails(conn->shared.connector);
     ucs_mutex_unlock(&conn->port->setup.lock);
 }
 
@@ -247,12 +249,12 @@ unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn)
     unsigned count = 0;
 
     conn->tx.is_bursting = false;
-    if (conn->tx.unsaid_rails != 0) {
-        uct_tcp_say_rails(conn);
+    if (conn->tx.unannounced_rails != 0) {
+        uct_tcp_announce_rails(conn);
     }
     uct_tcp_write(conn);
-    uct_tcp_flood_serve(conn);
-    if (conn->is_self || conn->gate != UCS_OK) {
+    uct_tcp_cork_serve(conn);
+    if (conn->is_self || conn->send_status != UCS_OK) {
         count += uct_tcp_receive(conn);
     }
     uct_tcp_conn_watch(conn);
@@ -265,23 +267,23 @@ unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn)
     if (!ucs_list_is_empty(&conn->flush.waiting)) {
         count += uct_tcp_flush_serve(conn);
     }
-    if (conn->tx.owes_writable && conn->gate == UCS_OK && !conn->tx.is_blocked) {
+    if (conn->tx.owes_writable && conn->send_status == UCS_OK && !conn->tx.is_blocked) {
         conn->tx.owes_writable = false;
         conn->super.port->upcalls->writable(&conn->super);
         count++;
     }
-    if (conn->is_self
-            ? conn->tx.written != conn->super.posted
-            : conn->tx.unsaid_rails != 0 && conn->gate == UCS_OK && !conn->tx.is_blocked) {
+    if (conn->is_self ? conn->tx.written != conn->super.posted
+                      : conn->tx.unannounced_rails != 0 && conn->send_status == UCS_OK &&
+                            !conn->tx.is_blocked) {
         uct_tcp_conn_schedule(conn);
     }
     return count + (conn->tx.written != written);
 }
 
 /* Acts on a copy of the shared part, so that no upcall is made with the lock held. */
-static void act_on_news(uct_tcp_conn_t *conn, const uct_tcp_link_t *link)
+static void handle_event(uct_tcp_conn_t *conn, const uct_tcp_link_t *link)
 {
-    bool is_accepted = conn->state == UCT_TCP_UNSEEN;
+    bool is_accepted = conn->state == UCT_TCP_UNREPORTED;
 
     if (is_accepted) {
         begin(conn, link->peer.key);
@@ -291,13 +293,13 @@ static void act_on_news(uct_tcp_conn_t *conn, const uct_tcp_link_t *link)
         return;
     }
     if (conn->state == UCT_TCP_DIALLING) {
-        open_gate(conn, &link->local);
-        conn->may_add_rails = link->trial != NULL;
+        mark_open(conn, &link->local);
+        conn->may_add_rails = link->connector != NULL;
     }
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
         if (conn->rails[rail].fd != link->fds[rail]) {
             conn->rails[rail].fd = link->fds[rail];
-            conn->tx.unsaid_rails |= (1u << rail) & ~1u;
+            conn->tx.unannounced_rails |= (1u << rail) & ~1u;
         }
     }
     if (is_accepted) {
@@ -311,12 +313,12 @@ static void act_on_news(uct_tcp_conn_t *conn, const uct_tcp_link_t *link)
     uct_tcp_conn_schedule(conn);
 }
 
-unsigned uct_tcp_take_news(uct_tcp_port_t *port)
+unsigned uct_tcp_take_events(uct_tcp_port_t *port)
 {
-    for (unsigned count = 0; count < NEWS_PER_CALL; count++) {
+    for (unsigned count = 0; count < EVENTS_PER_CALL; count++) {
         ucs_mutex_lock(&port->setup.lock);
-        if (ucs_list_is_empty(&port->setup.news)) {
-            atomic_store(&port->has_news, false);
+        if (ucs_list_is_empty(&port->setup.events)) {
+            atomic_store(&port->has_events, false);
             if (port->notifier != UCS_FD_NONE) {
                 ucs_notifier_drain(port->notifier);
             }
@@ -324,12 +326,12 @@ unsigned uct_tcp_take_news(uct_tcp_port_t *port)
             return count;
         }
         uct_tcp_conn_t *conn =
-            ucs_list_extract_head(&port->setup.news, uct_tcp_conn_t, shared.news);
-        ucs_list_head_init(&conn->shared.news);
+            ucs_list_extract_head(&port->setup.events, uct_tcp_conn_t, shared.events);
+        ucs_list_head_init(&conn->shared.events);
         uct_tcp_link_t link = conn->shared;
         conn->shared.acceptor = NULL;
         ucs_mutex_unlock(&port->setup.lock);
-        act_on_news(conn, &link);
+        handle_event(conn, &link);
     }
-    return NEWS_PER_CALL;
+    return EVENTS_PER_CALL;
 }

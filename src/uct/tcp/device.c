@@ -89,7 +89,7 @@ ucs_status_t uct_tcp_list_devices(UCS_V_UNUSED const void *config, uct_device_t 
     return UCS_OK;
 }
 
-/* Gives each device one address before any gets a second, so that none is crowded out. */
+/* Gives each device one address before any gets a second, so that none is left out. */
 static void choose_advertised(uct_tcp_md_t *md)
 {
     unsigned total = 0;

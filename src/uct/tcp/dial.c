@@ -1,5 +1,5 @@
 /*
- * The side that dials. A trial tries all of a peer's addresses side by side, and asks for the
+ * The side that dials. A connector tries all of a peer's addresses side by side, and asks for the
  * connection on the best one where the right port answers. Run again, it finds more rails.
  */
 #include <uct/tcp/tcp.h>
@@ -15,7 +15,7 @@ enum {
 
 typedef enum uct_tcp_stage {
     UCT_TCP_STAGE_OVER,
-    UCT_TCP_STAGE_RESTING,
+    UCT_TCP_STAGE_BACKOFF,
     UCT_TCP_STAGE_CONNECTING,
     /* These two have no deadline: the peer's host has answered, and the peer may only be slow. */
     UCT_TCP_STAGE_PROBING,
@@ -25,17 +25,17 @@ typedef enum uct_tcp_stage {
 
 typedef struct uct_tcp_attempt {
     uct_tcp_waiting_t waiting;
-    uct_tcp_trial_t *trial;
+    uct_tcp_connector_t *connector;
     uct_tcp_stage_t stage;
-    uint64_t due_ns; /* When resting, connecting or the grace ends. */
-    unsigned rests, hang_ups;
+    uint64_t due_ns; /* When backing off, connecting or the grace ends. */
+    unsigned retries, hang_ups;
     ucs_sockaddr_t remote;
     uint32_t speed; /* Of the slower end, once the local one is known. */
     uint8_t device, local_device;
     bool is_rail; /* It has become one. */
 } uct_tcp_attempt_t;
 
-struct uct_tcp_trial {
+struct uct_tcp_connector {
     ucs_list_link_t link; /* Points to itself while it is not running. */
     uct_tcp_conn_t *conn;
     uct_tcp_word_t word;
@@ -50,9 +50,9 @@ struct uct_tcp_trial {
 
 static void attempt_enter(uct_tcp_attempt_t *attempt, uct_tcp_stage_t stage, uint64_t delay_ns)
 {
-    uct_tcp_port_t *port = attempt->trial->conn->port;
+    uct_tcp_port_t *port = attempt->connector->conn->port;
 
-    if (stage == UCT_TCP_STAGE_OVER || stage == UCT_TCP_STAGE_RESTING) {
+    if (stage == UCT_TCP_STAGE_OVER || stage == UCT_TCP_STAGE_BACKOFF) {
         uct_tcp_waiting_close(port, &attempt->waiting);
     }
     attempt->stage = stage;
@@ -60,10 +60,10 @@ static void attempt_enter(uct_tcp_attempt_t *attempt, uct_tcp_stage_t stage, uin
     uct_tcp_setup_wake_at(port, attempt->due_ns);
 }
 
-static void attempt_rest(uct_tcp_attempt_t *attempt)
+static void attempt_back_off(uct_tcp_attempt_t *attempt)
 {
-    attempt->rests += attempt->rests < BACKOFF_STEPS;
-    attempt_enter(attempt, UCT_TCP_STAGE_RESTING, UCS_NS_PER_MS << attempt->rests);
+    attempt->retries += attempt->retries < BACKOFF_STEPS;
+    attempt_enter(attempt, UCT_TCP_STAGE_BACKOFF, UCS_NS_PER_MS << attempt->retries);
 }
 
 static void attempt_fail(uct_tcp_attempt_t *attempt, ucs_status_t status)
@@ -71,7 +71,7 @@ static void attempt_fail(uct_tcp_attempt_t *attempt, ucs_status_t status)
     char name[UCS_SOCKADDR_STRING_LEN];
 
     if (status == UCS_ERR_CONNECTION_RESET && ++attempt->hang_ups < HANG_UPS_MAX) {
-        attempt_rest(attempt);
+        attempt_back_off(attempt);
         return;
     }
     ucs_sockaddr_str(&attempt->remote.any, name, sizeof(name));
@@ -81,23 +81,23 @@ static void attempt_fail(uct_tcp_attempt_t *attempt, ucs_status_t status)
     } else {
         ucs_diag("tcp: no connection by %s: %s", name, ucs_status_string(status));
     }
-    if (attempt->trial->word == UCT_TCP_ASK_CLIENT && status != UCS_ERR_ENDPOINT_TIMEOUT) {
-        attempt->trial->status = UCS_ERR_NOT_CONNECTED;
+    if (attempt->connector->word == UCT_TCP_ASK_CLIENT && status != UCS_ERR_ENDPOINT_TIMEOUT) {
+        attempt->connector->status = UCS_ERR_NOT_CONNECTED;
     }
     attempt_enter(attempt, UCT_TCP_STAGE_OVER, 0);
 }
 
 static void attempt_ask(uct_tcp_attempt_t *attempt, uct_tcp_word_t word)
 {
-    const uct_tcp_trial_t *trial = attempt->trial;
-    const uct_tcp_port_t *port = trial->conn->port;
+    const uct_tcp_connector_t *connector = attempt->connector;
+    const uct_tcp_port_t *port = connector->conn->port;
     bool is_probe = word == UCT_TCP_ASK_PROBE;
     uct_tcp_hello_t hello = {.word = word,
-                             .rail = (uint8_t)trial->rails,
+                             .rail = (uint8_t)connector->rails,
                              .source = port->super.id,
-                             .target = trial->id,
-                             .token = is_probe ? 0 : trial->token,
-                             .session = trial->conn->shared.session};
+                             .target = connector->id,
+                             .token = is_probe ? 0 : connector->token,
+                             .session = connector->conn->shared.session};
 
     ucs_status_t status = uct_tcp_hello_send(port, attempt->waiting.fd, hello);
     if (status != UCS_OK) {
@@ -107,12 +107,12 @@ static void attempt_ask(uct_tcp_attempt_t *attempt, uct_tcp_word_t word)
     }
 }
 
-static uct_tcp_attempt_t *find_best(const uct_tcp_trial_t *trial, uct_tcp_stage_t stage)
+static uct_tcp_attempt_t *find_best(const uct_tcp_connector_t *connector, uct_tcp_stage_t stage)
 {
     const uct_tcp_attempt_t *best = NULL;
 
-    for (unsigned i = 0; i < trial->count; i++) {
-        const uct_tcp_attempt_t *attempt = &trial->attempts[i];
+    for (unsigned i = 0; i < connector->count; i++) {
+        const uct_tcp_attempt_t *attempt = &connector->attempts[i];
         if (attempt->stage == stage && (best == NULL || attempt->speed > best->speed)) {
             best = attempt;
         }
@@ -120,10 +120,10 @@ static uct_tcp_attempt_t *find_best(const uct_tcp_trial_t *trial, uct_tcp_stage_
     return (uct_tcp_attempt_t *)best;
 }
 
-static bool is_running(const uct_tcp_trial_t *trial)
+static bool is_running(const uct_tcp_connector_t *connector)
 {
-    for (unsigned i = 0; i < trial->count; i++) {
-        if (trial->attempts[i].stage != UCT_TCP_STAGE_OVER) {
+    for (unsigned i = 0; i < connector->count; i++) {
+        if (connector->attempts[i].stage != UCT_TCP_STAGE_OVER) {
             return true;
         }
     }
@@ -133,13 +133,13 @@ static bool is_running(const uct_tcp_trial_t *trial)
 /* Takes the local end into account. Returns false if the route leaves by an excluded interface. */
 static bool attempt_locate(uct_tcp_attempt_t *attempt)
 {
-    uct_tcp_conn_t *conn = attempt->trial->conn;
+    uct_tcp_conn_t *conn = attempt->connector->conn;
     ucs_sockaddr_t address;
 
     if (ucs_sock_local(attempt->waiting.fd, &address) != UCS_OK) {
         return true;
     }
-    if (attempt->trial->word == UCT_TCP_ASK_CLIENT) {
+    if (attempt->connector->word == UCT_TCP_ASK_CLIENT) {
         conn->shared.local = address;
         return true;
     }
@@ -154,8 +154,8 @@ static bool attempt_locate(uct_tcp_attempt_t *attempt)
 /* Returns an error, logged, only if this host lacks something and no other attempt is under way. */
 static ucs_status_t attempt_start(uct_tcp_attempt_t *attempt)
 {
-    uct_tcp_trial_t *trial = attempt->trial;
-    uct_tcp_port_t *port = trial->conn->port;
+    uct_tcp_connector_t *connector = attempt->connector;
+    uct_tcp_port_t *port = connector->conn->port;
     char name[UCS_SOCKADDR_STRING_LEN];
     ucs_fd_t fd = UCS_FD_NONE;
 
@@ -164,18 +164,18 @@ static ucs_status_t attempt_start(uct_tcp_attempt_t *attempt)
     ucs_sockaddr_str(&attempt->remote.any, name, sizeof(name));
     ucs_status_t status = ucs_sock_open(attempt->remote.any.sa_family, port->md->send_buffer,
                                         port->md->receive_buffer, &fd);
-    if (status == UCS_ERR_UNSUPPORTED || (status != UCS_OK && trial->rails > 0)) {
+    if (status == UCS_ERR_UNSUPPORTED || (status != UCS_OK && connector->rails > 0)) {
         return UCS_OK;
     }
-    if (status != UCS_OK && is_running(trial)) {
-        attempt_rest(attempt);
+    if (status != UCS_OK && is_running(connector)) {
+        attempt_back_off(attempt);
         return UCS_OK;
     }
     if (status != UCS_OK) {
         return ucs_sys_error("open a socket to %s", name);
     }
-    if (trial->local.any.sa_family != AF_UNSPEC) {
-        status = ucs_sock_bind(fd, &trial->local);
+    if (connector->local.any.sa_family != AF_UNSPEC) {
+        status = ucs_sock_bind(fd, &connector->local);
     }
     if (status != UCS_OK) {
         ucs_sys_error("bind the local address of the connection to %s", name);
@@ -190,7 +190,7 @@ static ucs_status_t attempt_start(uct_tcp_attempt_t *attempt)
     if (outcome != UCS_OK || status != UCS_OK) {
         ucs_fd_close(fd);
         /* With IPv6 the same answer usually means that this host has no address to send from. */
-        trial->lacks_ports |=
+        connector->lacks_ports |=
             outcome == UCS_ERR_EXCEEDS_LIMIT && (attempt->remote.any.sa_family == AF_INET ||
                                                  ucs_sockaddr_is_loopback(&attempt->remote));
         attempt_fail(attempt, outcome == UCS_OK ? status : outcome);
@@ -206,29 +206,29 @@ static ucs_status_t attempt_start(uct_tcp_attempt_t *attempt)
     return UCS_OK;
 }
 
-static void trial_stop(uct_tcp_trial_t *trial)
+static void connector_stop(uct_tcp_connector_t *connector)
 {
-    for (unsigned i = 0; i < trial->count; i++) {
-        attempt_enter(&trial->attempts[i], UCT_TCP_STAGE_OVER, 0);
+    for (unsigned i = 0; i < connector->count; i++) {
+        attempt_enter(&connector->attempts[i], UCT_TCP_STAGE_OVER, 0);
     }
-    ucs_list_del(&trial->link);
-    ucs_list_head_init(&trial->link);
+    ucs_list_del(&connector->link);
+    ucs_list_head_init(&connector->link);
 }
 
-void uct_tcp_trial_free(uct_tcp_trial_t *trial)
+void uct_tcp_connector_free(uct_tcp_connector_t *connector)
 {
-    trial_stop(trial);
-    trial->conn->shared.trial = NULL;
-    free(trial);
+    connector_stop(connector);
+    connector->conn->shared.connector = NULL;
+    free(connector);
 }
 
-/* Stripes are dealt out evenly, so a rail much slower than the others would hold them back. */
+/* Stripes are dealt out evenly, so a rail much slower than the others would delay them. */
 static bool would_add_speed(const uct_tcp_attempt_t *attempt, bool is_located)
 {
-    const uct_tcp_trial_t *trial = attempt->trial;
+    const uct_tcp_connector_t *connector = attempt->connector;
 
-    for (const uct_tcp_attempt_t *rail = trial->attempts; rail < trial->attempts + trial->count;
-         rail++) {
+    for (const uct_tcp_attempt_t *rail = connector->attempts;
+         rail < connector->attempts + connector->count; rail++) {
         if (rail->is_rail &&
             (attempt->device == rail->device || attempt->speed <= rail->speed / 2 ||
              (is_located && attempt->local_device == rail->local_device))) {
@@ -238,10 +238,10 @@ static bool would_add_speed(const uct_tcp_attempt_t *attempt, bool is_located)
     return true;
 }
 
-static ucs_status_t trial_verdict(const uct_tcp_trial_t *trial)
+static ucs_status_t connector_verdict(const uct_tcp_connector_t *connector)
 {
-    if (!trial->lacks_ports || trial->rails > 0) {
-        return trial->status;
+    if (!connector->lacks_ports || connector->rails > 0) {
+        return connector->status;
     }
     ucs_error("tcp: no local port is left to connect from: close some connections, or widen the "
               "system's range (net.ipv4.ip_local_port_range)");
@@ -249,69 +249,69 @@ static ucs_status_t trial_verdict(const uct_tcp_trial_t *trial)
 }
 
 /* Failing to add a rail is no failure of the connection. */
-static void trial_fail(uct_tcp_trial_t *trial, ucs_status_t status)
+static void connector_fail(uct_tcp_connector_t *connector, ucs_status_t status)
 {
-    if (trial->rails == 0) {
-        uct_tcp_link_fail(trial->conn, status);
+    if (connector->rails == 0) {
+        uct_tcp_link_fail(connector->conn, status);
     }
-    uct_tcp_trial_free(trial);
+    uct_tcp_connector_free(connector);
 }
 
 static bool is_outranked(const uct_tcp_attempt_t *ready)
 {
-    const uct_tcp_attempt_t *connecting = find_best(ready->trial, UCT_TCP_STAGE_CONNECTING);
-    const uct_tcp_attempt_t *probing = find_best(ready->trial, UCT_TCP_STAGE_PROBING);
+    const uct_tcp_attempt_t *connecting = find_best(ready->connector, UCT_TCP_STAGE_CONNECTING);
+    const uct_tcp_attempt_t *probing = find_best(ready->connector, UCT_TCP_STAGE_PROBING);
 
     return ready->due_ns != UCT_TCP_NEVER &&
            ((connecting != NULL && connecting->speed > ready->speed) ||
             (probing != NULL && probing->speed > ready->speed));
 }
 
-/* Decides what comes next after any attempt has changed. It may free the trial. */
-static void trial_review(uct_tcp_trial_t *trial)
+/* Decides what comes next after any attempt has changed. It may free the connector. */
+static void connector_review(uct_tcp_connector_t *connector)
 {
-    while (!uct_tcp_trial_has_asked(trial)) {
-        uct_tcp_attempt_t *best = find_best(trial, UCT_TCP_STAGE_READY);
+    while (!uct_tcp_connector_has_asked(connector)) {
+        uct_tcp_attempt_t *best = find_best(connector, UCT_TCP_STAGE_READY);
         if (best == NULL || is_outranked(best)) {
             break;
         }
         if (would_add_speed(best, true)) {
-            attempt_ask(best, trial->word);
+            attempt_ask(best, connector->word);
         } else {
             attempt_enter(best, UCT_TCP_STAGE_OVER, 0);
         }
     }
-    if (!is_running(trial)) {
-        trial_fail(trial, trial_verdict(trial));
+    if (!is_running(connector)) {
+        connector_fail(connector, connector_verdict(connector));
     }
 }
 
 static void attempt_win(uct_tcp_attempt_t *attempt)
 {
-    uct_tcp_trial_t *trial = attempt->trial;
-    uct_tcp_conn_t *conn = trial->conn;
+    uct_tcp_connector_t *connector = attempt->connector;
+    uct_tcp_conn_t *conn = connector->conn;
 
-    uct_tcp_link_attach(conn, trial->rails++, &attempt->waiting, &attempt->remote);
+    uct_tcp_link_attach(conn, connector->rails++, &attempt->waiting, &attempt->remote);
     attempt->is_rail = true;
     attempt_enter(attempt, UCT_TCP_STAGE_OVER, 0);
 
     bool has_more = false;
-    for (unsigned i = 0; i < trial->count; i++) {
-        has_more |= would_add_speed(&trial->attempts[i], false);
+    for (unsigned i = 0; i < connector->count; i++) {
+        has_more |= would_add_speed(&connector->attempts[i], false);
     }
-    if (!has_more || trial->rails == conn->port->max_rails || conn->shared.is_local) {
-        uct_tcp_trial_free(trial);
-    } else if (trial->rails == 1) {
-        trial_stop(trial);
+    if (!has_more || connector->rails == conn->port->max_rails || conn->shared.is_local) {
+        uct_tcp_connector_free(connector);
+    } else if (connector->rails == 1) {
+        connector_stop(connector);
     } else {
-        trial_review(trial);
+        connector_review(connector);
     }
 }
 
 static void attempt_connected(uct_tcp_attempt_t *attempt)
 {
-    const uct_tcp_trial_t *trial = attempt->trial;
-    const uct_tcp_port_t *port = trial->conn->port;
+    const uct_tcp_connector_t *connector = attempt->connector;
+    const uct_tcp_port_t *port = connector->conn->port;
 
     ucs_status_t status =
         ucs_poller_modify(port->setup.poller, attempt->waiting.fd, UCS_POLL_READ, attempt);
@@ -323,29 +323,29 @@ static void attempt_connected(uct_tcp_attempt_t *attempt)
     if (port->probe_s != 0 && !ucs_sockaddr_is_loopback(&attempt->remote)) {
         ucs_sock_keep_alive(attempt->waiting.fd, port->probe_s);
     }
-    attempt_ask(attempt, trial->count == 1 ? trial->word : UCT_TCP_ASK_PROBE);
+    attempt_ask(attempt, connector->count == 1 ? connector->word : UCT_TCP_ASK_PROBE);
 }
 
 static void on_attempt(UCS_V_UNUSED uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
 {
     uct_tcp_attempt_t *attempt = (uct_tcp_attempt_t *)waiting;
-    uct_tcp_trial_t *trial = attempt->trial;
+    uct_tcp_connector_t *connector = attempt->connector;
     const uct_tcp_hello_t *hello = &waiting->hello;
 
     if (attempt->stage == UCT_TCP_STAGE_CONNECTING) {
         attempt_connected(attempt);
-        trial_review(trial);
+        connector_review(connector);
         return;
     }
     ucs_status_t status = uct_tcp_hello_receive(waiting, &attempt->remote);
     if (status == UCS_INPROGRESS) {
         return;
     }
-    bool is_peer = trial->word == UCT_TCP_ASK_CLIENT || hello->source == trial->id;
+    bool is_peer = connector->word == UCT_TCP_ASK_CLIENT || hello->source == connector->id;
     if (status != UCS_OK) {
         attempt_fail(attempt, status);
     } else if (is_peer && hello->word == UCT_TCP_SAY_LATER) {
-        attempt_rest(attempt);
+        attempt_back_off(attempt);
     } else if (!is_peer || hello->word != UCT_TCP_SAY_YES ||
                attempt->stage == UCT_TCP_STAGE_READY) {
         attempt_fail(attempt, UCS_ERR_REJECTED);
@@ -355,14 +355,14 @@ static void on_attempt(UCS_V_UNUSED uct_tcp_port_t *port, uct_tcp_waiting_t *wai
         attempt_win(attempt);
         return;
     }
-    trial_review(trial);
+    connector_review(connector);
 }
 
 static ucs_status_t attempt_tick(uct_tcp_attempt_t *attempt, uint64_t now)
 {
     if (now < attempt->due_ns) {
-        uct_tcp_setup_wake_at(attempt->trial->conn->port, attempt->due_ns);
-    } else if (attempt->stage == UCT_TCP_STAGE_RESTING) {
+        uct_tcp_setup_wake_at(attempt->connector->conn->port, attempt->due_ns);
+    } else if (attempt->stage == UCT_TCP_STAGE_BACKOFF) {
         return attempt_start(attempt);
     } else if (attempt->stage == UCT_TCP_STAGE_CONNECTING) {
         attempt_fail(attempt, UCS_ERR_ENDPOINT_TIMEOUT);
@@ -372,105 +372,107 @@ static ucs_status_t attempt_tick(uct_tcp_attempt_t *attempt, uint64_t now)
     return UCS_OK;
 }
 
-void uct_tcp_trial_tick(uct_tcp_port_t *port, uint64_t now)
+void uct_tcp_connector_tick(uct_tcp_port_t *port, uint64_t now)
 {
-    uct_tcp_trial_t *trial, *next;
+    uct_tcp_connector_t *connector, *next;
 
-    ucs_list_for_each_safe (trial, next, &port->setup.trials, link) {
+    ucs_list_for_each_safe (connector, next, &port->setup.connectors, link) {
         ucs_status_t status = UCS_OK;
-        for (unsigned i = 0; i < trial->count && status == UCS_OK; i++) {
-            status = attempt_tick(&trial->attempts[i], now);
+        for (unsigned i = 0; i < connector->count && status == UCS_OK; i++) {
+            status = attempt_tick(&connector->attempts[i], now);
         }
         if (status == UCS_OK) {
-            trial_review(trial);
+            connector_review(connector);
         } else {
-            trial_fail(trial, status);
+            connector_fail(connector, status);
         }
     }
 }
 
-bool uct_tcp_trial_has_asked(const uct_tcp_trial_t *trial)
+bool uct_tcp_connector_has_asked(const uct_tcp_connector_t *connector)
 {
-    return find_best(trial, UCT_TCP_STAGE_ASKING) != NULL;
+    return find_best(connector, UCT_TCP_STAGE_ASKING) != NULL;
 }
 
-static uct_tcp_trial_t *trial_new(uct_tcp_conn_t *conn, uct_tcp_word_t word, unsigned count)
+static uct_tcp_connector_t *connector_new(uct_tcp_conn_t *conn, uct_tcp_word_t word, unsigned count)
 {
-    uct_tcp_trial_t *trial = calloc(1, sizeof(*trial) + count * sizeof(*trial->attempts));
+    uct_tcp_connector_t *connector =
+        calloc(1, sizeof(*connector) + count * sizeof(*connector->attempts));
 
-    if (trial == NULL) {
+    if (connector == NULL) {
         return NULL;
     }
-    *trial = (uct_tcp_trial_t){
+    *connector = (uct_tcp_connector_t){
         .conn = conn, .word = word, .status = UCS_ERR_UNREACHABLE, .count = count};
-    ucs_list_head_init(&trial->link);
+    ucs_list_head_init(&connector->link);
     for (unsigned i = 0; i < count; i++) {
-        trial->attempts[i] =
+        connector->attempts[i] =
             (uct_tcp_attempt_t){.waiting = {.ready = on_attempt, .fd = UCS_FD_NONE},
-                                .trial = trial,
+                                .connector = connector,
                                 .due_ns = UCT_TCP_NEVER,
                                 .local_device = UINT8_MAX};
     }
-    conn->shared.trial = trial;
+    conn->shared.connector = connector;
     conn->shared.session = ++conn->port->setup.sessions;
-    return trial;
+    return connector;
 }
 
-static ucs_status_t trial_run(uct_tcp_trial_t *trial)
+static ucs_status_t connector_run(uct_tcp_connector_t *connector)
 {
     ucs_status_t status = UCS_OK;
 
-    ucs_list_add_tail(&trial->conn->port->setup.trials, &trial->link);
-    for (unsigned i = 0; i < trial->count && status == UCS_OK; i++) {
-        if (would_add_speed(&trial->attempts[i], false)) {
-            status = attempt_start(&trial->attempts[i]);
+    ucs_list_add_tail(&connector->conn->port->setup.connectors, &connector->link);
+    for (unsigned i = 0; i < connector->count && status == UCS_OK; i++) {
+        if (would_add_speed(&connector->attempts[i], false)) {
+            status = attempt_start(&connector->attempts[i]);
         }
     }
-    if (status == UCS_OK && trial->lacks_ports && !is_running(trial)) {
-        status = trial_verdict(trial);
+    if (status == UCS_OK && connector->lacks_ports && !is_running(connector)) {
+        status = connector_verdict(connector);
     }
     if (status == UCS_OK) {
-        trial_review(trial);
+        connector_review(connector);
     } else {
-        uct_tcp_trial_free(trial);
+        uct_tcp_connector_free(connector);
     }
     return status;
 }
 
-ucs_status_t uct_tcp_trial_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address)
+ucs_status_t uct_tcp_connector_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address)
 {
-    uct_tcp_trial_t *trial = trial_new(conn, UCT_TCP_ASK_MAIN, (unsigned)address->count);
+    uct_tcp_connector_t *connector =
+        connector_new(conn, UCT_TCP_ASK_MAIN, (unsigned)address->count);
 
-    if (trial == NULL) {
+    if (connector == NULL) {
         return ucs_sys_error("allocate a tcp connection");
     }
-    trial->id = address->id;
-    trial->token = address->token;
-    for (unsigned i = 0; i < trial->count; i++) {
-        trial->attempts[i].remote = uct_tcp_path_unpack(&address->paths[i]);
-        trial->attempts[i].speed = address->paths[i].speed;
-        trial->attempts[i].device = address->paths[i].device;
+    connector->id = address->id;
+    connector->token = address->token;
+    for (unsigned i = 0; i < connector->count; i++) {
+        connector->attempts[i].remote = uct_tcp_path_unpack(&address->paths[i]);
+        connector->attempts[i].speed = address->paths[i].speed;
+        connector->attempts[i].device = address->paths[i].device;
     }
-    return trial_run(trial);
+    return connector_run(connector);
 }
 
-ucs_status_t uct_tcp_trial_start_client(uct_tcp_conn_t *conn, const ucs_sockaddr_t *remote,
-                                        const ucs_sockaddr_t *local_or_null)
+ucs_status_t uct_tcp_connector_start_client(uct_tcp_conn_t *conn, const ucs_sockaddr_t *remote,
+                                            const ucs_sockaddr_t *local_or_null)
 {
-    uct_tcp_trial_t *trial = trial_new(conn, UCT_TCP_ASK_CLIENT, 1);
+    uct_tcp_connector_t *connector = connector_new(conn, UCT_TCP_ASK_CLIENT, 1);
 
-    if (trial == NULL) {
+    if (connector == NULL) {
         return ucs_sys_error("allocate a tcp connection");
     }
     if (local_or_null != NULL) {
-        trial->local = *local_or_null;
+        connector->local = *local_or_null;
     }
-    trial->attempts[0].remote = conn->shared.remote = *remote;
-    return trial_run(trial);
+    connector->attempts[0].remote = conn->shared.remote = *remote;
+    return connector_run(connector);
 }
 
-void uct_tcp_trial_add_rails(uct_tcp_trial_t *trial)
+void uct_tcp_connector_add_rails(uct_tcp_connector_t *connector)
 {
-    trial->word = UCT_TCP_ASK_RAIL;
-    (void)trial_run(trial);
+    connector->word = UCT_TCP_ASK_RAIL;
+    (void)connector_run(connector);
 }

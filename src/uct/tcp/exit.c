@@ -12,27 +12,28 @@
 
 struct uct_tcp_record {
     uct_tcp_record_t *older; /* Constant. */
-    uct_tcp_record_t *next_spare;
-    _Atomic ucs_fd_t fd;       /* Stored last. UCS_FD_NONE while it is spare. */
+    uct_tcp_record_t *next_free;
+    _Atomic ucs_fd_t fd;       /* Stored last. UCS_FD_NONE while it is free. */
     _Atomic uint64_t since_ns; /* When it began to linger, or zero. */
-    uint64_t patience_ns;
+    atomic_bool has_unwritten; /* The service thread has more to write. */
+    uint64_t linger_ns;
     ucs_sockaddr_t remote;
     bool is_local;
 };
 
-atomic_bool uct_tcp_is_forsaken;
+atomic_bool uct_tcp_is_exiting;
 
 static atomic_bool is_waiting;
 static uct_tcp_record_t *_Atomic newest;
-static ucs_mutex_t lock; /* For adding records, and for `spares`. */
-static uct_tcp_record_t *spares;
+static ucs_mutex_t lock; /* For adding records, and for `free_records`. */
+static uct_tcp_record_t *free_records;
 
-uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, uint64_t patience_ns)
+uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, uint64_t linger_ns)
 {
     ucs_mutex_lock(&lock);
-    uct_tcp_record_t *record = spares;
+    uct_tcp_record_t *record = free_records;
     if (record != NULL) {
-        spares = record->next_spare;
+        free_records = record->next_free;
     } else if ((record = malloc(sizeof(*record))) != NULL) {
         record->older = newest;
         record->fd = UCS_FD_NONE;
@@ -42,7 +43,8 @@ uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, u
 
     if (record != NULL) {
         record->since_ns = 0;
-        record->patience_ns = patience_ns;
+        record->has_unwritten = false;
+        record->linger_ns = linger_ns;
         record->remote = link->remote;
         record->is_local = link->is_local;
         record->fd = fd;
@@ -57,9 +59,17 @@ void uct_tcp_record_linger(uct_tcp_record_t *record, uint64_t now)
     }
 }
 
+void uct_tcp_record_unwritten(uct_tcp_record_t *record, bool has_unwritten)
+{
+    if (record != NULL) {
+        record->has_unwritten = has_unwritten;
+    }
+}
+
 void uct_tcp_record_close(uct_tcp_record_t *record, ucs_fd_t fd)
 {
     if (record != NULL) {
+        record->has_unwritten = false;
         if (is_waiting) {
             return;
         }
@@ -69,8 +79,8 @@ void uct_tcp_record_close(uct_tcp_record_t *record, ucs_fd_t fd)
             return;
         }
         ucs_mutex_lock(&lock);
-        record->next_spare = spares;
-        spares = record;
+        record->next_free = free_records;
+        free_records = record;
         ucs_mutex_unlock(&lock);
     }
     ucs_fd_close(fd);
@@ -81,8 +91,8 @@ static void forget_parent(void)
     for (uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
         record->fd = UCS_FD_NONE;
     }
-    spares = NULL;
-    is_waiting = uct_tcp_is_forsaken = false;
+    free_records = NULL;
+    is_waiting = uct_tcp_is_exiting = false;
 }
 
 UCS_FORK_GUARD(lock, forget_parent)
@@ -94,12 +104,15 @@ static bool is_delivered(const uct_tcp_record_t *record)
     if (fd == UCS_FD_NONE) {
         return true;
     }
+    bool has_unwritten = record->has_unwritten;
     (void)ucs_sock_cork(fd, false);
-    if (!uct_tcp_is_forsaken) {
-        return !ucs_sock_is_sending(fd, record->is_local);
+    if (!uct_tcp_is_exiting) {
+        return !has_unwritten && !ucs_sock_is_sending(fd, record->is_local);
     }
-    ucs_sock_shutdown(fd, false);
-    return uct_tcp_linger_is_done(fd, record->is_local);
+    if (!has_unwritten) {
+        ucs_sock_shutdown(fd, false);
+    }
+    return uct_tcp_linger_is_done(fd, record->is_local) && !has_unwritten;
 }
 
 /* Leaves the rest to the system, which goes on trying for minutes unless input resets the socket.
@@ -135,14 +148,14 @@ UCS_F_DTOR static void wait_at_exit(void)
         bool is_awaited = false;
 
         if (is_last || now - start > GRACE_NS) {
-            uct_tcp_is_forsaken = true; /* For good, since the input has a hole from here on. */
+            uct_tcp_is_exiting = true; /* For good, since the input has a hole from here on. */
         }
         overdue = NULL;
         for (const uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
             if (is_delivered(record)) {
                 continue;
             }
-            if (now < (record->since_ns != 0 ? record->since_ns : start) + record->patience_ns) {
+            if (now < (record->since_ns != 0 ? record->since_ns : start) + record->linger_ns) {
                 is_awaited = true;
             } else {
                 overdue = record;
@@ -150,7 +163,7 @@ UCS_F_DTOR static void wait_at_exit(void)
         }
         /* Input that is left unread would reset an overdue socket, so that is discarded first. */
         is_last = !is_awaited;
-        if (is_last && (overdue == NULL || uct_tcp_is_forsaken)) {
+        if (is_last && (overdue == NULL || uct_tcp_is_exiting)) {
             break;
         }
     }

@@ -89,7 +89,8 @@ static bool check_rail(uct_tcp_conn_t *conn, unsigned rail, uint64_t end)
     }
     uint32_t length = output.window < SMALL_WINDOW ? SHORT_PROMPT_BYTES : LONG_PROMPT_BYTES;
     for (unsigned i = 0;
-         i < PROMPTS && *acked < end && conn->gate == UCS_OK && conn->tx.queue == NULL; i++) {
+         i < PROMPTS && *acked < end && conn->send_status == UCS_OK && conn->tx.queue == NULL;
+         i++) {
         conn->flush.prompted.rails[rail] = end;
         uct_tcp_send_gap(conn, rail, length);
         if (!conn->shared.is_local) {
@@ -124,14 +125,14 @@ ucs_status_t uct_tcp_conn_flush(uct_conn_t *tl_conn, uct_waiter_t *waiter)
     uct_tcp_flush_t flush = {.waiter = waiter, .end = uct_tcp_message_end(conn)};
 
     if (conn->state == UCT_TCP_FAILED) {
-        return conn->gate;
+        return conn->send_status;
     }
-    uct_tcp_flood_end(tl_conn);
+    uct_tcp_cork_end(tl_conn);
     if (conn->state == UCT_TCP_OPEN && conn->tx.queue != NULL) {
         uct_tcp_write(conn);
         uct_tcp_conn_schedule(conn);
     }
-    flush.is_late = conn->gate != UCS_OK || conn->rx.is_closed || check(conn, &flush.end);
+    flush.is_late = conn->send_status != UCS_OK || conn->rx.is_closed || check(conn, &flush.end);
     if (is_done(conn, &flush) && ucs_list_is_empty(&conn->flush.waiting)) {
         return UCS_OK;
     }
@@ -139,7 +140,7 @@ ucs_status_t uct_tcp_conn_flush(uct_conn_t *tl_conn, uct_waiter_t *waiter)
     uct_tcp_flush_t *listed = malloc(sizeof(*listed));
     if (listed == NULL) {
         uct_tcp_conn_break(conn, ucs_sys_error("allocate a tcp flush"));
-        return conn->gate;
+        return conn->send_status;
     }
     if (ucs_list_is_empty(&conn->flush.waiting)) {
         ucs_list_add_tail(&conn->port->flushing, &conn->flush.link);

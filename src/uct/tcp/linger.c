@@ -2,6 +2,9 @@
  * Sockets whose connection is closed, but whose last bytes have not reached the peer. The system
  * would go on sending after a close, but it drops the rest as soon as there is input that nobody
  * will read. So they stay open, and belong to the process, since they may outlive their port.
+ *
+ * Copied messages that were still queued go with them, since the user may have been told that a put
+ * or a send with no request is complete.
  */
 #include <uct/tcp/tcp.h>
 
@@ -14,8 +17,13 @@ typedef struct uct_tcp_lingering {
     uct_tcp_record_t *record;
     ucs_fd_t fd;
     bool is_local;
+    bool is_same_process;
     uint64_t until_ns;
+    char *copy;       /* To free(). NULL once the output has ended. */
+    ucs_iovec_t rest; /* What is left of it to write. */
 } uct_tcp_lingering_t;
+
+atomic_uint uct_tcp_linger_own_count;
 
 static ucs_mutex_t lock;
 static uct_tcp_lingering_t *_Atomic first;
@@ -25,7 +33,9 @@ static void forget_parent(void)
     for (uct_tcp_lingering_t *entry; (entry = first) != NULL; free(entry)) {
         first = entry->next;
         ucs_fd_close(entry->fd);
+        free(entry->copy);
     }
+    uct_tcp_linger_own_count = 0;
 }
 
 UCS_FORK_GUARD(lock, forget_parent)
@@ -44,30 +54,86 @@ bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local)
     return !ucs_sock_is_sending(fd, is_local);
 }
 
-bool uct_tcp_linger(const uct_tcp_conn_t *conn, unsigned rail, uint64_t patience_ns)
+static void end_output(uct_tcp_lingering_t *entry)
+{
+    uct_tcp_linger_own_count -= entry->is_same_process && entry->copy != NULL;
+    free(entry->copy);
+    entry->copy = NULL;
+    ucs_sock_shutdown(entry->fd, false);
+    uct_tcp_record_unwritten(entry->record, false);
+}
+
+/* Writes what it can of the rest, and returns whether the socket may be closed. */
+static bool advance(uct_tcp_lingering_t *entry)
+{
+    size_t sent;
+
+    if (entry->copy != NULL) {
+        ucs_status_t status = ucs_sock_send(entry->fd, &entry->rest, 1, &sent);
+        entry->rest = (ucs_iovec_t){(char *)entry->rest.base + sent, entry->rest.length - sent};
+        if (status != UCS_OK || entry->rest.length == 0) {
+            end_output(entry);
+        }
+    }
+    return uct_tcp_linger_is_done(entry->fd, entry->is_local) && entry->copy == NULL;
+}
+
+/*
+ * Returns what the first rail has yet to write, with the closing frame if that can follow. Alone,
+ * that frame is not worth waiting for, and is written here.
+ */
+static ucs_iovec_t take_rest(uct_tcp_conn_t *conn)
+{
+    uct_tcp_close_t last = {{.length = sizeof(last.read), .id = UCT_TCP_ID_CLOSE}, conn->rx.read};
+    bool is_whole;
+    size_t sent;
+    ucs_iovec_t rest = uct_tcp_queue_copy_rest(conn, &is_whole);
+
+    if (rest.length == 0) {
+        free(rest.base);
+        if (is_whole) {
+            (void)ucs_sock_send(conn->shared.fds[0], &(ucs_iovec_t){&last, sizeof(last)}, 1, &sent);
+        }
+        return (ucs_iovec_t){NULL, 0};
+    }
+    if (is_whole) {
+        memcpy((char *)rest.base + rest.length, &last, sizeof(last));
+        rest.length += sizeof(last);
+    }
+    return rest;
+}
+
+bool uct_tcp_linger(uct_tcp_conn_t *conn, unsigned rail, uint64_t linger_ns)
 {
     const uct_tcp_link_t *link = &conn->shared;
-    ucs_fd_t fd = link->fds[rail];
     uint64_t now = ucs_clock_ns();
-    uct_tcp_lingering_t *entry =
-        uct_tcp_linger_is_done(fd, link->is_local) ? NULL : malloc(sizeof(*entry));
+    bool is_done = uct_tcp_linger_is_done(link->fds[rail], link->is_local);
+    ucs_iovec_t rest = rail == 0 ? take_rest(conn) : (ucs_iovec_t){NULL, 0};
+    uct_tcp_lingering_t closing = {.record = link->records[rail],
+                                   .fd = link->fds[rail],
+                                   .is_local = link->is_local,
+                                   .is_same_process = link->is_same_process,
+                                   .until_ns = now + linger_ns,
+                                   .copy = rest.base,
+                                   .rest = rest};
 
-    /* Only now, since this frame is not worth waiting for. */
-    if (rail == 0) {
-        uct_tcp_send_close(conn);
+    if (closing.copy != NULL) {
+        uct_tcp_linger_own_count += closing.is_same_process;
+        uct_tcp_record_unwritten(closing.record, true);
+        is_done = advance(&closing);
+    }
+    uct_tcp_lingering_t *entry = is_done ? NULL : malloc(sizeof(*entry));
+    if (!is_done && (closing.copy == NULL || entry == NULL)) {
+        end_output(&closing);
     }
     if (entry == NULL) {
-        uct_tcp_record_close(link->records[rail], fd);
+        uct_tcp_record_close(closing.record, closing.fd);
         return false;
     }
-    ucs_sock_shutdown(fd, false);
-    uct_tcp_record_linger(link->records[rail], now);
+    uct_tcp_record_linger(closing.record, now);
     ucs_mutex_lock(&lock);
-    *entry = (uct_tcp_lingering_t){.next = first,
-                                   .record = link->records[rail],
-                                   .fd = fd,
-                                   .is_local = link->is_local,
-                                   .until_ns = now + patience_ns};
+    closing.next = first;
+    *entry = closing;
     first = entry;
     ucs_mutex_unlock(&lock);
     return true;
@@ -84,7 +150,7 @@ uint64_t uct_tcp_linger_sweep(void)
     uct_tcp_lingering_t *entry = first, *kept = NULL;
     while (entry != NULL) {
         uct_tcp_lingering_t *next = entry->next;
-        if (uct_tcp_linger_is_done(entry->fd, entry->is_local)) {
+        if (advance(entry)) {
             uct_tcp_record_close(entry->record, entry->fd);
             free(entry);
         } else {
@@ -97,4 +163,27 @@ uint64_t uct_tcp_linger_sweep(void)
     first = kept;
     ucs_mutex_unlock(&lock);
     return until_ns;
+}
+
+void uct_tcp_linger_wait(void)
+{
+    uint64_t now;
+    bool is_lost = false;
+
+    while (uct_tcp_linger_sweep() > (now = ucs_clock_ns())) {
+        ucs_thread_nap();
+    }
+    /* No port may be left to write the rest, and without an end the peer would wait for ever. */
+    ucs_mutex_lock(&lock);
+    for (uct_tcp_lingering_t *entry = first; entry != NULL; entry = entry->next) {
+        if (entry->copy != NULL && !entry->is_same_process && entry->until_ns <= now) {
+            end_output(entry);
+            is_lost = true;
+        }
+    }
+    ucs_mutex_unlock(&lock);
+    if (is_lost) {
+        ucs_warn_limited("tcp: dropped queued messages that a peer had no room for: flush before "
+                         "closing, or raise UCX_TCP_LINGER");
+    }
 }

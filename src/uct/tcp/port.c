@@ -7,7 +7,7 @@ enum {
     HOT_POLLS = 512,
     /* The service thread may get no processor for a long time if the owner spins on the same one.
      */
-    DOZES_PER_LOOK = 1 << 15,
+    IDLE_CALLS_PER_POLL = 1 << 15,
     PROBE_MAX_S = 7200
 };
 
@@ -24,8 +24,8 @@ static void port_close(uct_port_t *tl_port)
     }
     ucs_fd_close(port->notifier);
     ucs_fd_close(port->poller);
-    while (port->spare_count > 0) {
-        free(port->spares[--port->spare_count]);
+    while (port->free_count > 0) {
+        free(port->free_blocks[--port->free_count]);
     }
     uct_port_cleanup(tl_port);
     free(port);
@@ -206,23 +206,23 @@ static unsigned poll_sockets(uct_tcp_port_t *port)
     return count;
 }
 
-static bool on_events(void *arg)
+static bool on_input(void *arg)
 {
-    atomic_store(&((uct_tcp_port_t *)arg)->has_events, true);
+    atomic_store(&((uct_tcp_port_t *)arg)->has_input, true);
     return false;
 }
 
 /* Leaves the sockets to the service thread, so that progress calls cost no system call. */
-static void doze(uct_tcp_port_t *port)
+static void go_idle(uct_tcp_port_t *port)
 {
     if (port->open_count == 0) {
         return;
     }
     if (port->watch == NULL) {
-        if (ucs_watch_start(port->poller, on_events, port, &port->watch) != UCS_OK) {
+        if (ucs_watch_start(port->poller, on_input, port, &port->watch) != UCS_OK) {
             port->polls_left = UCT_TCP_IDLE_POLLS;
         }
-    } else if (atomic_exchange(&port->has_events, false)) {
+    } else if (atomic_exchange(&port->has_input, false)) {
         ucs_watch_resume(port->watch);
     }
 }
@@ -236,8 +236,8 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
     if (port->dial_count > 0) {
         uct_tcp_setup_step(port);
     }
-    if (atomic_load_explicit(&port->has_news, memory_order_relaxed)) {
-        count += uct_tcp_take_news(port);
+    if (atomic_load_explicit(&port->has_events, memory_order_relaxed)) {
+        count += uct_tcp_take_events(port);
     }
     if (!ucs_list_is_empty(&port->flushing)) {
         uct_tcp_flush_poll(port);
@@ -257,29 +257,34 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
     }
     count += serve_pending(port);
     port->epoch++;
+    if (ucs_unlikely(atomic_load_explicit(&uct_tcp_linger_own_count, memory_order_relaxed) != 0) &&
+        count != 0) {
+        (void)uct_tcp_linger_sweep();
+    }
 
     if (count != 0 || port->polls_left == 0 || !ucs_list_is_empty(&port->pending) ||
         !ucs_list_is_empty(&port->flushing)) {
         port->polls_left = UCT_TCP_IDLE_POLLS;
     } else if (--port->polls_left == 0 || port->open_count + port->dial_count == 0) {
         port->polls_left = 0;
-        doze(port);
+        go_idle(port);
     }
     return count;
 }
 
-static inline bool is_dozing(uct_tcp_port_t *port)
+static inline bool is_idle(uct_tcp_port_t *port)
 {
-    return port->polls_left == 0 && !atomic_load_explicit(&port->has_news, memory_order_relaxed) &&
-           !(port->open_count > 0 && atomic_load_explicit(&port->has_events, memory_order_relaxed));
+    return port->polls_left == 0 &&
+           !atomic_load_explicit(&port->has_events, memory_order_relaxed) &&
+           !(port->open_count > 0 && atomic_load_explicit(&port->has_input, memory_order_relaxed));
 }
 
 static unsigned progress(uct_port_t *tl_port)
 {
     uct_tcp_port_t *port = uct_tcp_port(tl_port);
 
-    if (is_dozing(port)) {
-        if (port->open_count == 0 || ++port->dozes % DOZES_PER_LOOK != 0) {
+    if (is_idle(port)) {
+        if (port->open_count == 0 || ++port->idle_calls % IDLE_CALLS_PER_POLL != 0) {
             return 0;
         }
         port->polls_left = 1;
@@ -294,7 +299,7 @@ static ucs_status_t arm(uct_port_t *tl_port)
     uint64_t due_ns = ucs_list_is_empty(&port->flushing) ? UCT_TCP_NEVER : uct_tcp_flush_poll(port);
 
     end_streak(port);
-    if (!ucs_list_is_empty(&port->pending) || atomic_load(&port->has_news)) {
+    if (!ucs_list_is_empty(&port->pending) || atomic_load(&port->has_events)) {
         return UCS_ERR_BUSY;
     }
     /* An acknowledgement makes no socket ready, so the timer wakes the owner to look for it. */
@@ -315,7 +320,7 @@ static ucs_status_t arm(uct_port_t *tl_port)
 /* Arming commits to nothing. With connections it takes a system call, but a sleep takes longer. */
 static bool peek(uct_port_t *port)
 {
-    return !is_dozing(uct_tcp_port(port)) && arm(port) != UCS_OK;
+    return !is_idle(uct_tcp_port(port)) && arm(port) != UCS_OK;
 }
 
 static uct_tl_t uct_tcp_tl = {
@@ -337,7 +342,7 @@ static uct_tl_t uct_tcp_tl = {
     .peek = peek,
     .connect = uct_tcp_connect,
     .conn_close = uct_tcp_conn_close,
-    .conn_push = uct_tcp_flood_end,
+    .conn_push = uct_tcp_cork_end,
     .conn_flush = uct_tcp_conn_flush,
     .listen = uct_tcp_listen,
     .acceptor_close = uct_tcp_acceptor_close,

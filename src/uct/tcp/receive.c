@@ -6,7 +6,7 @@ enum {
     READS_PER_TURN = 2, /* If other connections may be waiting for theirs. */
     /* How much to read for headers and small messages, and how much with a large payload near. */
     STAGE_BYTES = 64 * 1024,
-    SPARING_BYTES = 1024,
+    SHORT_STAGE_BYTES = 1024,
     ALIGNMENT = 8
 };
 
@@ -18,7 +18,7 @@ static ucs_status_t read_rail(uct_tcp_conn_t *conn, const ucs_iovec_t *iov, size
         return UCS_OK;
     }
     ucs_status_t status = ucs_sock_recv(conn->rails[conn->rx.rail].fd, iov, count, length_p);
-    if (ucs_unlikely(uct_tcp_is_forsaken)) {
+    if (ucs_unlikely(uct_tcp_is_exiting)) {
         *length_p = 0; /* Some bytes before these may be missing. */
         return UCS_ERR_CONNECTION_RESET;
     }
@@ -76,7 +76,7 @@ static void begin_bulk(uct_tcp_conn_t *conn, uct_tcp_frame_t frame)
     conn->rx.rail = frame.rail;
     conn->rx.is_gap = frame.id == UCT_TCP_ID_GAP;
     if (frame.length >= UCT_TCP_LARGE) {
-        conn->rx.is_sparing = true;
+        conn->rx.expects_large = true;
         if (conn->may_add_rails) {
             uct_tcp_conn_want_rails(conn);
         }
@@ -143,7 +143,7 @@ static ucs_status_t parse(uct_tcp_conn_t *conn)
 static ucs_iovec_t stage_room(uct_tcp_conn_t *conn)
 {
     uint32_t staged = conn->rx.end - conn->rx.start;
-    size_t length = conn->rx.is_sparing ? SPARING_BYTES : STAGE_BYTES;
+    size_t length = conn->rx.expects_large ? SHORT_STAGE_BYTES : STAGE_BYTES;
     uct_tcp_frame_t frame;
 
     if (staged != 0 && conn->rx.start != 0) {
@@ -153,7 +153,7 @@ static ucs_iovec_t stage_room(uct_tcp_conn_t *conn)
     conn->rx.end = staged;
     if (staged >= sizeof(frame)) {
         memcpy(&frame, conn->rx.block, sizeof(frame));
-        length = ucs_max(length, sizeof(frame) + frame.length - staged + SPARING_BYTES);
+        length = ucs_max(length, sizeof(frame) + frame.length - staged + SHORT_STAGE_BYTES);
     }
     return (ucs_iovec_t){conn->rx.block + staged, ucs_min(length, (size_t)UCT_TCP_BLOCK - staged)};
 }
@@ -211,7 +211,7 @@ static ucs_status_t read_once(uct_tcp_conn_t *conn, size_t *length_p, bool *is_m
     }
     /* A stream of small messages has taken over, unless parsing now finds a large frame. */
     if (*is_more_p && *length_p > direct && conn->rx.bulk == 0) {
-        conn->rx.is_sparing = false;
+        conn->rx.expects_large = false;
     }
     return status == UCS_OK ? parse(conn) : status;
 }
@@ -236,12 +236,12 @@ unsigned uct_tcp_receive(uct_tcp_conn_t *conn)
     }
 
     if (count != 0) {
-        conn->tx.singles = 0; /* A conversation is no flood. */
+        conn->tx.small_writes = 0; /* Corking would delay a conversation. */
     }
     /* After a reset on one rail, the peer's last bytes may still be on their way by another. */
-    if (ucs_unlikely(conn->gate != UCS_OK)) {
-        if (conn->gate != UCS_ERR_CONNECTION_RESET && (status != UCS_OK || count == 0)) {
-            status = conn->gate;
+    if (ucs_unlikely(conn->send_status != UCS_OK)) {
+        if (conn->send_status != UCS_ERR_CONNECTION_RESET && (status != UCS_OK || count == 0)) {
+            status = conn->send_status;
         } else if (status == UCS_OK && count != 0) {
             uct_tcp_conn_schedule(conn);
         }

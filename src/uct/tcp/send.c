@@ -11,7 +11,7 @@ enum {
     /* The same for the frames of one long message, which cost nothing to gather. */
     LONG_BATCH_BYTES = 1024 * 1024,
     /* Bounds what `detach` may have to copy. */
-    HELD_BYTES_MAX = 4 * 1024 * 1024,
+    QUEUED_BYTES_MAX = 4 * 1024 * 1024,
     GAP_BYTES = 256,
     ALIGNMENT = 8
 };
@@ -152,7 +152,7 @@ static inline bool has_room(const uct_tcp_conn_t *conn, size_t length, size_t en
     return queue != NULL && queue->count + entries <= UCS_IOVEC_MAX &&
            sizeof(*queue) + queue->used + sizeof(uct_tcp_frame_t) + length + ALIGNMENT <=
                UCT_TCP_BLOCK &&
-           conn->super.posted - conn->tx.written < HELD_BYTES_MAX;
+           conn->super.posted - conn->tx.written < QUEUED_BYTES_MAX;
 }
 
 /* Gives the connection an empty queue, if it can be rid of the one that it has. */
@@ -162,22 +162,28 @@ static ucs_status_t renew_queue(uct_tcp_conn_t *conn)
         uct_tcp_write(conn);
         uct_tcp_conn_schedule(conn);
     }
-    if (conn->gate != UCS_OK || conn->tx.queue != NULL) {
+    /*
+     * Closing drops what a connection that is still being made has queued. So that starts a queue
+     * only for an owner which says that the message can wait, and keeps it until it is reported
+     * sent.
+     */
+    bool is_early = conn->state == UCT_TCP_DIALLING && !conn->super.more;
+    if (conn->send_status != UCS_OK || conn->tx.queue != NULL || is_early) {
         conn->tx.owes_writable = true;
-        return conn->gate != UCS_OK ? conn->gate : UCS_ERR_NO_RESOURCE;
+        return conn->send_status != UCS_OK ? conn->send_status : UCS_ERR_NO_RESOURCE;
     }
     uct_tcp_queue_t *queue = conn->tx.queue = uct_tcp_block_get(conn->port);
     if (queue == NULL) {
         uct_tcp_conn_break(conn, ucs_sys_error("allocate a tcp send buffer"));
-        return conn->gate;
+        return conn->send_status;
     }
-    queue->first = queue->count = 0;
+    queue->first = queue->count = queue->detached = 0;
     queue->used = 0;
     queue->copy = NULL;
     return UCS_OK;
 }
 
-/* A connection that refuses sends has no queue, so this checks the gate too. */
+/* A connection that refuses sends has no queue, so this checks send_status too. */
 static inline ucs_status_t make_room(uct_tcp_conn_t *conn, size_t length, size_t entries)
 {
     return ucs_likely(has_room(conn, length, entries)) ? UCS_OK : renew_queue(conn);
@@ -201,8 +207,8 @@ static inline void queue_frame(uct_tcp_conn_t *conn, uct_tcp_frame_t frame, size
 
 static ucs_status_t write_now(uct_tcp_conn_t *conn)
 {
-    if (ucs_unlikely(conn->shared.is_corked != uct_tcp_is_flooding(conn))) {
-        uct_tcp_flood_set_cork(conn);
+    if (ucs_unlikely(conn->shared.is_corked != uct_tcp_wants_cork(conn))) {
+        uct_tcp_cork_update(conn);
     }
     uct_tcp_write(conn);
     conn->tx.epoch = conn->port->epoch;
@@ -211,10 +217,10 @@ static ucs_status_t write_now(uct_tcp_conn_t *conn)
         uct_tcp_conn_schedule(conn);
         return UCS_INPROGRESS;
     }
-    return conn->gate;
+    return conn->send_status;
 }
 
-/* Writes or holds the queue after a send. */
+/* After a send, writes the queue or lets it gather more. */
 static inline ucs_status_t dispatch(uct_tcp_conn_t *conn, size_t batch)
 {
     if (conn->tx.is_blocked) {
@@ -222,7 +228,7 @@ static inline ucs_status_t dispatch(uct_tcp_conn_t *conn, size_t batch)
         return UCS_INPROGRESS;
     }
     if (conn->super.posted - conn->tx.written >= batch || conn->super.urgent ||
-        uct_tcp_is_flooding(conn)) {
+        uct_tcp_wants_cork(conn)) {
         return write_now(conn);
     }
     if (!conn->super.more) {
@@ -242,9 +248,9 @@ static inline ucs_status_t commit(uct_tcp_conn_t *conn, unsigned id, size_t leng
     uint16_t padding = -length % ALIGNMENT;
 
     if (conn->tx.queue->count == 0 && !conn->super.more) {
-        uct_tcp_flood_count(conn);
+        uct_tcp_cork_count(conn);
     } else {
-        conn->tx.singles = 0;
+        conn->tx.small_writes = 0;
     }
     memset(next_payload(conn) + length, 0, ALIGNMENT);
     queue_frame(
@@ -302,7 +308,7 @@ static uint8_t next_rail(uct_tcp_conn_t *conn)
 
 /*
  * An idle socket's next write goes to the start of a page of the system's, and large buffers start
- * near that of theirs. Some of AMD's processors copy up to 20 times slower when the target's offset
+ * near that of theirs. A copy can be many times slower when the target's offset
  * in its page is just above the source's. So a large payload keeps away from the start of a write.
  */
 static void leave_gap(uct_tcp_conn_t *conn)
@@ -341,7 +347,7 @@ ucs_status_t uct_tcp_send_zcopy(uct_conn_t *tl_conn, unsigned id, const void *he
             queue_add(conn, frame.rail, iov[i].buffer, iov[i].length);
         }
     }
-    conn->tx.singles = 0;
+    conn->tx.small_writes = 0;
     return dispatch(conn, tl_conn->more ? LONG_BATCH_BYTES : BATCH_BYTES);
 }
 
@@ -357,7 +363,7 @@ ucs_status_t uct_tcp_detach(uct_conn_t *tl_conn)
     if (copy == NULL) {
         /* Dropping the queue frees the buffers too. */
         uct_tcp_conn_break(conn, ucs_sys_error("copy the rest of a tcp send"));
-        return conn->gate;
+        return conn->send_status;
     }
     ucs_mutex_lock(&conn->tx.lock);
     for (ucs_iovec_t *iov = &queue->iov[queue->first]; iov < &queue->iov[queue->count]; iov++) {
@@ -366,6 +372,7 @@ ucs_status_t uct_tcp_detach(uct_conn_t *tl_conn)
     }
     free(queue->copy);
     queue->copy = copy;
+    queue->detached = queue->count;
     ucs_mutex_unlock(&conn->tx.lock);
     return UCS_OK;
 }
@@ -411,23 +418,39 @@ void uct_tcp_send_gap(uct_tcp_conn_t *conn, unsigned rail, uint32_t length)
     }
 }
 
-void uct_tcp_send_close(const uct_tcp_conn_t *conn)
+static bool is_in_block(const uct_tcp_queue_t *queue, unsigned index)
 {
-    uct_tcp_frame_t frame = {.length = sizeof(conn->rx.read), .id = UCT_TCP_ID_CLOSE};
-    ucs_iovec_t iov[] = {{&frame, sizeof(frame)}, {(void *)&conn->rx.read, frame.length}};
-    size_t sent;
-
-    if (conn->tx.written + conn->tx.ahead == conn->super.posted) {
-        (void)ucs_sock_send(conn->shared.fds[0], iov, 2, &sent);
-    }
+    return (uintptr_t)queue->iov[index].base - (uintptr_t)queue->data < queue->used;
 }
 
-void uct_tcp_say_rails(uct_tcp_conn_t *conn)
+ucs_iovec_t uct_tcp_queue_copy_rest(uct_tcp_conn_t *conn, bool *is_whole_p)
+{
+    ucs_iovec_t rest = {NULL, 0};
+
+    catch_up(conn);
+    const uct_tcp_queue_t *queue = conn->tx.queue;
+    if (queue != NULL && queue->first < queue->count) {
+        /* What `detach` copied is no longer in the block, but is ours too. */
+        size_t most = conn->super.posted - conn->tx.written;
+        rest.base = malloc(most + sizeof(uct_tcp_close_t));
+        for (unsigned i = queue->first;
+             rest.base != NULL && i < queue->count && queue->rails[i] == 0 &&
+             (i < queue->detached || is_in_block(queue, i));
+             i++) {
+            memcpy((char *)rest.base + rest.length, queue->iov[i].base, queue->iov[i].length);
+            rest.length += queue->iov[i].length;
+        }
+    }
+    *is_whole_p = conn->tx.written + rest.length == conn->super.posted;
+    return rest;
+}
+
+void uct_tcp_announce_rails(uct_tcp_conn_t *conn)
 {
     for (unsigned rail = 1; rail < UCT_TCP_RAILS_MAX; rail++) {
-        if (UCS_BIT_GET(conn->tx.unsaid_rails, rail) &&
+        if (UCS_BIT_GET(conn->tx.unannounced_rails, rail) &&
             queue_control(conn, (uct_tcp_frame_t){.id = UCT_TCP_ID_RAIL, .rail = rail})) {
-            conn->tx.unsaid_rails &= ~(1u << rail);
+            conn->tx.unannounced_rails &= ~(1u << rail);
         }
     }
 }

@@ -36,7 +36,7 @@ static void schedule_check(uct_tcp_port_t *port)
 
 static void wake_owner(uct_tcp_port_t *port)
 {
-    if (!atomic_exchange(&port->has_news, true) && port->notifier != UCS_FD_NONE) {
+    if (!atomic_exchange(&port->has_events, true) && port->notifier != UCS_FD_NONE) {
         ucs_notifier_signal(port->notifier);
     }
 }
@@ -60,7 +60,7 @@ void uct_tcp_setup_tick(uct_tcp_port_t *port)
     uct_tcp_setup_wake_at(port, setup->wake_due_ns);
     uct_tcp_background_tick(port, now);
     uct_tcp_accept_tick(port, now);
-    uct_tcp_trial_tick(port, now);
+    uct_tcp_connector_tick(port, now);
     if (uct_tcp_linger_sweep() != 0) {
         uct_tcp_setup_wake_at(port, now + SWEEP_NS);
     }
@@ -129,10 +129,10 @@ void uct_tcp_setup_init(uct_tcp_port_t *port)
                                .wake_due_ns = UCT_TCP_NEVER};
     ucs_list_head_init(&setup->listeners);
     ucs_list_head_init(&setup->callers);
-    ucs_list_head_init(&setup->trials);
+    ucs_list_head_init(&setup->connectors);
     ucs_list_head_init(&setup->conns);
     ucs_list_head_init(&setup->unwritten);
-    ucs_list_head_init(&setup->news);
+    ucs_list_head_init(&setup->events);
 }
 
 ucs_status_t uct_tcp_setup_open(uct_tcp_port_t *port)
@@ -173,9 +173,7 @@ void uct_tcp_setup_close(uct_tcp_port_t *port)
     }
     ucs_fd_close(setup->timer);
     ucs_fd_close(setup->poller);
-    while (uct_tcp_linger_sweep() > ucs_clock_ns()) {
-        ucs_thread_nap();
-    }
+    uct_tcp_linger_wait();
 }
 
 void uct_tcp_waiting_close(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
@@ -251,7 +249,7 @@ uct_tcp_conn_t *uct_tcp_link_new(uct_tcp_port_t *port, uint64_t peer_id)
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
         conn->rails[rail].fd = conn->shared.fds[rail] = UCS_FD_NONE;
     }
-    ucs_list_head_init(&conn->shared.news);
+    ucs_list_head_init(&conn->shared.events);
     ucs_list_add_tail(&port->setup.conns, &conn->shared.link);
     if (peer_id != 0) {
         ucs_hash_insert(&port->setup.by_peer, &conn->shared.peer, peer_id);
@@ -269,8 +267,8 @@ void uct_tcp_link_notify(uct_tcp_conn_t *conn)
 {
     uct_tcp_port_t *port = conn->port;
 
-    if (ucs_list_is_empty(&conn->shared.news)) {
-        ucs_list_add_tail(&port->setup.news, &conn->shared.news);
+    if (ucs_list_is_empty(&conn->shared.events)) {
+        ucs_list_add_tail(&port->setup.events, &conn->shared.events);
     }
     wake_owner(port);
 }
@@ -290,10 +288,10 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
         (void)ucs_sock_local(fd, &link->local);
         link->is_local =
             ucs_sockaddr_is_loopback(remote) || ucs_sockaddr_same_ip(remote, &link->local);
-        link->is_sibling = waiting->hello.process == port->process;
+        link->is_same_process = waiting->hello.process == port->process;
     }
     link->records[rail] =
-        link->is_sibling ? NULL : uct_tcp_record_open(link, fd, port->md->linger_ns);
+        link->is_same_process ? NULL : uct_tcp_record_open(link, fd, port->md->linger_ns);
 
     if (link->is_local) {
         ucs_sock_tune_local(fd);
@@ -334,18 +332,18 @@ void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
     forget_peer(conn);
     ucs_list_del(&link->link);
     ucs_list_head_init(&link->link);
-    ucs_list_del(&link->news);
-    ucs_list_head_init(&link->news);
-    if (link->trial != NULL) {
-        uct_tcp_trial_free(link->trial);
+    ucs_list_del(&link->events);
+    ucs_list_head_init(&link->events);
+    if (link->connector != NULL) {
+        uct_tcp_connector_free(link->connector);
     }
 
     /* Nobody waits for a peer in this process: that may be waiting for the caller to return. */
-    uint64_t patience_ns = link->is_sibling ? 0 : port->md->linger_ns;
+    uint64_t linger_ns = link->is_same_process ? 0 : port->md->linger_ns;
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
         if (link->fds[rail] == UCS_FD_NONE || !is_clean) {
             uct_tcp_record_close(link->records[rail], link->fds[rail]);
-        } else if (uct_tcp_linger(conn, rail, patience_ns)) {
+        } else if (uct_tcp_linger(conn, rail, linger_ns)) {
             uct_tcp_setup_wake_at(port, ucs_clock_ns() + SWEEP_NS);
         }
         link->fds[rail] = UCS_FD_NONE;

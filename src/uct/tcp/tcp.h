@@ -1,8 +1,9 @@
 /*
  * The tcp transport's objects. It has two halves. Set-up (setup.c, dial.c, accept.c) turns
  * addresses into sockets, under the port's lock, on the service thread or the owner's. It hands
- * them over as "news" to the data half (port.c, conn.c, send.c, flood.c, receive.c), which only the
- * owner runs.
+ * them over as events to the data half (port.c, conn.c, send.c, cork.c, flush.c, receive.c), which
+ * only the owner runs. background.c writes for an owner that is away, and linger.c and exit.c for
+ * one that has gone.
  */
 #ifndef UCT_TCP_H
 #define UCT_TCP_H
@@ -27,17 +28,17 @@ enum {
     UCT_TCP_LARGE = 32 * 1024,
     /* The size of the blocks that a connection borrows while it has bytes to write or parse. */
     UCT_TCP_BLOCK = UCT_TCP_FRAME_MAX + 4096,
-    UCT_TCP_SPARE_BLOCKS = 8,
+    UCT_TCP_FREE_BLOCKS_MAX = 8,
     /* Being in a poller slows each packet by about 5%, and leaving it takes two system calls. */
     UCT_TCP_STREAK = 32,
-    /* This many short messages, each written alone and soon after the last, are a flood. */
-    UCT_TCP_FLOOD = 128,
+    /* This many short messages, each written alone and soon after the last, cork the socket. */
+    UCT_TCP_CORK_AFTER = 128,
     /* A port that has polled this often for nothing leaves its sockets to the service thread. */
     UCT_TCP_IDLE_POLLS = 1 << 16
 };
 
 #define UCT_TCP_NEVER UINT64_MAX
-/* A send that comes later than this after the last write starts no burst, and ends a flood. */
+/* A send that comes later than this after the last write starts no burst, and ends corking. */
 #define UCT_TCP_BURST_NS (100 * UCS_NS_PER_US)
 
 typedef struct uct_tcp_config {
@@ -70,7 +71,7 @@ typedef struct uct_tcp_md {
 
 typedef struct uct_tcp_port uct_tcp_port_t;
 typedef struct uct_tcp_conn uct_tcp_conn_t;
-typedef struct uct_tcp_trial uct_tcp_trial_t;
+typedef struct uct_tcp_connector uct_tcp_connector_t;
 typedef struct uct_tcp_flush uct_tcp_flush_t;
 typedef struct uct_tcp_record uct_tcp_record_t;
 
@@ -81,6 +82,7 @@ typedef struct uct_tcp_record uct_tcp_record_t;
  */
 typedef struct uct_tcp_queue {
     unsigned first, count; /* Of `iov`. */
+    unsigned detached;     /* The entries before this one point into `copy`. */
     size_t used;           /* Of `data`. Aligned. */
     void *copy;            /* What `detach` allocated. */
     uint8_t rails[UCS_IOVEC_MAX];
@@ -110,32 +112,32 @@ typedef struct uct_tcp_setup {
     ucs_list_link_t listeners;
     ucs_list_link_t callers; /* Accepted sockets in their handshake, the oldest first. */
     unsigned caller_count;
-    ucs_list_link_t trials; /* Those that are running. */
+    ucs_list_link_t connectors; /* Those that are running. */
     ucs_list_link_t conns;
     ucs_hash_t by_peer;
     ucs_list_link_t unwritten; /* Connections whose queues the timer looks at. */
-    ucs_list_link_t news;
+    ucs_list_link_t events;
 } uct_tcp_setup_t;
 
 struct uct_tcp_port {
     uct_port_t super;
     unsigned polls_left;      /* Until it stops polling. */
-    atomic_bool has_news;     /* Set with the lock held. */
-    atomic_bool has_events;   /* Set by `watch`, which then pauses. */
+    atomic_bool has_events;   /* Set with the lock held. */
+    atomic_bool has_input;    /* Set by `watch`, which then pauses. */
     uint64_t epoch;           /* Changes with each progress call that polls. */
     ucs_list_link_t pending;  /* Connections with something to write or report. */
     ucs_list_link_t flushing; /* Connections with a flush that is waiting. */
     uct_tcp_conn_t *hot;      /* Read without asking the poller. */
     unsigned streak;          /* Its reads in a row. After UCT_TCP_STREAK it leaves the poller. */
-    uint64_t uncork_ns;       /* When a flood's sender does the set-up timer's work itself. */
-    unsigned dozes;
+    uint64_t uncork_ns;       /* When a corking sender does the set-up timer's work itself. */
+    unsigned idle_calls;
     unsigned open_count; /* Of connections with sockets. */
     unsigned dial_count;
     ucs_fd_t poller;
-    ucs_fd_t notifier; /* In `poller`, if the owner may sleep. Signalled with each piece of news. */
+    ucs_fd_t notifier; /* In `poller`, if the owner may sleep. Signalled with each event. */
     ucs_watch_t *watch;
-    unsigned spare_count;
-    void *spares[UCT_TCP_SPARE_BLOCKS];
+    unsigned free_count;
+    void *free_blocks[UCT_TCP_FREE_BLOCKS_MAX];
 
     /* Constant. */
     const uct_tcp_md_t *md;
@@ -150,17 +152,17 @@ struct uct_tcp_port {
 /* The part of a connection that the set-up half sees. It needs the port's lock. */
 typedef struct uct_tcp_link {
     ucs_list_link_t link;
-    ucs_list_link_t news;  /* Points to itself when there is none. */
-    ucs_hash_entry_t peer; /* The key is zero while it is not in the table. */
-    ucs_status_t status;   /* Why dialling failed, or why the peer was given up. */
+    ucs_list_link_t events; /* Points to itself when there is none. */
+    ucs_hash_entry_t peer;  /* The key is zero while it is not in the table. */
+    ucs_status_t status;    /* Why dialling failed, or why the peer was given up. */
     ucs_fd_t fds[UCT_TCP_RAILS_MAX];
     uct_tcp_record_t *records[UCT_TCP_RAILS_MAX];
-    uct_tcp_trial_t *trial; /* Kept after success if it may find more rails. */
+    uct_tcp_connector_t *connector; /* Kept after success if it may find more rails. */
     uct_acceptor_t *acceptor;
     ucs_sockaddr_t local, remote;
     uint64_t session;
     bool is_local;         /* Both ends are on this host. */
-    bool is_sibling;       /* Both ends are in this process. */
+    bool is_same_process;  /* Both ends are in this process. */
     atomic_bool is_corked; /* The owner may read it without the lock. */
 
     /* For background.c. */
@@ -170,7 +172,7 @@ typedef struct uct_tcp_link {
 } uct_tcp_link_t;
 
 typedef enum uct_tcp_state {
-    UCT_TCP_UNSEEN, /* Accepted, but the owner does not know of it yet. */
+    UCT_TCP_UNREPORTED, /* Accepted, but the owner does not know of it yet. */
     UCT_TCP_DIALLING,
     UCT_TCP_OPEN,
     UCT_TCP_FAILED
@@ -180,8 +182,8 @@ struct uct_tcp_conn {
     uct_conn_t super;
     uct_tcp_port_t *port;
     uct_tcp_state_t state;
-    ucs_status_t gate; /* What a send is answered before it is looked at. */
-    bool is_self;      /* To its own port: it has no socket, and reads its own queue. */
+    ucs_status_t send_status; /* What a send is answered before it is looked at. */
+    bool is_self;             /* To its own port: it has no socket, and reads its own queue. */
     bool is_pending;
     bool may_add_rails;
     ucs_list_link_t pending;
@@ -197,26 +199,26 @@ struct uct_tcp_conn {
         uct_tcp_offsets_t striped;   /* What was queued for each rail but the first. */
         uint64_t epoch;              /* The port's, at the last write by a send. */
         uint64_t written_ns;         /* When the last write ended. */
-        uint8_t singles;             /* Counts towards a flood, and then into it. */
-        bool was_worthwhile;         /* The last flood. */
+        uint8_t small_writes;        /* In the current run. See cork.c. */
+        bool was_worthwhile;         /* The last corked run. */
         bool is_bursting;            /* Until the next progress call. */
         bool is_blocked;
         bool owes_writable;
         uint8_t blocked_rail;
         uint8_t last_rail;
         uint8_t peer_rails; /* A bit for each rail that the peer reads. */
-        uint8_t unsaid_rails;
+        uint8_t unannounced_rails;
     } tx;
 
     struct {
         char *block; /* May be NULL if it would be empty. */
         uint32_t start, end;
-        uint32_t bulk;    /* What is left of the current bulk frame. */
-        uint16_t padding; /* To skip before the next header. */
-        uint8_t rail;     /* Where the next bytes are. */
-        bool is_sparing;  /* A large payload is likely next, so stage little. */
-        bool is_gap;      /* The current bulk frame is to be skipped. */
-        bool is_closed;   /* The peer has sent UCT_TCP_ID_CLOSE. */
+        uint32_t bulk;      /* What is left of the current bulk frame. */
+        uint16_t padding;   /* To skip before the next header. */
+        uint8_t rail;       /* Where the next bytes are. */
+        bool expects_large; /* A large payload is likely next, so stage little. */
+        bool is_gap;        /* The current bulk frame is to be skipped. */
+        bool is_closed;     /* The peer has sent UCT_TCP_ID_CLOSE. */
         uct_tcp_offsets_t read;
         uct_tcp_offsets_t peer_read; /* From that frame. */
     } rx;
@@ -252,13 +254,13 @@ static inline uct_tcp_conn_t *uct_tcp_conn(uct_conn_t *conn)
 
 static inline void *uct_tcp_block_get(uct_tcp_port_t *port)
 {
-    return port->spare_count > 0 ? port->spares[--port->spare_count] : malloc(UCT_TCP_BLOCK);
+    return port->free_count > 0 ? port->free_blocks[--port->free_count] : malloc(UCT_TCP_BLOCK);
 }
 
 static inline void uct_tcp_block_put(uct_tcp_port_t *port, void *block)
 {
-    if (port->spare_count < UCT_TCP_SPARE_BLOCKS) {
-        port->spares[port->spare_count++] = block;
+    if (port->free_count < UCT_TCP_FREE_BLOCKS_MAX) {
+        port->free_blocks[port->free_count++] = block;
     } else {
         free(block);
     }
@@ -274,9 +276,9 @@ static inline void uct_tcp_conn_schedule(uct_tcp_conn_t *conn)
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
 }
 
-static inline bool uct_tcp_is_flooding(const uct_tcp_conn_t *conn)
+static inline bool uct_tcp_wants_cork(const uct_tcp_conn_t *conn)
 {
-    return conn->tx.singles >= UCT_TCP_FLOOD;
+    return conn->tx.small_writes >= UCT_TCP_CORK_AFTER;
 }
 
 /* Has the service thread write the queue, unless the owner does so first. See background.c. */
@@ -343,28 +345,34 @@ ucs_status_t uct_tcp_listen(uct_port_t *port, const ucs_sock_addr_t *address,
                             uct_acceptor_t **acceptor_p);
 void uct_tcp_acceptor_close(uct_acceptor_t *acceptor);
 
-/* dial.c, all with the lock. A start fails only for want of resources: the rest comes as news. */
-ucs_status_t uct_tcp_trial_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address);
-ucs_status_t uct_tcp_trial_start_client(uct_tcp_conn_t *conn, const ucs_sockaddr_t *remote,
-                                        const ucs_sockaddr_t *local_or_null);
-void uct_tcp_trial_add_rails(uct_tcp_trial_t *trial);
+/* dial.c, all with the lock. A start fails only for want of resources: the rest comes as an event.
+ */
+ucs_status_t uct_tcp_connector_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address);
+ucs_status_t uct_tcp_connector_start_client(uct_tcp_conn_t *conn, const ucs_sockaddr_t *remote,
+                                            const ucs_sockaddr_t *local_or_null);
+void uct_tcp_connector_add_rails(uct_tcp_connector_t *connector);
 /* Whether it has asked for the connection, so that the peer may already have said yes. */
-bool uct_tcp_trial_has_asked(const uct_tcp_trial_t *trial);
-void uct_tcp_trial_free(uct_tcp_trial_t *trial);
-void uct_tcp_trial_tick(uct_tcp_port_t *port, uint64_t now);
+bool uct_tcp_connector_has_asked(const uct_tcp_connector_t *connector);
+void uct_tcp_connector_free(uct_tcp_connector_t *connector);
+void uct_tcp_connector_tick(uct_tcp_port_t *port, uint64_t now);
 
 /* linger.c. Closes a socket once that can lose nothing, and returns whether that is yet to come. */
-bool uct_tcp_linger(const uct_tcp_conn_t *conn, unsigned rail, uint64_t patience_ns);
+bool uct_tcp_linger(uct_tcp_conn_t *conn, unsigned rail, uint64_t linger_ns);
 /* Closes those that it can, and returns until when the rest are worth waiting for, or zero. */
 uint64_t uct_tcp_linger_sweep(void);
+/* Waits for them, as a port closes. */
+void uct_tcp_linger_wait(void);
+/* Those with bytes left for a port of this process, whose progress calls then sweep. */
+extern atomic_uint uct_tcp_linger_own_count;
 /* Discards the input, and returns whether the peer has everything or has closed too. */
 bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local);
 
 /* exit.c. A socket with no record, which is NULL, is not waited for at exit. */
-extern atomic_bool uct_tcp_is_forsaken; /* The process is exiting, and discards its input. */
-uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd,
-                                      uint64_t patience_ns);
+extern atomic_bool uct_tcp_is_exiting; /* The process is exiting, and discards its input. */
+uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, uint64_t linger_ns);
 void uct_tcp_record_linger(uct_tcp_record_t *record, uint64_t now);
+/* Tells whether the process has bytes that it has yet to write to the socket. */
+void uct_tcp_record_unwritten(uct_tcp_record_t *record, bool has_unwritten);
 /* Closes the socket too, unless the exit is waiting. */
 void uct_tcp_record_close(uct_tcp_record_t *record, ucs_fd_t fd);
 
@@ -376,8 +384,8 @@ ucs_status_t uct_tcp_dial(uct_port_t *port, const ucs_sock_addr_t *remote,
 ucs_status_t uct_tcp_conn_sockaddrs(uct_conn_t *conn, struct sockaddr_storage *local,
                                     struct sockaddr_storage *remote);
 void uct_tcp_conn_close(uct_conn_t *conn);
-unsigned uct_tcp_take_news(uct_tcp_port_t *port);
-/* Writes what is held, and makes the upcalls that are due. */
+unsigned uct_tcp_take_events(uct_tcp_port_t *port);
+/* Writes what is queued, and makes the upcalls that are due. */
 unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn);
 /* Makes the poller watch for just what the connection is waiting for. */
 ucs_status_t uct_tcp_conn_try_watch(uct_tcp_conn_t *conn);
@@ -402,23 +410,26 @@ ucs_status_t uct_tcp_detach(uct_conn_t *conn);
 void uct_tcp_write(uct_tcp_conn_t *conn);
 /* Writes a gap on a rail by itself. The queue must be empty. */
 void uct_tcp_send_gap(uct_tcp_conn_t *conn, unsigned rail, uint32_t length);
-/* Tells the peer how much was read, unless a frame is unfinished. Needs the port's lock. */
-void uct_tcp_send_close(const uct_tcp_conn_t *conn);
+/*
+ * For closing, with the port's lock: copies the queue, up to the first bytes that are in a sender's
+ * buffer. The copy is to free(), and has room for a uct_tcp_close_t after it.
+ */
+ucs_iovec_t uct_tcp_queue_copy_rest(uct_tcp_conn_t *conn, bool *is_whole_p);
 /* Where the last message that was accepted ends. */
 uct_tcp_offsets_t uct_tcp_message_end(const uct_tcp_conn_t *conn);
-/* Queues a frame for each of tx.unsaid_rails that there is room for. */
-void uct_tcp_say_rails(uct_tcp_conn_t *conn);
+/* Queues a frame for each of tx.unannounced_rails that there is room for. */
+void uct_tcp_announce_rails(uct_tcp_conn_t *conn);
 /* Moves bytes from the queue of a connection to itself, and returns how many. */
 size_t uct_tcp_queue_read(uct_tcp_conn_t *conn, ucs_iovec_t to);
 void uct_tcp_queue_drop(uct_tcp_conn_t *conn);
 
-/* flood.c. The first is for a short message that found the queue empty. */
-void uct_tcp_flood_count(uct_tcp_conn_t *conn);
-/* Corks the socket of a connection that is flooding, and uncorks any other. */
-void uct_tcp_flood_set_cork(uct_tcp_conn_t *conn);
-void uct_tcp_flood_end(uct_conn_t *conn);
-/* Ends a flood whose sender has paused. */
-void uct_tcp_flood_serve(uct_tcp_conn_t *conn);
+/* cork.c. The first is for a short message that found the queue empty. */
+void uct_tcp_cork_count(uct_tcp_conn_t *conn);
+/* Corks the socket of a connection that wants it, and uncorks any other. */
+void uct_tcp_cork_update(uct_tcp_conn_t *conn);
+void uct_tcp_cork_end(uct_conn_t *conn);
+/* Uncorks if the sender has paused. */
+void uct_tcp_cork_serve(uct_tcp_conn_t *conn);
 /* Needs the lock. */
 void uct_tcp_link_uncork(uct_tcp_link_t *link);
 

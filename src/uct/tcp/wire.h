@@ -59,7 +59,7 @@ typedef struct uct_tcp_hello {
 /* The id of a frame that only takes up room. */
 #define UCT_TCP_ID_GAP (UCT_ID_COUNT + 1)
 
-/* The id of the last frame from a peer that closes in good order. It carries uct_tcp_offsets_t. */
+/* The id of the last frame from a peer that closes in good order. See uct_tcp_close_t. */
 #define UCT_TCP_ID_CLOSE (UCT_ID_COUNT + 2)
 
 /* A place in a connection's output: the bytes before it on each rail, since the handshake. */
@@ -75,12 +75,17 @@ typedef struct uct_tcp_frame {
     uint16_t padding; /* Up to 7 bytes after the payload, to align the next frame. */
 } uct_tcp_frame_t;
 
+typedef struct uct_tcp_close {
+    uct_tcp_frame_t header;
+    uct_tcp_offsets_t read; /* How much of the other end's output was taken. */
+} uct_tcp_close_t;
+
 UCS_STATIC_ASSERT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_path_t) == 24);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) == 32 + 24 * UCT_TCP_PATHS_MAX);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) <= UCT_PORT_ADDRESS_MAX);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_hello_t) == 48);
-UCS_STATIC_ASSERT(sizeof(uct_tcp_offsets_t) == 32);
+UCS_STATIC_ASSERT(sizeof(uct_tcp_close_t) == 40);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_frame_t) == 8);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * Usage: crowd CLIENTS. That many processes connect to one listener at once, and each is answered.
- * The server then makes two runs of idle progress calls, each between two calls of getppid: one
- * soon after the traffic, and, if there are several clients, one long after it.
+ * Usage: many_clients CLIENTS. That many processes connect to one listener at once, and each is
+ * answered. The server then makes two runs of idle progress calls, each between two calls of
+ * getppid: one soon after the traffic, and, if there are several clients, one long after it.
  */
 #include "client.h"
 

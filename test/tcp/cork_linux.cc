@@ -1,4 +1,4 @@
-/* Floods of short sends: when the socket is corked, and everything that uncorks it. */
+/* Runs of short sends: when the socket is corked, and everything that uncorks it. */
 #include "peer.h"
 
 #include <netinet/tcp.h>
@@ -7,7 +7,7 @@
 namespace
 {
 
-class Flood : public Tcp
+class Cork : public Tcp
 {
   protected:
     void SetUp() override
@@ -49,7 +49,7 @@ class Flood : public Tcp
     }
 
     /* A busy host may break up any number of tries. */
-    bool flood()
+    bool send_until_corked()
     {
         return wait_for([&] {
             for (int i = 0; i < 140; i++) {
@@ -78,38 +78,38 @@ class Flood : public Tcp
 
 } // namespace
 
-TEST_F(Flood, EndsWithNoFurtherCall)
+TEST_F(Cork, EndsWithNoFurtherCall)
 {
-    ASSERT_TRUE(flood());
+    ASSERT_TRUE(send_until_corked());
     EXPECT_TRUE(is_uncorked_unaided());
 }
 
-TEST_F(Flood, EndsBeforeTheSenderSleeps)
+TEST_F(Cork, EndsBeforeTheSenderSleeps)
 {
-    ASSERT_TRUE(flood());
+    ASSERT_TRUE(send_until_corked());
     while (a.progress() != 0 || a.tl->arm(a.port) != UCS_OK) {
     }
     EXPECT_FALSE(is_corked());
 }
 
-TEST_F(Flood, EndsWithAPush)
+TEST_F(Cork, EndsWithAPush)
 {
-    ASSERT_TRUE(flood());
+    ASSERT_TRUE(send_until_corked());
     uct_conn_push(conn);
     EXPECT_FALSE(is_corked());
 }
 
-TEST_F(Flood, EndsWithALongMessage)
+TEST_F(Cork, EndsWithALongMessage)
 {
     std::string data = pattern(70000, 1);
 
-    ASSERT_TRUE(flood());
+    ASSERT_TRUE(send_until_corked());
     ASSERT_GE(send_zcopy(conn, UCT_ID_BULK, "", data.data(), data.size()), UCS_OK);
     EXPECT_FALSE(is_corked());
     wait_for([&] { return b.bulk.size() == data.size(); });
 }
 
-TEST_F(Flood, OnlyALongOneLetsTheNextStartEarly)
+TEST_F(Cork, OnlyALongRunLetsTheNextStartEarly)
 {
     auto is_corked_after = [&](int count) {
         uct_conn_push(conn);
@@ -124,7 +124,7 @@ TEST_F(Flood, OnlyALongOneLetsTheNextStartEarly)
     EXPECT_FALSE(is_corked_after(100));
 }
 
-TEST_F(Flood, AConversationIsNone)
+TEST_F(Cork, IsNotForAConversation)
 {
     for (size_t turn = 1; turn < 30; turn++) {
         send(b.accepted.at(0), "reply");
@@ -140,7 +140,7 @@ TEST_F(Flood, AConversationIsNone)
     }
 }
 
-TEST_F(Flood, BurstsThatDoNotWaitAreNone)
+TEST_F(Cork, IsNotForBurstsThatDoNotWait)
 {
     for (int burst = 0; burst < 500; burst++) {
         while (send(conn, std::to_string(sent++)) == UCS_OK) {

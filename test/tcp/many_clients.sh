@@ -3,11 +3,11 @@
 # Packages: strace
 source "$(dirname "$0")/common.sh"
 require strace
-compile crowd
+compile many_clients
 ulimit -n 4096 || exit 77
 
 serves() {
-    prints "served $1" timeout 120 strace -o "calls-$1" ./crowd "$1"
+    prints "served $1" timeout 120 strace -o "calls-$1" ./many_clients "$1"
 }
 
 # Usage: calls CLIENTS RUN
