@@ -274,6 +274,11 @@ TEST_F(Exit, ThatGivesUpSoonStillLosesNothingToUnreadInput)
 
 TEST_F(Exit, ThatGivesUpLosesNothingToAReceiverThatWritesFirst)
 {
+    Socket probe;
+    probe.listen();
+    if (!ucs_sock_ignore_input(probe.fd)) {
+        GTEST_SKIP() << "this user may not filter a TCP socket";
+    }
     std::optional<Peer> receiver;
     size_t count = 0;
     {

@@ -105,9 +105,9 @@ ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written);
 
 /*
  * Has the system ignore the bytes that arrive from now on. They would otherwise reset the socket
- * once it is closed, and so destroy what it has yet to send.
+ * once it is closed, and so destroy what it has yet to send. Returns false if it may not.
  */
-void ucs_sock_ignore_input(ucs_fd_t fd);
+bool ucs_sock_ignore_input(ucs_fd_t fd);
 
 /* Whether bytes that were sent may not have reached the peer's system. True if unknown. */
 bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local);

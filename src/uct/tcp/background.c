@@ -14,6 +14,9 @@
 #define PERIOD_NS (5 * UCS_NS_PER_MS)
 /* An owner that wrote more recently than this is left to go on by itself. */
 #define QUIET_NS UCS_NS_PER_MS
+/* An owner that is still writing does the timer's work this much sooner, and saves a thread switch.
+ */
+#define LEAD_NS UCS_NS_PER_MS
 
 void uct_tcp_background_start(uct_tcp_conn_t *conn)
 {
@@ -34,7 +37,19 @@ void uct_tcp_background_watch(uct_tcp_conn_t *conn)
     ucs_mutex_lock(&conn->port->setup.lock);
     atomic_store_explicit(&conn->shared.is_watched, true, memory_order_relaxed);
     uct_tcp_background_start(conn);
+    conn->port->look_ns = conn->port->setup.write_due_ns - LEAD_NS;
     ucs_mutex_unlock(&conn->port->setup.lock);
+}
+
+void uct_tcp_background_look(uct_tcp_port_t *port)
+{
+    ucs_mutex_lock(&port->setup.lock);
+    if (ucs_clock_ns() >= port->setup.write_due_ns - LEAD_NS) {
+        port->setup.write_due_ns = 0;
+        uct_tcp_setup_tick(port);
+    }
+    port->look_ns = port->setup.write_due_ns - LEAD_NS;
+    ucs_mutex_unlock(&port->setup.lock);
 }
 
 static void stop_waiting_for_room(uct_tcp_conn_t *conn)
@@ -141,7 +156,7 @@ static bool write_for_owner(uct_tcp_conn_t *conn)
         return true;
     }
     uint64_t end = atomic_load_explicit(&conn->tx.published, memory_order_acquire);
-    bool is_left = conn->tx.written + conn->tx.ahead < end &&
+    bool is_left = end != 0 && conn->tx.written + conn->tx.ahead < end &&
                    (ucs_clock_ns() - conn->tx.written_ns < QUIET_NS || write_until(conn, end));
     ucs_mutex_unlock(&conn->tx.lock);
     return is_left;
@@ -165,7 +180,7 @@ void uct_tcp_background_tick(uct_tcp_port_t *port, uint64_t now)
         ucs_list_for_each_safe (conn, next, &setup->unwritten, shared.unwritten) {
             /*
              * A send publishes and then reads this flag, with no fence. If it still saw it set, its
-             * store may not show yet, but it will by the next look, which is a period away.
+             * store may not show yet, but it will by the next look, which is milliseconds away.
              */
             bool was_watched = atomic_exchange(&conn->shared.is_watched, false);
             if (!write_for_owner(conn) && !was_watched) {

@@ -122,7 +122,7 @@ static void abandon_sockets(void)
     for (const uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
         ucs_fd_t fd = record->fd;
         if (fd != UCS_FD_NONE) {
-            ucs_sock_ignore_input(fd);
+            (void)ucs_sock_ignore_input(fd);
             (void)uct_tcp_linger_is_done(fd, record->is_local);
         }
     }
@@ -169,8 +169,8 @@ UCS_F_DTOR static void wait_at_exit(void)
     }
     if (overdue != NULL) {
         abandon_sockets();
-        ucs_warn("tcp: exiting before %s has taken all that was sent, which the system keeps for "
-                 "only a few minutes: have it receive first, or raise UCX_TCP_LINGER",
+        ucs_warn("tcp: exiting before %s has taken all that was sent, which may be lost: flush "
+                 "first, or raise UCX_TCP_LINGER",
                  ucs_sockaddr_str(&overdue->remote.any, name, sizeof(name)));
     }
     is_waiting = false;

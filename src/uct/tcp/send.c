@@ -30,6 +30,7 @@ static void queue_free(uct_tcp_conn_t *conn)
         conn->tx.queue = NULL;
     }
     conn->tx.is_blocked = false;
+    atomic_store_explicit(&conn->tx.published, 0, memory_order_relaxed);
 }
 
 void uct_tcp_queue_drop(uct_tcp_conn_t *conn)
@@ -37,7 +38,6 @@ void uct_tcp_queue_drop(uct_tcp_conn_t *conn)
     ucs_mutex_lock(&conn->tx.lock);
     conn->tx.written += conn->tx.ahead;
     conn->tx.ahead = 0;
-    atomic_store_explicit(&conn->tx.published, 0, memory_order_relaxed);
     queue_free(conn);
     ucs_mutex_unlock(&conn->tx.lock);
 }
@@ -89,7 +89,7 @@ size_t uct_tcp_queue_read(uct_tcp_conn_t *conn, ucs_iovec_t to)
     return total;
 }
 
-/* Takes out of the queue what the service thread has written. Needs tx.lock. */
+/* Takes out of the queue what the service thread has written. */
 static void catch_up(uct_tcp_conn_t *conn)
 {
     if (ucs_unlikely(conn->tx.ahead != 0)) {
@@ -98,7 +98,7 @@ static void catch_up(uct_tcp_conn_t *conn)
     }
 }
 
-static ucs_status_t write_locked(uct_tcp_conn_t *conn)
+static ucs_status_t write_queue(uct_tcp_conn_t *conn)
 {
     uct_tcp_queue_t *queue;
 
@@ -134,9 +134,19 @@ void uct_tcp_write(uct_tcp_conn_t *conn)
     if (conn->tx.queue == NULL || conn->state != UCT_TCP_OPEN) {
         return;
     }
-    ucs_mutex_lock(&conn->tx.lock);
-    ucs_status_t status = write_locked(conn);
-    ucs_mutex_unlock(&conn->tx.lock);
+    /* The service thread leaves a queue alone until it is published, which a lone message's is not.
+     */
+    bool is_shared = atomic_load_explicit(&conn->tx.published, memory_order_relaxed) != 0;
+    if (is_shared) {
+        ucs_mutex_lock(&conn->tx.lock);
+    }
+    ucs_status_t status = write_queue(conn);
+    if (is_shared) {
+        ucs_mutex_unlock(&conn->tx.lock);
+    }
+    if (ucs_unlikely(conn->tx.written_ns >= conn->port->look_ns)) {
+        uct_tcp_background_look(conn->port);
+    }
 
     if (status != UCS_OK) {
         uct_tcp_conn_break(conn, status);

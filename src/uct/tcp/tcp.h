@@ -129,6 +129,7 @@ struct uct_tcp_port {
     ucs_list_link_t flushing; /* Connections with a flush that is waiting. */
     uct_tcp_conn_t *hot;      /* Read without asking the poller. */
     unsigned streak;          /* Its reads in a row. After UCT_TCP_STREAK it leaves the poller. */
+    uint64_t look_ns;         /* When a sender does background.c's work itself. */
     uint64_t uncork_ns;       /* When a corking sender does the set-up timer's work itself. */
     unsigned idle_calls;
     unsigned open_count; /* Of connections with sockets. */
@@ -190,10 +191,10 @@ struct uct_tcp_conn {
 
     struct {
         uct_tcp_queue_t *queue; /* May be NULL if it would be empty. */
-        /* For writing to a socket, and for any change to the queue but adding to its end. */
+        /* While the queue is published: for writing it, and any change but adding to its end. */
         ucs_mutex_t lock;
         uint64_t written;           /* Bytes that have left the queue, counted like super.posted. */
-        _Atomic uint64_t published; /* How far the service thread may write. */
+        _Atomic uint64_t published; /* How far the service thread may write, or zero. */
         uint64_t ahead;             /* What it has written that is still in the queue. */
         uct_tcp_offsets_t in_socket; /* What either thread has written. */
         uct_tcp_offsets_t striped;   /* What was queued for each rail but the first. */
@@ -283,6 +284,7 @@ static inline bool uct_tcp_wants_cork(const uct_tcp_conn_t *conn)
 
 /* Has the service thread write the queue, unless the owner does so first. See background.c. */
 void uct_tcp_background_watch(uct_tcp_conn_t *conn);
+void uct_tcp_background_look(uct_tcp_port_t *port);
 
 static inline void uct_tcp_publish(uct_tcp_conn_t *conn)
 {

@@ -275,14 +275,15 @@ ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written)
 }
 
 /* The filter cuts each packet down to its header, so acknowledgements still count. */
-void ucs_sock_ignore_input(ucs_fd_t fd)
+bool ucs_sock_ignore_input(ucs_fd_t fd)
 {
     struct sock_filter keep_header = BPF_STMT(BPF_RET | BPF_K, 1);
     struct sock_fprog program = {.len = 1, .filter = &keep_header};
 
-    (void)setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
     /* A closed socket is given up when the pause between its probes reaches this. */
     set_option(fd, IPPROTO_TCP, OPTION_RTO_MAX_MS, (size_t)RTO_MAX_S * 1000);
+    /* Recent kernels allow this only with CAP_NET_ADMIN. */
+    return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)) == 0;
 }
 
 bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local)

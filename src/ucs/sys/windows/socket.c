@@ -343,8 +343,9 @@ ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written)
     return output;
 }
 
-void ucs_sock_ignore_input(ucs_fd_t fd UCS_V_UNUSED)
+bool ucs_sock_ignore_input(ucs_fd_t fd UCS_V_UNUSED)
 {
+    return false;
 }
 
 /* Winsock does not tell what it still holds, so only the peer's close shows that all arrived. */
