@@ -123,4 +123,5 @@ TEST_F(Background, TheServiceThreadAndTheOwnerKeepTheOrder)
     }
     ASSERT_TRUE(arrives(messages.size()));
     EXPECT_TRUE(b.messages == messages);
+    EXPECT_EQ(Flush(conn).wait(a), UCS_OK); /* Only then may `source` go. */
 }

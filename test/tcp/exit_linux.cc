@@ -245,6 +245,36 @@ TEST_F(Exit, GivesUpOnAPeerThatNeverReadsAndSaysSo)
     }
 }
 
+/* Reading it all takes several times as long as the sender would wait for one that stood still. */
+TEST_F(Exit, WaitsForAPeerThatReadsSlowly)
+{
+    for (bool closes : {false, true}) {
+        Child child([&](Child &parent) {
+            Peer sender(Settings{{"LINGER", "1s"}});
+
+            parent.tell(fill(sender, sender.connect(parent.hear<uct_tcp_address_t>())));
+            if (!closes) {
+                ucs_log_pop_handler();
+                dup2(parent.fd, STDOUT_FILENO);
+                dup2(parent.fd, STDERR_FILENO);
+                exit_with_ports_open();
+            }
+        });
+        Peer receiver(Settings{{"RCVBUF", "64k"}});
+        char warning;
+
+        child.tell(receiver.address());
+        size_t count = child.hear<size_t>();
+        receiver.on_message = [&](uct_conn_t *conn) {
+            try_send(conn, "thanks");
+            usleep(2500000 / count);
+        };
+        wait_for([&] { return !receiver.failed.empty(); });
+        EXPECT_GT(receiver.messages.size(), count);
+        EXPECT_EQ(recv(child.fd, &warning, 1, 0), 0);
+    }
+}
+
 TEST_F(Exit, ThatGivesUpSoonStillLosesNothingToUnreadInput)
 {
     std::optional<Peer> receiver;

@@ -96,6 +96,7 @@ TEST_F(Tcp, AForkedChildCanCloseAPortThatTheServiceThreadWasUsing)
         }
     }
     EXPECT_TRUE(a->failed.empty() && b.failed.empty());
+    EXPECT_EQ(Flush(conn).wait(*a), UCS_OK);
 }
 
 TEST_F(Tcp, NoDescriptorIsAStandardOne)

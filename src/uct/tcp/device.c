@@ -27,7 +27,8 @@ static ucs_config_field_t uct_tcp_config_table[] = {
      "How many callers a worker keeps in their handshake at once. More wait in the backlog.",
      offsetof(uct_tcp_config_t, max_handshakes), UCS_CONFIG_TYPE_UINT},
     {"LINGER", "10s",
-     "How long destroying a worker, or exiting, may wait for peers to take what was reported sent.",
+     "How long destroying a worker, or exiting, waits for a peer that takes no more of what was "
+     "sent.",
      offsetof(uct_tcp_config_t, linger), UCS_CONFIG_TYPE_TIME},
     {0}};
 

@@ -14,8 +14,9 @@ struct uct_tcp_record {
     uct_tcp_record_t *older; /* Constant. */
     uct_tcp_record_t *next_free;
     _Atomic ucs_fd_t fd;       /* Stored last. UCS_FD_NONE while it is free. */
-    _Atomic uint64_t since_ns; /* When it began to linger, or zero. */
+    _Atomic uint64_t since_ns; /* When it began to linger or the peer last took more, or zero. */
     atomic_bool has_unwritten; /* The service thread has more to write. */
+    uint64_t unacked;          /* As the exit last saw it. */
     uint64_t linger_ns;
     ucs_sockaddr_t remote;
     bool is_local;
@@ -43,6 +44,7 @@ uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, u
 
     if (record != NULL) {
         record->since_ns = 0;
+        record->unacked = UINT64_MAX;
         record->has_unwritten = false;
         record->linger_ns = linger_ns;
         record->remote = link->remote;
@@ -115,6 +117,18 @@ static bool is_delivered(const uct_tcp_record_t *record)
     return uct_tcp_linger_is_done(fd, record->is_local) && !has_unwritten;
 }
 
+/* A peer is waited for as long as it goes on taking bytes. */
+static bool is_overdue(uct_tcp_record_t *record, uint64_t start, uint64_t now)
+{
+    uint64_t unacked = ucs_sock_output(record->fd, 0).unacked;
+
+    if (record->unacked != UINT64_MAX && unacked != record->unacked) {
+        record->since_ns = now;
+    }
+    record->unacked = unacked;
+    return now >= (record->since_ns != 0 ? record->since_ns : start) + record->linger_ns;
+}
+
 /* Leaves the rest to the system, which goes on trying for minutes unless input resets the socket.
  */
 static void abandon_sockets(void)
@@ -151,11 +165,11 @@ UCS_F_DTOR static void wait_at_exit(void)
             uct_tcp_is_exiting = true; /* For good, since the input has a hole from here on. */
         }
         overdue = NULL;
-        for (const uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
+        for (uct_tcp_record_t *record = newest; record != NULL; record = record->older) {
             if (is_delivered(record)) {
                 continue;
             }
-            if (now < (record->since_ns != 0 ? record->since_ns : start) + record->linger_ns) {
+            if (!is_overdue(record, start, now)) {
                 is_awaited = true;
             } else {
                 overdue = record;

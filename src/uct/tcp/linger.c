@@ -18,7 +18,9 @@ typedef struct uct_tcp_lingering {
     ucs_fd_t fd;
     bool is_local;
     bool is_same_process;
-    uint64_t until_ns;
+    uint64_t linger_ns;
+    uint64_t until_ns; /* Put off whenever the peer takes more. */
+    uint64_t unacked;
     char *copy;       /* To free(). NULL once the output has ended. */
     ucs_iovec_t rest; /* What is left of it to write. */
 } uct_tcp_lingering_t;
@@ -66,8 +68,15 @@ static void end_output(uct_tcp_lingering_t *entry)
 /* Writes what it can of the rest, and returns whether the socket may be closed. */
 static bool advance(uct_tcp_lingering_t *entry)
 {
+    uint64_t unacked = ucs_sock_output(entry->fd, 0).unacked;
     size_t sent;
 
+    if (unacked != entry->unacked) {
+        uint64_t now = ucs_clock_ns();
+        entry->unacked = unacked;
+        entry->until_ns = now + entry->linger_ns;
+        uct_tcp_record_linger(entry->record, now);
+    }
     if (entry->copy != NULL) {
         ucs_status_t status = ucs_sock_send(entry->fd, &entry->rest, 1, &sent);
         entry->rest = (ucs_iovec_t){(char *)entry->rest.base + sent, entry->rest.length - sent};
@@ -113,7 +122,9 @@ bool uct_tcp_linger(uct_tcp_conn_t *conn, unsigned rail, uint64_t linger_ns)
                                    .fd = link->fds[rail],
                                    .is_local = link->is_local,
                                    .is_same_process = link->is_same_process,
+                                   .linger_ns = linger_ns,
                                    .until_ns = now + linger_ns,
+                                   .unacked = ucs_sock_output(link->fds[rail], 0).unacked,
                                    .copy = rest.base,
                                    .rest = rest};
 

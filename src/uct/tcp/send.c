@@ -182,6 +182,11 @@ static ucs_status_t renew_queue(uct_tcp_conn_t *conn)
         conn->tx.owes_writable = true;
         return conn->send_status != UCS_OK ? conn->send_status : UCS_ERR_NO_RESOURCE;
     }
+    /* Or a thread that goes on sending could keep the exit waiting for ever. */
+    if (ucs_unlikely(uct_tcp_is_exiting)) {
+        uct_tcp_conn_break(conn, UCS_ERR_CONNECTION_RESET);
+        return conn->send_status;
+    }
     uct_tcp_queue_t *queue = conn->tx.queue = uct_tcp_block_get(conn->port);
     if (queue == NULL) {
         uct_tcp_conn_break(conn, ucs_sys_error("allocate a tcp send buffer"));
