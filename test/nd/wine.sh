@@ -16,6 +16,7 @@ if [[ -z ${WEFT_WINE_ISOLATED-} ]]; then
 fi
 build=$(realpath -m "${WEFT_BUILD:?must name a build folder}/windows")
 source "$here/../check.sh"
+source "$here/../rdma/leave.bash"
 
 host=x86_64-w64-mingw32
 cxx=$host-g++-posix # Google Test needs std::mutex.
@@ -113,6 +114,11 @@ feeble() {
     SOFTND=sge=2,read_sge=1,inline_size=0,transfer=10000,reads=1,depth=16,documents=1 on nd "$@"
 }
 
+sender_leaves() {
+    "$host-gcc" "$here/../rdma/leave.c" -I"$bin/../include" -L"$bin/../lib" -lucp -lucs \
+        -o "$bin/leave.exe" && leaves "$1" windows_tool leave
+}
+
 lists_transports() {
     local name
     windows_tool ucx_info -d | tee devices.log || return
@@ -140,6 +146,8 @@ check 'nd suite' on nd suite nd
 check 'uct suite on a feeble adapter' feeble suite uct --gtest_filter='*/nd*'
 check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,get,atomics \
     -c 'op=tag,am,stream size=8,9000,300k'
+check 'a sender on nd leaves by exit' on nd sender_leaves exit
+check 'a sender on nd leaves by flush' on nd sender_leaves flush
 check 'api suite on self' on self suite api
 check 'api suite on shm' on shm api_suite
 check 'api suite on tcp' on tcp api_suite

@@ -1,5 +1,6 @@
 EXTRA_DIST += contrib/rdma-guest test/rdma/global_atomics.c test/rdma/in_guest.sh \
-              test/rdma/pair.h test/rdma/ping.c test/rdma/verbs.sh
+              test/rdma/leave.bash test/rdma/leave.c test/rdma/pair.h test/rdma/ping.c \
+              test/rdma/verbs.sh
 
 if OS_LINUX
 check_PROGRAMS += test/rdma/test_rdma

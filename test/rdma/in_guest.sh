@@ -2,9 +2,10 @@
 # The checks that verbs.sh runs inside the guest, in the folder that has its programs.
 programs=$PWD
 source "$(dirname "$0")/../mpi/common.sh"
+source "$top/test/rdma/leave.bash"
 unset UCX_NET_DEVICES
 export PATH=$PATH:/usr/sbin:/sbin
-cp "$programs"/{ping,node,mpi_test,global_atomics.so} .
+cp "$programs"/{leave,ping,node,mpi_test,global_atomics.so} .
 
 # Usage: built AREA ARGUMENT...
 # Libtool's wrapper scripts are slow here, and would load the libraries of the build folder.
@@ -134,6 +135,10 @@ export UCX_IB_RX_QUEUE_LEN=64 UCX_RC_TX_BUFFERS=32 UCX_RC_CQ_LEN=4096
 # On a busy host, two processes that poll take turns far faster on one virtual CPU than on two.
 taskset -pc 0 $$ >/dev/null
 check "a killed peer with a child" carries 1 0 with UCX_TLS=rc orphan_on_another_host
+for way in exit flush; do
+    check "a sender leaves by $way" leaves $way with UCX_TLS=rc UCX_IB_RX_QUEUE_LEN=4 \
+        UCX_RC_CREDITS=40 ./leave
+done
 check "UCT" with WEFT_TEST_NET_DEVICES=rxe0:1 built uct --gtest_brief=1 --gtest_filter='*rc_*'
 check "UCT, no SRQ" with UCX_RC_SRQ=n WEFT_TEST_NET_DEVICES=rxe1:1 built uct --gtest_brief=1 \
     --gtest_filter='*rc_*'
