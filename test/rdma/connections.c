@@ -381,10 +381,11 @@ static void reopen_port(const side_t *side)
 
 static atomic_bool is_forking = true;
 
-static void *reopen_while_forking(void *side)
+/* This call holds the lock on the list of ports for most of its time. */
+static void *lock_while_forking(void *arg UCS_V_UNUSED)
 {
     while (is_forking) {
-        reopen_port(side);
+        uct_rdma_wait_at_exit();
     }
     return NULL;
 }
@@ -395,7 +396,7 @@ static void a_child_of_a_busy_process_can_open_a_port(void)
     pthread_t thread;
     int status;
 
-    CHECK(pthread_create(&thread, NULL, reopen_while_forking, side) == 0);
+    CHECK(pthread_create(&thread, NULL, lock_while_forking, NULL) == 0);
     for (unsigned i = 0; i < 200; i++) {
         pid_t child = fork();
 
