@@ -44,7 +44,6 @@ libucp_la_SOURCES = \
     src/ucp/proto/upcalls.h \
     src/ucp/proto/wire.h \
     src/ucp/rndv/claims.h \
-    src/ucp/rndv/loan.c \
     src/ucp/rndv/relay.c \
     src/ucp/rndv/rndv.c \
     src/ucp/rndv/rndv.h \

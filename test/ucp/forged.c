@@ -87,19 +87,6 @@ static void too_long_for_memory(void)
                     "envelope");
 }
 
-static void a_loan_that_is_no_rendezvous(void)
-{
-    refuse_envelope((ucp_envelope_t){.length = 1, .flags = UCP_ENVELOPE_LOAN}, "envelope");
-}
-
-static void a_loan_that_is_not_tagged(void)
-{
-    refuse_envelope((ucp_envelope_t){.length = 1,
-                                     .kind = UCP_ID_AM,
-                                     .flags = UCP_ENVELOPE_RNDV | UCP_ENVELOPE_LOAN},
-                    "envelope");
-}
-
 static void an_endpoint_far_ahead(void)
 {
     uint64_t frame[2] = {70000};
@@ -181,8 +168,6 @@ int main(void)
     static void (*const cases[])(void) = {more_than_its_credit,
                                           too_long_to_be_eager,
                                           too_long_for_memory,
-                                          a_loan_that_is_no_rendezvous,
-                                          a_loan_that_is_not_tagged,
                                           an_endpoint_far_ahead,
                                           the_end_of_a_receive_that_is_empty,
                                           the_end_of_a_send,

@@ -59,7 +59,6 @@ typedef struct ucp_rndv {
     uint32_t unsent;          /* Units. */
     bool relay;
     bool has_key, registered, confirm;
-    bool lent;   /* See loan.c. */
     bool spoilt; /* A copy failed, so the sender will be asked for all of it. */
 } ucp_rndv_t;
 

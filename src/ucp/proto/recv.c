@@ -110,13 +110,6 @@ static bool ucp_recv_parse(ucp_arrival_t *arrival, const char *data, size_t leng
     return true;
 }
 
-static bool ucp_recv_is_bad_loan(const uct_conn_t *conn, const ucp_envelope_t *envelope)
-{
-    return (envelope->flags & UCP_ENVELOPE_LOAN) &&
-           (!(envelope->flags & UCP_ENVELOPE_RNDV) || envelope->kind != UCP_ID_TAG ||
-            conn->board.theirs == NULL);
-}
-
 void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length)
 {
     ucp_arrival_t arrival;
@@ -126,8 +119,7 @@ void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length)
     if (lane == NULL) {
         return;
     }
-    if (lane->filling_left != 0 || !ucp_recv_parse(&arrival, data, length) ||
-        ucp_recv_is_bad_loan(conn, envelope)) {
+    if (lane->filling_left != 0 || !ucp_recv_parse(&arrival, data, length)) {
         ucp_lane_refuse(lane, "a malformed envelope");
         return;
     }

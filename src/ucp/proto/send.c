@@ -224,22 +224,6 @@ static ucs_status_t ucp_send_envelope(ucp_request_t *req)
     return ucp_send_commit_envelope(req, &envelope, buffer, next);
 }
 
-/* The flags that the load asks for. A prompt send heeds only a gauge, and only lends its buffer. */
-static unsigned ucp_send_judge(const ucp_request_t *req, ucp_lane_t *lane, bool prompt)
-{
-    if (req->flags & UCP_REQUEST_EAGER) {
-        return 0;
-    }
-    unsigned load = ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
-    if (!prompt) {
-        return load;
-    }
-    if (!(load & UCP_ENVELOPE_TIMED) || lane->conn->board.mine == NULL) {
-        return 0;
-    }
-    return load & UCP_ENVELOPE_RNDV ? load | UCP_ENVELOPE_LOAN : load;
-}
-
 static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
 {
     size_t length = req->dt.length;
@@ -249,12 +233,12 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
     bool denied = lane->denied && (!prompt || ((req->flags & UCP_REQUEST_ASKED) && !lane->asked));
     ucp_proto_t proto =
         eager ? ucp_proto_eager(lane->table, length) : ucp_proto_choose(lane->table, length);
-    unsigned load = ucp_send_judge(req, lane, prompt);
+    unsigned load = eager ? 0 : ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
     size_t cost = ucp_send_cost(req->send.envelope.kind, length);
 
-    req->send.envelope.flags &= ~(UCP_ENVELOPE_TIMED | UCP_ENVELOPE_LOAN);
+    req->send.envelope.flags &= ~UCP_ENVELOPE_TIMED;
     if (load & UCP_ENVELOPE_RNDV) {
-        req->send.envelope.flags |= load & (UCP_ENVELOPE_TIMED | UCP_ENVELOPE_LOAN);
+        req->send.envelope.flags |= load & UCP_ENVELOPE_TIMED;
         return UCP_PROTO_RNDV;
     }
     /* The peer follows what a gauge chose, but not what was forced on this end. */
@@ -299,18 +283,6 @@ static ucs_status_t ucp_send_first(ucp_request_t *req)
     ucp_lane_t *lane = req->lane;
 
     req->send.proto = ucp_send_choose(req, lane);
-    if (ucs_unlikely(req->send.envelope.flags & UCP_ENVELOPE_LOAN)) {
-        ucs_status_t status = ucp_send_envelope(req);
-        if (status != UCS_OK) {
-            return status;
-        }
-        if (ucp_loan_await(req)) {
-            ucp_send_count(req, 0);
-            return UCS_OK;
-        }
-        req->flags |= UCP_REQUEST_EAGER;
-        req->send.proto = ucp_send_choose(req, lane);
-    }
     size_t cost = req->send.proto == UCP_PROTO_RNDV
                       ? 0
                       : ucp_send_cost(req->send.envelope.kind, req->dt.length);

@@ -20,7 +20,6 @@ enum {
 /* A board's words, beside the epoch in the first and a transfer's claims in each line between. */
 enum {
     UCP_BOARD_OFFERS_CLAIM = 1,
-    UCP_BOARD_LOAN = 2,
     UCP_BOARD_OFFERS_SEEN = UCT_BOARD_WORDS - 8
 };
 
@@ -66,7 +65,6 @@ enum {
     UCP_ENVELOPE_CONFIRM = 4, /* The sender may withdraw it, so a reader must wait for an END. */
     UCP_ENVELOPE_PIECES = 8,  /* A generic datatype packed it. */
     UCP_ENVELOPE_TIMED = 16,  /* Timing chose between eager and rendezvous. It is only a hint. */
-    UCP_ENVELOPE_LOAN = 32    /* A tagged rendezvous that is void unless it is taken at once. */
 };
 
 /*

@@ -212,8 +212,7 @@ void ucp_rndv_receive(ucp_request_t *req, ucp_lane_t *lane, const ucp_envelope_t
                              .remote_address = envelope->address,
                              .length = envelope->length,
                              .epoch = envelope->epoch,
-                             .confirm = envelope->flags & UCP_ENVELOPE_CONFIRM,
-                             .lent = envelope->flags & UCP_ENVELOPE_LOAN};
+                             .confirm = envelope->flags & UCP_ENVELOPE_CONFIRM};
 
     bool direct = envelope->address != 0 && ucp_rndv_can_expose(req);
     if (direct && ucp_shared_copier(lane) != NULL) {

@@ -33,13 +33,6 @@ void ucp_rndv_ask(ucp_request_t *req);
 
 void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length);
 
-/* loan.c */
-
-/* Waits a moment for a loan that has been sent to be taken. If it is not, undoes the announcing. */
-bool ucp_loan_await(ucp_request_t *req);
-/* Answers a loan, for the receive that it would match, or NULL. A loan not taken is ignored. */
-bool ucp_loan_take(ucp_lane_t *lane, const ucp_envelope_t *envelope, const ucp_request_t *req);
-
 /* shared.c */
 
 /* What one end of a copy does. The leader sees it through, and the other helps if it can. */

@@ -3,7 +3,7 @@
  * sender's buffer. It also invites the sender, who, if it is making progress, writes chunks from
  * the back. They claim chunks through one shared word, so the receiver never waits for a sender
  * that is busy elsewhere, only for a chunk that the sender has begun. It does so between progress
- * calls, except for a loan, whose sender should not have to wait for another such call.
+ * calls.
  *
  * A long put or get goes the same way, with its origin in the receiver's place. See the roles.
  * Where it is quicker, the sender's share goes through the lane instead: see relay.c.
@@ -26,8 +26,6 @@ enum {
 #define UCP_SHARED_CHUNK_MAX ((size_t)2 * 1024 * 1024)
 /* From here a transfer may be halved, until it is long enough for two whole chunks. */
 #define UCP_SHARED_HALVED_MIN ((size_t)32 * 1024)
-/* How long the reader of a loan waits for the sender's half, before it leaves that for later. */
-#define UCP_SHARED_LOAN_NS (UCS_NS_PER_SEC / 100)
 /* How long closing waits for a chunk that a live sender is writing. */
 #define UCP_SHARED_PATIENCE_NS UCS_NS_PER_SEC
 
@@ -319,15 +317,6 @@ static ucp_turn_t ucp_shared_read(ucp_request_t *req)
         return turn;
     }
     bool worked = ucp_shared_read_next(req);
-    if (req->rndv.lent) {
-        req->rndv.lent = false;
-        uint64_t deadline = ucs_clock_ns() + UCP_SHARED_LOAN_NS;
-        do {
-            ucp_shared_read_next(req);
-            ucs_cpu_relax();
-        } while (!ucp_shared_is_copied(req) && ucs_clock_ns() < deadline);
-    }
-
     if (ucp_shared_is_copied(req)) {
         if (ucp_shared_is_open(req) && ucp_shared_is_long(req)) {
             ucp_relay_judge(req);

@@ -37,22 +37,10 @@ static void ucp_tag_deliver(ucp_lane_t *lane, const ucp_arrival_t *arrival, ucp_
     }
 }
 
-static bool ucp_tag_take_loan(ucp_lane_t *lane, const ucp_envelope_t *envelope)
-{
-    ucp_posted_t *posted = ucp_match_find_posted(&lane->worker->match, envelope->word);
-
-    return ucp_loan_take(lane, envelope,
-                         posted != NULL ? ucs_container_of(posted, ucp_request_t, recv.posted)
-                                        : NULL);
-}
-
 void ucp_tag_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival)
 {
     const ucp_envelope_t *envelope = &arrival->envelope;
 
-    if ((envelope->flags & UCP_ENVELOPE_LOAN) && !ucp_tag_take_loan(lane, envelope)) {
-        return;
-    }
     ucp_posted_t *posted = ucp_match_take_posted(&lane->worker->match, envelope->word);
     ucp_tag_deliver(lane, arrival,
                     posted != NULL ? ucp_tag_matched(posted, envelope->word, envelope->length)
