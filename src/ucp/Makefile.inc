@@ -29,8 +29,6 @@ libucp_la_SOURCES = \
     src/ucp/proto/gauge.h \
     src/ucp/proto/lane.c \
     src/ucp/proto/lane.h \
-    src/ucp/proto/load.c \
-    src/ucp/proto/load.h \
     src/ucp/proto/queue.c \
     src/ucp/proto/recv.c \
     src/ucp/proto/recv.h \

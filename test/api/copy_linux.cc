@@ -2,12 +2,6 @@
 #include "interposer_linux.h"
 #include "rma.h"
 
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <utility>
 
 namespace
@@ -24,12 +18,6 @@ void skip_without_the_choice()
     if (variant().name != "shm+cma") {
         skip("only shared memory with cross-process copy has the choice");
     }
-}
-
-size_t announcements(ucp_ep_h ep)
-{
-    std::string text = printed([&](FILE *f) { ucp_ep_print_info(ep, f); });
-    return std::stoul(text.substr(text.rfind(", rendezvous ") + strlen(", rendezvous ")));
 }
 
 /* Two workers that the test takes turns for, so that it decides how far each gets. */
@@ -221,148 +209,4 @@ API_TEST(RelayPromises, ReceiveFailsIfTheSendIsCancelledInTheMiddle, two_workers
     pair.reach_the_middle();
     EXPECT_EQ(nullptr, ucp_ep_close_nbx(pair.eps[1], &force));
     EXPECT_EQ(UCS_ERR_CANCELED, pair.finish(SIZE_MAX));
-}
-
-/* While it lives, a process spins on the one processor that the caller is confined to. */
-class Rival
-{
-  public:
-    Rival()
-    {
-        cpu_set_t one = {};
-        CPU_SET(sched_getcpu(), &one);
-        require(sched_getaffinity(0, sizeof(before), &before) == 0 &&
-                sched_setaffinity(0, sizeof(one), &one) == 0);
-        child = fork();
-        require(child >= 0);
-        while (child == 0) {
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
-        }
-    }
-    Rival(const Rival &) = delete;
-    Rival &operator=(const Rival &) = delete;
-    ~Rival()
-    {
-        kill(child, SIGKILL);
-        waitpid(child, nullptr, 0);
-        sched_setaffinity(0, sizeof(before), &before);
-    }
-
-  private:
-    cpu_set_t before = {};
-    pid_t child = -1;
-};
-
-API_TEST(HostPromises, CrowdedSenderCopiesOnceUnlessTheThresholdIsSet, processes)
-{
-    skip_without_the_choice();
-    for (bool is_set : {false, true}) {
-        Options options;
-        options.settings = {is_set ? "RNDV_THRESH=256k" : "RNDV_THRESH=auto"};
-        Body send = [=](Side &s) {
-            Rival rival;
-            s.exchange(8);
-            for (double end = os::now() + (is_set ? 0.1 : patience() / 2);
-                 announcements(s.ep()) == 0 && os::now() < end;) {
-                s.tell("more");
-                s.send(128 * KiB, 1);
-                s.recv(8, 1);
-            }
-            s.tell("done");
-            EXPECT_EQ(is_set, announcements(s.ep()) == 0);
-        };
-        run(options, send, [](Side &s) {
-            s.exchange(8);
-            while (s.hear() == "more") {
-                s.recv(128 * KiB, 1);
-                s.send(8, 1);
-            }
-        });
-    }
-}
-
-API_TEST(HostPromises, CrowdedSenderThatIsNotAnsweredWaitsForTheReceive, processes)
-{
-    skip_without_the_choice();
-    Body send = [](Side &s) {
-        Rival rival;
-        Data data(20000, 1);
-        bool waited = false;
-        for (double end = os::now() + patience() / 2; !waited && os::now() < end;) {
-            Op &op = s.post_send(data, 1);
-            s.tell("sent");
-            s.hear();
-            waited = !op.done();
-            s.tell("receive");
-            s.wait_all();
-        }
-        s.tell("done");
-        EXPECT_TRUE(waited);
-        EXPECT_EQ(0U, announcements(s.ep()));
-    };
-    run({}, send, [](Side &s) {
-        while (s.hear() == "sent") {
-            s.await_message(1);
-            s.tell("arrived");
-            s.hear();
-            s.recv(20000, 1);
-        }
-    });
-}
-
-API_TEST(HostPromises, CrowdedSendThatAsksToCompleteSoonDoesNotWait, processes)
-{
-    skip_without_the_choice();
-    Body send = [](Side &s) {
-        Rival rival;
-        Data data(128 * KiB, 1);
-        ucp_request_param_t soon = {};
-        soon.op_attr_mask = UCP_OP_ATTR_FLAG_FAST_CMPL;
-        s.exchange(8);
-        /* Until an ordinary send has been announced, which shows that this side is crowded. */
-        for (double end = os::now() + patience() / 2;
-             announcements(s.ep()) == 0 && os::now() < end;) {
-            s.tell("more");
-            s.send(128 * KiB, 1);
-            s.recv(8, 1);
-        }
-        EXPECT_NE(0U, announcements(s.ep()));
-        s.tell("wait");
-        require_ok(s.wait(ucp_tag_send_nbx(s.ep(), data.buffer(), data.count(), 1, &soon)));
-        s.tell("sent");
-    };
-    run({}, send, [](Side &s) {
-        s.exchange(8);
-        while (s.hear() == "more") {
-            s.recv(128 * KiB, 1);
-            s.send(8, 1);
-        }
-        s.hear();
-        s.recv(128 * KiB, 1);
-    });
-}
-
-/* With no relay nothing long goes through the ring, so the cores are not found to share a cache. */
-API_TEST(HostPromises, LongMessagesThatCrossAreCopiedOnce, two_workers)
-{
-    skip_without_the_choice();
-    Body body = [](Side &s) {
-        s.exchange(8);
-        for (size_t length : {300 * KiB, 200 * KiB}) {
-            Data out(length, s.rank);
-            std::deque<Data> in;
-            for (int i = 0; i < 8; ++i) {
-                s.post_recv(in.emplace_back(out.length), 1 - s.rank);
-                s.post_send(out, s.rank);
-            }
-            s.wait_all();
-            for (const Data &data : in) {
-                EXPECT_TRUE(data.holds(out.length, 1 - s.rank));
-            }
-        }
-        EXPECT_GT(announcements(s.ep()), 8U);
-    };
-    Options options;
-    options.settings = {"RELAY=off"};
-    run(options, body, body);
 }

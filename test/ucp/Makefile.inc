@@ -1,5 +1,5 @@
 if OS_LINUX
-ucp_inner_tests = test/ucp/test_distance test/ucp/test_forged test/ucp/test_load \
+ucp_inner_tests = test/ucp/test_distance test/ucp/test_forged \
                   test/ucp/test_reads
 check_PROGRAMS += $(ucp_inner_tests)
 TESTS          += $(ucp_inner_tests)
@@ -9,9 +9,6 @@ test_ucp_test_distance_SOURCES = test/ucp/distance.c test/ucp/pair.h
 
 test_ucp_test_forged_LDADD   = libucp.la libucs.la
 test_ucp_test_forged_SOURCES = test/ucp/forged.c test/ucp/pair.h
-
-test_ucp_test_load_LDADD   = libucp.la libucs.la
-test_ucp_test_load_SOURCES = test/ucp/load.c test/ucp/pair.h
 
 test_ucp_test_reads_LDADD   = libucp.la libucs.la
 test_ucp_test_reads_SOURCES = test/ucp/reads.c test/ucp/pair.h

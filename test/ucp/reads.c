@@ -1,8 +1,6 @@
 /* Reads of announced messages on one host: from whom, how much, and if the send still stood. */
 #include "pair.h"
 
-#include <ucs/sys/thread.h>
-
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -16,19 +14,12 @@ enum {
 
 static struct kernel {
     unsigned reads;
-    size_t bytes;
     unsigned stranger_from; /* The read from which the process id is somebody else's. */
     unsigned faulting;      /* The read that fails. */
 } kernel;
 
 static char out[COUNT][LENGTH], in[COUNT][LENGTH];
 static unsigned passed;
-static bool crowded;
-
-__attribute__((visibility("default"))) bool ucs_thread_is_crowded(void)
-{
-    return crowded;
-}
 
 __attribute__((visibility("default"))) __typeof__(process_vm_readv)
     read_peer __asm__("process_vm_readv");
@@ -43,7 +34,6 @@ ssize_t read_peer(pid_t pid, const struct iovec *local, unsigned long local_coun
         return moved; /* A connection is being made. */
     }
     unsigned index = kernel.reads++;
-    kernel.bytes += remote[0].iov_len;
     for (size_t i = 0;
          i < local_count && (index >= kernel.stranger_from || index == kernel.faulting); i++) {
         memset(local[i].iov_base, '?', local[i].iov_len);
@@ -105,26 +95,6 @@ static void transfer(ucp_context_h context, unsigned stranger_from, unsigned fau
     tear_down();
 }
 
-/* Returns how much of a message the receiver read itself, in one call, while its sender polled. */
-static size_t share_read(ucp_context_h context, size_t length, bool crossing)
-{
-    set_up(context);
-    kernel = (struct kernel){.stranger_from = NEVER, .faulting = NEVER};
-    memset(in, 0, sizeof(in));
-    memset(out[0], 'h', length);
-    void *other = crossing ? ucp_tag_send_sync_nbx(eps[1], NULL, 0, 1, &plain) : NULL;
-    void *send = announce(eps[0], out[0], length, 0);
-    CHECK(finish(ucp_tag_recv_nbx(workers[1], in[0], length, 0, 0, &plain), 1, 2) == UCS_OK);
-    CHECK(finish(send, 0, 2) == UCS_OK && kernel.reads == 1);
-    CHECK(memcmp(in[0], out[0], length) == 0 && in[0][length] == 0);
-    if (crossing) {
-        CHECK(finish(ucp_tag_recv_nbx(workers[0], NULL, 0, 1, 0, &plain), 0, 2) == UCS_OK);
-        CHECK(finish(other, 1, 2) == UCS_OK);
-    }
-    tear_down();
-    return kernel.bytes;
-}
-
 /* A worker reads its own messages with no kernel to turn a bad address into an error. */
 static void withdraw_from_self(ucp_context_h context, size_t length, int turns_before)
 {
@@ -167,13 +137,6 @@ int main(void)
         transfer(context, NEVER, index);
         CHECK(kernel.reads > index);
     }
-    CHECK(share_read(context, 32767, false) == 32767);
-    CHECK(share_read(context, 32768, false) == 16384);
-    CHECK(share_read(context, 32769, false) == 20480);
-    CHECK(share_read(context, 32768, true) == 32768);
-    crowded = true;
-    CHECK(share_read(context, 32768, false) == 32768);
-    crowded = false;
     withdraw_from_self(context, 64 << 10, 0);
     withdraw_from_self(context, 16 << 20, 0);
     withdraw_from_self(context, 16 << 20, 1);

@@ -14,7 +14,6 @@
 
 enum {
     UCP_GRAIN = 16, /* The longest number. */
-    UCP_ROUND_SIZES = 4
 };
 
 typedef enum {
@@ -23,18 +22,6 @@ typedef enum {
     UCP_LANE_READY,
     UCP_LANE_FAILED
 } ucp_lane_state_t;
-
-/*
- * What load.c has learnt about messages of a few pieces. A round lasts from one such send that
- * finds the lane answered and idle to the next, so it holds all of a window and the wait for it.
- */
-typedef struct ucp_rounds {
-    uint64_t bytes, begun_ns; /* Of this round. */
-    ucp_gauge_t *gauge;       /* Its own, or NULL. The second way is one copy. */
-    unsigned following;       /* Not zero while the peer's choice holds for this end too. */
-    bool one_copy;
-    ucp_gauge_t gauges[UCP_ROUND_SIZES]; /* By the first message's length, doubling. */
-} ucp_rounds_t;
 
 struct ucp_lane {
     uct_conn_t *conn;   /* NULL once it is closed. */
@@ -69,11 +56,7 @@ struct ucp_lane {
 
     struct ucp_rma_lane *rma; /* NULL until a one-sided operation needs it. */
 
-    uint64_t epoch;    /* See ucp_lane_withdraw. Used if the connection has no board. */
-    unsigned duplex;   /* Not zero for a while after long messages have crossed. */
-    unsigned answered; /* See load.c. */
-    size_t granted_seen;
-    ucp_rounds_t round;
+    uint64_t epoch;      /* See ucp_lane_withdraw. Used if the connection has no board. */
     unsigned slots_used; /* Of its board. */
     unsigned generation; /* Of the last transfer to take a slot. */
     struct {

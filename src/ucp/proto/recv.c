@@ -3,7 +3,6 @@
 
 #include <ucp/am/am.h>
 #include <ucp/proto/flow.h>
-#include <ucp/proto/load.h>
 #include <ucp/rndv/rndv.h>
 #include <ucp/stream/stream.h>
 #include <ucp/tag/tag.h>
@@ -130,7 +129,6 @@ void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length)
         /* If no request takes the rest, it is dropped. */
         lane->filling_left = envelope->length - arrival.data_length;
     }
-    ucp_load_hear(lane, envelope->length, envelope->flags);
 
     if (envelope->kind == UCP_ID_TAG) {
         ucp_tag_arrive(lane, &arrival);

@@ -1,7 +1,6 @@
 /* The steps that a send goes through: a first frame, and then the rest of its payload in pieces. */
 #include <ucp/proto/send.h>
 
-#include <ucp/proto/load.h>
 #include <ucp/proto/recv.h>
 #include <ucp/rndv/rndv.h>
 #include <ucs/debug/log_def.h>
@@ -233,15 +232,8 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
     bool denied = lane->denied && (!prompt || ((req->flags & UCP_REQUEST_ASKED) && !lane->asked));
     ucp_proto_t proto =
         eager ? ucp_proto_eager(lane->table, length) : ucp_proto_choose(lane->table, length);
-    unsigned load = eager ? 0 : ucp_load_judge(lane, req->send.envelope.kind, &req->dt);
     size_t cost = ucp_send_cost(req->send.envelope.kind, length);
 
-    req->send.envelope.flags &= ~UCP_ENVELOPE_TIMED;
-    if (load & UCP_ENVELOPE_RNDV) {
-        req->send.envelope.flags |= load & UCP_ENVELOPE_TIMED;
-        return UCP_PROTO_RNDV;
-    }
-    /* The peer follows what a gauge chose, but not what was forced on this end. */
     if ((req->send.envelope.flags & UCP_ENVELOPE_RNDV) || length > UCP_EAGER_MAX ||
         (denied && cost > lane->credit)) {
         return UCP_PROTO_RNDV;
@@ -252,7 +244,6 @@ static ucp_proto_t ucp_send_choose(ucp_request_t *req, ucp_lane_t *lane)
         ucp_flow_ask(lane, cost);
         return UCP_PROTO_RNDV;
     }
-    req->send.envelope.flags |= load;
     return proto == UCP_PROTO_RNDV ||
                    (proto == UCP_PROTO_ZCOPY && req->dt.kind != UCP_DATATYPE_GENERIC)
                ? proto
@@ -273,7 +264,6 @@ static void ucp_send_count(const ucp_request_t *req, size_t cost)
     ucp_counters_t *counters = req->ep != NULL ? req->ep->counters : &lane->port->closed;
 
     lane->credit -= cost;
-    lane->round.bytes += req->dt.length;
     ucp_counters_add(counters, req->send.proto, req->dt.length);
     counters->port = lane->port;
 }
@@ -465,7 +455,6 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message,
     size_t cost = ucp_send_cost(message->kind, dt.length);
     if (size == 0 || cost > lane->credit || (generic && message->header_length != 0) ||
         ucp_proto_choose(lane->table, dt.length) > UCP_PROTO_BCOPY ||
-        ucp_load_judge(lane, message->kind, &dt) != 0 ||
         lane->conn->ops.reserve(lane->conn, generic ? sizeof(ucp_envelope_t) + dt.length : size,
                                 &frame) != UCS_OK) {
         return ucp_send_by_request(ep, message, &dt, NULL, param);

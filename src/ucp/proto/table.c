@@ -2,7 +2,6 @@
 #include <ucp/proto/table.h>
 
 #include <ucp/proto/wire.h>
-#include <ucs/sys/copy.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/string.h>
 
@@ -45,15 +44,6 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
         &settings->rndv_thresh, same_host,
         settings->prompt_thresh != UCS_MEMUNITS_AUTO ? settings->prompt_thresh : UCP_RNDV_USUAL);
 
-    /* `worth` is what could be copied in the time that a call to the kernel costs. */
-    bool copied = reader != NULL && reader != port && (reader->caps.flags & UCT_TL_CPU_COPY);
-    size_t worth = copied ? (size_t)(reader->caps.rma_overhead * UCP_COPY_BANDWIDTH) : 0;
-    table->paced =
-        ucp_threshold(&settings->rndv_thresh, same_host, copied ? worth * 3 / 4 : SIZE_MAX);
-    /* For how long two copies on one core keep up with that one depends on the processor. */
-    size_t busy = worth * (!ucs_cpu_is_amd() ? 24 : ucs_cpu_is_early_zen() ? 9 : 17) / 4;
-    table->busy_rndv = ucp_threshold(&settings->rndv_thresh, same_host, copied ? busy : SIZE_MAX);
-
     table->zcopy = SIZE_MAX;
     if (port->tl->conn.send_zcopy != NULL && caps->max_zcopy != 0) {
         size_t even = (size_t)(caps->zcopy_overhead * UCP_COPY_BANDWIDTH);
@@ -66,6 +56,4 @@ void ucp_proto_table_init(ucp_proto_table_t *table, const uct_port_t *port,
     size_t room = caps->max_bcopy - sizeof(ucp_envelope_t);
     table->piece = caps->piece != 0 && caps->piece < room ? caps->piece : room;
     table->last_piece = ucs_min(table->piece + table->piece / 4, room);
-    /* On Zen 1 to 4 the kernel's copy is too slow to be worth a trial below that. */
-    table->timed = ucs_cpu_is_early_zen() ? 2 * worth : table->last_piece + 1;
 }

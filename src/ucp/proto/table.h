@@ -12,7 +12,6 @@ typedef struct ucp_proto_table {
     size_t rndv;
     size_t prompt;   /* Below this a send with UCP_SEND_PROMPT is eager or a loan, given credit. */
     size_t credited; /* From here a message is eager only if there is credit for it already. */
-    size_t paced, timed, busy_rndv; /* Where each choice of load.c may start. */
     size_t last_piece; /* So much may go in one, since a scrap after a piece costs more. */
     size_t piece;      /* What a longer copied message is cut into. */
 } ucp_proto_table_t;

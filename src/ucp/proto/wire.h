@@ -64,7 +64,6 @@ enum {
     UCP_ENVELOPE_RNDV = 2,    /* The payload stays with the sender until then. */
     UCP_ENVELOPE_CONFIRM = 4, /* The sender may withdraw it, so a reader must wait for an END. */
     UCP_ENVELOPE_PIECES = 8,  /* A generic datatype packed it. */
-    UCP_ENVELOPE_TIMED = 16,  /* Timing chose between eager and rendezvous. It is only a hint. */
 };
 
 /*

@@ -43,8 +43,7 @@ bool ucp_relay_choose(ucp_request_t *req)
     bool wanted = settings->relay == UCS_CONFIG_ON;
 
     if (settings->relay == UCS_CONFIG_AUTO && settings->rndv_scheme == UCP_RNDV_SCHEME_AUTO) {
-        wanted = ucp_relay_gauge(req)->second && req->rndv.length <= UCP_RELAY_LENGTH_MAX &&
-                 !ucs_thread_is_crowded();
+        wanted = ucp_relay_gauge(req)->second && req->rndv.length <= UCP_RELAY_LENGTH_MAX;
     }
     req->rndv.begun_ns = ucs_clock_ns();
     return wanted && ucp_relay_piece_units(req) != 0;
@@ -148,7 +147,8 @@ ucp_turn_t ucp_relay_turn(ucp_request_t *req, bool leads)
     if (sent != 0) {
         return UCP_TURN_WORKED;
     }
-    uint64_t patience_ns = leads && lane->duplex == 0 ? UCP_RELAY_HASTE_NS : UCP_RELAY_PATIENCE_NS;
+    uint64_t patience_ns =
+        leads && ucs_list_is_empty(&lane->awaiting) ? UCP_RELAY_HASTE_NS : UCP_RELAY_PATIENCE_NS;
     return now_ns - req->rndv.heard_ns < patience_ns ? UCP_TURN_WAITING : UCP_TURN_OVER;
 }
 

@@ -10,7 +10,6 @@
  */
 #include <ucp/rndv/claims.h>
 
-#include <ucp/proto/load.h>
 #include <ucp/wireup/peer.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
@@ -24,8 +23,6 @@ enum {
 
 #define UCP_SHARED_CHUNK_MIN ((size_t)128 * 1024)
 #define UCP_SHARED_CHUNK_MAX ((size_t)2 * 1024 * 1024)
-/* From here a transfer may be halved, until it is long enough for two whole chunks. */
-#define UCP_SHARED_HALVED_MIN ((size_t)32 * 1024)
 /* How long closing waits for a chunk that a live sender is writing. */
 #define UCP_SHARED_PATIENCE_NS UCS_NS_PER_SEC
 
@@ -177,18 +174,6 @@ static bool ucp_shared_is_open(const ucp_request_t *req)
     return req->rndv.claims != &req->rndv.own_claims;
 }
 
-/* Halving costs a second call to the kernel unless the sender comes, so it must look idle. */
-static bool ucp_shared_wants_help(const ucp_request_t *req)
-{
-    const ucp_lane_t *lane = req->lane;
-
-    if (ucp_shared_is_long(req)) {
-        return ucp_load_leaves_help(lane);
-    }
-    return req->rndv.length >= UCP_SHARED_HALVED_MIN && ucp_lane_is_idle(lane) &&
-           !ucs_thread_is_crowded();
-}
-
 /*
  * Moves the claims to the board and tells the sender, if that is possible and worthwhile. Only an
  * invitation that finds room uses up a generation, so they cannot wrap round to one that is unread.
@@ -198,7 +183,7 @@ static void ucp_shared_invite(ucp_request_t *req)
     ucp_lane_t *lane = req->lane;
     unsigned slot = __builtin_ctz(~(lane->slots_used | 1));
 
-    if (!ucp_shared_wants_help(req) || lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
+    if (!ucp_shared_is_long(req) || lane->conn->board.mine == NULL || slot >= UCP_SHARED_SLOTS ||
         !ucs_list_is_empty(&lane->control) ||
         req->worker->context->settings.rndv_scheme == UCP_RNDV_SCHEME_GET) {
         return;
