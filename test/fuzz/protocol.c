@@ -160,7 +160,7 @@ static void wireup_arrives(uct_port_t *port)
 /* Nor can it guess a key, so this one is right, and the address is near the key's range. */
 static void access_arrives(uct_port_t *port)
 {
-    unsigned id = UCP_ID_PUT + take_number(&input, 1) % 3;
+    unsigned id = UCP_ID_PUT + take_number(&input, 1) % 2;
     size_t length = id == UCP_ID_RMA ? sizeof(ucp_rma_request_t)
                                      : sizeof(ucp_put_t) + take_number(&input, 1) % 32;
     uint64_t *words = malloc(length);

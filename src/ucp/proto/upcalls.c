@@ -42,7 +42,6 @@ const uct_upcalls_t ucp_upcalls = {
              [UCP_ID_CREDIT] = ucp_flow_on_credit,
              [UCP_ID_WIREUP] = ucp_wireup_on_message,
              [UCP_ID_PUT] = ucp_target_on_put,
-             [UCP_ID_OFFER] = ucp_offer_on_put,
              [UCP_ID_RMA] = ucp_target_on_request,
              [UCP_ID_RESULT] = ucp_message_on_result,
              [UCP_ID_RELAY] = ucp_relay_on_piece,

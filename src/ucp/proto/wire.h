@@ -17,12 +17,6 @@ enum {
     UCP_RESULT_MAX = 4096 /* A longer get is answered in segments. */
 };
 
-/* A board's words, beside the epoch in the first and a transfer's claims in each line between. */
-enum {
-    UCP_BOARD_OFFERS_CLAIM = 1,
-    UCP_BOARD_OFFERS_SEEN = UCT_BOARD_WORDS - 8
-};
-
 typedef enum {
     /* A whole message: a word, an active message's header padded to 8 bytes, and the payload. */
     UCP_ID_TAG,    /* The word is the tag. */
@@ -39,7 +33,6 @@ typedef enum {
     UCP_ID_CREDIT,   /* ucp_credit_t */
     UCP_ID_WIREUP,   /* ucp_wireup_t */
     UCP_ID_PUT,      /* ucp_put_t */
-    UCP_ID_OFFER,    /* ucp_put_t, which the origin may claim back. */
     UCP_ID_RMA,      /* ucp_rma_request_t */
     UCP_ID_RESULT,   /* ucp_result_t */
     UCP_ID_RELAY,    /* ucp_relay_t */

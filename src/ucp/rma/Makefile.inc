@@ -6,7 +6,6 @@ libucp_la_SOURCES += \
     src/ucp/rma/mem.c \
     src/ucp/rma/mem.h \
     src/ucp/rma/message.c \
-    src/ucp/rma/offer.c \
     src/ucp/rma/order.c \
     src/ucp/rma/path.c \
     src/ucp/rma/rma.h \

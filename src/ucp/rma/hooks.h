@@ -23,7 +23,6 @@ void ucp_rma_worker_cleanup(ucp_worker_t *worker);
 
 void ucp_target_on_put(uct_conn_t *conn, const void *data, size_t length);
 void ucp_target_on_request(uct_conn_t *conn, const void *data, size_t length);
-void ucp_offer_on_put(uct_conn_t *conn, const void *data, size_t length);
 void ucp_message_on_result(uct_conn_t *conn, const void *data, size_t length);
 
 #endif

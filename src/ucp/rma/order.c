@@ -191,9 +191,6 @@ static inline bool ucp_rma_may_start(ucp_lane_t *lane, ucp_path_t path, uint64_t
 {
     ucp_rma_lane_t *rma = lane->rma;
 
-    if (rma->log_length != 0 && path != UCP_PATH_OFFER && !ucp_offer_settle(lane)) {
-        return false;
-    }
     if (path == UCP_PATH_MESSAGE && rma->fetching >= UCP_RMA_FETCHING_MAX) {
         return false;
     }
@@ -220,9 +217,6 @@ ucs_status_t ucp_rma_try(ucp_lane_t *lane, ucp_ep_t *ep, const ucp_access_t *acc
 
 static bool ucp_rma_start_marker(ucp_lane_t *lane, ucp_rma_op_t *op)
 {
-    if (!ucp_offer_settle(lane)) {
-        return false;
-    }
     ucp_request_note(&op->req, ucp_rma_confirm(lane));
     ucs_list_del(&op->link);
     ucs_list_add_tail(&lane->rma->active, &op->link);
@@ -294,8 +288,7 @@ void ucp_rma_flush(ucp_lane_t *lane, ucp_ep_t *ep, ucp_request_t *req)
 {
     ucp_rma_lane_t *rma = lane->rma;
 
-    if (ucs_list_is_empty(&rma->deferred) && ucs_list_is_empty(&rma->active) &&
-        ucp_offer_settle(lane) && !rma->unconfirmed) {
+    if (ucs_list_is_empty(&rma->deferred) && ucs_list_is_empty(&rma->active) && !rma->unconfirmed) {
         ucp_rma_report(lane->worker, ep, req);
     } else {
         ucp_request_note(req, ucp_rma_post(lane, ep, &(ucp_access_t){.kind = UCP_RMA_FLUSH}, req));
@@ -315,9 +308,6 @@ void ucp_rma_attend(ucp_lane_t *lane)
             op = ucp_rma_first(&rma->deferred);
             more = op != NULL && ucp_rma_start(lane, op);
         }
-    }
-    if (lane->state == UCP_LANE_READY && !ucp_offer_poll(lane)) {
-        ucp_lane_drain_later(lane);
     }
 }
 
@@ -384,7 +374,7 @@ void ucp_rma_close(ucp_lane_t *lane, ucp_peer_t *peer, ucs_status_t status)
     ucp_ep_t *ep;
 
     /* Puts that were complete here may not have arrived, and a worker's flush has to say so. */
-    if (peer != NULL && (lane->rma->unconfirmed || lane->rma->log_length != 0)) {
+    if (peer != NULL && lane->rma->unconfirmed) {
         ucs_list_for_each (ep, &peer->eps, link) {
             ucp_rma_keep(ep, status);
         }
@@ -393,8 +383,6 @@ void ucp_rma_close(ucp_lane_t *lane, ucp_peer_t *peer, ucs_status_t status)
     /* Only markers are left in `active`. */
     ucp_rma_end_all(&lane->rma->active, status);
     ucp_rma_end_all(&lane->rma->deferred, status);
-    ucp_offer_forget(lane->rma);
-    free(lane->rma->log);
     free(lane->rma);
     lane->rma = NULL;
 }

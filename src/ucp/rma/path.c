@@ -195,9 +195,7 @@ ucp_path_t ucp_path_choose(ucp_lane_t *lane, const ucp_access_t *access)
     if (access->kind == UCP_RMA_ATOMIC || !ucp_path_can_copy(lane, rkey)) {
         return UCP_PATH_MESSAGE;
     }
-    return access->kind == UCP_RMA_PUT && ucp_offer_is_possible(lane, access->length)
-               ? UCP_PATH_OFFER
-               : UCP_PATH_COPY;
+    return UCP_PATH_COPY;
 }
 
 static ucs_status_t ucp_path_try_own(ucp_context_t *context, const ucp_access_t *access)
@@ -227,8 +225,6 @@ ucs_status_t ucp_path_try(ucp_lane_t *lane, ucp_ep_t *ep, const ucp_access_t *ac
         }
         ucp_path_apply(access, rkey->mapped + (access->address - rkey->range.address));
         return UCS_OK;
-    case UCP_PATH_OFFER:
-        return ucp_offer_put(lane, ep, access);
     case UCP_PATH_COPY:
         return ucp_path_is_shared(ep, access) ? UCS_ERR_NO_RESOURCE : ucp_path_copy(lane, access);
     case UCP_PATH_MESSAGE:

@@ -5,7 +5,6 @@
  *   calls.c    the public calls, which cut their lists into accesses (split.c)
  *   order.c    what must wait for a connection or a fence, and flushing
  *   path.c     how an access gets there, and the ways that need no message
- *   offer.c    small puts on one host, which either end may carry out
  *   message.c  the way that always works, at the origin
  *   target.c   and at the target
  */
@@ -30,7 +29,6 @@ typedef struct ucp_access {
 typedef enum {
     UCP_PATH_OWN,     /* Memory of this context. */
     UCP_PATH_MAPPED,  /* A peer's, mapped here. */
-    UCP_PATH_OFFER,   /* See offer.c. */
     UCP_PATH_COPY,    /* Between processes, under a lease. */
     UCP_PATH_ADAPTER, /* The connection's own put, get or atomic. */
     UCP_PATH_MESSAGE
@@ -67,11 +65,6 @@ typedef struct ucp_rma_lane {
     unsigned unordered;       /* How many of `active` are. */
     unsigned fetching;        /* Likewise. */
     bool unconfirmed;         /* Messages with no answer have gone since the last question. */
-    /* Offers. */
-    uint32_t offered;
-    unsigned idle_polls;
-    size_t log_length; /* Zero when all are settled. */
-    char *log;
 } ucp_rma_lane_t;
 
 static inline ucp_rma_op_t *ucp_rma_op_of(ucp_request_t *req)
@@ -98,9 +91,8 @@ static inline bool ucp_rma_is_clear(const ucp_lane_t *lane)
 {
     const ucp_rma_lane_t *rma = lane->rma;
 
-    return lane->state == UCP_LANE_READY &&
-           (rma == NULL || (ucs_list_is_empty(&rma->deferred) && rma->log_length == 0 &&
-                            rma->fence == lane->worker->fences));
+    return lane->state == UCP_LANE_READY && (rma == NULL || (ucs_list_is_empty(&rma->deferred) &&
+                                                             rma->fence == lane->worker->fences));
 }
 
 /* order.c */
@@ -132,16 +124,6 @@ void ucp_path_apply(const ucp_access_t *access, void *memory);
 ucs_status_t ucp_path_copy(ucp_lane_t *lane, const ucp_access_t *access);
 /* Logs that the target refused an access, and returns the status for that. */
 ucs_status_t ucp_path_refused(void);
-
-/* offer.c */
-
-bool ucp_offer_is_possible(ucp_lane_t *lane, size_t length);
-ucs_status_t ucp_offer_put(ucp_lane_t *lane, ucp_ep_t *ep, const ucp_access_t *access);
-/* Sees that every offer is carried out. Returns false if the target is in the middle of one. */
-bool ucp_offer_settle(ucp_lane_t *lane);
-/* The same for progress, which gives the target longer. */
-bool ucp_offer_poll(ucp_lane_t *lane);
-void ucp_offer_forget(ucp_rma_lane_t *rma);
 
 /* message.c */
 

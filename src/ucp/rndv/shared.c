@@ -17,7 +17,7 @@
 enum {
     /* Each cache line of a board, but for the first and the last, has a transfer's claims. */
     UCP_SHARED_SLOT_WORDS = UCS_CACHE_LINE / sizeof(uint64_t),
-    UCP_SHARED_SLOTS = UCP_BOARD_OFFERS_SEEN / UCP_SHARED_SLOT_WORDS,
+    UCP_SHARED_SLOTS = UCT_BOARD_WORDS / UCP_SHARED_SLOT_WORDS,
     UCP_SHARED_AHEAD = 4
 };
 
