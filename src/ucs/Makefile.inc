@@ -1,6 +1,8 @@
 libucs_la_LDFLAGS = $(LINK_LIBRARY)
 libucs_la_LIBADD  = $(SYSTEM_LIBS)
 libucs_la_SOURCES = \
+    src/ucs/arch/copy.c \
+    src/ucs/arch/copy.h \
     src/ucs/compat/class.c \
     src/ucs/compat/memtype_cache.c \
     src/ucs/compat/pgtable.c \
@@ -21,9 +23,10 @@ libucs_la_SOURCES = \
     src/ucs/datastruct/callbackq.c \
     src/ucs/datastruct/hash.c \
     src/ucs/datastruct/mpool.c \
+    src/ucs/debug/assert.h \
     src/ucs/debug/log.c \
-    src/ucs/sys/copy.c \
     src/ucs/sys/lifeline.h \
+    src/ucs/sys/limit.h \
     src/ucs/sys/module.c \
     src/ucs/sys/os.h \
     src/ucs/sys/service.c \
@@ -42,6 +45,7 @@ libucs_la_SOURCES += \
     src/ucs/sys/linux/lifeline.c \
     src/ucs/sys/linux/memfd.c \
     src/ucs/sys/linux/memfd.h \
+    src/ucs/sys/linux/limit.c \
     src/ucs/sys/linux/os.c \
     src/ucs/sys/linux/poller.c \
     src/ucs/sys/linux/postpone.c \
@@ -51,6 +55,7 @@ libucs_la_SOURCES += \
 endif
 
 PUBLIC_API += \
+    src/ucs/arch/cpu.h \
     src/ucs/async/async_fwd.h \
     src/ucs/config/global_opts.h \
     src/ucs/config/parser.h \

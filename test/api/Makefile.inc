@@ -23,6 +23,7 @@ test_api_test_api_LDADD    = test/api/libfixture.la libucp.la libucs.la $(GTEST_
 test_api_test_api_SOURCES  = \
     test/api/am_calls.cc \
     test/api/bad_input.cc \
+    test/api/budget.cc \
     test/api/corners.cc \
     test/api/death.cc \
     test/api/endpoint.cc \
@@ -51,6 +52,8 @@ test_api_libfixture_la_SOURCES += \
 test_api_test_api_SOURCES += \
     test/api/copy_linux.cc \
     test/api/cork_linux.cc \
+    test/api/delivery_linux.cc \
+    test/api/departure_linux.cc \
     test/api/footprint_linux.cc \
     test/api/host_linux.cc \
     test/api/inject_linux.cc

@@ -288,7 +288,8 @@ class Player
                  std::to_string(flights.front().data.length) + " bytes never ended");
         }
         for (const std::string &line : take_log()) {
-            ADD_FAILURE() << "the library logged: " << line;
+            /* Some players have a small budget, and a wait for it is logged. */
+            EXPECT_NE(std::string::npos, line.find("UCX_UNEXPECTED_BUDGET")) << line;
         }
         require(!testing::Test::HasFailure());
         return flights.size();

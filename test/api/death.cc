@@ -243,12 +243,16 @@ API_TEST(DeathPromises, EveryKindOfRequestEndsAndTheEndpointStaysSafe, processes
                         expect_error(s, *op);
                     }
                     EXPECT_TRUE(UCS_STATUS_IS_ERR(s.wait(requests[0])));
-                    /* A transport that is small enough for these to wait fails them too. */
+                    /* With deep enough buffers, the peer's host had all these before it died. */
                     ucs_status_t written = s.wait(requests[1]);
-                    EXPECT_TRUE(round == 0 || UCS_STATUS_IS_ERR(written));
                     ucs_status_t flushed = s.wait(requests[2]);
-                    EXPECT_TRUE(written == UCS_OK || UCS_STATUS_IS_ERR(flushed));
-                    s.wait(requests[3]);
+                    ucs_status_t all_flushed = s.wait(requests[3]);
+                    if (round == 1 || written != UCS_OK) {
+                        EXPECT_EQ(UCS_ERR_CONNECTION_RESET, written);
+                        EXPECT_EQ(UCS_ERR_CONNECTION_RESET, flushed);
+                    }
+                    /* A worker's flush fails only for a loss that is not yet reported. */
+                    EXPECT_EQ(round == 0 ? flushed : UCS_OK, all_flushed);
                 }
                 expect_error(s, s.post_send(tiny, 1));
                 printed([&](FILE *file) { ucp_ep_print_info(s.ep(), file); });
@@ -472,7 +476,8 @@ API_TEST(DestroyPromises, WorkerEndsWithRequestsOutstanding, apart)
             Op *sends[] = {&post_am(s, 1, header, out, UCP_AM_SEND_FLAG_RNDV), &s.post_sync(out, 4),
                            &s.post_send(out, 3)};
             s.barrier();
-            s.hear(0, false);
+            /* Closing a socket waits for its peer to make room for what is in it. */
+            s.hear(0, variant().tls == "tcp");
             s.wait([&] { return s.peers[0].failure.calls > 0; });
             expect_error(s, *sends[0]);
             expect_error(s, *sends[1]);

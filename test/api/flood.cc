@@ -6,10 +6,11 @@
 namespace
 {
 
-Options tight_budget()
+Options hard_budget(size_t bytes)
 {
     Options options;
-    options.settings = {"UNEXPECTED_BUDGET=1m"};
+    options.settings = {"UNEXPECTED_BUDGET=" + std::to_string(bytes)};
+    options.allow_log = true;
     return options;
 }
 
@@ -17,10 +18,10 @@ Options tight_budget()
 
 API_TEST(FloodPromises, LaterMessageOvertakesAndOrderHolds, anywhere)
 {
-    const size_t count = 2000 + scaled(8000);
-    auto size_of = [](size_t index) { return Random{index}.size(16 * KiB); };
+    const size_t count = 1000 + scaled(4000);
+    auto size_of = [](size_t index) { return Random{index}.size(64 * KiB); };
     run(
-        tight_budget(),
+        hard_budget(count * 3 * KiB),
         [&](Side &s) {
             std::deque<Data> buffers;
             for (size_t i = 0; i < count; ++i) {
@@ -69,16 +70,16 @@ API_TEST(FloodPromises, LongFirstMessageHoldsNothingUpWhileTheReceiverIsAway, pr
 /* Each round fits the budget, so its sends must complete before any receive is posted. */
 API_TEST(FloodPromises, BudgetComesBackAsMessagesAreReceived, anywhere)
 {
-    const size_t counts[] = {3000, 50, 50, 3000, 50};
+    const size_t counts[] = {300, 10, 10, 300, 10};
     run(
-        tight_budget(),
+        hard_budget(MiB),
         [&](Side &s) {
-            Data data(KiB, 1);
+            Data data(7 * KiB, 1);
             for (size_t count : counts) {
                 for (size_t i = 0; i < count; ++i) {
                     s.post_send(data, 1);
                 }
-                if (count == 50) {
+                if (count == 10) {
                     s.wait_all();
                 }
                 s.send(0, 2);
@@ -88,7 +89,7 @@ API_TEST(FloodPromises, BudgetComesBackAsMessagesAreReceived, anywhere)
             }
         },
         [&](Side &s) {
-            Data data(KiB);
+            Data data(7 * KiB);
             for (size_t count : counts) {
                 s.recv(0, 2);
                 for (size_t i = 0; i < count; ++i) {
@@ -100,11 +101,10 @@ API_TEST(FloodPromises, BudgetComesBackAsMessagesAreReceived, anywhere)
         });
 }
 
-/* Credit comes back by itself only at half the budget. Between that and full, it must be asked. */
 API_TEST(FloodPromises, SendThatAsksToCompleteSoonWaitsOnlyWhileThereIsNoRoom, anywhere)
 {
-    const size_t size = 8 * KiB, count = 200, early = 36;
-    Options options = tight_budget();
+    const size_t size = 8 * KiB, count = 200, early = 130;
+    Options options = hard_budget(MiB);
     options.settings.emplace_back("RNDV_THRESH=auto");
     run(
         options,
@@ -122,16 +122,20 @@ API_TEST(FloodPromises, SendThatAsksToCompleteSoonWaitsOnlyWhileThereIsNoRoom, a
             }
             Op &refused = send_soon(2);
             s.hear();
+            s.settle();
             EXPECT_FALSE(refused.done());
+            s.barrier();
+            require_ok(s.wait(refused));
             require_ok(s.wait(send_soon(3)));
             s.tell("sent");
             s.wait_all();
         },
         [&](Side &s) {
             s.await_message(2);
+            s.tell("it is full");
+            s.barrier();
             for (size_t i = 0; i < count; ++i) {
                 if (i == early) {
-                    s.tell("there is room");
                     s.hear();
                 }
                 s.recv(size, 1);

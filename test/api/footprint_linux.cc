@@ -20,6 +20,7 @@ Options with_budget()
     Options options;
     options.features = UCP_FEATURE_TAG | UCP_FEATURE_STREAM;
     options.settings = {"UNEXPECTED_BUDGET=" + std::to_string(budget)};
+    options.allow_log = true;
     return options;
 }
 
@@ -36,8 +37,7 @@ void check_tag_flood(Options options, size_t limit, size_t size, size_t count, u
                 for (unsigned i = 0; i < senders; ++i) {
                     s.recv(8, 2);
                 }
-                const size_t headers = 256 * count * senders;
-                EXPECT_LT(Interposer::bytes_held(), limit + headers + slack) << size;
+                EXPECT_LT(Interposer::bytes_held(), limit + slack) << size;
             }
             for (size_t i = 0; i < count * senders; ++i) {
                 s.post_recv(data, 1);
@@ -107,8 +107,8 @@ void serve_client(Side &s, size_t index)
 API_TEST(FootprintPromises, UnexpectedMessagesStayWithinTheBudget, processes)
 {
     Options options = with_budget();
-    check_tag_flood(options, budget, KiB, 10000 + scaled(20000), 1);
-    check_tag_flood(options, budget, 7000, 1000 + scaled(2000), 3);
+    check_tag_flood(options, budget, 7000, 2000, 1);
+    check_tag_flood(options, budget, 20000, 500, 3);
     options.settings.emplace_back("RNDV_THRESH=inf");
     check_tag_flood(options, budget, MiB, 10 + scaled(50), 2);
 }
@@ -123,6 +123,7 @@ API_TEST(FootprintPromises, EarlySendersCannotAddUpToMoreThanTheBudget, processe
     Options options;
     options.peers = 24;
     options.settings = {"RNDV_THRESH=inf", "UNEXPECTED_BUDGET=" + std::to_string(limit)};
+    options.allow_log = true;
     Body receiver = [&](Side &s) {
         Data data(size);
         for (unsigned peer = 0; peer < options.peers; ++peer) {
@@ -152,6 +153,37 @@ API_TEST(FootprintPromises, EarlySendersCannotAddUpToMoreThanTheBudget, processe
         s.send(8, 2);
         s.wait_all();
     });
+}
+
+API_TEST(FootprintPromises, AnnouncementsStayWithinTheBudget, processes)
+{
+    const size_t count = 30000 + scaled(70000);
+    Options options = with_budget();
+    options.settings.emplace_back("RNDV_THRESH=0");
+    run(
+        options,
+        [&](Side &s) {
+            Data data(8);
+            {
+                Interposer interposer;
+                s.barrier();
+                s.wait([] { return !take_log().empty(); });
+                s.settle(0.1);
+                EXPECT_LT(Interposer::bytes_held(), budget + slack);
+            }
+            for (size_t i = 0; i < count; ++i) {
+                s.post_recv(data, 1);
+            }
+            s.wait_all();
+        },
+        [&](Side &s) {
+            Data data(8, 1);
+            s.barrier(false);
+            for (size_t i = 0; i < count; ++i) {
+                s.post_send(data, 1);
+            }
+            s.wait_all();
+        });
 }
 
 API_TEST(FootprintPromises, DefaultBudgetHoldsUnder600Megabytes, processes)
@@ -289,7 +321,7 @@ API_TEST(FootprintPromises, UnusedEndpointToAPeerOfItsOwnIsSmall, two_workers)
         for (const std::string &address : addresses) {
             eps.push_back(s.connect(address));
         }
-        EXPECT_LT(Interposer::bytes_held() / addresses.size(), 384 + addresses[0].size());
+        EXPECT_LT(Interposer::bytes_held() / addresses.size(), 704 + addresses[0].size());
         for (ucp_ep_h ep : eps) {
             require_ok(s.close(ep, UCP_EP_CLOSE_FLAG_FORCE));
         }

@@ -191,18 +191,6 @@ std::string resealed(std::string address)
     return address;
 }
 
-void stop(Side &s)
-{
-    int status = 0;
-    auto child = static_cast<pid_t>(s.peers[0].child.process);
-    require(kill(child, SIGSTOP) == 0 && waitpid(child, &status, WUNTRACED) == child);
-}
-
-void resume(Side &s)
-{
-    require(kill(static_cast<pid_t>(s.peers[0].child.process), SIGCONT) == 0);
-}
-
 } // namespace
 
 API_TEST(ContainerPromises, TinyDevShmAndOwnIpcNamespace, processes)
@@ -414,13 +402,13 @@ API_TEST(HostPromises, StoppedPeerIsNotDead, processes)
             Data data(large_size(), 5);
             ucp_ep_h doomed = s.connect(s.peers[0].address);
             s.exchange(8);
-            stop(s);
+            require(os::stop(s.peers[0].child));
             Op &abandoned = s.post_sync(data, 6, doomed);
             s.post_send(data, 5);
             s.settle(1);
             s.close(doomed, UCP_EP_CLOSE_FLAG_FORCE);
             EXPECT_EQ(UCS_ERR_CANCELED, s.wait(abandoned));
-            resume(s);
+            require(os::resume(s.peers[0].child));
             s.wait_all();
             s.exchange(8);
             EXPECT_EQ(0U, s.peers[0].failure.calls);

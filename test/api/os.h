@@ -30,6 +30,9 @@ Child spawn(const std::string &role);
 Channel parent_channel();
 /* Ends a child at once, giving it no chance to clean up. */
 void kill(const Child &child);
+/* Stops a child and waits until it stands, or lets it go on. False if it has ended. Linux only. */
+bool stop(const Child &child);
+bool resume(const Child &child);
 /* True once, when the child has ended. A signal counts as a status other than zero. */
 bool reap(Child &child, int *status);
 

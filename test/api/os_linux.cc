@@ -53,6 +53,20 @@ void kill(const Child &child)
     }
 }
 
+bool stop(const Child &child)
+{
+    auto pid = static_cast<pid_t>(child.process);
+    siginfo_t info = {};
+    return pid > 0 && ::kill(pid, SIGSTOP) == 0 &&
+           waitid(P_PID, pid, &info, WSTOPPED | WEXITED | WNOWAIT) == 0 &&
+           info.si_code == CLD_STOPPED;
+}
+
+bool resume(const Child &child)
+{
+    return child.process > 0 && ::kill(static_cast<pid_t>(child.process), SIGCONT) == 0;
+}
+
 bool reap(Child &child, int *status)
 {
     int how = 0;

@@ -466,6 +466,34 @@ API_TEST(RmaMemory, QueryAdviseAndPrint, one_process)
     });
 }
 
+/* With a counter for an id, 64 mappings would differ in six bits of it. */
+API_TEST(RmaPromises, OneKeyDoesNotGiveAwayTheNext, two_workers | once)
+{
+    run(rma_options(), [](Side &s) {
+        const size_t id_offset = 16;
+        uint64_t varying = 0;
+        uint64_t first = 0;
+        for (int i = 0; i < 64; ++i) {
+            uint64_t id = 0;
+            ucp_mem_h memh = nullptr;
+            ucp_mem_map_params_t params = {};
+            params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
+            params.address = &varying;
+            params.length = sizeof(varying);
+            void *key = nullptr;
+            size_t length = 0;
+            require_ok(ucp_mem_map(s.context, &params, &memh));
+            require_ok(ucp_rkey_pack(s.context, memh, &key, &length));
+            memcpy(&id, static_cast<char *>(key) + id_offset, sizeof(id));
+            ucp_rkey_buffer_release(key);
+            require_ok(ucp_mem_unmap(s.context, memh));
+            first = i == 0 ? id : first;
+            varying |= id ^ first;
+        }
+        EXPECT_GE(__builtin_popcountll(varying), 40);
+    });
+}
+
 API_TEST(RmaMemory, ManyMappingsHaveKeysOfTheirOwn, one_process)
 {
     static constexpr size_t count = 100;

@@ -235,6 +235,46 @@ API_TEST(Threads, ProbeGivesEachMessageToOne, anywhere)
         });
 }
 
+/* The memory of a request is the program's again as soon as any thread can see that it has ended.
+ */
+API_TEST(ThreadsPromises, RequestIsNotReadOnceItsStatusIsSeen, two_workers | once)
+{
+    const size_t each = 10 + scaled(300);
+    run(
+        multi_options(),
+        [&](Side &s) {
+            for (size_t i = 0; i < each * thread_count; ++i) {
+                require_ok(s.wait(s.post_sync(Data(8, 1), 1)));
+            }
+        },
+        [&](Side &s) {
+            ucp_context_attr_t attr = {};
+            attr.field_mask = UCP_ATTR_FIELD_REQUEST_SIZE;
+            require_ok(ucp_context_query(s.context, &attr));
+            std::atomic<size_t> called = 0;
+            in_threads(s, [&](unsigned) {
+                std::vector<char> memory(attr.request_size);
+                ucp_request_param_t param = {};
+                param.op_attr_mask = UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FIELD_CALLBACK |
+                                     UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+                param.request = memory.data() + memory.size();
+                param.user_data = &called;
+                param.cb.recv = [](void *, ucs_status_t, const ucp_tag_recv_info_t *info,
+                                   void *counter) {
+                    os::yield();
+                    *static_cast<std::atomic<size_t> *>(counter) += info->length == 8;
+                };
+                for (size_t i = 0; i < each; ++i) {
+                    Data data(8);
+                    void *request = ucp_tag_recv_nbx(s.worker, data.buffer(), 8, 1, 1, &param);
+                    progress_until(nullptr, [&] { return ucp_request_is_completed(request); });
+                    std::fill(memory.begin(), memory.end(), '\xff');
+                }
+            });
+            EXPECT_EQ(each * thread_count, called);
+        });
+}
+
 API_TEST(Threads, CancelRacesWithArrival, anywhere)
 {
     const size_t each = 10 + scaled(200);

@@ -4,7 +4,7 @@
  */
 #include "fuzz.h"
 
-#include <ucp/wireup/address.h>
+#include <ucp/wireup/wireup.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -14,10 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
 
     input_t input = {data, size};
-    size_t whole = ucp_address_header(worker->address).length;
+    size_t whole = ucp_address_header(worker->wireup->address).length;
     uint16_t length = (whole + take_number(&input, 1)) % (2 * whole);
     uint8_t *address = calloc(1, length + !length);
-    memcpy(address, worker->address, length < whole ? length : whole);
+    memcpy(address, worker->wireup->address, length < whole ? length : whole);
     bool intact = length == whole && input.left == 0;
     if (length >= sizeof(ucp_address_header_t)) {
         ucp_address_header_t *header = (ucp_address_header_t *)address;
@@ -32,9 +32,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     bool passed = ucp_address_problem(address, length) == NULL;
     require(passed || !intact);
-    for (unsigned i = 0; passed && i < worker->port_count; i++) {
+    for (unsigned i = 0; passed && i < worker->conn->port_count; i++) {
         ucp_port_address_t found;
-        if (ucp_address_find((ucp_address_t *)address, &worker->ports[i], &found)) {
+        if (ucp_address_find((ucp_address_t *)address, &worker->conn->ports[i], &found)) {
             require((const uint8_t *)found.bytes + found.length <= address + length);
         }
     }

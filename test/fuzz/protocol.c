@@ -4,9 +4,9 @@
  */
 #include "fuzz.h"
 
+#include <ucp/proto/copy.h>
 #include <ucp/rma/key.h>
-#include <ucp/rndv/claims.h>
-#include <ucp/wireup/address.h>
+#include <ucp/wireup/wireup.h>
 
 enum {
     SIZES = 4,
@@ -23,7 +23,7 @@ static ucp_ep_h ep;
 static ucp_datatype_t generic;
 static uct_conn_t *newest;
 static bool full;
-static uint64_t boards[2][UCT_BOARD_WORDS];
+static uint64_t blocks[2][UCT_CONTROL_BLOCK_WORDS];
 /* What the mock's next progress does. */
 static void (*event)(uct_port_t *port);
 
@@ -48,8 +48,8 @@ static ucs_status_t mock_connect(uct_port_t *port, UCS_V_UNUSED const void *addr
 {
     *conn_p = newest = calloc(1, sizeof(*newest));
     uct_conn_init(newest, port, 0);
-    newest->board.mine = boards[0];
-    newest->board.theirs = boards[1];
+    newest->control_block.local = blocks[0];
+    newest->control_block.remote = blocks[1];
     return UCS_OK;
 }
 
@@ -175,14 +175,14 @@ static void access_arrives(uct_port_t *port)
 
 /* The peer changes a word that both ends share. A chunk left unfinished would only slow the close.
  */
-static void board_changes(UCS_V_UNUSED uct_port_t *port)
+static void block_changes(UCS_V_UNUSED uct_port_t *port)
 {
     unsigned which = take_number(&input, 1);
     ucp_claims_t claims = {.front = take_number(&input, 1),
                            .back = take_number(&input, 3),
                            .joined = which >> 7,
                            .generation = take_number(&input, 1)};
-    boards[which % 2][(which / 2) % UCT_BOARD_WORDS] = claims.word;
+    blocks[which % 2][(which / 2) % UCT_CONTROL_BLOCK_WORDS] = claims.word;
 }
 
 static void peer_connects(uct_port_t *port)
@@ -343,7 +343,7 @@ static void call(unsigned which, char *buffer, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const events[8])(uct_port_t *) = {
-        message_arrives, message_arrives, board_changes, access_arrives,
+        message_arrives, message_arrives, block_changes, access_arrives,
         wireup_arrives,  peer_connects,   peer_dies,     peer_stalls_or_resumes};
     static ucp_context_h context;
     static ucp_worker_h peer;
@@ -358,7 +358,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                     .finish = finish};
         require(ucp_dt_create_generic(&ops, NULL, &generic) == UCS_OK);
         peer = open_worker(context);
-        peer_address = peer->address;
+        peer_address = peer->wireup->address;
         for (unsigned i = 0; i < SIZES; i++) {
             buffers[i] = calloc(1, sizes[i] + !sizes[i]);
         }
@@ -378,7 +378,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     worker = open_worker(context);
     require(ucp_worker_set_am_recv_handler(worker, &handler) == UCS_OK);
     full = false;
-    memset(boards, 0, sizeof(boards));
+    memset(blocks, 0, sizeof(blocks));
     reconnect(true, 0);
     call(2, buffers[0], 0);
 

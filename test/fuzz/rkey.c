@@ -5,6 +5,7 @@
 #include "fuzz.h"
 
 #include <ucp/rma/key.h>
+#include <ucp/wireup/wireup.h>
 #include <uct/shm/memory.h>
 
 static ucp_worker_h workers[2];
@@ -24,7 +25,7 @@ static void set_up(void)
     workers[0] = open_worker(context);
     workers[1] = open_worker(context);
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                              .address = workers[1]->address};
+                              .address = workers[1]->wireup->address};
     require(ucp_ep_create(workers[0], &params, &ep) == UCS_OK &&
             ucp_mem_map(context, &map, &memh) == UCS_OK &&
             ucp_rkey_pack(context, memh, (void **)&original, &whole) == UCS_OK);

@@ -1,15 +1,22 @@
 if OS_LINUX
-ucp_inner_tests = test/ucp/test_distance test/ucp/test_forged \
-                  test/ucp/test_reads
+ucp_inner_tests = test/ucp/test_forged test/ucp/test_lanes test/ucp/test_reads \
+                  test/ucp/test_select test/ucp/test_trace
 check_PROGRAMS += $(ucp_inner_tests)
 TESTS          += $(ucp_inner_tests)
+ucp_inner_libs  = libucp_inner.la libuct.la libucs.la
 
-test_ucp_test_distance_LDADD   = libucp.la libucs.la
-test_ucp_test_distance_SOURCES = test/ucp/distance.c test/ucp/pair.h
-
-test_ucp_test_forged_LDADD   = libucp.la libucs.la
+test_ucp_test_forged_LDADD   = $(ucp_inner_libs)
 test_ucp_test_forged_SOURCES = test/ucp/forged.c test/ucp/pair.h
 
-test_ucp_test_reads_LDADD   = libucp.la libucs.la
+test_ucp_test_reads_LDADD   = $(ucp_inner_libs)
 test_ucp_test_reads_SOURCES = test/ucp/reads.c test/ucp/pair.h
+
+test_ucp_test_lanes_LDADD   = $(ucp_inner_libs)
+test_ucp_test_lanes_SOURCES = test/ucp/lanes.c test/ucp/pair.h
+
+test_ucp_test_select_LDADD   = $(ucp_inner_libs)
+test_ucp_test_select_SOURCES = test/ucp/select.c
+
+test_ucp_test_trace_LDADD   = $(ucp_inner_libs)
+test_ucp_test_trace_SOURCES = test/ucp/trace.c test/ucp/pair.h
 endif

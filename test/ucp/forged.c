@@ -4,6 +4,7 @@
  */
 #include "pair.h"
 
+#include <ucp/proto/copy.h>
 #include <ucp/rma/key.h>
 #include <ucs/debug/log_def.h>
 
@@ -46,7 +47,7 @@ static void connect_workers(ucp_context_h context, const void *key)
 /* Returns false if the ring is full. */
 static bool forge(unsigned id, const void *message, size_t length)
 {
-    uct_conn_t *conn = eps[FORGER]->lane->conn;
+    uct_conn_t *conn = eps[FORGER]->peer->lane->conn;
     void *frame;
 
     if (conn->ops.reserve(conn, length, &frame) != UCS_OK) {
@@ -68,7 +69,7 @@ static void expect_refusal(unsigned id, const void *message, size_t length, cons
 static void refuse_envelope(ucp_envelope_t envelope, const char *words)
 {
     expect_refusal(UCP_ID_ENVELOPE, &envelope, sizeof(envelope), words);
-    CHECK(workers[VICTIM]->stored == 0 && workers[VICTIM]->match.depth == 0);
+    CHECK(workers[VICTIM]->conn->budget.stored == 0 && workers[VICTIM]->tag->depth == 0);
 }
 
 static void more_than_its_credit(void)
@@ -93,29 +94,29 @@ static void an_endpoint_far_ahead(void)
     expect_refusal(UCP_ID_STREAM, frame, sizeof(frame), "endpoints");
 }
 
-static void end_without_data(void *request)
+static void end_without_data(void *request, const char *words)
 {
-    ucp_answer_t end = {.recv_id = workers[VICTIM]->last_request_id};
-    expect_refusal(UCP_ID_END, &end, sizeof(end), "without its data");
+    ucp_answer_t end = {.id = workers[VICTIM]->conn->last_request_id};
+    expect_refusal(UCP_ID_END, &end, sizeof(end), words);
     CHECK(finish(request, VICTIM, 1) == UCS_ERR_IO_ERROR);
 }
 
 static void the_end_of_a_receive_that_is_empty(void)
 {
     ucp_envelope_t envelope = {.length = LENGTH, .send_id = 1, .flags = UCP_ENVELOPE_RNDV};
-    uint64_t before = workers[VICTIM]->last_request_id;
+    uint64_t before = workers[VICTIM]->conn->last_request_id;
 
     void *receive = ucp_tag_recv_nbx(workers[VICTIM], buffer, LENGTH, 0, 0, &plain);
     CHECK(forge(UCP_ID_ENVELOPE, &envelope, sizeof(envelope)));
-    while (workers[VICTIM]->last_request_id == before) {
+    while (workers[VICTIM]->conn->last_request_id == before) {
         ucp_worker_progress(workers[VICTIM]);
     }
-    end_without_data(receive);
+    end_without_data(receive, "without its data");
 }
 
 static void the_end_of_a_send(void)
 {
-    end_without_data(ucp_tag_send_nbx(eps[VICTIM], buffer, LENGTH, 0, &plain));
+    end_without_data(ucp_tag_send_nbx(eps[VICTIM], buffer, LENGTH, 0, &plain), "not asked for");
 }
 
 /* The count starts near its limit, which would take a gigabyte to reach. */
@@ -127,7 +128,7 @@ static void ask_and_never_read(size_t length)
                              .request_id = 1,
                              .kind = UCP_RMA_GET};
 
-    eps[VICTIM]->lane->owed = (size_t)1023 * LENGTH;
+    eps[VICTIM]->peer->control.bytes = (size_t)1023 * LENGTH;
     for (unsigned i = 0; i < 5000 && failure == UCS_OK; i++) {
         forge(UCP_ID_RMA, &get, sizeof(get));
         ucp_worker_progress(workers[VICTIM]);
@@ -149,17 +150,17 @@ static void long_gets_that_it_never_reads(void)
 static void invitations_with_no_room_use_no_generation(void)
 {
     const ucp_credit_t nothing = {.kind = UCP_CREDIT_GRANT};
-    const ucp_lane_t *lane = eps[FORGER]->lane;
+    const ucp_lane_t *lane = eps[FORGER]->peer->lane;
 
     for (int round = 0; round < 3; round++) {
         while (round == 2 && forge(UCP_ID_CREDIT, &nothing, sizeof(nothing))) {
         }
-        unsigned before = lane->generation;
+        unsigned before = lane->copy != NULL ? lane->copy->generation : 0;
         memset(memory, round + 1, LENGTH);
         void *get = ucp_get_nbx(eps[FORGER], buffer, LENGTH, (uintptr_t)memory, rkey, &plain);
         CHECK(finish(get, FORGER, round == 2 ? 1 : 2) == UCS_OK);
         CHECK(memcmp(buffer, memory, LENGTH) == 0);
-        CHECK(lane->generation == before + (round != 2));
+        CHECK(lane->copy->generation == before + (round != 2));
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef TEST_UCP_PAIR_H
 #define TEST_UCP_PAIR_H
 
-#include <ucp/core/ep.h>
+#include <ucp/worker/worker.h>
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -58,7 +58,7 @@ static inline void connect_pair(ucp_context_h context, ucp_err_handler_cb_t on_f
         ucp_ep_params_t params = {
             .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                           UCP_EP_PARAM_FIELD_ERR_HANDLER,
-            .address = workers[!i]->address,
+            .address = workers[!i]->wireup->address,
             .err_mode = i == 0 ? UCP_ERR_HANDLING_MODE_PEER : UCP_ERR_HANDLING_MODE_NONE,
             .err_handler.cb = on_failure};
         CHECK(ucp_ep_create(workers[i], &params, &eps[i]) == UCS_OK);

@@ -48,7 +48,7 @@ static ucp_ep_h set_up(ucp_context_h context)
 
     connect_pair(context, must_not_fail);
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                              .address = workers[1]->address};
+                              .address = workers[1]->wireup->address};
     CHECK(ucp_ep_create(workers[1], &params, &loop) == UCS_OK);
     return loop;
 }

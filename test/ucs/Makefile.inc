@@ -6,8 +6,8 @@ TESTS          += test/ucs/test_ucs
 
 # libucp does not export its choice of transports, so that code is compiled in.
 test_ucs_test_ucs_SOURCES = \
-    src/ucp/config/config.c \
-    src/ucp/config/select.c \
+    src/ucp/base/config.c \
+    src/ucp/base/transports.c \
     test/ucs/basics.cc \
     test/ucs/config.cc \
     test/ucs/log_capture.h \

@@ -2,13 +2,13 @@
 #include "log_capture.h"
 
 #include <ucm/api/ucm.h>
+#include <ucs/arch/copy.h>
 #include <ucs/async/async_fwd.h>
 #include <ucs/compat/prebuilt.h>
 #include <ucs/datastruct/callbackq.h>
 #include <ucs/datastruct/hash.h>
 #include <ucs/datastruct/mpool.h>
 #include <ucs/memory/memtype_cache.h>
-#include <ucs/sys/copy.h>
 #include <ucs/sys/string.h>
 #include <ucs/sys/thread.h>
 #include <ucs/type/cpu_set.h>
@@ -22,21 +22,14 @@ TEST(Copy, MovesExactlyItsBytesAtEveryAlignment)
     for (size_t i = 0; i < from.size(); ++i) {
         from[i] = static_cast<char>(i % 251 + 1);
     }
-    for (auto copy : {ucs_copy, ucs_copy_fetched, ucs_copy_streaming}) {
-        for (size_t length : {0,    1,    2,    3,    4,    7,    8,    9,     16,   17,  32,
-                              33,   64,   65,   96,   97,   511,  512,  575,   576,  577, 1500,
-                              2047, 2048, 2049, 2175, 2176, 8192, 8193, 65536, 65537}) {
-            for (size_t start = 0; start < 64; ++start) {
-                std::vector<char> to(from.size(), '?'), expected = to;
-                char *end = &to[start + length];
-                size_t padding = -reinterpret_cast<uintptr_t>(end) % UCS_STREAM_LINE;
-                memcpy(&expected[start], &from[3], length);
-                copy(&to[start], &from[3], length);
-                if (copy == ucs_copy_streaming) {
-                    memset(end, '?', padding);
-                }
-                ASSERT_EQ(expected, to) << length << " bytes at " << start;
-            }
+    for (size_t length :
+         {0,   1,   2,   3,   4,   7,    8,    9,    16,   17,   32,   33,   64,   65,    96,   97,
+          511, 512, 575, 576, 577, 1500, 2047, 2048, 2049, 2175, 2176, 8192, 8193, 65536, 65537}) {
+        for (size_t start = 0; start < 64; ++start) {
+            std::vector<char> to(from.size(), '?'), expected = to;
+            memcpy(&expected[start], &from[3], length);
+            ucs_copy(&to[start], &from[3], length);
+            ASSERT_EQ(expected, to) << length << " bytes at " << start;
         }
     }
 }

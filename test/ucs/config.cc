@@ -5,7 +5,7 @@
 #include <ucs/sys/string.h>
 
 extern "C" {
-#include <ucp/config/config.h>
+#include <ucp/base/config.h>
 }
 
 /* What a value prints as once it has been read, or "refused". */
@@ -298,7 +298,7 @@ TEST_F(Selection, ModifyReachesEveryTable)
     EXPECT_EQ(settings.keepalive_interval, 0);
     EXPECT_EQ(settings.max_rndv_rails, 1U);
     EXPECT_EQ(settings.rndv_scheme, UCP_RNDV_SCHEME_PUT);
-    EXPECT_EQ(settings.unexpected_budget, 256 * UCS_MBYTE);
+    EXPECT_EQ(settings.unexpected_budget, UCS_MEMUNITS_AUTO);
 }
 
 TEST_F(Selection, ModifyRefusesBadNamesAndValues)

@@ -9,6 +9,8 @@
 #include "meter.h"
 #include "params.h"
 
+#include <ucs/arch/cpu.h>
+
 #include <stdatomic.h>
 
 typedef enum {
@@ -35,7 +37,7 @@ typedef struct perf_operands {
 
 /* A thread's share of the run. */
 typedef struct perf_thread {
-    _Alignas(128) perf_run_t *run;
+    _Alignas(UCS_CACHE_LINE_PAIR) perf_run_t *run;
     unsigned index;
     void *state;     /* The driver's. */
     uint8_t *memory; /* The driver's too: the slots to send from, then those to receive into. */

@@ -2,9 +2,18 @@
 #ifndef UCP_AM_AM_H
 #define UCP_AM_AM_H
 
-#include <ucp/proto/recv.h>
+#include <ucp/proto/desc.h>
+
+/* This layer's part of a worker. */
+typedef struct ucp_am_worker {
+    struct ucp_am_handler *handlers; /* By id, to free(). */
+    unsigned handler_count;
+    size_t alignment; /* Of the data that handlers get. */
+} ucp_am_worker_t;
 
 void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length);
-void ucp_am_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival);
+void ucp_am_arrive(const ucp_arrival_t *arrival);
+/* Calls the handler of a stored message. */
+void ucp_am_deliver(ucp_desc_t *desc);
 
 #endif

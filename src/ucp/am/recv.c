@@ -1,10 +1,6 @@
 /* Active message handlers, and the data that they may keep or fetch. */
 #include <ucp/am/am.h>
 
-#include <ucp/core/ep.h>
-#include <ucp/proto/desc.h>
-#include <ucs/debug/log_def.h>
-
 #include <stdlib.h>
 
 typedef struct ucp_am_handler {
@@ -19,20 +15,20 @@ static ucs_status_t ucp_am_set(ucp_worker_t *worker, unsigned id, const ucp_am_h
     ucs_status_t status = UCS_OK;
 
     ucp_worker_enter(worker);
-    if (id >= worker->am_handler_count) {
+    if (id >= worker->am->handler_count) {
         unsigned count = (id | 15) + 1;
-        ucp_am_handler_t *handlers = realloc(worker->am_handlers, count * sizeof(*handlers));
+        ucp_am_handler_t *handlers = realloc(worker->am->handlers, count * sizeof(*handlers));
         if (handlers == NULL) {
             status = ucp_no_memory("an active message handler");
         } else {
-            memset(handlers + worker->am_handler_count, 0,
-                   (count - worker->am_handler_count) * sizeof(*handlers));
-            worker->am_handlers = handlers;
-            worker->am_handler_count = count;
+            memset(handlers + worker->am->handler_count, 0,
+                   (count - worker->am->handler_count) * sizeof(*handlers));
+            worker->am->handlers = handlers;
+            worker->am->handler_count = count;
         }
     }
     if (status == UCS_OK) {
-        worker->am_handlers[id] = *handler;
+        worker->am->handlers[id] = *handler;
     }
     ucp_worker_leave(worker);
     return status;
@@ -68,10 +64,10 @@ static const ucp_am_handler_t *ucp_am_handler(const ucp_worker_t *worker, uint64
 {
     uint16_t id = word;
 
-    if (ucs_likely(id < worker->am_handler_count &&
-                   (worker->am_handlers[id].callback != NULL ||
-                    worker->am_handlers[id].old_callback != NULL))) {
-        return &worker->am_handlers[id];
+    if (ucs_likely(id < worker->am->handler_count &&
+                   (worker->am->handlers[id].callback != NULL ||
+                    worker->am->handlers[id].old_callback != NULL))) {
+        return &worker->am->handlers[id];
     }
     ucs_warn_limited("dropped an active message with id %u, which has no handler; set one before "
                      "peers send",
@@ -79,7 +75,7 @@ static const ucp_am_handler_t *ucp_am_handler(const ucp_worker_t *worker, uint64
     return NULL;
 }
 
-static ucs_status_t ucp_am_call(const ucp_am_handler_t *handler, ucp_lane_t *lane, uint64_t word,
+static ucs_status_t ucp_am_call(const ucp_am_handler_t *handler, ucp_peer_t *peer, uint64_t word,
                                 const void *header, const void *data, size_t length,
                                 uint64_t attributes)
 {
@@ -87,7 +83,7 @@ static ucs_status_t ucp_am_call(const ucp_am_handler_t *handler, ucp_lane_t *lan
     size_t header_length = ucp_am_header_length(word);
 
     if (word >> 32 != 0) {
-        param.reply_ep = ucp_ep_for_reply(lane, word >> 32);
+        param.reply_ep = ucp_ep_for_message(peer, word >> 32, true);
         if (param.reply_ep == NULL) {
             ucs_diag("dropped an active message whose reply endpoint has been closed");
             return UCS_ERR_CANCELED;
@@ -104,11 +100,9 @@ static ucs_status_t ucp_am_call(const ucp_am_handler_t *handler, ucp_lane_t *lan
 }
 
 /* Gives up a descriptor. The sender of a payload that was never fetched is told `status`. */
-static void ucp_am_finish(ucp_desc_t *desc, bool fetched, ucs_status_t status)
+static void ucp_am_finish(ucp_desc_t *desc, ucs_status_t status)
 {
-    if (!fetched && (desc->envelope.flags & UCP_ENVELOPE_RNDV)) {
-        ucp_recv_acknowledge(desc->lane, desc->envelope.send_id, status, NULL);
-    }
+    ucp_recv_decline(desc->peer, &desc->envelope, status);
     ucs_list_del(&desc->unexpected.link);
     if (desc->am.in_handler) {
         desc->am.finished = true;
@@ -117,92 +111,67 @@ static void ucp_am_finish(ucp_desc_t *desc, bool fetched, ucs_status_t status)
     }
 }
 
-static void ucp_am_deliver(ucp_desc_t *desc, ucp_lane_t *lane)
+void ucp_am_deliver(ucp_desc_t *desc)
 {
     const ucp_envelope_t *envelope = &desc->envelope;
-    const ucp_am_handler_t *handler = desc->status == UCS_OK && lane->trusted
-                                          ? ucp_am_handler(desc->worker, envelope->word)
+    ucp_worker_t *worker = desc->peer->worker;
+    const ucp_am_handler_t *handler = desc->status == UCS_OK && desc->peer->status == UCS_OK
+                                          ? ucp_am_handler(worker, envelope->word)
                                           : NULL;
     ucs_status_t status = UCS_ERR_NO_ELEM;
 
-    ucs_list_add_tail(&desc->worker->lent, &desc->unexpected.link);
+    ucs_list_add_tail(&worker->proto->user_descs, &desc->unexpected.link);
     desc->am.in_handler = true;
-    desc->am.finished = false;
     if (handler != NULL) {
-        status = ucp_am_call(handler, lane, envelope->word, ucp_desc_arrival(desc).header,
-                             desc->data, envelope->length,
-                             envelope->flags & UCP_ENVELOPE_RNDV ? UCP_AM_RECV_ATTR_FLAG_RNDV
-                                                                 : UCP_AM_RECV_ATTR_FLAG_DATA);
+        status = ucp_am_call(handler, desc->peer, envelope->word, ucp_desc_header(desc), desc->data,
+                             envelope->length,
+                             ucp_desc_is_announced(desc) ? UCP_AM_RECV_ATTR_FLAG_RNDV
+                                                         : UCP_AM_RECV_ATTR_FLAG_DATA);
     }
     desc->am.in_handler = false;
     if (desc->am.finished) {
         ucp_desc_free(desc);
     } else if (status != UCS_INPROGRESS) {
-        ucp_am_finish(desc, false, status);
+        ucp_am_finish(desc, status);
     }
 }
 
-static void ucp_am_on_filled(UCS_V_UNUSED void *request, ucs_status_t status, void *user_data)
-{
-    ucp_desc_t *desc = ucp_desc_filled(user_data, status);
-    ucp_am_deliver(desc, desc->lane);
-}
-
-void ucp_am_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival)
+void ucp_am_arrive(const ucp_arrival_t *arrival)
 {
     const ucp_envelope_t *envelope = &arrival->envelope;
-    const ucp_am_handler_t *handler = ucp_am_handler(lane->worker, envelope->word);
-    size_t alignment = lane->worker->am_alignment;
+    const ucp_am_handler_t *handler = ucp_am_handler(arrival->peer->worker, envelope->word);
+    size_t alignment = arrival->peer->worker->am->alignment;
     bool announced = envelope->flags & UCP_ENVELOPE_RNDV;
 
     if (handler == NULL) {
-        if (announced) {
-            ucp_recv_acknowledge(lane, envelope->send_id, UCS_OK, NULL);
-        }
+        ucp_recv_decline(arrival->peer, envelope, UCS_OK);
         return;
     }
     if (ucs_likely(!announced && arrival->data_length == envelope->length && !handler->persistent &&
                    ((uintptr_t)arrival->data & (alignment - 1)) == 0)) {
-        ucp_am_call(handler, lane, envelope->word, arrival->header, arrival->data, envelope->length,
-                    0);
+        ucp_am_call(handler, arrival->peer, envelope->word, arrival->header, arrival->data,
+                    envelope->length, 0);
+        return;
+    }
+    if (handler->callback == NULL && envelope->length > UCP_EAGER_MAX) {
+        ucs_warn_limited("refused an active message of over 4 GiB for an old-style handler; use "
+                         "ucp_worker_set_am_recv_handler");
+        ucp_recv_decline(arrival->peer, envelope, UCS_ERR_EXCEEDS_LIMIT);
         return;
     }
 
-    /* An old handler cannot fetch a payload, so that is done for it. */
-    bool fetch = !announced || handler->callback == NULL;
-    if (fetch && envelope->length > UCP_EAGER_MAX) {
-        ucs_warn_limited("refused an active message of over 4 GiB for an old-style handler; use "
-                         "ucp_worker_set_am_recv_handler");
-        ucp_recv_acknowledge(lane, envelope->send_id, UCS_ERR_EXCEEDS_LIMIT, NULL);
-        return;
-    }
-    ucp_desc_t *desc = ucp_desc_create(lane, arrival, fetch ? envelope->length : 0, alignment);
+    ucp_desc_t *desc = ucp_desc_create(arrival, announced ? 0 : envelope->length, alignment);
     if (desc == NULL) {
         return;
     }
-    desc->envelope.flags &= fetch ? ~(UCP_ENVELOPE_RNDV | UCP_ENVELOPE_SYNC) : ~0;
-    if (!fetch || ucp_desc_fill(desc, lane, arrival, ucp_am_on_filled)) {
-        ucp_am_deliver(desc, lane);
+    if (!announced) {
+        ucp_desc_fill(desc, arrival);
+    } else if (handler->callback == NULL) {
+        ucp_desc_fetch(desc, alignment); /* An old handler cannot do that for itself. */
     }
-}
-
-static UCS_F_NOINLINE void ucp_am_on_any_whole(uct_conn_t *conn, const void *data, size_t length)
-{
-    uint64_t word;
-    ucp_lane_t *lane = ucp_recv_control(conn, data, length, &word, sizeof(word));
-    if (ucs_unlikely(lane == NULL)) {
-        return;
+    if (desc->fill == NULL) {
+        ucp_am_deliver(desc);
     }
-
-    size_t start = sizeof(word) + ucp_wire_pad(ucp_am_header_length(word));
-    if (ucs_unlikely(start > length)) {
-        ucp_lane_refuse(lane, "an active message shorter than its header");
-        return;
-    }
-    ucp_arrival_t arrival =
-        ucp_arrival_whole(UCP_ID_AM, word, (const char *)data + start, length - start);
-    arrival.header = (const uint64_t *)data + 1;
-    ucp_am_arrive(lane, &arrival);
 }
 
 /* A message with no header and no reply endpoint goes straight to its handler. */
@@ -210,47 +179,44 @@ void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
 {
     const ucp_lane_t *lane = conn->owner;
     uint64_t *payload = (uint64_t *)data + 1;
-    bool readable = lane->trusted && length >= sizeof(uint64_t);
+    bool readable = lane->source != NULL && length >= sizeof(uint64_t);
     uint64_t word = 0;
 
     if (ucs_likely(readable)) {
         memcpy(&word, data, sizeof(word));
     }
-    if (ucs_likely(readable && word < lane->worker->am_handler_count)) {
-        const ucp_am_handler_t *handler = &lane->worker->am_handlers[word];
+    if (ucs_likely(readable && word < lane->worker->am->handler_count)) {
+        const ucp_am_handler_t *handler = &lane->worker->am->handlers[word];
         if (ucs_likely(handler->callback != NULL && !handler->persistent &&
-                       ((uintptr_t)payload & (lane->worker->am_alignment - 1)) == 0)) {
+                       ((uintptr_t)payload & (lane->worker->am->alignment - 1)) == 0)) {
             handler->callback(handler->arg, NULL, 0, payload, length - sizeof(word),
                               &(ucp_am_recv_param_t){0});
             return;
         }
     }
-    ucp_am_on_any_whole(conn, data, length);
+    ucp_recv_on_whole(conn, data, length, UCP_ID_AM);
 }
 
 ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void *data_desc, void *buffer,
                                       size_t count, const ucp_request_param_t *param)
 {
     ucp_desc_t *desc = ucp_desc_of(data_desc);
-    ucs_status_ptr_t result = UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
 
     ucp_worker_enter(worker);
     ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_DATA_RECV);
     ucs_status_t status = UCS_ERR_NO_MEMORY;
     if (req != NULL) {
-        req->recv.info.length = desc->envelope.length;
-        status = ucp_request_start_dt(req, buffer, count, false, param);
+        req->info.length = desc->envelope.length;
+        status = ucp_param_start_dt(param, &req->dt, buffer, count, false);
     }
     if (status == UCS_OK) {
         ucp_desc_receive(desc, req);
-        if (req->holds == 1 && (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
-            *param->recv_info.length = req->recv.info.length;
+        if (req->refcount == 1 && (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
+            *param->recv_info.length = req->info.length;
         }
     }
-    ucp_am_finish(desc, status == UCS_OK, status);
-    if (req != NULL) {
-        result = ucp_request_return(req, status, param);
-    }
+    ucp_am_finish(desc, status);
+    ucs_status_ptr_t result = ucp_request_return(req, status, param);
     ucp_worker_leave(worker);
     return result;
 }
@@ -258,6 +224,6 @@ ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void *data_desc, void
 void ucp_am_data_release(ucp_worker_h worker, void *data)
 {
     ucp_worker_enter(worker);
-    ucp_am_finish(ucp_desc_of(data), false, UCS_OK);
+    ucp_am_finish(ucp_desc_of(data), UCS_OK);
     ucp_worker_leave(worker);
 }

@@ -1,6 +1,5 @@
 /* The calls that send an active message. */
 #include <ucp/proto/send.h>
-#include <ucs/debug/log_def.h>
 
 static ucs_status_t ucp_am_check(unsigned id, size_t header_length, uint32_t flags)
 {
@@ -41,10 +40,8 @@ ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void *header, s
                      (flags & UCP_AM_SEND_FLAG_COPY_HEADER ? UCP_SEND_COPY_HEADER : 0),
             .word = word,
             .header = header,
-            .header_length = header_length,
-            .buffer = buffer,
-            .count = count};
-        result = ucp_send(ep, &message, param);
+            .header_length = header_length};
+        result = ucp_send(ep, &message, buffer, count, param);
     }
     ucp_worker_leave(worker);
     return result;

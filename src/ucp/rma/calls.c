@@ -2,8 +2,6 @@
 #include <ucp/rma/rma.h>
 
 #include <ucp/rma/split.h>
-#include <ucs/debug/log_def.h>
-#include <ucs/sys/copy.h>
 
 #include <inttypes.h>
 
@@ -49,41 +47,38 @@ static inline ucs_status_t ucp_call_check(const ucp_access_t *access)
     return ucs_likely(allowed) ? UCS_OK : ucp_call_refuse(access);
 }
 
-static UCS_F_NOINLINE ucs_status_t ucp_call_post(ucp_call_t *call, ucp_lane_t *lane,
-                                                 const ucp_access_t *access)
+static UCS_F_NOINLINE ucs_status_t ucp_call_post(ucp_call_t *call, const ucp_access_t *access)
 {
     if (call->param == &ucp_rma_implicit) {
         call->unfinished = true;
     } else if (call->param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) {
         return UCS_ERR_NO_RESOURCE;
     } else if (call->req == NULL &&
-               (call->req = ucp_request_get(lane->worker, call->param, 0)) == NULL) {
+               (call->req = ucp_request_get(call->ep->worker, call->param, 0)) == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
-    return ucp_rma_post(lane, call->ep, access, call->req);
+    return ucp_rma_post(call->ep, access, call->req);
 }
 
 static inline void ucp_call_count(ucp_ep_t *ep, ucp_rma_kind_t kind, size_t length)
 {
-    _Static_assert(UCP_PROTO_ATOMIC - UCP_PROTO_PUT == UCP_RMA_ATOMIC && UCP_RMA_PUT == 0,
+    _Static_assert(UCP_COUNT_ATOMIC - UCP_COUNT_PUT == UCP_RMA_ATOMIC && UCP_RMA_PUT == 0,
                    "the two lists are in the same order");
-    ucp_counters_add(ep->counters, (ucp_proto_t)(UCP_PROTO_PUT + kind), length);
+    ucp_counters_add(ep->counters, (ucp_count_t)(UCP_COUNT_PUT + kind), length);
 }
 
 static UCS_F_ALWAYS_INLINE ucs_status_t ucp_call_access(ucp_call_t *call,
                                                         const ucp_access_t *access)
 {
-    ucp_lane_t *lane;
     ucs_status_t status;
 
     if (ucs_unlikely((status = ucp_call_check(access)) != UCS_OK ||
-                     (status = ucp_ep_lane(call->ep, &lane)) != UCS_OK)) {
+                     (status = ucp_ep_use(call->ep)) != UCS_OK)) {
         return status;
     }
-    call->ep->uses_rma = true;
-    status = ucp_rma_try(lane, call->ep, access);
+    status = ucp_rma_try(call->ep, access);
     if (ucs_unlikely(status == UCS_ERR_NO_RESOURCE)) {
-        status = ucp_call_post(call, lane, access);
+        status = ucp_call_post(call, access);
     }
     if (ucs_likely(status == UCS_OK)) {
         ucp_call_count(call->ep, access->kind, access->length);
@@ -140,7 +135,7 @@ static UCS_F_NOINLINE ucs_status_t ucp_call_list(ucp_call_t *call, ucp_access_t 
     size_t pieces = 0;
 
     if (!ucp_param_is_host(call->param)) {
-        return ucp_request_refuse_memory_type(call->param);
+        return ucp_refuse_memory_type(call->param->memory_type);
     }
     ucs_status_t status = ucp_split_start(&split, access.buffer, access.length, access.address,
                                           access.rkey, call->param);
@@ -186,9 +181,9 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
     uint32_t special = UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FIELD_REMOTE_DATATYPE |
                        UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
 
-    if (ep->worker->threaded || rkey == NULL || rkey->mapped == NULL ||
+    if (ep->worker->slow_paths || rkey == NULL || rkey->mapped == NULL ||
         (param->op_attr_mask & special) || ucp_param_datatype(param) != ucp_dt_make_contig(1) ||
-        !ucp_param_is_host(param) || ep->lane == NULL || !ucp_rma_is_clear(ep->lane) ||
+        !ucp_param_is_host(param) || ep->tx == NULL || !ucp_rma_is_clear(ep) ||
         !ucp_range_allows(&rkey->range, address, count, ucp_rma_rights(kind, false)) ||
         !uct_lease_is_valid(&rkey->lease)) {
         return ucp_call_transfer(ep, kind, buffer, count, address, rkey, param);
@@ -196,6 +191,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
     char *memory = rkey->mapped + (address - rkey->range.address);
     ucs_copy(kind == UCP_RMA_PUT ? memory : (void *)buffer, kind == UCP_RMA_PUT ? buffer : memory,
              count);
+    ep->tx->unflushed = true;
     ucp_call_count(ep, kind, count);
     return NULL;
 }
@@ -254,7 +250,7 @@ static ucs_status_t ucp_call_wait(ucp_worker_t *worker, ucs_status_ptr_t posted)
     if (posted == UCS_STATUS_PTR(UCS_ERR_NO_RESOURCE)) {
         ucs_error("a blocking put, get or atomic cannot wait inside a callback; use its _nbx form");
     }
-    return ucp_worker_finish(worker, posted);
+    return ucp_request_wait(worker, posted);
 }
 
 ucs_status_t ucp_put(ucp_ep_h ep, const void *buffer, size_t length, uint64_t remote_addr,
@@ -317,7 +313,7 @@ static ucs_status_ptr_t ucp_call_atomic(ucp_ep_t *ep, ucp_access_t *access, cons
         return ucp_call_end(&call, UCS_ERR_INVALID_PARAM);
     }
     if (ucs_unlikely(!ucp_param_is_host(param))) {
-        return ucp_call_end(&call, ucp_request_refuse_memory_type(param));
+        return ucp_call_end(&call, ucp_refuse_memory_type(param->memory_type));
     }
     access->kind = UCP_RMA_ATOMIC;
     if (operand != NULL) {

@@ -1,9 +1,7 @@
 /* Packing keys to mapped memory, and checking and unpacking those of peers. */
 #include <ucp/rma/key.h>
 
-#include <ucp/core/ep.h>
-#include <ucp/wireup/wireup.h>
-#include <ucs/debug/log_def.h>
+#include <ucp/conn/ep.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,12 +17,9 @@ static ucp_key_header_t ucp_rkey_header(const void *packed)
 
 uint64_t ucp_rkey_check(const void *packed, size_t length)
 {
-    uint64_t hash = ((const uint8_t *)packed)[offsetof(ucp_key_header_t, flags)];
-
-    for (size_t i = offsetof(ucp_key_header_t, id); i < length; i++) {
-        hash = hash * 131 + ((const uint8_t *)packed)[i];
-    }
-    return hash;
+    size_t start = offsetof(ucp_key_header_t, id);
+    return (uint64_t)ucp_rkey_header(packed).flags << 32 |
+           ucp_wire_hash((const char *)packed + start, length - start);
 }
 
 /* Reads the entry at *offset_p and moves past it. Returns its bytes, or NULL if none fits. */
@@ -175,7 +170,7 @@ static ucs_status_t ucp_rkey_new(const void *packed, bool exported, ucp_rkey_t *
                                    .rights = header.flags & (UCP_RIGHT_READ | UCP_RIGHT_WRITE)},
                          .id = header.id,
                          .witness = header.witness,
-                         .refs = 1};
+                         .refcount = 1};
     memcpy(rkey->packed, packed, header.length);
     *rkey_p = rkey;
     return UCS_OK;
@@ -248,7 +243,7 @@ ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void *rkey_buffer, ucp_rkey_h
 
     /* A client that has had no answer does not know its transport. The first use binds that key. */
     ucp_worker_enter(worker);
-    const ucp_port_t *port = ep->peer != NULL ? ucp_wireup_port(ep->peer) : NULL;
+    const ucp_port_t *port = worker->conn->handlers->port_for(ep->peer);
     ucp_worker_leave(worker);
     if (port != NULL) {
         ucp_rkey_bind(rkey, port->uct->tl);
@@ -267,7 +262,7 @@ ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void *rkey_buffer, ucp_rkey_h
 
 void ucp_rkey_destroy(ucp_rkey_h rkey)
 {
-    if (rkey == NULL || atomic_fetch_sub(&rkey->refs, 1) != 1) {
+    if (rkey == NULL || atomic_fetch_sub(&rkey->refcount, 1) != 1) {
         return;
     }
     if (rkey->tl != NULL && rkey->tl->key_release != NULL) {

@@ -2,7 +2,7 @@
 #ifndef UCP_KEY_H
 #define UCP_KEY_H
 
-#include <ucp/proto/wire.h>
+#include <ucp/base/wire.h>
 #include <ucp/rma/mem.h>
 #include <uct/base/lease.h>
 
@@ -19,15 +19,9 @@ struct ucp_rkey {
     uint64_t witness;  /* See ucp_key_header_t. */
     uint64_t verified; /* The uuid of the peer in which the witness has been seen, or zero. */
     /* The user's, and one for each operation that outlives its call. Any thread may destroy it. */
-    _Atomic unsigned refs;
+    _Atomic unsigned refcount;
     uint8_t packed[];
 };
-
-static inline ucp_rkey_t *ucp_rkey_hold(ucp_rkey_t *rkey)
-{
-    atomic_fetch_add_explicit(&rkey->refs, 1, memory_order_relaxed);
-    return rkey;
-}
 
 /* Returns NULL if a packed key is whole and lies within `limit` bytes, or else what is wrong. */
 const char *ucp_rkey_problem(const void *packed, size_t limit);

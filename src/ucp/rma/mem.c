@@ -1,9 +1,7 @@
 /* Mapping and unmapping memory, and the table in which workers find it. */
 #include <ucp/rma/rma.h>
 
-#include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
-#include <ucs/sys/math.h>
 #include <ucs/sys/shmem.h>
 #include <ucs/sys/string.h>
 
@@ -18,7 +16,6 @@ enum {
 typedef struct ucp_mem_table {
     _Atomic(ucp_mem_t *) chunks[UCP_MEM_CHUNKS];
     unsigned chunk_count;
-    uint64_t serial; /* Starts at random, so that another context's key does not fit. */
     ucp_mem_t *free;
 } ucp_mem_table_t;
 
@@ -57,18 +54,12 @@ ucp_mem_t *ucp_mem_pin(ucp_context_t *context, uint64_t id, uint64_t address, ui
 static ucs_status_t ucp_mem_table_grow(ucp_context_t *context)
 {
     ucp_mem_table_t *table = context->mappings;
-    uint64_t serial;
 
     if (table == NULL) {
-        ucs_status_t status = ucs_random_id(&serial);
-        if (status != UCS_OK) {
-            return status;
-        }
         table = calloc(1, sizeof(*table));
         if (table == NULL) {
             return ucp_no_memory("a mapping");
         }
-        table->serial = serial;
         context->mappings = table;
     }
 
@@ -87,8 +78,7 @@ static ucs_status_t ucp_mem_table_grow(ucp_context_t *context)
     return UCS_OK;
 }
 
-/* Takes a free place, and gives the id that it is to have. */
-static ucs_status_t ucp_mem_take(ucp_context_t *context, ucp_mem_t **mem_p, uint64_t *id_p)
+static ucs_status_t ucp_mem_take_place(ucp_context_t *context, ucp_mem_t **mem_p)
 {
     ucs_mutex_lock(&context->lock);
     ucp_mem_table_t *table = context->mappings;
@@ -97,7 +87,6 @@ static ucs_status_t ucp_mem_take(ucp_context_t *context, ucp_mem_t **mem_p, uint
     if (status == UCS_OK) {
         table = context->mappings;
         *mem_p = table->free;
-        *id_p = ++table->serial << UCP_MEM_PLACE_BITS | table->free->place;
         table->free = table->free->next_free;
     }
     ucs_mutex_unlock(&context->lock);
@@ -256,11 +245,11 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
         return UCS_ERR_INVALID_PARAM;
     }
     if (wish.memory_type != UCS_MEMORY_TYPE_HOST && wish.memory_type != UCS_MEMORY_TYPE_UNKNOWN) {
-        return ucp_request_refuse_memory_type(
-            &(ucp_request_param_t){.memory_type = wish.memory_type});
+        return ucp_refuse_memory_type(wish.memory_type);
     }
-    ucs_status_t status = ucp_mem_take(context, &mem, &id);
-    if (status != UCS_OK) {
+    /* The rest of an id is random, so that no key can be worked out from another. */
+    ucs_status_t status = ucs_random_id(&id);
+    if (status != UCS_OK || (status = ucp_mem_take_place(context, &mem)) != UCS_OK) {
         return status;
     }
 
@@ -281,7 +270,7 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
     if (mem->range.length != 0) {
         ucp_mem_register(mem, wish.prot);
     }
-    atomic_store(&mem->id, id);
+    atomic_store(&mem->id, id << UCP_MEM_PLACE_BITS | mem->place);
     *memh_p = mem;
     return UCS_OK;
 }
@@ -294,7 +283,7 @@ ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h mem)
         return UCS_ERR_INVALID_PARAM;
     }
     while (atomic_load(&mem->pins) != 0) {
-        ucp_target_recall(mem);
+        ucp_target_revoke(mem);
         ucs_thread_yield();
     }
     ucp_mem_release(mem);

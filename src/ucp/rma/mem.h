@@ -1,11 +1,12 @@
 /*
  * Mapped memory. A key names a mapping by an id, whose low bits are its place in the context's
- * table. Places are never freed, so a worker finds and pins a mapping without a lock.
+ * table and the rest random. Places are never freed, so a worker finds and pins a mapping without a
+ * lock.
  */
 #ifndef UCP_MEM_H
 #define UCP_MEM_H
 
-#include <ucp/core/worker.h>
+#include <ucp/base/worker.h>
 
 typedef struct ucp_mem ucp_mem_t;
 typedef struct ucp_rkey ucp_rkey_t;

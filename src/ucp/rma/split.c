@@ -1,9 +1,7 @@
 /* Walking the two sides of a put or get together. */
 #include <ucp/rma/split.h>
 
-#include <ucp/core/request.h>
-#include <ucs/debug/log_def.h>
-#include <ucs/sys/math.h>
+#include <ucp/base/request.h>
 
 /* How many blocks a local entry has. */
 static size_t ucp_split_blocks(const ucp_split_t *split, size_t index)

@@ -2,7 +2,7 @@
 #ifndef UCP_SPLIT_H
 #define UCP_SPLIT_H
 
-#include <ucp/core/types.h>
+#include <ucp/base/types.h>
 
 /* A run of bytes that is unbroken at both ends. */
 typedef struct ucp_piece {

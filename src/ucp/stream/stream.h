@@ -2,10 +2,10 @@
 #ifndef UCP_STREAM_STREAM_H
 #define UCP_STREAM_STREAM_H
 
-#include <ucp/proto/recv.h>
+#include <ucp/proto/desc.h>
 
-void ucp_stream_on_whole(uct_conn_t *conn, const void *data, size_t length);
-void ucp_stream_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival);
+void ucp_stream_arrive(const ucp_arrival_t *arrival);
+void ucp_stream_on_filled(ucp_desc_t *desc);
 
 /* Gives waiting receives what there is. Once the endpoint has failed, that may be its status. */
 void ucp_stream_serve(ucp_ep_t *ep);

@@ -6,7 +6,7 @@
 #ifndef UCP_INDEX_H
 #define UCP_INDEX_H
 
-#include <ucp/core/types.h>
+#include <ucp/base/types.h>
 #include <ucs/datastruct/hash.h>
 #include <ucs/datastruct/list.h>
 

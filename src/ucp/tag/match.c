@@ -129,7 +129,7 @@ static ucp_posted_t *ucp_match_scan_posted(ucp_match_t *match, ucp_tag_t tag, si
     return NULL;
 }
 
-ucp_posted_t *ucp_match_find_posted(ucp_match_t *match, ucp_tag_t tag)
+ucp_posted_t *ucp_match_take_posted(ucp_match_t *match, ucp_tag_t tag)
 {
     bool more = false;
 
@@ -144,12 +144,6 @@ ucp_posted_t *ucp_match_find_posted(ucp_match_t *match, ucp_tag_t tag)
             posted = ucp_match_scan_posted(match, tag, SIZE_MAX, &more);
         }
     }
-    return posted;
-}
-
-ucp_posted_t *ucp_match_search_posted(ucp_match_t *match, ucp_tag_t tag)
-{
-    ucp_posted_t *posted = ucp_match_find_posted(match, tag);
     if (posted != NULL) {
         ucp_match_unpost(match, posted);
     }

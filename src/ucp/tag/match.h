@@ -8,28 +8,12 @@
 #ifndef UCP_MATCH_H
 #define UCP_MATCH_H
 
+#include <ucp/proto/desc.h>
 #include <ucp/tag/index.h>
-#include <ucs/datastruct/mpool.h>
 
 enum {
     UCP_MATCH_INDEX_MAX = 8
 };
-
-/* A waiting receive. */
-typedef struct ucp_posted {
-    ucs_list_link_t link; /* In the queue, and then in an index. */
-    ucp_tag_t tag;
-    ucp_tag_t mask;
-    uint64_t order; /* Zero until it is indexed. */
-} ucp_posted_t;
-
-/* A waiting message. */
-typedef struct ucp_unexpected {
-    ucs_list_link_t link;
-    ucp_tag_t tag;
-    ucs_list_link_t member;     /* Of the first index, or with a null `next`. */
-    struct ucp_match_ref *refs; /* One for each other index that has it. */
-} ucp_unexpected_t;
 
 /* An index of the messages from the oldest to `last`. */
 typedef struct ucp_match_view {
@@ -74,10 +58,8 @@ static inline void ucp_match_post(ucp_match_t *match, ucp_posted_t *posted, ucp_
 void ucp_match_unpost(ucp_match_t *match, ucp_posted_t *posted);
 /* For tearing down: puts every waiting receive in `posted`, in no order. */
 void ucp_match_unindex_posted(ucp_match_t *match);
-/* The oldest receive that wants this tag, left in the queue, or NULL. */
-ucp_posted_t *ucp_match_find_posted(ucp_match_t *match, ucp_tag_t tag);
-/* The same, taken out of it. */
-ucp_posted_t *ucp_match_search_posted(ucp_match_t *match, ucp_tag_t tag);
+/* Takes the oldest receive that wants this tag out of the queue, or returns NULL. */
+ucp_posted_t *ucp_match_take_posted(ucp_match_t *match, ucp_tag_t tag);
 
 /* The oldest receive of all, left in the queue, if it wants this tag and nothing is indexed. */
 static inline ucp_posted_t *ucp_match_oldest_posted(const ucp_match_t *match, ucp_tag_t tag)
@@ -86,17 +68,6 @@ static inline ucp_posted_t *ucp_match_oldest_posted(const ucp_match_t *match, uc
     bool wanted = match->posted_index_count == 0 && !ucs_list_is_empty(&match->posted) &&
                   ucp_match_tags(tag, oldest->tag, oldest->mask);
     return ucs_likely(wanted) ? oldest : NULL;
-}
-
-/* Takes the oldest receive that wants this tag out of the queue, or returns NULL. */
-static inline ucp_posted_t *ucp_match_take_posted(ucp_match_t *match, ucp_tag_t tag)
-{
-    ucp_posted_t *oldest = ucp_match_oldest_posted(match, tag);
-    if (oldest == NULL) {
-        return ucp_match_search_posted(match, tag);
-    }
-    ucs_list_del(&oldest->link);
-    return oldest;
 }
 
 static inline void ucp_match_keep(ucp_match_t *match, ucp_unexpected_t *message, ucp_tag_t tag)

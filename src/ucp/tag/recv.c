@@ -1,163 +1,120 @@
 /* Receiving tagged messages: the public calls, and what happens when one arrives. */
 #include <ucp/tag/tag.h>
 
-#include <ucp/proto/desc.h>
-#include <ucp/proto/flow.h>
-#include <ucp/rndv/rndv.h>
-#include <ucs/sys/copy.h>
-
 static inline ucp_request_t *ucp_tag_matched(ucp_posted_t *posted, ucp_tag_t tag, size_t length)
 {
-    ucp_request_t *req = ucs_container_of(posted, ucp_request_t, recv.posted);
+    ucp_request_t *req = ucs_container_of(posted, ucp_request_t, posted);
     req->flags &= ~UCP_REQUEST_POSTED;
-    req->recv.info = (ucp_tag_recv_info_t){.sender_tag = tag, .length = length};
+    req->info = (ucp_tag_recv_info_t){.sender_tag = tag, .length = length};
     return req;
 }
 
-static void ucp_tag_on_filled(UCS_V_UNUSED void *request, ucs_status_t status, void *desc)
-{
-    ucp_desc_filled(desc, status);
-}
-
-static void ucp_tag_deliver(ucp_lane_t *lane, const ucp_arrival_t *arrival, ucp_request_t *req)
-{
-    if (req != NULL) {
-        ucp_recv_begin(req, lane, arrival);
-        ucp_request_drop(req, UCS_OK);
-        return;
-    }
-
-    bool announced = arrival->envelope.flags & UCP_ENVELOPE_RNDV;
-    ucp_desc_t *desc = ucp_desc_create(lane, arrival, announced ? 0 : arrival->envelope.length, 1);
-    if (desc != NULL) {
-        ucp_match_keep(&lane->worker->match, &desc->unexpected, arrival->envelope.word);
-        if (!announced) {
-            ucp_desc_fill(desc, lane, arrival, ucp_tag_on_filled);
-        }
-    }
-}
-
-void ucp_tag_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival)
+void ucp_tag_arrive(const ucp_arrival_t *arrival)
 {
     const ucp_envelope_t *envelope = &arrival->envelope;
+    ucp_match_t *match = arrival->lane->worker->tag;
+    bool announced = envelope->flags & UCP_ENVELOPE_RNDV;
+    ucp_desc_t *desc;
 
-    ucp_posted_t *posted = ucp_match_take_posted(&lane->worker->match, envelope->word);
-    ucp_tag_deliver(lane, arrival,
-                    posted != NULL ? ucp_tag_matched(posted, envelope->word, envelope->length)
-                                   : NULL);
-}
-
-static UCS_F_NOINLINE void ucp_tag_deliver_whole(ucp_lane_t *lane, ucp_tag_t tag, const void *data,
-                                                 size_t length, ucp_request_t *req)
-{
-    ucp_arrival_t arrival = ucp_arrival_whole(UCP_ID_TAG, tag, data, length);
-    ucp_tag_deliver(lane, &arrival, req);
-}
-
-static UCS_F_NOINLINE void ucp_tag_on_any_whole(uct_conn_t *conn, const void *data, size_t length)
-{
-    ucp_tag_t tag;
-    ucp_lane_t *lane = ucp_recv_control(conn, data, length, &tag, sizeof(tag));
-
-    data = (const ucp_tag_t *)data + 1;
-    length -= sizeof(tag);
-    if (ucs_unlikely(lane == NULL || !ucp_flow_charge(lane, length))) {
-        return;
-    }
-
-    ucp_posted_t *posted = ucp_match_take_posted(&lane->worker->match, tag);
-    ucp_request_t *req = posted != NULL ? ucp_tag_matched(posted, tag, length) : NULL;
-    if (ucs_unlikely(req == NULL || length > req->dt.length)) {
-        ucp_tag_deliver_whole(lane, tag, data, length, req);
-    } else if (ucs_likely(req->dt.kind == UCP_DATATYPE_CONTIG)) {
-        if (conn->fetched) {
-            ucs_copy_fetched(req->dt.buffer, data, length);
-        } else {
-            ucs_copy(req->dt.buffer, data, length);
+    ucp_posted_t *posted = ucp_match_take_posted(match, envelope->word);
+    if (posted != NULL) {
+        ucp_request_t *req = ucp_tag_matched(posted, envelope->word, envelope->length);
+        ucp_trace_request(req, "matched");
+        ucp_recv_begin(req, arrival);
+        ucp_request_unref(req, UCS_OK);
+    } else if ((desc = ucp_desc_create(arrival, announced ? 0 : envelope->length, 1)) != NULL) {
+        ucp_match_keep(match, &desc->unexpected, envelope->word);
+        if (!announced) {
+            ucp_desc_fill(desc, arrival);
         }
-        ucp_request_complete(req, UCS_OK);
-    } else {
-        ucp_request_drop(req, ucp_dt_unpack(&req->dt, data, length));
     }
 }
 
-/* A small message for the oldest receive takes a path with no calls in it. */
+static UCS_F_NOINLINE void ucp_tag_copy_and_end(ucp_request_t *req, const void *data)
+{
+    ucs_copy(req->dt.buffer, data, req->info.length);
+    ucp_request_end(req, UCS_OK);
+}
+
+/* A message for the oldest receive goes straight to it. A small one takes a path with no calls. */
 void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
 {
-    ucp_lane_t *lane = conn->owner;
+    const ucp_lane_t *lane = conn->owner;
+    ucp_peer_t *peer = lane->source;
     size_t payload = length - sizeof(ucp_tag_t);
     ucp_tag_t tag;
 
-    if (ucs_likely(payload <= UCS_COPY_SMALL && lane->trusted &&
-                   ucp_flow_is_ample(lane, payload))) {
+    if (ucs_likely(length >= sizeof(tag) && peer != NULL &&
+                   ucp_flow_is_ample(&peer->flow, payload))) {
         memcpy(&tag, data, sizeof(tag));
-        ucp_posted_t *posted = ucp_match_oldest_posted(&lane->worker->match, tag);
-        ucp_request_t *req = ucs_container_of(posted, ucp_request_t, recv.posted);
+        ucp_posted_t *posted = ucp_match_oldest_posted(lane->worker->tag, tag);
+        ucp_request_t *req = ucs_container_of(posted, ucp_request_t, posted);
         if (ucs_likely(posted != NULL && req->dt.kind == UCP_DATATYPE_CONTIG &&
                        payload <= req->dt.length)) {
-            lane->granted -= ucp_flow_cost(payload);
+            peer->flow.rx_credit -= ucp_flow_cost(payload);
             ucs_list_del(&posted->link);
             ucp_tag_matched(posted, tag, payload);
-            ucs_copy_small(req->dt.buffer, (const ucp_tag_t *)data + 1, payload);
-            ucp_request_end(req, UCS_OK);
+            if (ucs_likely(payload <= UCS_COPY_SMALL)) {
+                ucs_copy_small(req->dt.buffer, (const ucp_tag_t *)data + 1, payload);
+                ucp_request_end(req, UCS_OK);
+            } else {
+                ucp_tag_copy_and_end(req, (const ucp_tag_t *)data + 1);
+            }
             return;
         }
     }
-    ucp_tag_on_any_whole(conn, data, length);
+    ucp_recv_on_whole(conn, data, length, UCP_ID_TAG);
 }
 
-/* Receives a message that is in no queue any more, and ends the posting call. */
-static ucs_status_ptr_t ucp_tag_take(ucp_request_t *req, ucp_desc_t *desc,
-                                     const ucp_request_param_t *param)
+/* Gives a receive the message that was probed, or the oldest that matches, or else queues it. */
+static ucs_status_t ucp_tag_post(ucp_request_t *req, ucp_tag_t tag, ucp_tag_t mask,
+                                 ucp_desc_t *probed, const ucp_request_param_t *param)
 {
-    req->recv.info =
+    ucp_match_t *match = req->worker->tag;
+    ucp_desc_t *desc = probed != NULL ? probed : (ucp_desc_t *)ucp_match_find(match, tag, mask);
+
+    if ((param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) &&
+        (desc == NULL || desc->fill != NULL ||
+         (desc->envelope.flags & (UCP_ENVELOPE_RNDV | UCP_ENVELOPE_SYNC)))) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+    if (desc == NULL) {
+        req->flags |= UCP_REQUEST_POSTED;
+        ucp_request_ref(req);
+        ucp_match_post(match, &req->posted, tag, mask);
+        return UCS_OK;
+    }
+
+    if (probed != NULL) {
+        ucs_list_del(&desc->unexpected.link);
+    } else {
+        ucp_match_remove(match, &desc->unexpected);
+    }
+    req->info =
         (ucp_tag_recv_info_t){.sender_tag = desc->envelope.word, .length = desc->envelope.length};
     ucp_desc_receive(desc, req);
     ucp_desc_free(desc);
-    if (req->holds == 1 && (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
-        *param->recv_info.tag_info = req->recv.info;
+    if (req->refcount == 1 && (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
+        *param->recv_info.tag_info = req->info;
     }
-    return ucp_request_return(req, UCS_OK, param);
-}
-
-static bool ucp_tag_is_here(const ucp_desc_t *desc)
-{
-    return desc != NULL && desc->fill == NULL &&
-           !(desc->envelope.flags & (UCP_ENVELOPE_RNDV | UCP_ENVELOPE_SYNC));
-}
-
-/* Ends a posting call that may have a message to take. */
-static ucs_status_ptr_t ucp_tag_search(ucp_request_t *req, ucp_tag_t tag, ucp_tag_t mask,
-                                       const ucp_request_param_t *param)
-{
-    ucp_match_t *match = &req->worker->match;
-    ucp_desc_t *desc = match->depth != 0 ? (ucp_desc_t *)ucp_match_find(match, tag, mask) : NULL;
-
-    if ((param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) && !ucp_tag_is_here(desc)) {
-        return ucp_request_return(req, UCS_ERR_NO_RESOURCE, param);
-    }
-    if (desc != NULL) {
-        ucp_match_remove(match, &desc->unexpected);
-        return ucp_tag_take(req, desc, param);
-    }
-    req->flags |= UCP_REQUEST_POSTED;
-    ucp_match_post(match, &req->recv.posted, tag, mask);
-    return req + 1;
+    return UCS_OK;
 }
 
 static UCS_F_NOINLINE ucs_status_ptr_t ucp_tag_recv_any(ucp_worker_h worker, void *buffer,
                                                         size_t count, ucp_tag_t tag, ucp_tag_t mask,
+                                                        ucp_desc_t *probed,
                                                         const ucp_request_param_t *param)
 {
-    ucs_status_ptr_t result = UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
-
     ucp_worker_enter(worker);
     ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV);
-    if (ucs_likely(req != NULL)) {
-        ucs_status_t status = ucp_request_start_dt(req, buffer, count, false, param);
-        result = ucs_likely(status == UCS_OK) ? ucp_tag_search(req, tag, mask, param)
-                                              : ucp_request_return(req, status, param);
+    ucs_status_t status =
+        req != NULL ? ucp_param_start_dt(param, &req->dt, buffer, count, false) : UCS_ERR_NO_MEMORY;
+    if (ucs_likely(status == UCS_OK)) {
+        ucp_trace_request(req, "receive of %zu bytes, tag 0x%llx", req->dt.length,
+                          (unsigned long long)tag);
+        status = ucp_tag_post(req, tag, mask, probed, param);
     }
+    ucs_status_ptr_t result = ucp_request_return(req, status, param);
     ucp_worker_leave(worker);
     return result;
 }
@@ -171,17 +128,17 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_recv(ucp_worker_h worker, vo
     ucp_datatype_t datatype = ucp_param_datatype(param);
     size_t length;
 
-    if (ucs_unlikely(worker->threaded || worker->match.depth != 0 ||
+    if (ucs_unlikely(worker->slow_paths || worker->tag->depth != 0 ||
                      worker->requests.freelist == NULL ||
                      (param->op_attr_mask &
                       (UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | UCP_OP_ATTR_FIELD_MEMORY_TYPE)) ||
                      !ucp_dt_is_contig(datatype) ||
                      __builtin_mul_overflow(datatype >> UCP_DATATYPE_SHIFT, count, &length))) {
-        return ucp_tag_recv_any(worker, buffer, count, tag, mask, param);
+        return ucp_tag_recv_any(worker, buffer, count, tag, mask, NULL, param);
     }
     ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV | UCP_REQUEST_POSTED);
     ucp_dt_start_contig(&req->dt, buffer, length);
-    ucp_match_post(&worker->match, &req->recv.posted, tag, mask);
+    ucp_match_post(worker->tag, &req->posted, tag, mask);
     return req + 1;
 }
 
@@ -215,14 +172,14 @@ ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t
                                    int remove, ucp_tag_recv_info_t *info)
 {
     ucp_worker_enter(worker);
-    ucp_desc_t *desc = (ucp_desc_t *)ucp_match_find(&worker->match, tag, tag_mask);
+    ucp_desc_t *desc = (ucp_desc_t *)ucp_match_find(worker->tag, tag, tag_mask);
     if (desc != NULL) {
         *info = (ucp_tag_recv_info_t){.sender_tag = desc->envelope.word,
                                       .length = desc->envelope.length};
     }
     if (desc != NULL && remove) {
-        ucp_match_remove(&worker->match, &desc->unexpected);
-        ucs_list_add_tail(&worker->lent, &desc->unexpected.link);
+        ucp_match_remove(worker->tag, &desc->unexpected);
+        ucs_list_add_tail(&worker->proto->user_descs, &desc->unexpected.link);
     }
     ucp_worker_leave(worker);
     return desc;
@@ -231,25 +188,7 @@ ucp_tag_message_h ucp_tag_probe_nb(ucp_worker_h worker, ucp_tag_t tag, ucp_tag_t
 ucs_status_ptr_t ucp_tag_msg_recv_nbx(ucp_worker_h worker, void *buffer, size_t count,
                                       ucp_tag_message_h message, const ucp_request_param_t *param)
 {
-    ucs_status_ptr_t result = UCS_STATUS_PTR(UCS_ERR_NO_MEMORY);
-
-    ucp_worker_enter(worker);
-    ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV);
-    if (req != NULL) {
-        ucs_status_t status = ucp_request_start_dt(req, buffer, count, false, param);
-        if (status == UCS_OK && (param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) &&
-            !ucp_tag_is_here(message)) {
-            status = UCS_ERR_NO_RESOURCE;
-        }
-        if (status == UCS_OK) {
-            ucs_list_del(&message->unexpected.link);
-            result = ucp_tag_take(req, message, param);
-        } else {
-            result = ucp_request_return(req, status, param);
-        }
-    }
-    ucp_worker_leave(worker);
-    return result;
+    return ucp_tag_recv_any(worker, buffer, count, message->envelope.word, 0, message, param);
 }
 
 ucs_status_ptr_t ucp_tag_msg_recv_nb(ucp_worker_h worker, void *buffer, size_t count,
@@ -261,14 +200,20 @@ ucs_status_ptr_t ucp_tag_msg_recv_nb(ucp_worker_h worker, void *buffer, size_t c
     return ucp_tag_msg_recv_nbx(worker, buffer, count, message, &param);
 }
 
+void ucp_tag_cancel(ucp_request_t *req)
+{
+    ucp_match_unpost(req->worker->tag, &req->posted);
+    ucp_request_unref(ucp_tag_matched(&req->posted, 0, 0), UCS_ERR_CANCELED);
+}
+
 void ucp_tag_cleanup(ucp_worker_t *worker)
 {
-    ucp_match_t *match = &worker->match;
+    ucp_match_t *match = worker->tag;
 
     ucp_match_unindex_posted(match);
     while (!ucs_list_is_empty(&match->posted)) {
-        ucp_request_drop(ucs_list_extract_head(&match->posted, ucp_request_t, recv.posted.link),
-                         UCS_ERR_CANCELED);
+        ucp_request_unref(ucs_list_extract_head(&match->posted, ucp_request_t, posted.link),
+                          UCS_ERR_CANCELED);
     }
     while (!ucs_list_is_empty(&match->unexpected)) {
         ucp_desc_t *desc = ucs_list_head(&match->unexpected, ucp_desc_t, unexpected.link);

@@ -6,9 +6,8 @@ static UCS_F_NOINLINE ucs_status_ptr_t ucp_tag_send_general(ucp_ep_h ep, const v
                                                             unsigned flags,
                                                             const ucp_request_param_t *param)
 {
-    ucp_message_t message = {
-        .kind = UCP_ID_TAG, .flags = flags, .word = tag, .buffer = buffer, .count = count};
-    return ucp_send(ep, &message, param);
+    ucp_message_t message = {.kind = UCP_ID_TAG, .flags = flags, .word = tag};
+    return ucp_send(ep, &message, buffer, count, param);
 }
 
 static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_send(ucp_ep_h ep, const void *buffer,

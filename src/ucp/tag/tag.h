@@ -2,10 +2,12 @@
 #ifndef UCP_TAG_TAG_H
 #define UCP_TAG_TAG_H
 
-#include <ucp/proto/recv.h>
+#include <ucp/tag/match.h>
 
 void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length);
-void ucp_tag_arrive(ucp_lane_t *lane, const ucp_arrival_t *arrival);
+void ucp_tag_arrive(const ucp_arrival_t *arrival);
+/* Cancels a receive that is UCP_REQUEST_POSTED. */
+void ucp_tag_cancel(ucp_request_t *req);
 /* Cancels the waiting receives and drops the waiting messages, once the lanes are closed. */
 void ucp_tag_cleanup(ucp_worker_t *worker);
 

@@ -1,34 +1,16 @@
 /* Packing, checking and searching worker addresses. */
 #include <ucp/wireup/address.h>
 
-#include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
 
-#include <stddef.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define UCP_ADDRESS_MAGIC "Wft"
-
-/* FNV-1a. */
-static uint32_t ucp_address_hash(const void *data, size_t length)
-{
-    uint32_t hash = 2166136261u;
-    for (size_t i = 0; i < length; i++) {
-        hash = (hash ^ ((const uint8_t *)data)[i]) * 16777619u;
-    }
-    return hash;
-}
 
 uint64_t ucp_address_check(const uint8_t *address, size_t length)
 {
     size_t start = offsetof(ucp_address_header_t, uuid);
-    return ucp_address_hash(address + start, length - start);
-}
-
-uint32_t ucp_transport_id(const uct_tl_t *tl)
-{
-    return ucp_address_hash(tl->name, strlen(tl->name)) | 1;
+    return ucp_wire_hash(address + start, length - start);
 }
 
 ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
@@ -36,8 +18,8 @@ ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
     uint8_t bytes[UCP_ADDRESS_MAX];
     size_t length = sizeof(ucp_address_header_t);
 
-    for (unsigned i = 0; i < worker->port_count; i++) {
-        const ucp_port_t *port = &worker->ports[i];
+    for (unsigned i = 0; i < worker->conn->port_count; i++) {
+        const ucp_port_t *port = &worker->conn->ports[i];
         ucp_address_entry_t entry = {.transport = port->transport,
                                      .length = port->uct->address_length,
                                      .bootstrap_only = !port->selected};
@@ -150,22 +132,4 @@ ucs_status_t ucp_worker_address_query(ucp_address_t *address, ucp_worker_address
         attr->worker_uid = ucp_address_header(address).uuid;
     }
     return UCS_OK;
-}
-
-ucs_status_t ucp_worker_get_address(ucp_worker_h worker, ucp_address_t **address_p,
-                                    size_t *address_length_p)
-{
-    ucp_worker_attr_t attr = {.field_mask = UCP_WORKER_ATTR_FIELD_ADDRESS};
-
-    ucs_status_t status = ucp_worker_query(worker, &attr);
-    if (status == UCS_OK) {
-        *address_p = attr.address;
-        *address_length_p = attr.address_length;
-    }
-    return status;
-}
-
-void ucp_worker_release_address(UCS_V_UNUSED ucp_worker_h worker, ucp_address_t *address)
-{
-    free(address);
 }

@@ -2,11 +2,7 @@
 #ifndef UCP_ADDRESS_H
 #define UCP_ADDRESS_H
 
-#include <ucp/core/worker.h>
-#include <ucp/proto/wire.h>
-
-/* A transport's name in addresses and wireup messages. Never zero. */
-uint32_t ucp_transport_id(const uct_tl_t *tl);
+#include <ucp/conn/peer.h>
 
 /* What belongs in the header's `check`. */
 uint64_t ucp_address_check(const uint8_t *address, size_t length);

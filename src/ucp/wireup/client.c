@@ -1,13 +1,10 @@
 /*
  * A client's endpoint. It dials a listener and sends CONNECT, and what is posted meanwhile waits in
- * that lane. The server's ACCEPT has a worker address, and from there wireup goes on as usual, with
- * the dialled lane as one more choice.
+ * a peer with no address. The server's ACCEPT has a worker address, and from there wireup goes on
+ * as usual, with the dialled lane as one more choice.
  */
 #include <ucp/wireup/wireup.h>
 
-#include <ucp/core/ep.h>
-#include <ucs/debug/log_def.h>
-#include <ucs/sys/math.h>
 #include <ucs/sys/sock.h>
 
 #include <stdlib.h>
@@ -15,9 +12,9 @@
 ucp_port_t *ucp_dial_port(ucp_worker_t *worker, unsigned rank)
 {
     /* Selected ports come first, and of those the slowest, as the likeliest to be everywhere. */
-    for (unsigned i = 2 * worker->port_count; i-- > 0;) {
-        ucp_port_t *port = &worker->ports[i % worker->port_count];
-        if (port->uct->tl->dial != NULL && port->selected == (i >= worker->port_count) &&
+    for (unsigned i = 2 * worker->conn->port_count; i-- > 0;) {
+        ucp_port_t *port = &worker->conn->ports[i % worker->conn->port_count];
+        if (port->uct->tl->dial != NULL && port->selected == (i >= worker->conn->port_count) &&
             rank-- == 0) {
             return port;
         }
@@ -49,6 +46,15 @@ ucs_status_t ucp_dial_no_transport(const ucs_sock_addr_t *address)
     return UCS_ERR_INVALID_ADDR;
 }
 
+ucp_ep_t *ucp_dial_new_ep(ucp_peer_t *peer, uint32_t id)
+{
+    ucp_ep_t *ep = ucp_ep_new(peer, id, id ^ 1, sizeof(ucp_dial_t));
+    if (ep != NULL) {
+        ep->dial = (ucp_dial_t *)(ep + 1);
+    }
+    return ep;
+}
+
 static ucs_status_t ucp_client_dial(ucp_worker_t *worker, const ucp_ep_params_t *params,
                                     ucp_lane_t *lane)
 {
@@ -64,7 +70,7 @@ static ucs_status_t ucp_client_dial(ucp_worker_t *worker, const ucp_ep_params_t 
     for (unsigned rank = 0; (port = ucp_dial_port(worker, rank)) != NULL; rank++) {
         status = port->uct->tl->dial(port->uct, &params->sockaddr, local, &conn);
         if (status == UCS_OK) {
-            ucp_lane_open(lane, port, conn);
+            ucp_lane_open(lane, port, conn, UCP_LANE_OPEN);
         }
         if (status != UCS_ERR_NO_DEVICE) {
             return status;
@@ -80,21 +86,25 @@ ucs_status_t ucp_client_create(ucp_worker_t *worker, const ucp_ep_params_t *para
         return status;
     }
 
-    uint32_t id = ucp_ep_next_own_id(worker);
-    ucp_lane_t *lane = ucp_lane_allocate();
-    ucp_ep_t *ep = lane != NULL ? ucp_ep_new(worker, NULL, id, id | 1, true) : NULL;
-    status = ep != NULL ? ucp_client_dial(worker, params, lane) : UCS_ERR_NO_MEMORY;
+    ucp_wired_t *wired = ucp_wireup_allocate();
+    ucp_peer_t *peer = wired != NULL ? ucp_peer_new(worker) : NULL;
+    ucp_ep_t *ep = peer != NULL ? ucp_dial_new_ep(peer, ucp_ep_next_own_id(worker)) : NULL;
+    status = ep != NULL ? ucp_client_dial(worker, params, &wired->lane) : UCS_ERR_NO_MEMORY;
     if (status != UCS_OK) {
-        ucp_lane_release(lane);
+        free(wired);
         if (ep != NULL) {
             ucp_ep_free(ep);
+        }
+        if (peer != NULL) {
+            ucp_peer_collect(peer);
         }
         return status;
     }
 
-    ep->dial->lane = lane;
+    ucp_lane_t *lane = &wired->lane;
+    ep->dial->wired = wired;
     ep->dial->client = true;
-    lane->dial_ep = ep;
+    wired->dial_ep = ep;
     lane->port->uct->tl->conn_sockaddrs(lane->conn, &ep->dial->local, &ep->dial->remote);
     memcpy(&ep->dial->remote, params->sockaddr.addr,
            ucs_min((size_t)params->sockaddr.addrlen, sizeof(ep->dial->remote)));
@@ -103,60 +113,51 @@ ucs_status_t ucp_client_create(ucp_worker_t *worker, const ucp_ep_params_t *para
                    (params->flags & UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID);
     ucp_wireup_t connect = {.kind = UCP_WIREUP_CONNECT,
                             .ep_id = ep->remote_id,
-                            .client_id = send_id ? worker->client_id : 0};
-    ucp_wireup_tell(lane, connect, NULL, NULL);
-    ucp_worker_rouse(worker);
+                            .client_id = send_id ? worker->wireup->client_id : 0};
+    ucp_wireup_send(lane, connect, NULL);
     *ep_p = ep;
     return UCS_OK;
 }
 
-void ucp_client_on_accept(ucp_lane_t *lane, const ucp_wireup_message_t *message)
+void ucp_client_on_accept(ucp_worker_t *worker, const ucp_wireup_message_t *message)
 {
-    /* It comes by the dialled lane and by the server's main one. The first counts. */
-    ucp_ep_t *ep = ucp_ep_find(lane->worker, NULL, message->header.ep_id);
-    if (ep == NULL || ep->status != UCS_OK || ep->dial->lane == NULL) {
+    /* It comes by the dialled lane and by the one that the server sends by. The first counts. */
+    ucp_ep_t *ep = ucp_ep_find(worker, NULL, message->header.ep_id);
+    if (ep == NULL || ep->status != UCS_OK || ep->dial->wired == NULL) {
         return;
     }
 
-    ucp_lane_t *dialled = ep->dial->lane;
-    ucp_peer_t *peer = ucp_peer_get(lane->worker, message->address);
+    ucp_lane_t *dialled = &ep->dial->wired->lane;
+    ucp_peer_t *peer = ucp_wireup_get_peer(worker, message->address);
     if (peer == NULL || (dialled->peer != NULL && dialled->peer != peer)) {
-        ucp_lane_fail(dialled, peer == NULL ? UCS_ERR_NO_MEMORY : UCS_ERR_CONNECTION_RESET);
+        ucp_lane_end(dialled, peer == NULL ? UCS_ERR_NO_MEMORY : UCS_ERR_CONNECTION_RESET);
         return;
     }
 
-    bool moved = message->header.flags & UCP_WIREUP_MOVED;
-    ucp_ep_attach(ep, peer);
-    if (!moved) {
-        ucp_peer_bind(peer, dialled);
+    ucp_ep_move(ep, peer, message->header.ep_id);
+    if (message->header.flags & UCP_WIREUP_MOVED) {
+        ucp_dial_close(ep);
+    } else {
+        ucp_lane_bind(dialled, peer);
         dialled->port->uct->tl->conn_sockaddrs(dialled->conn, &ep->dial->local, &ep->dial->remote);
     }
-    if (ucp_wireup_connect(peer) != UCS_OK) {
-        ucp_lane_fail(dialled, peer->status);
-        return;
-    }
-    ucp_lane_transfer(dialled, peer->main);
-    if (moved) {
-        ucp_dial_close(ep);
-    } else if (dialled->vital && dialled != peer->main) {
-        ucp_lane_set_state(dialled, UCP_LANE_READY);
-    }
+    ucp_ep_connect(ep);
 }
 
 void ucp_dial_close(ucp_ep_t *ep)
 {
-    ucp_lane_t *lane = ep->dial->lane;
+    ucp_wired_t *wired = ep->dial->wired;
 
-    if (lane == NULL) {
+    if (wired == NULL) {
         return;
     }
-    ep->dial->lane = NULL;
-    lane->dial_ep = NULL;
+    ep->dial->wired = NULL;
+    wired->dial_ep = NULL;
 
     /* Only the client closes it, so that the server never loses a lane that it has just chosen. */
-    if (ep->peer == NULL) {
-        ucp_lane_fail(lane, UCS_ERR_CANCELED);
-    } else if (ep->dial->client && !lane->vital) {
-        ucp_wireup_tell_last(lane, UCP_WIREUP_HANG_UP);
+    if (ep->peer->address == NULL) {
+        ucp_lane_end(&wired->lane, UCS_ERR_CANCELED);
+    } else if (ep->dial->client && !wired->lane.was_ready && &wired->lane != ep->peer->lane) {
+        ucp_wireup_send_last(&wired->lane, UCP_WIREUP_HANG_UP);
     }
 }

@@ -1,9 +1,6 @@
 /* Listeners, connection requests, and the endpoints that a server makes from them. */
 #include <ucp/wireup/wireup.h>
 
-#include <ucp/core/ep.h>
-#include <ucs/debug/log_def.h>
-
 #include <stdlib.h>
 
 struct ucp_listener {
@@ -25,7 +22,7 @@ struct ucp_conn_request {
     bool borrowed, returned;
     ucs_status_t outcome;
 
-    ucp_lane_t *lane; /* NULL once the client has gone. */
+    ucp_wired_t *wired; /* NULL once the client has gone. */
     ucp_wireup_t connect;
     struct sockaddr_storage local;
     struct sockaddr_storage remote;
@@ -66,7 +63,7 @@ static ucs_status_t ucp_listener_open(ucp_listener_h listener, const ucs_sock_ad
     if (listener->count == 0) {
         return ucp_dial_no_transport(address);
     }
-    ucs_list_add_tail(&listener->worker->listeners, &listener->link);
+    ucs_list_add_tail(&listener->worker->wireup->listeners, &listener->link);
     return UCS_OK;
 }
 
@@ -102,16 +99,16 @@ ucs_status_t ucp_listener_create(ucp_worker_h worker, const ucp_listener_params_
 void ucp_listener_destroy(ucp_listener_h listener)
 {
     ucp_worker_t *worker = listener->worker;
-    ucp_lane_t *lane;
+    ucp_wired_t *wired;
 
     ucp_worker_enter(worker);
     for (unsigned i = 0; i < listener->count; i++) {
         listener->acceptors[i]->port->tl->acceptor_close(listener->acceptors[i]);
     }
-    ucs_list_for_each (lane, &worker->lanes, link) {
-        if (lane->listener == listener) {
-            lane->listener = NULL;
-            ucp_wireup_tell_last(lane, UCP_WIREUP_REJECT);
+    ucs_list_for_each (wired, &worker->conn->lanes, lane.link) {
+        if (wired->listener == listener) {
+            wired->listener = NULL;
+            ucp_wireup_send_last(&wired->lane, UCP_WIREUP_REJECT);
         }
     }
     ucs_list_del(&listener->link);
@@ -130,10 +127,10 @@ ucs_status_t ucp_listener_query(ucp_listener_h listener, ucp_listener_attr_t *at
 /* Ends the listener's part in a request, and turns the client away if `status` is an error. */
 static void ucp_conn_request_end(ucp_conn_request_h request, ucs_status_t status)
 {
-    if (request->lane != NULL) {
-        request->lane->conn_request = NULL;
+    if (request->wired != NULL) {
+        request->wired->conn_request = NULL;
         if (status != UCS_OK) {
-            ucp_wireup_tell_last(request->lane, UCP_WIREUP_REJECT);
+            ucp_wireup_send_last(&request->wired->lane, UCP_WIREUP_REJECT);
         }
     }
     ucs_list_del(&request->link);
@@ -147,11 +144,11 @@ static void ucp_conn_request_end(ucp_conn_request_h request, ucs_status_t status
     }
 }
 
-void ucp_listener_forget_lane(ucp_lane_t *lane)
+void ucp_listener_forget_lane(ucp_wired_t *wired)
 {
-    if (lane->conn_request != NULL) {
-        lane->conn_request->lane = NULL;
-        lane->conn_request = NULL;
+    if (wired->conn_request != NULL) {
+        wired->conn_request->wired = NULL;
+        wired->conn_request = NULL;
     }
 }
 
@@ -160,10 +157,10 @@ void ucp_listener_cleanup(ucp_worker_t *worker)
     ucp_listener_h listener, next_listener;
     ucp_conn_request_h request, next_request;
 
-    ucs_list_for_each_safe (listener, next_listener, &worker->listeners, link) {
+    ucs_list_for_each_safe (listener, next_listener, &worker->wireup->listeners, link) {
         ucp_listener_destroy(listener);
     }
-    ucs_list_for_each_safe (request, next_request, &worker->conn_requests, link) {
+    ucs_list_for_each_safe (request, next_request, &worker->wireup->conn_requests, link) {
         ucp_conn_request_end(request, UCS_OK);
     }
 }
@@ -173,7 +170,7 @@ unsigned ucp_listener_collect(ucp_worker_t *worker)
     ucp_conn_request_h request, next;
     unsigned count = 0;
 
-    ucs_list_for_each_safe (request, next, &worker->conn_requests, link) {
+    ucs_list_for_each_safe (request, next, &worker->wireup->conn_requests, link) {
         ucs_mutex_lock(&request->lock);
         bool returned = request->returned;
         ucs_mutex_unlock(&request->lock);
@@ -185,28 +182,29 @@ unsigned ucp_listener_collect(ucp_worker_t *worker)
     return count;
 }
 
-void ucp_listener_on_connect(ucp_lane_t *lane, const ucp_wireup_message_t *message)
+void ucp_listener_on_connect(ucp_wired_t *wired, const ucp_wireup_message_t *message)
 {
-    ucp_listener_h listener = lane->listener;
+    ucp_listener_h listener = wired->listener;
+    ucp_lane_t *lane = &wired->lane;
     ucp_worker_t *worker = lane->worker;
 
-    if (!ucp_ep_is_server_id(message->header.ep_id)) {
+    if (!ucs_test_all_flags(message->header.ep_id, UCP_EP_OWN_ID | 1)) {
         ucp_lane_refuse(lane, "a connection request with a malformed endpoint id");
         return;
     }
     ucp_conn_request_h request = calloc(1, sizeof(*request) + message->header.address_length);
     if (request == NULL) {
-        ucp_lane_fail(lane, ucp_no_memory("a connection request"));
+        ucp_lane_end(lane, ucp_no_memory("a connection request"));
         return;
     }
     request->worker = worker;
-    request->lane = lane;
+    request->wired = wired;
     request->connect = message->header;
     memcpy(request->address, message->address, message->header.address_length);
     lane->port->uct->tl->conn_sockaddrs(lane->conn, &request->local, &request->remote);
-    ucs_list_add_tail(&worker->conn_requests, &request->link);
-    lane->conn_request = request;
-    lane->listener = NULL;
+    ucs_list_add_tail(&worker->wireup->conn_requests, &request->link);
+    wired->conn_request = request;
+    wired->listener = NULL;
 
     ucp_ep_t *ep;
     if (listener->on_request.cb != NULL) {
@@ -243,17 +241,18 @@ static ucs_status_t ucp_server_new_ep(ucp_worker_t *worker, ucp_conn_request_h r
                                       ucp_ep_t **ep_p)
 {
     uint32_t id = request->connect.ep_id;
-    ucp_peer_t *peer = ucp_peer_get(worker, (const ucp_address_t *)request->address);
+    ucp_peer_t *peer = ucp_wireup_get_peer(worker, (const ucp_address_t *)request->address);
 
     if (peer != NULL && ucp_ep_find(worker, peer, id) != NULL) {
         ucs_error("a client asked for an endpoint that it has already; run the same release of "
                   "Weft on both ends");
         return UCS_ERR_ALREADY_EXISTS;
     }
-    ucp_ep_t *ep = peer != NULL ? ucp_ep_new(worker, peer, id, id ^ 1, true) : NULL;
+    ucp_ep_t *ep = peer != NULL ? ucp_dial_new_ep(peer, id) : NULL;
     if (ep == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
+    peer->flow.is_client = true;
     ep->dial->local = request->local;
     ep->dial->remote = request->remote;
     *ep_p = ep;
@@ -261,38 +260,39 @@ static ucs_status_t ucp_server_new_ep(ucp_worker_t *worker, ucp_conn_request_h r
 }
 
 /* Accepting by the listener's own worker, which has the lane that the client dialled. */
-static void ucp_server_accept_here(ucp_ep_t *ep, ucp_lane_t *dialled)
+static void ucp_server_accept_here(ucp_ep_t *ep, ucp_wired_t *dialled)
 {
     ucp_wireup_t accept = {.kind = UCP_WIREUP_ACCEPT, .ep_id = ep->remote_id};
     ucp_peer_t *peer = ep->peer;
 
-    ep->dial->lane = dialled;
+    ep->dial->wired = dialled;
     dialled->dial_ep = ep;
     dialled->unaccepted = false;
-    ucp_peer_bind(peer, dialled);
+    ucp_lane_bind(&dialled->lane, peer);
 
-    /* By the main lane too, so that it comes before this endpoint's messages. */
-    if (ucp_wireup_connect(peer) == UCS_OK) {
-        ucp_wireup_tell(peer->main, accept, NULL, NULL);
-        if (dialled != peer->main) {
-            ucp_wireup_tell(dialled, accept, NULL, NULL);
-        }
+    /* By the peer's own lane too, so that it comes before this endpoint's messages. */
+    ucp_wireup_connect(peer);
+    ucp_wireup_send_to_peer(peer, accept, NULL);
+    if (&dialled->lane != peer->lane && peer->status == UCS_OK) {
+        ucp_wireup_send(&dialled->lane, accept, NULL);
     }
 }
 
 /* Accepting by another worker, which has to reach the client by its address. */
 
-static void ucp_server_give_back(UCS_V_UNUSED void *req, ucs_status_t status, void *arg)
+static void ucp_server_give_back(ucp_conn_request_h request, ucs_status_t status)
 {
-    ucp_conn_request_h request = arg;
-
     ucs_mutex_lock(&request->lock);
     ucp_worker_t *owner = request->worker;
     request->borrowed = false;
     request->returned = true;
     request->outcome = status;
     if (owner != NULL) {
-        ucp_worker_nudge(owner);
+        atomic_store(&owner->nudged, true);
+        atomic_store(&owner->has_work, true);
+        if (owner->notifier != UCS_FD_NONE) {
+            ucs_notifier_signal(owner->notifier);
+        }
     }
     ucs_mutex_unlock(&request->lock);
     if (owner == NULL) {
@@ -300,21 +300,9 @@ static void ucp_server_give_back(UCS_V_UNUSED void *req, ucs_status_t status, vo
     }
 }
 
-/* A step, so that the ACCEPT moves with the other messages if wireup tries another transport. */
-static ucs_status_t ucp_server_send_accept(ucp_request_t *req)
+static void ucp_server_on_accept_sent(void *req, ucs_status_t status, void *request)
 {
-    ucp_conn_request_h request = req->user_data;
-    ucp_wireup_t accept = {
-        .kind = UCP_WIREUP_ACCEPT, .flags = UCP_WIREUP_MOVED, .ep_id = request->connect.ep_id ^ 1};
-    uct_conn_t *conn = req->lane->conn;
-    void *buffer;
-
-    ucs_status_t status = conn->ops.reserve(conn, UCP_WIREUP_MAX, &buffer);
-    if (status != UCS_OK) {
-        return status;
-    }
-    size_t length = ucp_wireup_pack(req->worker, accept, NULL, buffer);
-    return ucp_lane_sent(req, conn->ops.commit(conn, UCP_ID_WIREUP, length));
+    ucp_server_give_back(request, status == UCS_OK ? ucp_request_of(req)->peer->status : status);
 }
 
 static ucs_status_t ucp_server_accept_elsewhere(ucp_worker_t *worker, ucp_conn_request_h request,
@@ -324,20 +312,21 @@ static ucs_status_t ucp_server_accept_elsewhere(ucp_worker_t *worker, ucp_conn_r
     request->borrowed = true;
     ucs_mutex_unlock(&request->lock);
 
-    ucp_request_t *req = ucp_request_get_internal(worker, ucp_server_give_back, request);
+    ucp_request_t *req =
+        ucp_request_get_internal(worker, &worker->requests, ucp_server_on_accept_sent, request);
     if (req == NULL) {
-        ucp_server_give_back(NULL, UCS_ERR_NO_MEMORY, request);
+        ucp_server_give_back(request, UCS_ERR_NO_MEMORY);
         return UCS_ERR_NO_MEMORY;
     }
     ucs_status_t status = ucp_server_new_ep(worker, request, ep_p);
     if (status == UCS_OK) {
-        ucp_peer_t *peer = (*ep_p)->peer;
-        req->ep = *ep_p;
-        ucp_request_note(req, ucp_wireup_connect(peer) == UCS_OK
-                                  ? ucp_lane_post(peer->main, req, ucp_server_send_accept)
-                                  : peer->status);
+        ucp_wireup_t accept = {
+            .kind = UCP_WIREUP_ACCEPT, .flags = UCP_WIREUP_MOVED, .ep_id = (*ep_p)->remote_id};
+        req->peer = (*ep_p)->peer;
+        ucp_wireup_connect(req->peer);
+        ucp_wireup_send_to_peer(req->peer, accept, req);
     }
-    ucp_request_drop(req, status);
+    ucp_request_unref(req, status);
     return status;
 }
 
@@ -347,11 +336,11 @@ ucs_status_t ucp_server_create(ucp_worker_t *worker, ucp_conn_request_h request,
         return ucp_server_accept_elsewhere(worker, request, ep_p);
     }
 
-    ucp_lane_t *lane = request->lane;
+    ucp_wired_t *wired = request->wired;
     ucs_status_t status = UCS_ERR_CONNECTION_RESET;
-    if (lane != NULL && lane->state != UCP_LANE_FAILED &&
+    if (wired != NULL && wired->lane.state != UCP_LANE_ENDED &&
         (status = ucp_server_new_ep(worker, request, ep_p)) == UCS_OK) {
-        ucp_server_accept_here(*ep_p, lane);
+        ucp_server_accept_here(*ep_p, wired);
     }
     ucp_conn_request_end(request, status);
     return status;

@@ -1,5 +1,5 @@
 /*
- * Wireup: choosing the lane that a peer's endpoints send by, and the messages that set it up.
+ * Wireup: choosing the lane that a peer's traffic leaves by, and the messages that set it up.
  *
  * Most transports connect straight to a port. Then a REQUEST goes first on the new lane to say who
  * is sending, and messages follow without waiting for an answer. The two ends of a point-to-point
@@ -9,15 +9,39 @@
 #ifndef UCP_WIREUP_H
 #define UCP_WIREUP_H
 
-#include <ucp/wireup/peer.h>
+#include <ucp/conn/ep.h>
+#include <ucp/wireup/address.h>
 
 enum {
     UCP_WIREUP_MAX = sizeof(ucp_wireup_t) + UCT_CONN_ADDRESS_MAX + UCP_ADDRESS_MAX
 };
 
-/* Where a client's or server's endpoint was dialled from and to. */
+/* A lane, with what only wireup knows of it. */
+typedef struct ucp_wired {
+    ucp_lane_t lane;
+    bool requested;      /* This end has asked to send by it. */
+    bool joined;         /* Point to point: this end has joined the other. */
+    bool carried_wireup; /* For a point-to-point lane. */
+
+    /* For one that a client dialled. */
+    bool unaccepted;         /* At the server, until the application takes the client. */
+    bool hung_up;            /* At the server: the client has said that it is closing it. */
+    ucp_ep_t *dial_ep;       /* The endpoint that fails with it. */
+    ucp_listener_h listener; /* Until the client has said who it is. */
+    ucp_conn_request_h conn_request;
+} ucp_wired_t;
+
+/* This layer's part of a worker. */
+typedef struct ucp_wireup_worker {
+    ucp_address_t *address;
+    uint64_t client_id;
+    ucs_list_link_t listeners, conn_requests;
+    ucp_lane_t refuser; /* An ended lane, to own connections that there was no memory for. */
+} ucp_wireup_worker_t;
+
+/* Where a client's or server's endpoint was dialled from and to. It follows the endpoint. */
 typedef struct ucp_dial {
-    ucp_lane_t *lane; /* The lane that was dialled, while that is open. */
+    ucp_wired_t *wired; /* The lane that was dialled, while that is open. */
     bool client;
     struct sockaddr_storage local;
     struct sockaddr_storage remote;
@@ -30,25 +54,45 @@ typedef struct ucp_wireup_message {
     const ucp_address_t *address; /* NULL if it has none. */
 } ucp_wireup_message_t;
 
-/* The port that a peer's messages go by, or would if there were one to send. NULL if none can. */
+static inline ucp_wired_t *ucp_wired_of(ucp_lane_t *lane)
+{
+    return ucs_container_of(lane, ucp_wired_t, lane);
+}
+
+/* peers.c */
+
+/* The peer with an address's uuid, even one that has failed, or NULL. */
+ucp_peer_t *ucp_wireup_find_peer(ucp_worker_t *worker, const ucp_address_t *address);
+/* The same, but makes a new one if it is missing or has failed. NULL if out of memory. */
+ucp_peer_t *ucp_wireup_get_peer(ucp_worker_t *worker, const ucp_address_t *address);
+/* The port whose CPU copies reach a peer on this host, or NULL. */
+ucp_port_t *ucp_wireup_copier_port(const ucp_peer_t *peer, ucp_port_address_t *found);
+void ucp_wireup_open_copier(ucp_peer_t *peer);
+
+/* lanes.c. See ucp_conn_handlers_t for the first three. */
+
 ucp_port_t *ucp_wireup_port(const ucp_peer_t *peer);
-
-/* Sets the peer's main lane if it has none. Fails the peer if it cannot. */
-ucs_status_t ucp_wireup_connect(ucp_peer_t *peer);
-
-/* Writes a message and gives its length. REQUEST, CONNECT and ACCEPT get the worker's address. */
-size_t ucp_wireup_pack(const ucp_worker_t *worker, ucp_wireup_t header, const void *conn_address,
-                       uint8_t *bytes);
-/* Sends one as a control message. */
-void ucp_wireup_tell(ucp_lane_t *lane, ucp_wireup_t header, const void *conn_address,
-                     ucp_request_t *owner);
-/* Sends a message, and closes the lane once it is on its way. */
-void ucp_wireup_tell_last(ucp_lane_t *lane, ucp_wireup_kind_t kind);
-
-/* Closes a failed lane, and tries another or fails what depended on it. Only for progress. */
-void ucp_wireup_bury(ucp_lane_t *lane);
-
+void ucp_wireup_connect(ucp_peer_t *peer);
+void ucp_wireup_on_lane_ended(ucp_lane_t *lane);
+/* Adds a lane on a port, and drains the one in use, so that traffic moves to it in mid-stream. */
+ucs_status_t ucp_wireup_replace_lane(ucp_peer_t *peer, ucp_port_t *port);
+/* Gives the lane to a peer on a port, which may exist already. Stores why not. */
+ucp_wired_t *ucp_wireup_open(ucp_peer_t *peer, ucp_port_t *port, ucs_status_t *status_p);
+/* Returns a zeroed one, or NULL. */
+ucp_wired_t *ucp_wireup_allocate(void);
 void ucp_wireup_on_accepted(uct_conn_t *conn);
+/* The refuser's work: closes its connections. */
+unsigned ucp_wireup_close_refused(ucp_work_t *work);
+
+/* messages.c. REQUEST, CONNECT and ACCEPT get the worker's address. */
+
+void ucp_wireup_send(ucp_lane_t *lane, ucp_wireup_t header, ucp_sent_func_t sent);
+/* The same by whichever lane the peer has, ahead of its endpoints' messages. */
+void ucp_wireup_send_to_peer(ucp_peer_t *peer, ucp_wireup_t header, ucp_request_t *owner);
+/* Sends a message, and closes the lane once it is on its way. */
+void ucp_wireup_send_last(ucp_lane_t *lane, ucp_wireup_kind_t kind);
+/* Tells the other end of a point-to-point lane, by `carrier`, how to join it. */
+void ucp_wireup_offer(ucp_wired_t *carrier, ucp_lane_t *lane, ucp_wireup_kind_t kind);
 void ucp_wireup_on_message(uct_conn_t *conn, const void *data, size_t length);
 
 /* client.c */
@@ -57,17 +101,19 @@ void ucp_wireup_on_message(uct_conn_t *conn, const void *data, size_t length);
 ucp_port_t *ucp_dial_port(ucp_worker_t *worker, unsigned rank);
 ucs_status_t ucp_dial_check(const ucs_sock_addr_t *address);
 ucs_status_t ucp_dial_no_transport(const ucs_sock_addr_t *address);
+/* Makes an endpoint with a ucp_dial_t, whose partner's id differs in the last bit. */
+ucp_ep_t *ucp_dial_new_ep(ucp_peer_t *peer, uint32_t id);
 ucs_status_t ucp_client_create(ucp_worker_t *worker, const ucp_ep_params_t *params,
                                ucp_ep_t **ep_p);
-void ucp_client_on_accept(ucp_lane_t *lane, const ucp_wireup_message_t *message);
+void ucp_client_on_accept(ucp_worker_t *worker, const ucp_wireup_message_t *message);
 /* Lets go of the dialled lane of an endpoint that is closing. */
 void ucp_dial_close(ucp_ep_t *ep);
 
 /* listener.c */
 
 ucs_status_t ucp_server_create(ucp_worker_t *worker, ucp_conn_request_h request, ucp_ep_t **ep_p);
-void ucp_listener_on_connect(ucp_lane_t *lane, const ucp_wireup_message_t *message);
-void ucp_listener_forget_lane(ucp_lane_t *lane);
+void ucp_listener_on_connect(ucp_wired_t *wired, const ucp_wireup_message_t *message);
+void ucp_listener_forget_lane(ucp_wired_t *wired);
 /* Ends the requests that other workers have given back, and returns how many. */
 unsigned ucp_listener_collect(ucp_worker_t *worker);
 void ucp_listener_cleanup(ucp_worker_t *worker);

@@ -1,4 +1,5 @@
 /* The pool allocator's slow paths: making, growing and releasing a pool. */
+#include <ucs/arch/cpu.h>
 #include <ucs/datastruct/mpool.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>

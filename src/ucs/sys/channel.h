@@ -50,6 +50,10 @@ bool ucs_channel_has_hung_up(ucs_fd_t channel);
  */
 ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length);
 
+/* UCS_OK if a descriptor is free for a segment. Otherwise it warns, and answers
+ * UCS_ERR_NO_RESOURCE. */
+ucs_status_t ucs_channel_check_room(ucs_fd_t channel);
+
 END_C_DECLS
 
 #endif

@@ -9,8 +9,6 @@
 
 BEGIN_C_DECLS
 
-#define UCS_CACHE_LINE 64
-
 /* Equal in all processes that run on one kernel, whatever their namespaces. */
 uint64_t ucs_host_id(void);
 /* The host's name, read once. The string lasts as long as the process. */

@@ -61,22 +61,6 @@ void ucs_thread_yield(void);
 /* Sleeps for about a millisecond. */
 void ucs_thread_nap(void);
 
-/*
- * Whether other processes have lately taken much of this one's processor from it. It is judged
- * between calls, so the first says no, and it makes a system call only every few milliseconds.
- */
-bool ucs_thread_is_crowded(void);
-
-/* Tells the processor that the caller is spinning. */
-static inline void ucs_cpu_relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 END_C_DECLS
 
 #endif

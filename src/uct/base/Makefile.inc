@@ -4,6 +4,5 @@ PUBLIC_API += \
 
 libuct_la_SOURCES += \
     src/uct/base/conn.c \
-    src/uct/base/distant.h \
     src/uct/base/lease.h \
     src/uct/base/registry.c

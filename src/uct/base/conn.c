@@ -32,8 +32,7 @@ uct_conn_t *uct_port_find(const uct_port_t *port, uint64_t peer_id)
 
 void uct_conn_init(uct_conn_t *conn, uct_port_t *port, uint64_t peer_id)
 {
-    *conn = (uct_conn_t){
-        .ops = port->tl->conn, .port = port, .device = "memory", .streaming_min = SIZE_MAX};
+    *conn = (uct_conn_t){.ops = port->tl->conn, .port = port, .device = "memory"};
     ucs_list_add_tail(&port->conns, &conn->link);
     if (peer_id != 0) {
         ucs_hash_insert(&port->by_peer, &conn->peer, peer_id);

@@ -10,7 +10,8 @@
 #ifndef UCT_RING_H
 #define UCT_RING_H
 
-#include <ucs/sys/copy.h>
+#include <ucs/arch/copy.h>
+#include <ucs/arch/cpu.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/math.h>
 #include <uct/base/transport.h>
@@ -41,14 +42,17 @@ enum {
 #define UCT_RING_RECORD (UINT64_C(1) << 63)
 #define UCT_RING_WRAP   (UINT64_C(1) << 62)
 
-/* The shared part. Words with different writers are two lines apart, as lines load in pairs. */
+/* The shared part. */
 typedef struct uct_ring {
-    alignas(128) _Atomic uint32_t tail;   /* The reader has finished with all before this. */
-    alignas(128) _Atomic uint32_t notify; /* Not zero: the reader wants word of the next record. */
-    _Atomic uint32_t closed;              /* The reader has gone. */
-    alignas(128) _Atomic uint32_t wants_space; /* The writer sleeps until the tail moves. */
-    alignas(128) uint64_t board[UCT_BOARD_WORDS];
-    alignas(128) uint8_t data[UCT_RING_SIZE];
+    /* The reader has finished with all before this. */
+    alignas(UCS_CACHE_LINE_PAIR) _Atomic uint32_t tail;
+    /* Not zero: the reader wants word of the next record. */
+    alignas(UCS_CACHE_LINE_PAIR) _Atomic uint32_t notify;
+    _Atomic uint32_t closed; /* The reader has gone. */
+    /* The writer sleeps until the tail moves. */
+    alignas(UCS_CACHE_LINE_PAIR) _Atomic uint32_t wants_space;
+    alignas(UCS_CACHE_LINE_PAIR) uint64_t control_block[UCT_CONTROL_BLOCK_WORDS];
+    alignas(UCS_CACHE_LINE_PAIR) uint8_t data[UCT_RING_SIZE];
 } uct_ring_t;
 
 /* All zeros is a writer with no ring, for which nothing fits. */
@@ -59,7 +63,6 @@ typedef struct uct_ring_writer {
     uint32_t limit;   /* A record may end here without a new look at the tail. */
     uint32_t room;    /* And a gap here. */
     uint32_t lap;     /* How much of the ring is in use. It may grow at any time. */
-    uint32_t warmed;  /* Where uct_ring_warm stopped. */
     uint32_t cleared; /* Every slot from the head to here, inclusive, starts with a zero. */
     bool fenced; /* The reader may sleep, so it must not miss a record after asking for word. */
 } uct_ring_writer_t;
@@ -67,8 +70,7 @@ typedef struct uct_ring_writer {
 typedef struct uct_ring_reader {
     uct_ring_t *ring;
     uint32_t position;
-    uint32_t last_size; /* Of the last record. */
-    uint32_t returned;  /* The tail as last stored. */
+    uint32_t returned; /* The tail as last stored. */
 } uct_ring_reader_t;
 
 static inline _Atomic uint64_t *uct_ring_header(uct_ring_t *ring, uint32_t offset)
@@ -132,7 +134,7 @@ static inline bool uct_ring_make_room(uct_ring_writer_t *writer, size_t length, 
         }
         uct_ring_clear(writer, 0);
         uct_ring_store_header(writer, UCT_RING_WRAP);
-        writer->head = writer->warmed = 0;
+        writer->head = 0;
     }
     writer->limit = writer->room = tail - UCT_RING_SLOT;
     return uct_ring_fits(writer, length);
@@ -196,22 +198,20 @@ static UCS_F_ALWAYS_INLINE void uct_ring_write(uct_ring_writer_t *writer, unsign
     }
 }
 
-/*
- * Takes the free lines up to `distance` past the head from the reader's cache. Requests in a row
- * wait for their lines together, where the stores of separate messages wait in turn.
- */
-static inline void uct_ring_warm(uct_ring_writer_t *writer, uint32_t distance)
+/* Whether the reader has given back every record but notices. It may have overwritten them. */
+static inline bool uct_ring_is_read(const uct_ring_writer_t *writer)
 {
-    uint32_t at = ucs_max(writer->warmed, (writer->head | (UCS_CACHE_LINE - 1)) + 1);
+    uint32_t at = atomic_load(&writer->ring->tail) & (UCT_RING_SIZE - UCT_RING_SLOT);
 
-    for (; at < ucs_min(writer->head + distance, writer->limit); at += UCS_CACHE_LINE) {
-        if (ucs_cpu_is_early_zen()) {
-            atomic_store_explicit(uct_ring_header(writer->ring, at), 0, memory_order_relaxed);
-        } else {
-            ucs_prefetch_write(writer->ring->data + at);
+    for (unsigned i = 0; at != writer->head && i < UCT_RING_BATCH / UCT_RING_SLOT; i++) {
+        uint64_t header = atomic_load(uct_ring_header(writer->ring, at));
+        if (header != UCT_RING_WRAP && (header >> 32) % UCT_ID_COUNT != UCT_ID_NOTICE) {
+            return false;
         }
+        at += header != UCT_RING_WRAP ? (uint16_t)(header >> 16) : -at;
+        at &= UCT_RING_SIZE - UCT_RING_SLOT;
     }
-    writer->warmed = at;
+    return at == writer->head;
 }
 
 /* The next header, or zero. Acquires the record, and does not pass a store to `notify`. */
@@ -235,7 +235,6 @@ static UCS_F_ALWAYS_INLINE bool uct_ring_read(uct_ring_reader_t *reader, uint64_
         return header == UCT_RING_WRAP && start != 0;
     }
     reader->position = end;
-    reader->last_size = sizeof(header) + length;
     conn->port->upcalls->recv[(header >> 32) % UCT_ID_COUNT](
         conn, reader->ring->data + start + sizeof(uint64_t), length);
     return true;

@@ -39,7 +39,9 @@ enum {
     UCT_ID_COUNT = 64,
     /* Bytes with no boundaries: the receiver may get one such message in several pieces. */
     UCT_ID_BULK = UCT_ID_COUNT - 1,
-    UCT_BOARD_WORDS = 64
+    /* Of use only to a peer that goes on, as credit is. `peer_read_all` overlooks the last ones. */
+    UCT_ID_NOTICE = UCT_ID_COUNT - 2,
+    UCT_CONTROL_BLOCK_WORDS = 64
 };
 
 typedef struct uct_tl uct_tl_t;
@@ -73,6 +75,7 @@ typedef struct uct_caps {
     double zcopy_overhead; /* What `send_zcopy` costs beyond a copied send of nothing. */
     double rma_overhead;   /* What one `get` costs, registration included, beyond its bytes. */
     double rma_bandwidth;
+    uint64_t device_memory_types; /* That it can use beside host memory, as bits. */
 } uct_caps_t;
 
 /* `data` is aligned to 8 bytes, except for UCT_ID_BULK, and is valid only during the call. */
@@ -166,13 +169,6 @@ typedef struct uct_conn_ops {
                            uct_completion_t *comp);
 } uct_conn_ops_t;
 
-/* What a transport has measured of the two ends' cores, if they share memory. */
-typedef enum {
-    UCT_DISTANCE_UNKNOWN,
-    UCT_DISTANCE_NEAR, /* They share a cache. */
-    UCT_DISTANCE_FAR
-} uct_distance_t;
-
 struct uct_conn {
     uct_conn_ops_t ops; /* A copy of the registration's, to save a load on each send. */
     uct_port_t *port;
@@ -183,12 +179,6 @@ struct uct_conn {
     bool urgent;
     /* Set before a peer's end is reported, if it is known to have taken every message first. */
     bool peer_read_all;
-    /* The two ends take turns with a few pages, whose lines the transport asks for ahead. */
-    bool fetched;
-    uct_distance_t distance;
-    /* For shm, which asks for streaming stores from this length. Others leave both alone. */
-    size_t streaming_min;
-    void *cleared_line;
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read
@@ -201,13 +191,14 @@ struct uct_conn {
     } sink;
 
     /*
-     * Words that both ends can use atomically, if they share memory: `mine` here is `theirs` at
-     * the peer. They start as zeros. Each is NULL until a message has gone that way.
+     * If the two ends share memory: a block of words each, which both can use atomically. `local`
+     * here is `remote` at the peer. They start as zeros. Each is NULL until a message has gone that
+     * way. Such a transport's `conn_flush` answers at once, and with a NULL waiter always looks.
      */
     struct {
-        uint64_t *mine;
-        uint64_t *theirs;
-    } board;
+        uint64_t *local;
+        uint64_t *remote;
+    } control_block;
 
     /* The transport counts accepted messages here, in units of its own. See uct_conn_sent. */
     uint64_t posted;
@@ -299,7 +290,10 @@ struct uct_tl {
      */
     ucs_status_t (*connect)(uct_port_t *port, const void *address, size_t length,
                             uct_conn_t **conn_p);
-    /* Never waits. Waiters and completions that are left end here, with UCS_ERR_CANCELED. */
+    /*
+     * Waiters and completions that are left end here, with UCS_ERR_CANCELED. It waits for nothing,
+     * but for an adapter to let go of the owner's memory.
+     */
     void (*conn_close)(uct_conn_t *conn);
     /* For a flush: stops the system from keeping back what was reported sent. Optional. */
     void (*conn_push)(uct_conn_t *conn);
@@ -383,6 +377,18 @@ static inline void uct_conn_wait_sent(uct_conn_t *conn, uct_waiter_t *waiter)
     waiter->next = NULL;
     *(conn->first_waiter == NULL ? &conn->first_waiter : &conn->last_waiter->next) = waiter;
     conn->last_waiter = waiter;
+}
+
+/* Takes a waiter out again, without running it. */
+static inline void uct_conn_cancel_wait(uct_conn_t *conn, uct_waiter_t *waiter)
+{
+    uct_waiter_t *before = NULL;
+
+    for (uct_waiter_t *at = conn->first_waiter; at != waiter; at = at->next) {
+        before = at;
+    }
+    *(before == NULL ? &conn->first_waiter : &before->next) = waiter->next;
+    conn->last_waiter = conn->last_waiter == waiter ? before : conn->last_waiter;
 }
 
 /* Counts one operation off a completion, which keeps the first error and runs at zero. */

@@ -292,6 +292,10 @@ typedef struct uct_census {
     uct_md_resource_desc_t resources[];
 } uct_census_t;
 
+static ucs_mutex_t lock; /* For the censuses. */
+
+UCS_FORK_GUARD(lock, NULL)
+
 static ucs_status_t census_add(const uct_tl_t *tl, const uct_census_t **head_p)
 {
     uct_domain_t *all;
@@ -320,7 +324,6 @@ static ucs_status_t census_add(const uct_tl_t *tl, const uct_census_t **head_p)
  */
 static ucs_status_t census_get(const uct_tl_t *tl, const uct_census_t **census_p)
 {
-    static ucs_mutex_t lock;
     static const uct_census_t *head;
 
     ucs_mutex_lock(&lock);

@@ -1,6 +1,7 @@
 /* The public calls that register and allocate memory, and that pack and unpack keys to it. */
 #include <uct/public/iface.h>
 
+#include <ucs/arch/cpu.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/string.h>

@@ -377,8 +377,8 @@ static void disown(uct_rdma_conn_t *conn)
 void uct_rdma_conn_end(uct_rdma_conn_t *conn)
 {
     /* A peer that has closed goes on acknowledging, so then only its credits count. */
-    conn->base.peer_read_all =
-        conn->has_heard_bye ? conn->unreturned == 0 : uct_rdma_conn_is_delivered(conn);
+    conn->base.peer_read_all = conn->unreturned <= conn->last_notices ||
+                               (!conn->has_heard_bye && uct_rdma_conn_is_delivered(conn));
     end_operations(conn, conn->status);
     if (!conn->is_closed && conn->is_owned) {
         uct_conn_fail(&conn->base, conn->status);

@@ -75,6 +75,7 @@ static inline ucs_status_t send_data(uct_rdma_conn_t *conn, unsigned id, size_t 
     conn->owed = 0;
     conn->credits--;
     set_unreturned(conn, conn->unreturned + 1);
+    conn->last_notices = id == UCT_ID_NOTICE ? conn->last_notices + 1 : 0;
     conn->is_live = true;
     sges[0] = (uct_rdma_sge_t){header, sizeof(*header) + copied, rail->block.region.local_key};
 

@@ -1,6 +1,7 @@
 /* A port: its address and figures, progress, sleeping, and the tick that probes quiet peers. */
 #include <uct/rdma/port.h>
 
+#include <ucs/arch/cpu.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/thread.h>

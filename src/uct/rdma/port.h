@@ -125,6 +125,7 @@ struct uct_rdma_conn {
     ucs_status_t status;
     uint32_t credits;            /* Zero unless it is ready. */
     _Atomic uint32_t unreturned; /* Credits spent on messages that the peer may not have read. */
+    uint32_t last_notices;       /* How many of the last messages had UCT_ID_NOTICE. */
     uint32_t owed;               /* To the peer, for buffers that are posted again. */
     uint32_t peer_window;
     unsigned controls; /* In flight. */

@@ -79,7 +79,6 @@ static uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uct_shm_channel
     }
     uct_conn_init(&conn->conn, &port->port, peer->id);
     conn->conn.device = "memory";
-    conn->streaming_min = SIZE_MAX;
     conn->tx.fenced = peer->may_sleep;
     conn->numa_node = peer->numa_node;
     conn->unsent = UCS_FD_NONE;
@@ -91,7 +90,7 @@ static uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uct_shm_channel
     return conn;
 }
 
-/* The rings stay mapped until the close, as the owner may be using their boards. */
+/* The rings stay mapped until the close, as the owner may be using their control blocks. */
 static void uct_shm_conn_stop(uct_shm_conn_t *conn)
 {
     uct_shm_port_t *port = uct_shm_port_of(conn);
@@ -109,12 +108,16 @@ static void uct_shm_conn_stop(uct_shm_conn_t *conn)
     conn->tx.limit = 0;
 }
 
+static void uct_shm_note_end(uct_shm_conn_t *conn)
+{
+    conn->conn.peer_read_all = conn->tx.ring == NULL || uct_ring_is_read(&conn->tx);
+}
+
 void uct_shm_conn_fail(uct_shm_conn_t *conn, ucs_status_t status)
 {
     if (conn->channel != NULL) {
         conn->status = status;
-        conn->conn.peer_read_all =
-            conn->tx.ring == NULL || atomic_load(&conn->tx.ring->tail) == conn->tx.head;
+        uct_shm_note_end(conn);
         uct_shm_conn_stop(conn);
         uct_conn_fail(&conn->conn, status);
     }
@@ -147,7 +150,7 @@ ucs_status_t uct_shm_conn_tell(uct_shm_conn_t *conn, unsigned kind, ucs_fd_t seg
 }
 
 /* What is in the ring is at the peer's host already, so all there is to ask is whether it lives. */
-ucs_status_t uct_shm_conn_flush(uct_conn_t *base, UCS_V_UNUSED uct_waiter_t *waiter)
+ucs_status_t uct_shm_conn_flush(uct_conn_t *base, uct_waiter_t *waiter)
 {
     uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
     uct_shm_port_t *port = uct_shm_port_of(conn);
@@ -155,11 +158,13 @@ ucs_status_t uct_shm_conn_flush(uct_conn_t *base, UCS_V_UNUSED uct_waiter_t *wai
     if (conn->status != UCS_OK) {
         return conn->status;
     }
-    if (conn->tx.limit == 0 && !atomic_load_explicit(&port->attention, memory_order_relaxed)) {
+    if (waiter != NULL && conn->tx.limit == 0 &&
+        !atomic_load_explicit(&port->attention, memory_order_relaxed)) {
         return UCS_OK;
     }
     /* Of two channels that crossed, a live peer may close the spare, but never this one. */
     if (ucs_channel_has_hung_up(conn->channel->fd)) {
+        uct_shm_note_end(conn);
         uct_shm_expect_channels(port, 1);
         return UCS_ERR_CONNECTION_RESET;
     }
@@ -232,7 +237,7 @@ static ucs_status_t uct_shm_take_note(uct_shm_conn_t *conn, const uct_shm_note_t
     } else if (note->kind == UCT_SHM_RING && conn->rx.ring == NULL) {
         status = ucs_shmem_map(segment, sizeof(uct_ring_t), &mapped);
         conn->rx.ring = mapped;
-        conn->conn.board.theirs = mapped != NULL ? conn->rx.ring->board : NULL;
+        conn->conn.control_block.remote = mapped != NULL ? conn->rx.ring->control_block : NULL;
     } else if (note->kind == UCT_SHM_BELL && conn->peer_bell == NULL) {
         conn->peer_mask = UINT64_C(1) << (note->bit % UCT_SHM_BELL_BITS);
         status = ucs_shmem_map(segment, sizeof(uint64_t), &mapped);

@@ -5,7 +5,7 @@
 #include <ucs/sys/shmem.h>
 
 enum {
-    UCT_SHM_BURST_MAX = 32 * 1024,
+    UCT_SHM_PREFETCH_MAX = 8 * 1024 + UCS_CACHE_LINE,
     UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
     UCT_SHM_HOT_KEPT = 2, /* This many rings stay hot even when idle. */
     UCT_SHM_REVIEW_POLLS = 4096,
@@ -33,20 +33,12 @@ static UCS_F_NOINLINE void uct_shm_corrupt(uct_shm_conn_t *conn)
     uct_shm_conn_fail(conn, UCS_ERR_IO_ERROR);
 }
 
-/* Asks for all of a record of a few pages at once, and within a burst for the next header too. */
-static UCS_F_NOINLINE void uct_shm_fetch_pages(const uct_ring_reader_t *rx, uint64_t header,
-                                               bool burst)
+/* Asks for all the lines of a record at once, so that they come together and not in turn. */
+static UCS_F_NOINLINE void uct_shm_prefetch_record(const uct_ring_reader_t *rx, size_t length)
 {
     const uint8_t *record = rx->ring->data + rx->position;
-    size_t size = sizeof(header) + (uint16_t)header;
 
-    if (size > UCT_SHM_TURN_MAX + UCS_CACHE_LINE || !ucs_cpu_is_late_zen()) {
-        return;
-    }
-    if (burst) {
-        __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, (uint16_t)(header >> 16)));
-    }
-    for (size_t at = UCS_CACHE_LINE; at < size; at += UCS_CACHE_LINE) {
+    for (size_t at = UCS_CACHE_LINE; at < sizeof(uint64_t) + length; at += UCS_CACHE_LINE) {
         __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, at));
     }
 }
@@ -56,8 +48,9 @@ static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t 
 {
     unsigned count = 0;
     do {
-        if (ucs_unlikely((uint16_t)header > UCS_COPY_PAGES_MIN)) {
-            uct_shm_fetch_pages(&conn->rx, header, budget > 1);
+        size_t length = (uint16_t)header;
+        if (ucs_unlikely(length > UCS_CACHE_LINE) && length <= UCT_SHM_PREFETCH_MAX) {
+            uct_shm_prefetch_record(&conn->rx, length);
         }
         if (ucs_unlikely(!uct_ring_read(&conn->rx, header, &conn->conn))) {
             uct_shm_corrupt(conn);
@@ -205,22 +198,6 @@ static UCS_F_NOINLINE void uct_shm_review_hot(uct_shm_port_t *port)
     }
 }
 
-static inline void uct_shm_before_polling(uct_shm_port_t *port)
-{
-    if (++port->polls % UCT_SHM_REVIEW_POLLS == 0) {
-        uct_shm_review_hot(port);
-    }
-    /* The rings' cache misses then overlap. */
-    for (unsigned i = 0; uct_shm_has_many(port) && i < port->hot_count; i++) {
-        const uct_ring_reader_t *rx = &port->hot[i]->rx;
-        __builtin_prefetch(rx->ring->data + rx->position);
-        /* A writer of one-line records would only have to take a second line back. */
-        if (rx->last_size > UCS_CACHE_LINE) {
-            __builtin_prefetch(rx->ring->data + rx->position + UCS_CACHE_LINE);
-        }
-    }
-}
-
 /* Has progress look at the channels itself for a while, which is quicker than being told. */
 void uct_shm_expect_channels(uct_shm_port_t *port, unsigned polls)
 {
@@ -255,82 +232,6 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
     return count;
 }
 
-/* The most of the ring to take ahead for what was last sent. */
-static uint32_t uct_shm_worth_warming(const uct_shm_conn_t *conn, uint32_t used, uint32_t last_size)
-{
-    bool nearby = conn->conn.distance == UCT_DISTANCE_NEAR;
-    bool in_place_of_streaming = conn->conn.streaming_min > conn->streaming_min;
-
-    if (last_size > used / 4 || last_size > UCT_SHM_LONG) {
-        return nearby || in_place_of_streaming || conn->conn.fetched ? UCT_SHM_BURST_MAX
-                                                                     : UCT_SHM_WARM_MAX;
-    }
-    if (!ucs_cpu_is_early_zen()) {
-        return UCT_SHM_BURST_MAX;
-    }
-    /* There it takes stores, which hold up the next burst unless the reader is slower still. */
-    return nearby || last_size <= UCT_SHM_LONE_SMALL ? UCT_SHM_BURST_MAX / 4
-                                                     : 2 * UCT_SHM_BURST_MAX;
-}
-
-/* Guesses that what was sent since the last idle poll will be sent again, and prepares for it. */
-static UCS_F_NOINLINE void uct_shm_after_sending(uct_shm_conn_t *conn)
-{
-    uct_ring_writer_t *tx = &conn->tx;
-    uint32_t used = tx->head - conn->seen_head, last_size = conn->last_size;
-    bool streamed = conn->conn.cleared_line != NULL && last_size != 0;
-    bool in_turn = !conn->answered && used == last_size;
-
-    conn->last_size = 0;
-    conn->seen_head = tx->head;
-    conn->conn.fetched = false;
-    conn->burst = used < UCT_RING_SIZE ? used : conn->burst;
-    if (uct_shm_has_many(uct_shm_port_of(conn))) {
-        return;
-    }
-    conn->answered = true;
-    conn->expecting = used <= UCS_CACHE_LINE;
-
-    /* Not for one tiny record, whose line the reader polls. */
-    if (conn->expecting && last_size == 0) {
-        return;
-    }
-    conn->conn.streaming_min = ucs_max(conn->streaming_min, in_turn ? (size_t)UCT_SHM_TURN_MAX : 0);
-    conn->conn.fetched = in_turn && used > UCS_COPY_PAGES_MIN &&
-                         used <= UCT_SHM_TURN_MAX + UCS_CACHE_LINE && ucs_cpu_is_late_zen();
-    if (streamed || used > uct_shm_worth_warming(conn, used, last_size)) {
-        return;
-    }
-    /* The reader's own prefetching takes some back, so the next burst goes over them again. */
-    tx->warmed = 0;
-    uct_ring_warm(tx, used + UCS_CACHE_LINE);
-    tx->warmed = 0;
-}
-
-/* Asks for all but the first line of a record of a few lines. */
-static inline void uct_shm_fetch_record(const uct_shm_conn_t *conn, size_t size)
-{
-    const uint8_t *record = conn->rx.ring->data + conn->rx.position;
-
-    for (size_t at = UCS_CACHE_LINE; at < size && size <= UCT_SHM_LONE_SMALL;
-         at += UCS_CACHE_LINE) {
-        __builtin_prefetch(UCS_PTR_BYTE_OFFSET(record, at));
-    }
-}
-
-static inline void uct_shm_idle(uct_shm_conn_t *conn)
-{
-    conn->streaming = false;
-    if (ucs_unlikely(conn->seen_head != conn->tx.head)) {
-        uct_shm_after_sending(conn);
-    }
-    /* Polling all the lines of a record like the last fetches them together from afar. */
-    if (ucs_unlikely(conn->rx.last_size > UCS_CACHE_LINE) && conn->answered &&
-        conn->conn.distance != UCT_DISTANCE_NEAR) {
-        uct_shm_fetch_record(conn, conn->rx.last_size);
-    }
-}
-
 unsigned uct_shm_progress(uct_port_t *base)
 {
     uct_shm_port_t *port = (uct_shm_port_t *)base;
@@ -339,27 +240,29 @@ unsigned uct_shm_progress(uct_port_t *base)
     if (ucs_unlikely(atomic_load_explicit(&port->attention, memory_order_relaxed))) {
         count += uct_shm_attend(port);
     }
-    if (ucs_unlikely(port->hot_count > UCT_SHM_HOT_KEPT)) {
-        uct_shm_before_polling(port);
+    if (ucs_unlikely(port->hot_count > UCT_SHM_HOT_KEPT) &&
+        ++port->polls % UCT_SHM_REVIEW_POLLS == 0) {
+        uct_shm_review_hot(port);
     }
     for (unsigned i = port->hot_count; i-- > 0;) {
         uct_shm_conn_t *conn = port->hot[i];
         uint64_t header = uct_ring_peek(&conn->rx);
         if (header == 0) {
-            uct_shm_idle(conn);
+            conn->streaming = false;
+            if (ucs_unlikely(conn->idle_head != conn->tx.head)) {
+                conn->expecting = conn->tx.head - conn->idle_head <= UCS_CACHE_LINE;
+                conn->idle_head = conn->tx.head;
+            }
             continue;
         }
         if (conn->expecting) {
             /* The peer polls the line where an answer would go. Fetch it while this is handled. */
             conn->expecting = false;
             ucs_prefetch_write(&conn->tx.ring->data[conn->tx.head]);
-        } else if (!conn->streaming) {
-            uct_shm_fetch_record(conn, sizeof(header) + (uint16_t)header);
         }
         /* A lone record is not kept from the caller by the cache miss of looking for another. */
         unsigned budget = conn->streaming ? UCT_SHM_BUDGET : 1;
         conn->streaming = conn->active = true;
-        conn->answered = false;
         count += uct_shm_read(conn, header, budget);
     }
     if (ucs_unlikely(!ucs_list_is_empty(&port->cold))) {

@@ -16,13 +16,6 @@ enum {
     UCT_SHM_VERSION = 2,
     UCT_SHM_HOT_MAX = 16,
     UCT_SHM_FEW = 4,
-    /* The reader prefetches a lone record of up to this size. A gap follows a longer one. */
-    UCT_SHM_LONE_SMALL = 512,
-    /* Lines are taken ahead at any distance for records up to the shortest that is streamed. */
-    UCT_SHM_WARM_MAX = UCS_STREAM_MIN + 2 * sizeof(uint64_t),
-    /* While two ends take turns there is time to do so for longer ones, which beats streaming. */
-    UCT_SHM_TURN_MAX = 8 * 1024,
-    UCT_SHM_LONG = 4096,
     UCT_SHM_BELL_BITS = 64
 };
 
@@ -75,17 +68,11 @@ struct uct_shm_conn {
     bool streaming; /* The last poll found a record. */
     bool active;    /* Some poll has since the hot rings were last reviewed. */
     bool hot;
-    bool answered;   /* This end has sent since it last read, so the two may be taking turns. */
-    bool expecting;  /* What it sent was one small record. */
-    bool early_gaps; /* A gap follows any lone record that is too long for a short lap. */
-    unsigned far_votes;
-    size_t streaming_min; /* For a burst. `conn` has a higher one while the two take turns. */
-    unsigned laps;        /* Full ones, while `tx` is short. */
-    uint32_t seen_head;   /* Of `tx` at the last idle poll, plus the gaps left since. */
-    uint32_t last_size;   /* Of the last record since then. Zero if tiny. */
-    uint32_t burst;       /* How much of it was written between two of those, if it did not wrap. */
-    bool dialled;         /* This end made the channel. */
-    bool taken;           /* The peer has said so. */
+    bool expecting;     /* One small record has gone, so what comes next may need an answer. */
+    unsigned laps;      /* Full ones, while `tx` is short. */
+    uint32_t idle_head; /* The head of `tx` at the last idle poll, plus the gaps left since. */
+    bool dialled;       /* This end made the channel. */
+    bool taken;         /* The peer has said so. */
     bool bell_sent;
     ucs_status_t status;
     int numa_node;      /* The peer's. */

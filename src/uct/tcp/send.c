@@ -268,9 +268,15 @@ static inline ucs_status_t commit(uct_tcp_conn_t *conn, unsigned id, size_t leng
         conn->tx.small_writes = 0;
     }
     memset(next_payload(conn) + length, 0, ALIGNMENT);
+    if (ucs_unlikely(id == UCT_ID_NOTICE)) {
+        conn->flush.message_end = uct_tcp_message_end(conn);
+    }
     queue_frame(
         conn, (uct_tcp_frame_t){.length = (uint32_t)length, .id = (uint8_t)id, .padding = padding},
         length + padding);
+    if (ucs_unlikely(id == UCT_ID_NOTICE)) {
+        conn->flush.control_end = conn->super.posted;
+    }
     return dispatch(conn, BATCH_BYTES);
 }
 

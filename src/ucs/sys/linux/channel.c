@@ -105,6 +105,17 @@ static bool ucs_channel_poll(ucs_fd_t fd, short events)
     return count < 0 ? events == POLLIN : count > 0;
 }
 
+ucs_status_t ucs_channel_check_room(ucs_fd_t channel)
+{
+    int copy = fcntl(channel, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+    if (copy < 0) {
+        return ucs_channel_shortage(errno == EINVAL ? EMFILE : errno);
+    }
+    close(copy);
+    return UCS_OK;
+}
+
 ucs_status_t ucs_channel_accept(ucs_fd_t listener, ucs_fd_t *channel_p)
 {
     int fd = -1;

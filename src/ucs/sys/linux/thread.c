@@ -1,4 +1,5 @@
 /* Threads by pthreads, and a one-word lock by futex. */
+#include <ucs/arch/cpu.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/math.h>
@@ -10,14 +11,11 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Well under a huge page, so that a stack never costs one. */
 #define STACK_SIZE (512 * UCS_KBYTE)
-
-#define CROWDING_PERIOD_NS (4 * UCS_NS_PER_MS)
 
 enum {
     UNLOCKED,
@@ -156,34 +154,4 @@ void ucs_thread_nap(void)
 void ucs_thread_yield(void)
 {
     sched_yield();
-}
-
-static uint64_t timeval_ns(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * UCS_NS_PER_SEC + (uint64_t)time.tv_usec * UCS_NS_PER_US;
-}
-
-bool ucs_thread_is_crowded(void)
-{
-    static _Thread_local struct {
-        uint64_t now_ns, ran_ns;
-        long ousted, slept;
-        bool crowded;
-    } last;
-    uint64_t now_ns = ucs_clock_ns();
-    struct rusage usage;
-
-    if (now_ns - last.now_ns < CROWDING_PERIOD_NS || getrusage(RUSAGE_SELF, &usage) != 0) {
-        return last.crowded;
-    }
-    /* A process that sleeps runs for less of the time too, but of its own accord. */
-    uint64_t ran_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
-    last.crowded = last.now_ns != 0 &&
-                   usage.ru_nivcsw - last.ousted > usage.ru_nvcsw - last.slept &&
-                   ran_ns - last.ran_ns < (now_ns - last.now_ns) / 4 * 3;
-    last.now_ns = now_ns;
-    last.ran_ns = ran_ns;
-    last.ousted = usage.ru_nivcsw;
-    last.slept = usage.ru_nvcsw;
-    return last.crowded;
 }

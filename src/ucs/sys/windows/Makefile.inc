@@ -6,6 +6,7 @@ libucs_la_SOURCES += \
     src/ucs/sys/windows/descriptor.h \
     src/ucs/sys/windows/host.c \
     src/ucs/sys/windows/lifeline.c \
+    src/ucs/sys/windows/limit.c \
     src/ucs/sys/windows/os.c \
     src/ucs/sys/windows/poller.c \
     src/ucs/sys/windows/shmem.c \

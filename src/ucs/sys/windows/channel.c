@@ -393,3 +393,9 @@ ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t le
 
     return status == UCS_ERR_NO_PROGRESS ? UCS_ERR_CONNECTION_RESET : status;
 }
+
+/* Handles have no limit that a program meets. */
+ucs_status_t ucs_channel_check_room(UCS_V_UNUSED ucs_fd_t channel)
+{
+    return UCS_OK;
+}

@@ -85,12 +85,6 @@ void ucs_thread_yield(void)
     SwitchToThread();
 }
 
-/* Windows does not tell a thread's forced switches from its sleeps. */
-bool ucs_thread_is_crowded(void)
-{
-    return false;
-}
-
 /* Without a group, Wine may still start a callback after the wait was cleared and waited for. */
 bool ucs_pool_wait_open(ucs_pool_wait_t *self, PTP_WAIT_CALLBACK callback, void *arg)
 {

@@ -1,0 +1,47 @@
+/* Eager bcopy: the payload is packed into the transport's buffers, in one piece or many. */
+#include <ucp/proto/send.h>
+
+ucs_status_t ucp_bcopy_send_piece(ucp_request_t *req, size_t *length_p)
+{
+    ucp_lane_t *lane = req->peer->lane;
+    size_t left = req->peer->tx.left;
+    size_t room = left <= lane->figures->last_piece ? left : lane->figures->piece;
+    void *buffer;
+
+    ucs_status_t status = lane->conn->ops.reserve(lane->conn, room, &buffer);
+    if (status != UCS_OK) {
+        return status;
+    }
+    *length_p = ucp_dt_pack(&req->dt, buffer, room);
+    if (ucs_unlikely(*length_p == 0)) {
+        ucs_error("a generic datatype packed nothing into %zu bytes, with %zu to go; its pack "
+                  "callback must make progress",
+                  room, ucp_dt_left(&req->dt));
+        return UCS_ERR_INVALID_PARAM;
+    }
+    bool more = *length_p < left;
+    status = ucp_lane_commit(
+        lane, req->dt.kind == UCP_DATATYPE_GENERIC ? UCP_ID_PIECE : UCP_ID_BULK, *length_p, more);
+    return ucp_lane_sent(lane, more ? NULL : req, status);
+}
+
+static ucs_status_t ucp_bcopy_step(ucp_request_t *req)
+{
+    ucp_lane_t *lane = req->peer->lane;
+    size_t length = req->dt.length;
+    size_t size =
+        req->peer->tx.request != req ? ucp_send_whole_size(lane, &req->send, &req->dt) : 0;
+
+    if (size == 0) {
+        size_t piece = ucs_align_down(lane->figures->piece, UCP_GRAIN);
+        return ucp_send_eager(req, &ucp_proto_bcopy,
+                              length <= lane->figures->last_piece ? length : piece);
+    }
+    ucs_status_t status = ucp_send_whole(lane, &req->send, &req->dt, size);
+    if (status >= 0) {
+        ucp_send_begun(req, &ucp_proto_bcopy);
+    }
+    return ucp_lane_sent(lane, req, status);
+}
+
+const ucp_proto_t ucp_proto_bcopy = {.name = "eager bcopy", .step = ucp_bcopy_step};
