@@ -160,7 +160,7 @@ static void invitations_with_no_room_use_no_generation(void)
         void *get = ucp_get_nbx(eps[FORGER], buffer, LENGTH, (uintptr_t)memory, rkey, &plain);
         CHECK(finish(get, FORGER, round == 2 ? 1 : 2) == UCS_OK);
         CHECK(memcmp(buffer, memory, LENGTH) == 0);
-        CHECK(lane->copy->generation == before + (round != 2));
+        CHECK(lane->copy != NULL && lane->copy->generation == before + (round != 2));
     }
 }
 
