@@ -38,7 +38,7 @@ libucp_inner_la_SOURCES = \
     src/ucp/proto/bcopy.c \
     src/ucp/proto/copy.c \
     src/ucp/proto/copy.h \
-    src/ucp/proto/desc.c \
+    src/ucp/proto/deferred.c src/ucp/proto/desc.c \
     src/ucp/proto/desc.h \
     src/ucp/proto/proto.h \
     src/ucp/proto/recv.c \

@@ -67,6 +67,37 @@ API_TEST(BudgetPromises, GivesWayForASleeperThatWaitsForALaterMessage, processes
         });
 }
 
+/* The first flush ends while a send that was posted after it is still deferred. */
+API_TEST(BudgetPromises, EachFlushCoversTheDeferredSendsBeforeIt, apart)
+{
+    Options options;
+    options.settings = {"UNEXPECTED_BUDGET=64k", "RNDV_THRESH=inf"};
+    options.allow_log = true;
+    run(
+        options,
+        [](Side &s) {
+            const ucp_request_param_t plain = {};
+            Data first(MiB, 1);
+            Data second(MiB, 2);
+            s.post_send(first, 1);
+            ucs_status_ptr_t flush = ucp_ep_flush_nbx(s.ep(), &plain);
+            Op &send = s.post_send(second, 2);
+            require_ok(s.wait(flush));
+            flush = ucp_ep_flush_nbx(s.ep(), &plain);
+            s.settle();
+            require(UCS_PTR_IS_PTR(flush) && !ucp_request_is_completed(flush));
+            s.tell("flushing");
+            require_ok(s.wait(flush));
+            require_ok(s.wait(send));
+        },
+        [](Side &s) {
+            s.await_message(2);
+            s.recv(MiB, 1);
+            s.hear();
+            s.recv(MiB, 2);
+        });
+}
+
 API_TEST(BudgetPromises, OneThatTheUserSetIsHardAndBothEndsSaySo, processes)
 {
     Options options;

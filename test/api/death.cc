@@ -268,6 +268,24 @@ API_TEST(DeathPromises, EveryKindOfRequestEndsAndTheEndpointStaysSafe, processes
     }
 }
 
+/* With no endpoint to the peer, the stored announcement is all that is left of it. */
+API_TEST(DeathPromises, AnnouncementOutlivesItsSender, processes)
+{
+    Options options;
+    options.settings = {"RNDV_THRESH=0"};
+    options.allow_log = true;
+    run(
+        options,
+        [](Side &s) {
+            Data data(8);
+            s.await_message(1);
+            s.kill();
+            s.settle(0.1);
+            EXPECT_NE(UCS_OK, s.wait(s.post_recv(data, 1)));
+        },
+        [](Side &s) { s.send(8, 1); });
+}
+
 API_TEST(DeathPromises, CloseInFlightEnds, processes)
 {
     run(

@@ -263,6 +263,49 @@ API_TEST(FootprintPromises, StreamMessageOverTheBudgetWaitsUntilItIsRead, proces
         });
 }
 
+/* Each message would fit by itself, and every sender asks before any has sent. */
+API_TEST(FootprintPromises, LargeMessagesOfSeveralPeersShareTheBudget, processes)
+{
+    constexpr size_t size = budget / 2 + budget / 8;
+    Options options = with_budget();
+    options.peers = 5;
+    run(
+        options,
+        [&](Side &s) {
+            Data data(size);
+            for (unsigned peer = 0; peer < options.peers; ++peer) {
+                s.ep(peer);
+                s.recv(8, 1);
+            }
+            {
+                Interposer interposer;
+                s.barrier();
+                s.barrier(false);
+                s.settle(0.1);
+                s.barrier(false);
+                s.settle(0.2);
+                EXPECT_LT(Interposer::bytes_held(), budget + slack);
+            }
+            for (unsigned peer = 0; peer < options.peers; ++peer) {
+                size_t length = 0;
+                ucp_request_param_t param = flagged({}, UCP_STREAM_RECV_FLAG_WAITALL);
+                require_ok(
+                    s.wait(ucp_stream_recv_nbx(s.ep(peer), data.buffer(), size, &length, &param)));
+                EXPECT_TRUE(data.holds(size, 1));
+            }
+        },
+        [&](Side &s) {
+            Data data(size, 1);
+            ucp_request_param_t param = {};
+            s.send(8, 1);
+            s.barrier();
+            ucs_status_ptr_t send = ucp_stream_send_nbx(s.ep(), data.buffer(), size, &param);
+            s.barrier(false);
+            s.barrier(false);
+            require_ok(s.wait(send));
+        });
+}
+
 API_TEST(FootprintPromises, EndpointsAreSmallAndShareAConnection, processes)
 {
     const size_t counts[] = {100, 1000, 1000 + scaled(9000)};

@@ -546,6 +546,87 @@ API_TEST(ListenerPromises, ClientThatLeavesBeforeTheAcceptHarmsNothing, apart)
         });
 }
 
+/* The server accepts the first call before it has seen that the client gave it up. */
+API_TEST(ListenerPromises, ClientThatGivesUpAndCallsAgainIsServed, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Server server(s);
+            Failure failure;
+            server.announce();
+            ucp_conn_request_h requests[] = {server.next(), server.next()};
+            s.barrier();
+            s.hear(0, false);
+            ucp_ep_h given_up = server.accept(requests[0], &failure);
+            s.peers[0].ep = server.accept(requests[1], &s.peers[0].failure);
+            converse(s);
+            s.wait([&] { return failure.calls > 0; });
+            s.close(given_up, UCP_EP_CLOSE_FLAG_FORCE);
+            s.barrier();
+        },
+        [](Side &s) {
+            Failure failure;
+            Address address(hear_port(s));
+            ucp_ep_h first = dial(s, address, &failure);
+            s.settle();
+            s.peers[0].ep = dial(s, address, &s.peers[0].failure);
+            s.barrier();
+            s.close(first, UCP_EP_CLOSE_FLAG_FORCE);
+            s.settle();
+            s.tell("gave up");
+            converse(s);
+            s.barrier();
+        });
+}
+
+API_TEST(ListenerPromises, WorkerFlushEndsWhenTheClientIsRejected, apart)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Server server(s);
+            server.announce();
+            ucp_conn_request_h request = server.next();
+            s.hear();
+            ucp_listener_reject(server.listener, request);
+            s.barrier();
+        },
+        [](Side &s) {
+            const ucp_request_param_t plain = {};
+            Data data(8, 1);
+            dial_peer(s);
+            Op &send = s.post_send(data, 1);
+            ucs_status_ptr_t flush = ucp_worker_flush_nbx(s.worker, &plain);
+            s.tell("flushing");
+            EXPECT_EQ(UCS_ERR_REJECTED, s.wait(flush));
+            EXPECT_EQ(UCS_ERR_REJECTED, s.wait(send));
+            s.barrier();
+        });
+}
+
+API_TEST(ListenerPromises, CloseFailsIfTheClientDiedWithMessagesUnread, processes)
+{
+    run(
+        server_options(),
+        [](Side &s) {
+            Server server(s);
+            server.accept_peer();
+            s.exchange(8);
+            s.hear();
+            s.send(8, 3);
+            s.kill();
+            s.wait([&] { return s.peers[0].failure.calls > 0; });
+            EXPECT_EQ(UCS_ERR_CONNECTION_RESET, s.close(s.ep()));
+        },
+        [](Side &s) {
+            dial_peer(s);
+            s.exchange(8);
+            s.tell("away");
+            s.idle([] { return false; });
+        });
+}
+
 API_TEST(ListenerPromises, OverIpv6, apart)
 {
     Options options = server_options();

@@ -57,7 +57,7 @@ static const char *layout;
 static ucp_worker_h worker;
 static ucp_ep_h eps[RANKS_MAX];
 static ucp_datatype_t generic;
-static bool crowded;
+static bool oversubscribed;
 
 static double now_ns(void)
 {
@@ -68,7 +68,7 @@ static double now_ns(void)
 
 static void progress(void)
 {
-    if (ucp_worker_progress(worker) == 0 && crowded) {
+    if (ucp_worker_progress(worker) == 0 && oversubscribed) {
         sched_yield();
     }
 }
@@ -429,9 +429,9 @@ int main(int argc, char **argv)
     REQUIRE(rank == 0 || getppid() == first);
     alarm(rank == 0 ? PATIENCE_S : 0);
     pin();
-    crowded = true;
+    oversubscribed = true;
     connect_all(busy + shape->idle);
-    crowded = busy * shape->threads > 2;
+    oversubscribed = busy * shape->threads > 2;
 
     while (rank < busy && await_size()) {
         time_size();

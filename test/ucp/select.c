@@ -10,12 +10,12 @@
 static const ucp_figures_t network = {.bcopy = 100,
                                       .zcopy = 8 * KIB,
                                       .rndv = 64 * KIB,
-                                      .prompt = 256 * KIB,
+                                      .fast_cmpl = 256 * KIB,
                                       .memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST)};
 static const ucp_figures_t copying = {.bcopy = 100,
                                       .zcopy = SIZE_MAX,
                                       .rndv = SIZE_MAX,
-                                      .prompt = SIZE_MAX,
+                                      .fast_cmpl = SIZE_MAX,
                                       .memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST)};
 
 /* What a row leaves out is contiguous host memory on `network`, with the automatic scheme. */
@@ -28,7 +28,7 @@ static const ucp_figures_t copying = {.bcopy = 100,
     }
 
 enum {
-    ADAPTERS = UCP_REACH_KEY | UCP_REACH_ADAPTER
+    ADAPTERS = UCP_CAN_RDMA | UCP_PEER_CAN_RDMA
 };
 
 static const struct {
@@ -57,32 +57,32 @@ static const struct {
     ROW(send, &ucp_proto_bcopy, .length = 8, .flags = UCP_SEND_HAS_HEADER),
     ROW(send, &ucp_proto_rndv, .length = 8, .flags = UCP_SEND_RNDV),
     ROW(send, &ucp_proto_zcopy, .length = GIB, .flags = UCP_SEND_EAGER),
-    ROW(send, &ucp_proto_zcopy, .length = 256 * KIB - 1, .flags = UCP_SEND_PROMPT),
-    ROW(send, &ucp_proto_rndv, .length = 256 * KIB, .flags = UCP_SEND_PROMPT),
+    ROW(send, &ucp_proto_zcopy, .length = 256 * KIB - 1, .flags = UCP_SEND_FAST_CMPL),
+    ROW(send, &ucp_proto_rndv, .length = 256 * KIB, .flags = UCP_SEND_FAST_CMPL),
 
     ROW(send, &ucp_proto_short, .length = 63, .flags = UCP_SEND_NO_CREDIT),
     ROW(send, &ucp_proto_deferred, .length = 64, .flags = UCP_SEND_NO_CREDIT),
     ROW(send, &ucp_proto_deferred, .length = 64 * KIB,
-        .flags = UCP_SEND_NO_CREDIT | UCP_SEND_PROMPT),
+        .flags = UCP_SEND_NO_CREDIT | UCP_SEND_FAST_CMPL),
     ROW(send, &ucp_proto_rndv, .length = 64 * KIB, .flags = UCP_SEND_NO_CREDIT),
     ROW(send, &ucp_proto_rndv, .length = 8, .flags = UCP_SEND_NO_CREDIT | UCP_SEND_SYNC),
 
     ROW(fetch, &ucp_proto_rndv_segments, .length = KIB),
-    ROW(fetch, &ucp_proto_rndv_copy, .length = KIB, .flags = UCP_REACH_COPY | ADAPTERS),
+    ROW(fetch, &ucp_proto_rndv_copy, .length = KIB, .flags = UCP_CAN_COPY | ADAPTERS),
     ROW(fetch, &ucp_proto_rndv_get, .length = KIB, .flags = ADAPTERS),
-    ROW(fetch, &ucp_proto_rndv_put, .length = KIB, .flags = UCP_REACH_ADAPTER),
+    ROW(fetch, &ucp_proto_rndv_put, .length = KIB, .flags = UCP_PEER_CAN_RDMA),
     ROW(fetch, &ucp_proto_rndv_put, .length = KIB, .flags = ADAPTERS,
         .scheme = UCP_RNDV_SCHEME_PUT),
-    ROW(fetch, &ucp_proto_rndv_segments, .length = KIB, .flags = UCP_REACH_COPY,
+    ROW(fetch, &ucp_proto_rndv_segments, .length = KIB, .flags = UCP_CAN_COPY,
         .scheme = UCP_RNDV_SCHEME_AM),
-    ROW(fetch, &ucp_proto_rndv_segments, .length = KIB, .flags = UCP_REACH_COPY,
+    ROW(fetch, &ucp_proto_rndv_segments, .length = KIB, .flags = UCP_CAN_COPY,
         .datatype = UCP_DATATYPE_IOV),
     ROW(fetch, &ucp_proto_rndv_segments, .length = KIB, .flags = ADAPTERS,
         .datatype = UCP_DATATYPE_GENERIC),
 
-    ROW(rma, &ucp_rma_local.row, .length = 8, .flags = UCP_REACH_MEMORY),
-    ROW(rma, &ucp_rma_copy.row, .length = 8, .flags = UCP_REACH_COPY),
-    ROW(rma, &ucp_rma_adapter.row, .length = 8, .flags = UCP_REACH_KEY),
+    ROW(rma, &ucp_rma_local.row, .length = 8, .flags = UCP_CAN_LOAD_STORE),
+    ROW(rma, &ucp_rma_copy.row, .length = 8, .flags = UCP_CAN_COPY),
+    ROW(rma, &ucp_rma_adapter.row, .length = 8, .flags = UCP_CAN_RDMA),
     ROW(rma, &ucp_rma_message.row, .length = 8),
 };
 

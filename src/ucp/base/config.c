@@ -113,7 +113,7 @@ static ucs_config_field_t ucp_table[] = {
      "Below this size a tagged send that asks to complete soon, as Open MPI's MPI_Send does, does "
      "not wait for its receive while the receiver has room for it. It applies while "
      "UCX_RNDV_THRESH is auto.",
-     SETTING(prompt_thresh), UCS_CONFIG_TYPE_MEMUNITS},
+     SETTING(fast_cmpl_thresh), UCS_CONFIG_TYPE_MEMUNITS},
     {"ZCOPY_THRESH", "auto",
      "The size from which a message is sent straight from the user's buffer, if the transport can.",
      SETTING(zcopy_thresh), TYPE_THRESHOLD},

@@ -22,7 +22,7 @@ typedef enum {
 /* The settings that the protocols read. It owns no memory, so it can be copied. */
 typedef struct ucp_settings {
     ucp_threshold_t rndv_thresh;
-    size_t prompt_thresh; /* UCX_RNDV_SEND_NBR_THRESH. */
+    size_t fast_cmpl_thresh; /* UCX_RNDV_SEND_NBR_THRESH. */
     ucp_threshold_t zcopy_thresh;
     ucp_rndv_scheme_t rndv_scheme;
     int relay; /* A ucs_on_off_auto_value_t. */

@@ -24,10 +24,11 @@ enum {
 
 struct ucp_select;
 
-/* A protocol: one way to move a request's data. Every function is optional. */
+/* A protocol: one way to move a request's data. It needs `step` to queue, and `start` to fetch. */
 struct ucp_proto {
     const char *name;
-    /* For ucp_proto_select. It looks at nothing but its argument. */
+    ucp_count_t counter; /* For a way to send. UCP_COUNT_RNDV means that it only announces. */
+    /* For ucp_proto_select. It looks at nothing but its argument. NULL is always. */
     bool (*applies)(const struct ucp_select *select);
     /* Begins a request that does not begin by joining a queue. */
     ucs_status_t (*start)(ucp_request_t *req);
@@ -38,8 +39,7 @@ struct ucp_proto {
     ucs_status_t (*step)(ucp_request_t *req);
     /* It is being cancelled, or its peer has failed: stops the peer from counting on it. */
     void (*abort)(ucp_request_t *req, ucs_status_t status);
-    /* A lane is being drained: starts a request, just dequeued, again in a way that any lane has.
-     */
+    /* A lane is being drained: restarts a dequeued request in a way that any lane has. */
     ucs_status_t (*reset)(ucp_request_t *req);
     /* It is ending, for whatever reason: frees the protocol's state. */
     void (*finish)(ucp_request_t *req);
@@ -125,7 +125,7 @@ struct ucp_request {
     const ucp_proto_t *proto;
     ucp_peer_t *peer;
     ucp_ep_t *ep; /* Whose forced close cancels it, or NULL. */
-    ucs_list_link_t ep_link, queue_link, awaiting_link, flush_link;
+    ucs_list_link_t ep_link, queue_link, awaiting_link, deferred_link;
     ucp_lane_t *unsent_on; /* The lane whose connection lists `waiter`, or NULL. */
     uct_waiter_t waiter;
     uint32_t awaits; /* The ids of the messages that may answer it, as bits, or zero. */

@@ -92,9 +92,9 @@ typedef struct ucp_help {
     uint32_t generation;
 } ucp_help_t;
 
-/* Followed by a piece of the payload that an invitation was for. */
+/* Followed by a piece of the payload that a HELP was for. See proto/copy.h. */
 typedef struct ucp_relay {
-    uint32_t first; /* In the units of the claims. */
+    uint32_t first; /* Its offset, in ucp_claims_unit. */
     uint32_t generation;
     uint64_t from_leader;
 } ucp_relay_t;
@@ -195,7 +195,7 @@ _Static_assert(sizeof(ucp_put_t) == 24 && sizeof(ucp_rma_request_t) == 56 &&
 typedef enum {
     UCP_WIREUP_REQUEST, /* Who the sender is, and which lane it wants to send by. */
     UCP_WIREUP_REPLY,   /* The receiver has joined the point-to-point lane, or could not. */
-    UCP_WIREUP_ACK,     /* So has the first. */
+    UCP_WIREUP_ACK,     /* So has the initiator. Or a client has had its server's REQUEST. */
     UCP_WIREUP_CONNECT, /* A client asks a listener for an endpoint. */
     UCP_WIREUP_ACCEPT,
     UCP_WIREUP_REJECT,

@@ -62,7 +62,7 @@ bool ucp_control_flush(ucp_lane_t *lane, ucp_control_queue_t *queue)
             break;
         }
         ucs_list_pop(&queue->messages);
-        ucp_control_credit(queue, control->length);
+        ucp_control_release(queue, control->length);
         control->lane = lane;
         if (status == UCS_INPROGRESS) {
             uct_conn_wait_sent(lane->conn, &control->waiter);
@@ -81,7 +81,7 @@ void ucp_control_purge(ucp_control_queue_t *queue)
     }
 }
 
-bool ucp_control_debit(ucp_control_queue_t *queue, size_t length)
+bool ucp_control_reserve(ucp_control_queue_t *queue, size_t length)
 {
     if (queue->bytes + UCP_CONTROL_OVERHEAD + length > UCP_CONTROL_BYTES_MAX) {
         ucs_warn_limited("gave up a peer that sent requests without reading 1 GiB of their "
@@ -92,7 +92,7 @@ bool ucp_control_debit(ucp_control_queue_t *queue, size_t length)
     return true;
 }
 
-void ucp_control_credit(ucp_control_queue_t *queue, size_t length)
+void ucp_control_release(ucp_control_queue_t *queue, size_t length)
 {
     queue->bytes -= UCP_CONTROL_OVERHEAD + length;
 }
@@ -113,7 +113,7 @@ static ucs_status_t ucp_control_send(ucp_control_queue_t *queue, bool may_send, 
         }
         return UCS_OK;
     }
-    if (queued && !ucp_control_debit(queue, model.length)) {
+    if (queued && !ucp_control_reserve(queue, model.length)) {
         return UCS_ERR_IO_ERROR;
     }
     ucp_control_t *control = malloc(sizeof(*control) + (queued ? model.length : 0));

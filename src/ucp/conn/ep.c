@@ -61,7 +61,7 @@ void ucp_ep_move(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id)
     ucs_list_head_init(&old->pending);
     peer->flushes += old->flushes;
     ucp_peer_set_lane(peer, peer->lane);
-    ep->tx = NULL;
+    ep->connected = NULL;
     ucp_peer_collect(old);
 }
 
@@ -123,7 +123,7 @@ ucs_status_t ucp_ep_connect(ucp_ep_t *ep)
         ep->worker->conn->handlers->connect(peer);
     }
     if (ep->status == UCS_OK) {
-        ep->tx = peer;
+        ep->connected = peer;
         ep->counters->port = peer->lane != NULL ? peer->lane->port : NULL;
         ucs_list_del(&peer->link);
         ucs_list_add_tail(&ep->worker->conn->peers, &peer->link);
@@ -137,8 +137,17 @@ void ucp_ep_fail(ucp_ep_t *ep, ucs_status_t status)
 {
     if (ep->status == UCS_OK) {
         ep->status = status;
-        ep->tx = NULL;
+        ep->connected = NULL;
         ucp_work_defer(ep->worker, &ep->work);
+    }
+}
+
+void ucp_ep_lose_peer(ucp_ep_t *ep, ucs_status_t status, bool has_unread)
+{
+    if (ep->status == UCS_OK) {
+        ep->lost = has_unread && ep->counters != NULL;
+        ep->fails_close = ep->lost || ep->handles_failure;
+        ucp_ep_fail(ep, status);
     }
 }
 

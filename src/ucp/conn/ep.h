@@ -13,7 +13,7 @@
 #define UCP_EP_OWN_ID UINT32_C(0x80000000)
 
 struct ucp_ep {
-    ucp_peer_t *tx; /* `peer`, from the first use until it fails, and otherwise NULL. */
+    ucp_peer_t *connected; /* `peer`, from the first use until it fails, and otherwise NULL. */
     ucp_worker_t *worker;
     ucp_counters_t *counters; /* From its first use. */
     ucp_peer_t *peer;
@@ -66,11 +66,13 @@ ucs_status_t ucp_ep_connect(ucp_ep_t *ep);
 /* Before each post. The first use connects it. */
 static inline ucs_status_t ucp_ep_use(ucp_ep_t *ep)
 {
-    return ucs_likely(ep->tx != NULL) ? UCS_OK : ucp_ep_connect(ep);
+    return ucs_likely(ep->connected != NULL) ? UCS_OK : ucp_ep_connect(ep);
 }
 
 /* Turns away what is posted from here on. The next progress tells the user. */
 void ucp_ep_fail(ucp_ep_t *ep, ucs_status_t status);
+/* The same because its peer has gone, which a flush or a close then reports if it has to. */
+void ucp_ep_lose_peer(ucp_ep_t *ep, ucs_status_t status, bool has_unread);
 /* Aborts its requests. Only for progress. */
 void ucp_ep_cancel(ucp_ep_t *ep, ucs_status_t status);
 

@@ -13,7 +13,6 @@
 #define UCP_BUDGET_DEFAULT     ((size_t)256 * 1024 * 1024)
 #define UCP_BUDGET_PATIENCE_NS (5 * UCS_NS_PER_SEC)
 #define UCP_FLOW_WINDOW_MIN    ((size_t)32 * 1024)
-#define UCP_FLOW_WINDOW_MAX    ((size_t)8 * 1024 * 1024)
 
 static ucp_budget_t *ucp_budget_of(const ucp_peer_t *peer)
 {
@@ -46,7 +45,7 @@ void ucp_flow_ask(ucp_peer_t *peer, size_t cost)
 
 void ucp_flow_defer_send(ucp_request_t *req)
 {
-    ucs_list_add_tail(&req->peer->flow.deferred_sends, &req->flush_link);
+    ucs_list_add_tail(&req->peer->flow.deferred_sends, &req->deferred_link);
     ucp_budget_review_soon(ucp_budget_of(req->peer));
 }
 
@@ -73,8 +72,20 @@ static size_t ucp_flow_limit(const ucp_peer_t *peer)
 /* Payload may take three quarters of the budget. The rest is for credit and announcements. */
 static bool ucp_flow_fits(const ucp_peer_t *peer, size_t bytes)
 {
-    size_t limit = ucp_flow_limit(peer) / 4 * 3, stored = ucp_budget_of(peer)->stored;
-    return stored <= limit && bytes <= limit - stored;
+    size_t limit = ucp_flow_limit(peer) / 4 * 3;
+    size_t taken = ucp_budget_of(peer)->stored + ucp_budget_of(peer)->reserved;
+
+    return taken <= limit && bytes <= limit - taken;
+}
+
+/* Sets aside room for what a peer may send beyond its window, so that no other is granted it. */
+static void ucp_flow_reserve(ucp_peer_t *peer, size_t bytes)
+{
+    if (bytes < peer->flow.reserved) {
+        ucp_budget_review_soon(ucp_budget_of(peer));
+    }
+    ucp_budget_of(peer)->reserved += bytes - peer->flow.reserved;
+    peer->flow.reserved = bytes;
 }
 
 static void ucp_flow_top_up(ucp_peer_t *peer, ucp_credit_kind_t kind, size_t window)
@@ -102,9 +113,12 @@ static void ucp_flow_grant(ucp_peer_t *peer)
     size_t window = pool / ucs_max(peer->worker->conn->lane_count, (size_t)1);
 
     window = ucs_max(window, UCP_FLOW_WINDOW_MIN);
-    window = ucs_min(window, UCP_FLOW_WINDOW_MAX);
+    window = ucs_min(window, (size_t)UCP_FLOW_WINDOW_MAX);
     window = ucs_min(window, unpromised);
     peer->flow.rx_low = window / 2;
+    if (peer->flow.wanted > window) {
+        ucp_flow_reserve(peer, peer->flow.wanted - window);
+    }
     ucp_flow_top_up(peer, UCP_CREDIT_GRANT, ucs_max(window, peer->flow.wanted));
 }
 
@@ -118,6 +132,9 @@ bool ucp_flow_charge(ucp_lane_t *lane, size_t length)
         return false;
     }
     peer->flow.rx_credit -= ucp_flow_cost(length);
+    if (ucs_unlikely(peer->flow.reserved != 0)) {
+        ucp_flow_reserve(peer, peer->flow.reserved - ucs_min(peer->flow.reserved, length));
+    }
     if (!ample && !peer->flow.denying && ucp_flow_fits(peer, ucp_flow_cost(length))) {
         ucp_flow_grant(peer);
     }
@@ -149,10 +166,12 @@ void ucp_flow_release(ucp_peer_t *peer, size_t bytes)
     ucp_budget_t *budget = ucp_budget_of(peer);
 
     ucs_assert(bytes <= peer->flow.stored);
-    peer->flow.stored -= bytes;
-    budget->stored -= bytes;
-    budget->stalled_ns = 0;
-    ucp_budget_review_soon(budget);
+    if (bytes != 0) {
+        peer->flow.stored -= bytes;
+        budget->stored -= bytes;
+        budget->stalled_ns = 0;
+        ucp_budget_review_soon(budget);
+    }
 }
 
 /* Answers a peer that has asked for credit, unless it is to go on waiting. */
@@ -248,11 +267,12 @@ static unsigned ucp_budget_review(ucp_work_t *work)
     ucp_budget_t *budget = ucs_container_of(work, ucp_budget_t, review);
     ucp_worker_t *worker = budget->worker;
     bool stalled = budget->stalled_ns >= UCP_BUDGET_PATIENCE_NS, wanted;
-    size_t stored = budget->stored;
+    size_t taken = budget->stored + budget->reserved;
 
     /* After a stall it doubles until somebody has been served. */
     while ((wanted = ucp_budget_serve(budget)) &&
-           ((stalled && budget->stored == stored) || ucp_flow_own_send_waits(worker->conn))) {
+           ((stalled && budget->stored + budget->reserved == taken) ||
+            ucp_flow_own_send_waits(worker->conn))) {
         ucp_budget_double(budget);
     }
     if (stalled || worker->periodic == NULL) {
@@ -327,6 +347,7 @@ void ucp_flow_init(ucp_flow_t *flow)
 void ucp_flow_cleanup(ucp_peer_t *peer)
 {
     ucp_budget_review_soon(ucp_budget_of(peer));
+    ucp_flow_reserve(peer, 0);
     ucp_budget_of(peer)->promised -= peer->flow.promised;
     ucp_unlink(&peer->flow.link);
 }

@@ -15,21 +15,24 @@ enum {
     UCP_FLOW_OVERHEAD = 256, /* What storing a message costs beyond its payload. */
     UCP_FLOW_LARGE = 256 * 1024,
     /* Enough, with no word from the peer, for any message that is not large. */
-    UCP_FLOW_FIRST_CREDIT = 288 * 1024
+    UCP_FLOW_FIRST_CREDIT = 288 * 1024,
+    UCP_FLOW_WINDOW_MAX = 8 * 1024 * 1024 /* The most credit that is granted unasked. */
 };
 
 /* A peer's part. */
 typedef struct ucp_flow {
-    size_t tx_credit;   /* Bytes that we may send before the peer grants more. */
-    size_t rx_credit;   /* Bytes that it may send us. */
-    size_t rx_low;      /* Below this, `rx_credit` is topped up. */
-    size_t promised;    /* What `rx_credit` was after the last grant. */
-    size_t wanted;      /* The credit that it is waiting for, or zero. */
-    size_t stored;      /* Its share of the budget's. */
-    bool asked, denied; /* We have, and we were. */
-    bool denying;       /* It was. */
-    bool told_full;
-    bool is_client; /* It came by a listener, so the budget does not give way for it. */
+    size_t tx_credit; /* Bytes that we may send before the peer grants more. */
+    size_t rx_credit; /* Bytes that it may send us. */
+    size_t rx_low;    /* Below this, `rx_credit` is topped up. */
+    size_t promised;  /* What `rx_credit` was after the last grant. */
+    size_t wanted;    /* The credit that it is waiting for, or zero. */
+    size_t stored;    /* Its share of the budget's. */
+    size_t reserved;  /* Its unspent credit beyond the window, granted for one large message. */
+    bool asked;       /* We have sent an ASK that it has yet to answer. */
+    bool denied;      /* Its last answer was a DENY. */
+    bool denying;     /* Our last answer was. */
+    bool told_full;   /* We have sent it a FULL. */
+    bool is_client;   /* It came by a listener, so the budget does not give way for it. */
     ucs_list_link_t deferred_sends;    /* Ours, in order, and the flushes behind them. */
     ucs_list_link_t deferred_payloads; /* Its own, that we have yet to fetch. */
     ucs_list_link_t link;              /* In the budget's `waiting`. */
@@ -39,7 +42,8 @@ typedef struct ucp_flow {
 typedef struct ucp_budget {
     size_t stored;           /* What its stored messages take. */
     size_t limit, base;      /* Now, and before it gave way. */
-    size_t promised;         /* The sum over the peers. */
+    size_t promised;         /* The sum of the peers' `promised`. */
+    size_t reserved;         /* And of their `reserved`. */
     ucs_list_link_t waiting; /* Peers that are denied, or have deferred payloads. */
     bool is_hard, warned_full, warned_waiting;
     uint64_t stalled_ns, ticked_ns;

@@ -69,7 +69,7 @@ static ucs_status_t ucp_flush_step(ucp_request_t *marker)
         return ucp_flush_confirm(marker);
     }
     ucp_request_ref(marker);
-    ucs_list_add_tail(deferred, &marker->flush_link);
+    ucs_list_add_tail(deferred, &marker->deferred_link);
     return UCS_OK;
 }
 
@@ -85,8 +85,8 @@ void ucp_peer_resume_flushes(ucp_peer_t *peer)
     ucs_list_link_t *deferred = &peer->flow.deferred_sends;
 
     while (!ucs_list_is_empty(deferred) &&
-           ucs_list_head(deferred, ucp_request_t, flush_link)->proto == &ucp_proto_flush) {
-        ucp_request_t *marker = ucs_list_extract_head(deferred, ucp_request_t, flush_link);
+           ucs_list_head(deferred, ucp_request_t, deferred_link)->proto == &ucp_proto_flush) {
+        ucp_request_t *marker = ucs_list_extract_head(deferred, ucp_request_t, deferred_link);
         marker->proto = &ucp_proto_flush_resumed;
         ucp_request_unref(marker, ucp_peer_post_later(marker, &peer->replies));
     }

@@ -7,12 +7,12 @@
 
 #include <ucp/base/request.h>
 
-/* What protocols are chosen by. Each starts at its size, unless a later one has. */
+/* A lane's thresholds and limits, which protocols are chosen by. */
 typedef struct ucp_figures {
-    size_t bcopy, zcopy, rndv; /* SIZE_MAX is never. */
-    size_t prompt;             /* Below this a send with UCP_SEND_PROMPT is eager. */
+    size_t bcopy, zcopy, rndv; /* The least size for each. SIZE_MAX is never. */
+    size_t fast_cmpl;          /* Below this a send with UCP_SEND_FAST_CMPL is eager. */
     size_t piece;              /* What a long copied message is cut into. */
-    size_t last_piece;         /* So much may go in one, since a scrap after a piece costs more. */
+    size_t max_unsplit;        /* The most that goes uncut: a little over a piece. */
     uint64_t memory_types;     /* That the transport can send from, as bits. */
 } ucp_figures_t;
 

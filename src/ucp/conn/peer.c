@@ -93,12 +93,17 @@ void ucp_peer_report(ucp_peer_t *peer)
     }
 }
 
+bool ucp_peer_has_unread(const ucp_peer_t *peer)
+{
+    return !ucs_list_is_empty(&peer->pending) || !ucs_list_is_empty(&peer->flow.deferred_sends) ||
+           (peer->unflushed && !(peer->lane != NULL && peer->lane->conn->peer_read_all));
+}
+
 void ucp_peer_fail(ucp_peer_t *peer, ucs_status_t status)
 {
     bool busy = !ucs_list_is_empty(&peer->pending) || !ucs_list_is_empty(&peer->replies) ||
                 !ucs_list_is_empty(&peer->awaiting) || peer->rx.request != NULL;
-    bool lost = !ucs_list_is_empty(&peer->pending) ||
-                (peer->unflushed && !(peer->lane != NULL && peer->lane->conn->peer_read_all));
+    bool lost = ucp_peer_has_unread(peer);
     ucp_lane_t *lane;
     ucp_ep_t *ep;
 
@@ -117,11 +122,7 @@ void ucp_peer_fail(ucp_peer_t *peer, ucs_status_t status)
     ucp_work_defer(peer->worker, &peer->work);
     ucs_list_for_each (ep, &peer->eps, link) {
         peer->unhandled |= ep->claimed && ep->on_error == NULL;
-        if (ep->status == UCS_OK) {
-            ep->lost = lost && ep->counters != NULL;
-            ep->fails_close = ep->lost || ep->handles_failure;
-        }
-        ucp_ep_fail(ep, status);
+        ucp_ep_lose_peer(ep, status, lost);
     }
 
     /* A peer that exits while nothing is expected of it is no news, nor one that is handled. */

@@ -10,9 +10,9 @@
 
 #include <string.h>
 
+/* A generic datatype is given whole multiples of this, as it may not take half of a number. */
 enum {
-    UCP_GRAIN =
-        16 /* The longest number, which a generic datatype may be unable to take in parts. */
+    UCP_GRAIN = 16
 };
 
 /* A payload in mid-stream. No other may start in the same direction until it has ended. */
@@ -30,8 +30,8 @@ struct ucp_peer {
     ucp_lane_t *lane; /* What it sends by. NULL before wireup has chosen one. */
 
     ucp_control_queue_t control;
-    ucs_list_link_t pending;  /* What the user has posted, in order. */
-    ucs_list_link_t replies;  /* Payloads that are asked for, and so need no credit. */
+    ucs_list_link_t pending; /* What the user has posted, in order. */
+    ucs_list_link_t replies; /* What needs no credit or order: mostly payloads that it asked for. */
     ucs_list_link_t awaiting; /* Requests that it has yet to answer. */
     ucp_payload_t tx, rx;
     uint8_t carry[UCP_GRAIN], carried; /* See ucp_recv_unpack_cut. */
@@ -109,6 +109,8 @@ void ucp_port_start_polling(ucp_port_t *port);
 /* Makes a peer with no address. NULL if out of memory. */
 ucp_peer_t *ucp_peer_new(ucp_worker_t *worker);
 void ucp_peer_set_lane(ucp_peer_t *peer, ucp_lane_t *lane);
+/* Whether it may not have read all that was posted, if it has gone. */
+bool ucp_peer_has_unread(const ucp_peer_t *peer);
 /* Ends its lanes and fails its endpoints. The next progress ends its requests, and reports them. */
 void ucp_peer_fail(ucp_peer_t *peer, ucs_status_t status);
 /* The same, for what no correct peer sends. */
@@ -192,8 +194,8 @@ void ucp_peer_send_control(ucp_peer_t *peer, ucp_message_id_t id, const void *me
 void ucp_peer_answer(ucp_peer_t *peer, ucp_message_id_t id, uint64_t request_id,
                      ucs_status_t status, ucp_request_t *owner);
 /* Count an answer that is kept for a peer. Only one that asks and never reads passes the limit. */
-bool ucp_control_debit(ucp_control_queue_t *queue, size_t length);
-void ucp_control_credit(ucp_control_queue_t *queue, size_t length);
+bool ucp_control_reserve(ucp_control_queue_t *queue, size_t length);
+void ucp_control_release(ucp_control_queue_t *queue, size_t length);
 
 /* flush.c */
 
@@ -207,7 +209,8 @@ void ucp_peer_resume_flushes(ucp_peer_t *peer);
 
 static inline bool ucp_peer_needs_flush(const ucp_peer_t *peer)
 {
-    return peer->unflushed || peer->flushes != 0 || !ucs_list_is_empty(&peer->pending);
+    return peer->unflushed || peer->flushes != 0 || !ucs_list_is_empty(&peer->pending) ||
+           !ucs_list_is_empty(&peer->flow.deferred_sends);
 }
 
 #endif

@@ -10,7 +10,7 @@ void ucp_request_track(ucp_request_t *req, ucp_peer_t *peer, ucp_ep_t *ep, const
     req->ep = ep;
     req->unsent_on = NULL;
     req->awaits = 0;
-    ucs_list_head_init(&req->flush_link);
+    ucs_list_head_init(&req->deferred_link);
     ucs_list_head_init(&req->ep_link);
     if (ep != NULL) {
         ucs_list_add_tail(&ep->requests, &req->ep_link);

@@ -5,7 +5,7 @@ ucs_status_t ucp_bcopy_send_piece(ucp_request_t *req, size_t *length_p)
 {
     ucp_lane_t *lane = req->peer->lane;
     size_t left = req->peer->tx.left;
-    size_t room = left <= lane->figures->last_piece ? left : lane->figures->piece;
+    size_t room = left <= lane->figures->max_unsplit ? left : lane->figures->piece;
     void *buffer;
 
     ucs_status_t status = lane->conn->ops.reserve(lane->conn, room, &buffer);
@@ -35,7 +35,7 @@ static ucs_status_t ucp_bcopy_step(ucp_request_t *req)
     if (size == 0) {
         size_t piece = ucs_align_down(lane->figures->piece, UCP_GRAIN);
         return ucp_send_eager(req, &ucp_proto_bcopy,
-                              length <= lane->figures->last_piece ? length : piece);
+                              length <= lane->figures->max_unsplit ? length : piece);
     }
     ucs_status_t status = ucp_send_whole(lane, &req->send, &req->dt, size);
     if (status >= 0) {
@@ -44,4 +44,5 @@ static ucs_status_t ucp_bcopy_step(ucp_request_t *req)
     return ucp_lane_sent(lane, req, status);
 }
 
-const ucp_proto_t ucp_proto_bcopy = {.name = "eager bcopy", .step = ucp_bcopy_step};
+const ucp_proto_t ucp_proto_bcopy = {
+    .name = "eager bcopy", .counter = UCP_COUNT_BCOPY, .step = ucp_bcopy_step};

@@ -11,9 +11,10 @@
 enum {
     /* What the caller of a send asks for. */
     UCP_SEND_SYNC = 1 << 0,
-    UCP_SEND_EAGER = 1 << 1,  /* It does not wait for its receive. */
-    UCP_SEND_RNDV = 1 << 2,   /* It does. */
-    UCP_SEND_PROMPT = 1 << 3, /* The caller blocks, and may post the matching receive afterwards. */
+    UCP_SEND_EAGER = 1 << 1, /* It does not wait for its receive. */
+    UCP_SEND_RNDV = 1 << 2,  /* It does. */
+    UCP_SEND_FAST_CMPL =
+        1 << 3, /* The caller blocks, and may post the matching receive afterwards. */
     UCP_SEND_COPY_HEADER = 1 << 4,
     /* What else is true of it. */
     UCP_SEND_HAS_HEADER = 1 << 5,
@@ -21,10 +22,10 @@ enum {
     UCP_SEND_OWNS_HEADER = 1 << 7,
 
     /* How this end can reach the other's buffer, in a rendezvous or a one-sided operation. */
-    UCP_REACH_MEMORY = 1 << 8,  /* By loads and stores. */
-    UCP_REACH_COPY = 1 << 9,    /* By a copy between processes. */
-    UCP_REACH_KEY = 1 << 10,    /* By the adapter. */
-    UCP_REACH_ADAPTER = 1 << 11 /* The other end's adapter could reach this one's. */
+    UCP_CAN_LOAD_STORE = 1 << 8, /* By loads and stores. */
+    UCP_CAN_COPY = 1 << 9,       /* By a copy between processes. */
+    UCP_CAN_RDMA = 1 << 10,      /* By this end's adapter, with a key. */
+    UCP_PEER_CAN_RDMA = 1 << 11  /* The other end's adapter could reach this one's. */
 };
 
 /* All that a choice depends on. */

@@ -6,10 +6,6 @@
 
 #define UCP_RNDV_READABLE (UCT_MD_MEM_ACCESS_REMOTE_GET | UCT_MD_MEM_ACCESS_LOCAL_READ)
 
-enum {
-    UCP_DEFERRED_MIN = 64 /* Announcing less would save the receiver nothing. */
-};
-
 bool ucp_rndv_has_keys(const ucp_port_t *port)
 {
     const uct_tl_t *tl = port->uct->tl;
@@ -88,10 +84,8 @@ void ucp_rndv_finish(ucp_request_t *req)
 {
     ucp_rndv_release(req);
     ucp_lane_unref(req->rndv.lane);
-    /* A send's payload may have gone only just now. */
-    req->peer->unflushed |= req->ep != NULL && req->dt.offset != 0;
-    if (!ucs_list_is_empty(&req->flush_link)) {
-        ucs_list_del(&req->flush_link);
+    if (!ucs_list_is_empty(&req->deferred_link)) {
+        ucs_list_del(&req->deferred_link);
         ucp_peer_resume_flushes(req->peer);
     }
 }
@@ -124,7 +118,7 @@ static size_t ucp_rndv_key_length(const ucp_request_t *req, const ucp_select_t *
     return lane->epoch_memh != NULL ? port->md->packed_key_length : 0;
 }
 
-static ucs_status_t ucp_rndv_announce(ucp_request_t *req, const ucp_proto_t *proto)
+ucs_status_t ucp_rndv_announce(ucp_request_t *req, const ucp_proto_t *proto)
 {
     ucp_lane_t *lane = req->peer->lane;
     uct_port_t *port = lane->port->uct;
@@ -166,7 +160,7 @@ static ucs_status_t ucp_rndv_announce(ucp_request_t *req, const ucp_proto_t *pro
  * A read through a dead key would break the connection for every endpoint. So a stand-in keeps the
  * key until the receiver answers, and the epoch tells the receiver not to trust what it read.
  */
-static void ucp_rndv_withdraw(ucp_request_t *req, ucs_status_t status)
+void ucp_rndv_withdraw(ucp_request_t *req, ucs_status_t status)
 {
     ucp_worker_t *worker = req->worker;
     ucp_request_t *heir;
@@ -176,7 +170,6 @@ static void ucp_rndv_withdraw(ucp_request_t *req, ucs_status_t status)
         (heir = ucp_request_get_internal(worker, &worker->requests, NULL, NULL)) != NULL) {
         ucp_request_track(heir, req->peer, NULL, &ucp_proto_rndv);
         heir->result = status;
-        heir->dt.offset = 0;
         heir->rndv = req->rndv;
         heir->rndv.lane->refcount++;
         req->rndv.registered = false;
@@ -187,8 +180,8 @@ static void ucp_rndv_withdraw(ucp_request_t *req, ucs_status_t status)
 
 static bool ucp_rndv_applies(const ucp_select_t *select)
 {
-    bool eager = (select->flags & UCP_SEND_EAGER) ||
-                 ((select->flags & UCP_SEND_PROMPT) && select->length < select->figures->prompt);
+    bool eager = (select->flags & UCP_SEND_EAGER) || ((select->flags & UCP_SEND_FAST_CMPL) &&
+                                                      select->length < select->figures->fast_cmpl);
 
     return (!eager && select->length >= select->figures->rndv) || (select->flags & UCP_SEND_RNDV) ||
            select->length > UCP_EAGER_MAX ||
@@ -201,27 +194,11 @@ static ucs_status_t ucp_rndv_step(ucp_request_t *req)
 }
 
 const ucp_proto_t ucp_proto_rndv = {.name = "rendezvous",
+                                    .counter = UCP_COUNT_RNDV,
                                     .applies = ucp_rndv_applies,
                                     .step = ucp_rndv_step,
                                     .abort = ucp_rndv_withdraw,
                                     .finish = ucp_rndv_finish};
-
-static bool ucp_deferred_applies(const ucp_select_t *select)
-{
-    return (select->flags & UCP_SEND_NO_CREDIT) && select->length >= UCP_DEFERRED_MIN;
-}
-
-static ucs_status_t ucp_deferred_step(ucp_request_t *req)
-{
-    return ucp_rndv_announce(req, &ucp_proto_deferred);
-}
-
-/* A rendezvous that waits only for room at the receiver, and that a flush covers. */
-const ucp_proto_t ucp_proto_deferred = {.name = "eager, deferred",
-                                        .applies = ucp_deferred_applies,
-                                        .step = ucp_deferred_step,
-                                        .abort = ucp_rndv_withdraw,
-                                        .finish = ucp_rndv_finish};
 
 void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length)
 {
@@ -315,9 +292,9 @@ void ucp_rndv_receive(ucp_request_t *req, const ucp_arrival_t *arrival)
 
     ucp_select_t select = ucp_select_for(lane, &req->dt, 0);
     if (envelope->address != 0 && lane->state == UCP_LANE_READY) {
-        select.flags = (ucp_peer_copier(lane) != NULL ? UCP_REACH_COPY : 0) |
-                       (ucp_rndv_take_keys(req, arrival) ? UCP_REACH_KEY : 0) |
-                       (ucp_rndv_has_keys(lane->port) ? UCP_REACH_ADAPTER : 0);
+        select.flags = (ucp_peer_copier(lane) != NULL ? UCP_CAN_COPY : 0) |
+                       (ucp_rndv_take_keys(req, arrival) ? UCP_CAN_RDMA : 0) |
+                       (ucp_rndv_has_keys(lane->port) ? UCP_PEER_CAN_RDMA : 0);
     }
     ucp_request_track(req, arrival->peer, NULL, ucp_proto_select(ucp_fetch_protos, &select));
     ucp_trace_request(req, "fetches its payload: %s", req->proto->name);

@@ -21,6 +21,10 @@ static inline bool ucp_rndv_can_expose(const ucp_select_t *select)
 /* Whether a port's adapter reads and writes by keys. */
 bool ucp_rndv_has_keys(const ucp_port_t *port);
 
+/* The step and the abort of a protocol that announces. */
+ucs_status_t ucp_rndv_announce(ucp_request_t *req, const ucp_proto_t *proto);
+void ucp_rndv_withdraw(ucp_request_t *req, ucs_status_t status);
+
 /* Fetches an announced payload. The request stays unfinished meanwhile. */
 void ucp_rndv_receive(ucp_request_t *req, const ucp_arrival_t *arrival);
 /* Has the sender send it in segments, or with `writable` write it. */

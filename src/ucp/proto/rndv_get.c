@@ -3,7 +3,7 @@
 
 static bool ucp_get_applies(const ucp_select_t *select)
 {
-    return (select->flags & UCP_REACH_KEY) && ucp_rndv_can_expose(select) &&
+    return (select->flags & UCP_CAN_RDMA) && ucp_rndv_can_expose(select) &&
            select->scheme != UCP_RNDV_SCHEME_PUT;
 }
 

@@ -3,7 +3,7 @@
 
 static bool ucp_put_applies(const ucp_select_t *select)
 {
-    return (select->flags & UCP_REACH_ADAPTER) && ucp_rndv_can_expose(select);
+    return (select->flags & UCP_PEER_CAN_RDMA) && ucp_rndv_can_expose(select);
 }
 
 static ucs_status_t ucp_put_start(ucp_request_t *req)
@@ -14,7 +14,7 @@ static ucs_status_t ucp_put_start(ucp_request_t *req)
 static void ucp_put_end(ucp_request_t *req, ucs_status_t status)
 {
     ucp_rndv_release(req);
-    req->dt.offset = req->dt.length;
+    req->peer->unflushed = true;
     ucp_request_note(req, status);
     ucp_peer_answer(req->peer, UCP_ID_END, req->rndv.remote_id, status, req);
 }

@@ -25,6 +25,7 @@ ucs_status_t ucp_segments_step(ucp_request_t *req)
         }
         peer->tx = (ucp_payload_t){.request = req, .left = length};
     }
+    peer->unflushed |= req->proto == &ucp_proto_rndv_segments; /* Not for a get that is served. */
     status = ucp_send_payload(req);
     return status == UCS_OK && ucp_dt_left(&req->dt) != 0 ? UCS_INPROGRESS : status;
 }

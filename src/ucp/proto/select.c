@@ -49,17 +49,17 @@ static size_t ucp_threshold(const ucp_threshold_t *setting, bool same_host, size
 ucp_figures_t ucp_proto_figures(const uct_caps_t *caps, const uct_caps_t *reader,
                                 const ucp_settings_t *settings, bool same_host)
 {
-    size_t room = caps->max_bcopy - sizeof(ucp_envelope_t), prompt = settings->prompt_thresh;
+    size_t room = caps->max_bcopy - sizeof(ucp_envelope_t), fast_cmpl = settings->fast_cmpl_thresh;
     ucp_figures_t figures = {
         .bcopy = caps->max_short + 1,
         .zcopy = SIZE_MAX,
         .rndv = ucp_threshold(&settings->rndv_thresh, same_host, ucp_rndv_break_even(caps, reader)),
-        .prompt = ucp_threshold(&settings->rndv_thresh, same_host,
-                                prompt != UCS_MEMUNITS_AUTO ? prompt : UCP_FLOW_LARGE),
+        .fast_cmpl = ucp_threshold(&settings->rndv_thresh, same_host,
+                                   fast_cmpl != UCS_MEMUNITS_AUTO ? fast_cmpl : UCP_FLOW_LARGE),
         .piece = caps->piece != 0 && caps->piece < room ? caps->piece : room,
         .memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST) | caps->device_memory_types};
 
-    figures.last_piece = ucs_min(figures.piece + figures.piece / 4, room);
+    figures.max_unsplit = ucs_min(figures.piece + figures.piece / 4, room);
     if (caps->max_zcopy != 0) {
         size_t even = ucs_max((size_t)(caps->zcopy_overhead * UCP_COPY_BANDWIDTH), figures.bcopy);
         /* An empty message has no buffer to send from. */

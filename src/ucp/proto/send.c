@@ -19,7 +19,7 @@ size_t ucp_send_whole_size(const ucp_lane_t *lane, const ucp_message_t *message,
     size_t size = sizeof(uint64_t) + ucp_wire_pad(message->header_length) + dt->length;
 
     /* A generic datatype may pack less than it is asked for. */
-    return dt->length <= lane->figures->last_piece && size <= lane->port->uct->caps.max_bcopy &&
+    return dt->length <= lane->figures->max_unsplit && size <= lane->port->uct->caps.max_bcopy &&
                    dt->kind != UCP_DATATYPE_GENERIC && !(message->flags & UCP_SEND_SYNC)
                ? size
                : 0;
@@ -39,26 +39,17 @@ ucs_status_t ucp_send_whole(ucp_lane_t *lane, const ucp_message_t *message, ucp_
     return ucp_lane_commit(lane, message->kind, size, false);
 }
 
-static bool ucp_proto_announces(const ucp_proto_t *proto)
-{
-    return proto == &ucp_proto_rndv || proto == &ucp_proto_deferred;
-}
-
 static size_t ucp_proto_cost(const ucp_proto_t *proto, ucp_message_id_t kind, size_t length)
 {
-    return ucp_send_cost(kind, ucp_proto_announces(proto) ? 0 : length);
+    return ucp_send_cost(kind, proto->counter == UCP_COUNT_RNDV ? 0 : length);
 }
 
 static void ucp_send_count(ucp_peer_t *peer, ucp_ep_t *ep, const ucp_proto_t *proto,
                            ucp_message_id_t kind, size_t length)
 {
     ucp_counters_t *counters = ep != NULL ? ep->counters : &peer->lane->port->closed;
-    ucp_count_t counted = proto == &ucp_proto_short   ? UCP_COUNT_SHORT
-                          : proto == &ucp_proto_bcopy ? UCP_COUNT_BCOPY
-                          : proto == &ucp_proto_zcopy ? UCP_COUNT_ZCOPY
-                                                      : UCP_COUNT_RNDV;
 
-    ucp_send_account(peer, counters, counted, length, ucp_proto_cost(proto, kind, length));
+    ucp_send_account(peer, counters, proto->counter, length, ucp_proto_cost(proto, kind, length));
     counters->port = peer->lane->port;
 }
 
@@ -159,7 +150,7 @@ static ucs_status_t ucp_send_choose(ucp_peer_t *peer, const ucp_message_t *messa
     ucp_select_t select = ucp_select_for(peer->lane, dt, message->flags);
     size_t cost = ucp_send_cost(message->kind, dt->length);
 
-    /* A large one that waited for credit would hold up all behind it. The next will have some. */
+    /* A large one is deferred, since waiting for credit would hold up all behind it. */
     bool outsize = cost > peer->flow.tx_credit && dt->length >= UCP_FLOW_LARGE &&
                    !(message->flags & UCP_SEND_EAGER);
     select.flags |= cost != 0 && (peer->flow.denied || outsize) ? UCP_SEND_NO_CREDIT : 0;
@@ -174,8 +165,8 @@ static ucs_status_t ucp_send_choose(ucp_peer_t *peer, const ucp_message_t *messa
         ucp_flow_ask(peer, due);
         return UCS_ERR_NO_RESOURCE;
     }
-    if (*proto_p == &ucp_proto_deferred && !peer->flow.denied) {
-        ucp_flow_ask(peer, cost);
+    if (*proto_p == &ucp_proto_deferred && !peer->flow.denied && cost <= UCP_FLOW_WINDOW_MAX) {
+        ucp_flow_ask(peer, cost); /* For the next of its size. */
     }
     return UCS_OK;
 }

@@ -34,7 +34,7 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
                                                ucs_status_ptr_t *result_p)
 {
     const uint32_t forcing = UCP_OP_ATTR_FLAG_NO_IMM_CMPL | UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
-    ucp_peer_t *peer = ep->tx;
+    ucp_peer_t *peer = ep->connected;
     size_t length = count;
 
     if (param->op_attr_mask &

@@ -19,5 +19,7 @@ static ucs_status_t ucp_short_step(ucp_request_t *req)
     return ucp_lane_sent(lane, req, status);
 }
 
-const ucp_proto_t ucp_proto_short = {
-    .name = "eager short", .applies = ucp_short_applies, .step = ucp_short_step};
+const ucp_proto_t ucp_proto_short = {.name = "eager short",
+                                     .counter = UCP_COUNT_SHORT,
+                                     .applies = ucp_short_applies,
+                                     .step = ucp_short_step};

@@ -37,5 +37,7 @@ static ucs_status_t ucp_zcopy_step(ucp_request_t *req)
     return ucp_send_eager(req, &ucp_proto_zcopy, 0);
 }
 
-const ucp_proto_t ucp_proto_zcopy = {
-    .name = "eager zcopy", .applies = ucp_zcopy_applies, .step = ucp_zcopy_step};
+const ucp_proto_t ucp_proto_zcopy = {.name = "eager zcopy",
+                                     .counter = UCP_COUNT_ZCOPY,
+                                     .applies = ucp_zcopy_applies,
+                                     .step = ucp_zcopy_step};

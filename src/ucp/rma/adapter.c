@@ -37,7 +37,7 @@ static ucs_status_t ucp_adapter_start(ucp_request_t *req)
 
 static bool ucp_adapter_applies(const ucp_select_t *select)
 {
-    return select->flags & UCP_REACH_KEY;
+    return select->flags & UCP_CAN_RDMA;
 }
 
 const ucp_rma_proto_t ucp_rma_adapter = {.row = {.name = "read and write by the adapter",

@@ -183,7 +183,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
 
     if (ep->worker->slow_paths || rkey == NULL || rkey->mapped == NULL ||
         (param->op_attr_mask & special) || ucp_param_datatype(param) != ucp_dt_make_contig(1) ||
-        !ucp_param_is_host(param) || ep->tx == NULL || !ucp_rma_is_clear(ep) ||
+        !ucp_param_is_host(param) || ep->connected == NULL || !ucp_rma_is_clear(ep) ||
         !ucp_range_allows(&rkey->range, address, count, ucp_rma_rights(kind, false)) ||
         !uct_lease_is_valid(&rkey->lease)) {
         return ucp_call_transfer(ep, kind, buffer, count, address, rkey, param);
@@ -191,7 +191,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
     char *memory = rkey->mapped + (address - rkey->range.address);
     ucs_copy(kind == UCP_RMA_PUT ? memory : (void *)buffer, kind == UCP_RMA_PUT ? buffer : memory,
              count);
-    ep->tx->unflushed = true;
+    ep->connected->unflushed = true;
     ucp_call_count(ep, kind, count);
     return NULL;
 }

@@ -88,7 +88,7 @@ static ucs_status_t ucp_rma_copy_start(ucp_request_t *req)
 
 static bool ucp_rma_copy_applies(const ucp_select_t *select)
 {
-    return select->flags & UCP_REACH_COPY;
+    return select->flags & UCP_CAN_COPY;
 }
 
 const ucp_rma_proto_t ucp_rma_copy = {.row = {.name = "copy between processes",

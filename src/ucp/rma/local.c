@@ -54,7 +54,7 @@ static ucs_status_t ucp_local_at_once(ucp_ep_t *ep, const ucp_access_t *access)
 
 static bool ucp_local_applies(const ucp_select_t *select)
 {
-    return select->flags & UCP_REACH_MEMORY;
+    return select->flags & UCP_CAN_LOAD_STORE;
 }
 
 const ucp_rma_proto_t ucp_rma_local = {

@@ -152,13 +152,17 @@ static ucs_status_t ucp_rma_confirm(ucp_rma_ep_t *rma)
 
 ucs_status_t ucp_rma_resend(ucp_request_t *req)
 {
+    ucp_ep_t *ep = req->ep;
+    bool unconfirmed = ep != NULL && ep->rma->unconfirmed;
+
     req->proto = &ucp_rma_message.row;
     ucs_status_t status = req->proto->start(req);
-
-    /* A flush may be waiting already, so the question goes ahead of its marker. */
-    return status == UCS_OK && req->ep != NULL
-               ? ucp_rma_wait_for(req->ep, req->proto, &ucp_rma_op_of(req)->link)
-               : status;
+    if (status != UCS_OK || ep == NULL) {
+        return status;
+    }
+    /* A flush may be waiting already, so this has a question of its own, ahead of that marker. */
+    ep->rma->unconfirmed = unconfirmed;
+    return ucp_rma_wait_for(ep, req->proto, &ucp_rma_op_of(req)->link);
 }
 
 static unsigned ucp_rma_reach(ucp_lane_t *lane, const ucp_access_t *access)
@@ -170,13 +174,13 @@ static unsigned ucp_rma_reach(ucp_lane_t *lane, const ucp_access_t *access)
         ucp_rkey_bind(rkey, conn->port->tl);
     }
     if (rkey->mapped != NULL || rkey->is_own) {
-        return UCP_REACH_MEMORY;
+        return UCP_CAN_LOAD_STORE;
     }
     if (rkey->tl != conn->port->tl) {
         return 0;
     }
     if (rkey->lease.word != NULL) {
-        return access->kind != UCP_RMA_ATOMIC && ucp_rma_can_copy(lane, rkey) ? UCP_REACH_COPY : 0;
+        return access->kind != UCP_RMA_ATOMIC && ucp_rma_can_copy(lane, rkey) ? UCP_CAN_COPY : 0;
     }
     bool able =
         access->kind != UCP_RMA_ATOMIC
@@ -184,7 +188,7 @@ static unsigned ucp_rma_reach(ucp_lane_t *lane, const ucp_access_t *access)
             : conn->ops.atomic != NULL && (conn->port->caps.flags & UCT_TL_CPU_ATOMICS) &&
                   rkey->cpu_atomics && access->length == sizeof(uint64_t) &&
                   (access->opcode == UCP_ATOMIC_OP_ADD || access->opcode == UCP_ATOMIC_OP_CSWAP);
-    return able ? UCP_REACH_KEY : 0;
+    return able ? UCP_CAN_RDMA : 0;
 }
 
 /* The protocol of an access that was posted at `fence` and is next in line. NULL if it must wait.
@@ -194,8 +198,10 @@ static const ucp_rma_proto_t *ucp_rma_choose(ucp_ep_t *ep, const ucp_access_t *a
 {
     ucp_lane_t *lane = ep->peer->lane;
     ucp_rma_ep_t *rma = ep->rma;
-    ucp_select_t select = {
-        .length = access->length, .flags = ucp_rma_reach(lane, access), .figures = lane->figures};
+    ucp_select_t select = {.length = access->length,
+                           .flags = ucp_rma_reach(lane, access),
+                           .memory_type = access->memory_type,
+                           .figures = lane->figures};
     const ucp_rma_proto_t *proto = (const void *)ucp_proto_select(ucp_rma_protos, &select);
 
     if (rma != NULL && ucs_list_is_empty(&rma->active) && !rma->unconfirmed) {

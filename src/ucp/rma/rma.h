@@ -18,7 +18,8 @@ typedef struct ucp_access {
     ucp_atomic_op_t opcode;
     void *buffer; /* For an atomic, where the earlier value goes, or NULL. */
     size_t length;
-    ucp_mem_t *memh; /* May be NULL. */
+    ucs_memory_type_t memory_type; /* Of `buffer`. */
+    ucp_mem_t *memh;               /* May be NULL. */
     uint64_t address;
     ucp_rkey_t *rkey;
     uint64_t value, compare;

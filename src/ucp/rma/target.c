@@ -96,7 +96,7 @@ static void ucp_target_finish(ucp_request_t *req)
             atomic_store(&rma->thread, 0);
         }
         ucp_target_unpin(req);
-        ucp_control_credit(&req->peer->control, 0);
+        ucp_control_release(&req->peer->control, 0);
     }
 }
 
@@ -133,14 +133,14 @@ static void ucp_target_serve(ucp_lane_t *lane, const ucp_rma_request_t *request)
 {
     ucp_peer_t *peer = lane->source;
 
-    if (!ucp_control_debit(&peer->control, 0)) {
+    if (!ucp_control_reserve(&peer->control, 0)) {
         ucp_lane_end(lane, UCS_ERR_IO_ERROR);
         return;
     }
     ucp_rma_op_t *op = ucp_target_op(peer, request);
     ucs_status_t status = op != NULL ? ucp_target_pin_op(&op->req) : UCS_ERR_NO_MEMORY;
     if (status != UCS_OK) {
-        ucp_control_credit(&peer->control, 0);
+        ucp_control_release(&peer->control, 0);
         ucp_target_refuse(peer, request->request_id, request->ep_id, status);
     } else {
         ucs_list_add_tail(&peer->worker->rma->served, &op->link);

@@ -19,7 +19,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_send(ucp_ep_h ep, const void
 
     ucp_worker_enter(worker);
     if (!ucp_send_short(ep, UCP_ID_TAG, tag, buffer, count, param, &result)) {
-        unsigned flags = param->op_attr_mask & UCP_OP_ATTR_FLAG_FAST_CMPL ? UCP_SEND_PROMPT : 0;
+        unsigned flags = param->op_attr_mask & UCP_OP_ATTR_FLAG_FAST_CMPL ? UCP_SEND_FAST_CMPL : 0;
         result = ucp_tag_send_general(ep, buffer, count, tag, flags, param);
     }
     ucp_worker_leave(worker);

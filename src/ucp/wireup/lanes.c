@@ -136,6 +136,11 @@ static ucp_lane_t *ucp_wireup_add_lane(ucp_peer_t *peer, ucp_port_t *port, ucs_s
         return wired != NULL ? &wired->lane : NULL;
     }
     wired->requested = true;
+    if (dialled != NULL && !dialled->dial_ep->dial->client) {
+        /* The client may have given this one up already, so traffic waits for its ACK. */
+        ucp_wireup_send(&wired->lane, (ucp_wireup_t){.kind = UCP_WIREUP_REQUEST}, NULL);
+        return &wired->lane;
+    }
     if (dialled != NULL || !ucp_port_needs_joining(port)) {
         /* With no other to fall back on, traffic may as well wait in the connection. */
         bool is_last = ucp_wireup_port(peer) == NULL;
@@ -216,6 +221,9 @@ static void ucp_wireup_recover(ucp_wired_t *wired, ucp_peer_t *peer)
 {
     ucp_lane_t *lane = &wired->lane, *other;
 
+    if (wired->dial_ep != NULL && peer->eps.next != peer->eps.prev) {
+        peer->tried &= ~ucp_port_bit(lane->port); /* Its other endpoints may have dialled too. */
+    }
     if (lane->status == UCS_OK) {
         /* Drained. The other end's new lane may have yet to arrive, so try the other ports. */
         peer->tried = ucp_port_bit(lane->port);
@@ -235,6 +243,20 @@ static void ucp_wireup_recover(ucp_wired_t *wired, ucp_peer_t *peer)
     }
 }
 
+/* Fails the endpoint whose dialled lane has broken. */
+static void ucp_wireup_fail_dial(ucp_ep_t *ep, ucs_status_t status)
+{
+    ucp_peer_t *peer = ep->peer;
+
+    if (peer->address == NULL) {
+        peer->reported = true; /* The endpoint's report names the socket address. */
+        ucp_peer_fail(peer, status);
+    } else if (!ucp_peer_is_ready(peer) || !ucp_lane_is_hung_up(peer->lane)) {
+        /* Otherwise the end of that lane fails it, after the messages that are still there. */
+        ucp_ep_lose_peer(ep, status, ucp_peer_has_unread(peer));
+    }
+}
+
 void ucp_wireup_on_lane_ended(ucp_lane_t *lane)
 {
     ucp_wired_t *wired = ucp_wired_of(lane);
@@ -251,7 +273,7 @@ void ucp_wireup_on_lane_ended(ucp_lane_t *lane)
     if (wired->dial_ep != NULL) {
         wired->dial_ep->dial->wired = NULL;
         if (lane->status != UCS_OK) {
-            ucp_ep_fail(wired->dial_ep, lane->status);
+            ucp_wireup_fail_dial(wired->dial_ep, lane->status);
         }
     }
     ucp_listener_forget_lane(wired);

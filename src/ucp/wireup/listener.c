@@ -273,7 +273,7 @@ static void ucp_server_accept_here(ucp_ep_t *ep, ucp_wired_t *dialled)
     /* By the peer's own lane too, so that it comes before this endpoint's messages. */
     ucp_wireup_connect(peer);
     ucp_wireup_send_to_peer(peer, accept, NULL);
-    if (&dialled->lane != peer->lane && peer->status == UCS_OK) {
+    if ((&dialled->lane != peer->lane || !ucp_peer_is_ready(peer)) && peer->status == UCS_OK) {
         ucp_wireup_send(&dialled->lane, accept, NULL);
     }
 }

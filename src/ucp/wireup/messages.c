@@ -91,6 +91,9 @@ static void ucp_wireup_on_request(ucp_wired_t *carrier, const ucp_wireup_message
     }
     ucp_lane_bind(lane, peer);
     if (message->header.transport == 0) {
+        if (carrier->dial_ep != NULL && carrier->dial_ep->dial->client) {
+            ucp_wireup_send(lane, (ucp_wireup_t){.kind = UCP_WIREUP_ACK}, NULL);
+        }
         ucp_lane_set_ready(lane);
         return;
     }
@@ -155,6 +158,8 @@ static bool ucp_wireup_dispatch(ucp_wired_t *wired, const ucp_wireup_message_t *
         ucp_listener_on_connect(wired, message);
     } else if (kind == UCP_WIREUP_REQUEST) {
         ucp_wireup_on_request(wired, message);
+    } else if (kind == UCP_WIREUP_ACK && message->header.transport == 0 && lane->source != NULL) {
+        ucp_lane_set_ready(lane);
     } else if ((kind == UCP_WIREUP_REPLY || kind == UCP_WIREUP_ACK) && lane->source != NULL) {
         ucp_wireup_on_joined(lane, message);
     } else if (kind == UCP_WIREUP_ACCEPT && (at_client || lane->source != NULL)) {

@@ -3,8 +3,9 @@
  *
  * Most transports connect straight to a port. Then a REQUEST goes first on the new lane to say who
  * is sending, and messages follow without waiting for an answer. The two ends of a point-to-point
- * lane must learn each other's addresses: REQUEST, REPLY and ACK carry them over some other lane.
- * If a lane fails before it is ready, the next best transport is tried.
+ * lane must learn each other's addresses: REQUEST and REPLY carry them over some other lane, and an
+ * ACK is first on the new one. If a lane fails before it is ready, the next best transport is
+ * tried.
  */
 #ifndef UCP_WIREUP_H
 #define UCP_WIREUP_H

@@ -16,7 +16,7 @@ static void ucp_ep_flush_own(ucp_ep_t *ep, ucp_request_t *req)
 void ucp_ep_flush_start(ucp_ep_t *ep, ucp_request_t *req, bool closing)
 {
     /* Programs flush a new endpoint in order to wait for its connection. */
-    if (ep->tx != NULL &&
+    if (ep->connected != NULL &&
         (ucp_peer_needs_flush(ep->peer) || (!closing && !ucp_peer_is_ready(ep->peer)))) {
         ucp_peer_flush(ep->peer, ep, req, closing);
     }

@@ -1,4 +1,4 @@
-/* Every way by which a transport or a lower layer reaches a higher one. */
+/* The tables by which transports and the lower layers reach the higher ones. */
 #include <ucp/worker/worker.h>
 
 #include <ucp/proto/copy.h>
@@ -74,15 +74,15 @@ static const ucp_conn_handlers_t ucp_conn_handlers = {.connect = ucp_on_connect,
                                                       .ep_work = ucp_ep_work,
                                                       .fetch = ucp_desc_fetch_deferred};
 
-void ucp_worker_register(ucp_whole_worker_t *whole)
+void ucp_worker_register(ucp_full_worker_t *full)
 {
-    whole->base.progress = ucp_worker_progress;
-    whole->conn.handlers = &ucp_conn_handlers;
-    whole->proto.receivers = ucp_receivers;
-    whole->upcalls = ucp_upcalls;
+    full->base.progress = ucp_worker_progress;
+    full->conn.handlers = &ucp_conn_handlers;
+    full->proto.receivers = ucp_receivers;
+    full->upcalls = ucp_upcalls;
     /* The inline paths log nothing. */
     if (ucs_log_is_enabled(UCS_LOG_LEVEL_TRACE)) {
-        whole->upcalls.recv[UCP_ID_TAG] = ucp_on_whole_tag;
-        whole->upcalls.recv[UCP_ID_AM] = ucp_on_whole_am;
+        full->upcalls.recv[UCP_ID_TAG] = ucp_on_whole_tag;
+        full->upcalls.recv[UCP_ID_AM] = ucp_on_whole_am;
     }
 }

@@ -60,7 +60,7 @@ void ucp_print_counters(ucp_worker_t *worker, FILE *stream)
 {
     ucp_peer_t *peer;
 
-    fprintf(stream, "# Counters of worker %s\n", ucp_whole(worker)->name);
+    fprintf(stream, "# Counters of worker %s\n", ucp_full_worker(worker)->name);
     for (unsigned i = 0; i < worker->conn->port_count; i++) {
         const ucp_port_t *port = &worker->conn->ports[i];
         ucp_counters_t total = port->closed;
@@ -79,10 +79,10 @@ void ucp_worker_print_info(ucp_worker_h worker, FILE *stream)
 {
     ucp_worker_enter(worker);
     fprintf(stream, "#\n# UCP worker '%s'\n#\n#   uuid: %016" PRIx64 "\n#   address: %u bytes\n",
-            ucp_whole(worker)->name, worker->uuid,
+            ucp_full_worker(worker)->name, worker->uuid,
             ucp_address_header(worker->wireup->address).length);
     fprintf(stream, "#   thread mode: %s\n#   connections: %zu\n#\n",
-            ucs_thread_mode_names[ucp_whole(worker)->thread_mode], worker->conn->lane_count);
+            ucs_thread_mode_names[ucp_full_worker(worker)->thread_mode], worker->conn->lane_count);
     ucp_print_counters(worker, stream);
     ucp_worker_leave(worker);
 }
@@ -117,13 +117,13 @@ static unsigned ucp_route_reach(const ucp_peer_t *peer, const ucp_port_t **port_
                                    : NULL;
 
     if (uct->caps.flags & UCT_TL_CPU_COPY) {
-        return UCP_REACH_MEMORY | UCP_REACH_COPY;
+        return UCP_CAN_LOAD_STORE | UCP_CAN_COPY;
     }
     if (ucp_rndv_has_keys(*port_p)) {
-        return UCP_REACH_KEY | UCP_REACH_ADAPTER;
+        return UCP_CAN_RDMA | UCP_PEER_CAN_RDMA;
     }
     *port_p = copier != NULL ? copier : *port_p;
-    return copier != NULL ? UCP_REACH_COPY : 0;
+    return copier != NULL ? UCP_CAN_COPY : 0;
 }
 
 /* The protocol for contiguous host memory. Stores the port that moves the bytes. */

@@ -4,49 +4,48 @@
 #include <ucs/arch/cpu.h>
 #include <ucs/sys/clock.h>
 
-ucs_status_t ucp_wakeup_open(ucp_whole_worker_t *whole, const ucp_worker_params_t *params)
+ucs_status_t ucp_wakeup_open(ucp_full_worker_t *full, const ucp_worker_params_t *params)
 {
     ucs_fd_t fd;
     ucs_status_t status;
 
-    if (!(whole->base.context->features & UCP_FEATURE_WAKEUP)) {
+    if (!(full->base.context->features & UCP_FEATURE_WAKEUP)) {
         return UCS_OK;
     }
     if ((status = ucs_poller_open(&fd)) != UCS_OK) {
         return status;
     }
-    whole->poller = fd;
+    full->poller = fd;
     if ((status = ucs_notifier_open(&fd)) != UCS_OK) {
         return status;
     }
-    whole->base.notifier = fd;
+    full->base.notifier = fd;
 
-    status = ucs_poller_add(whole->poller, fd, UCS_POLL_READ, NULL);
-    for (unsigned i = 0; i < whole->conn.port_count && status == UCS_OK; i++) {
-        fd = whole->ports[i].uct->event_fd;
-        status =
-            fd != UCS_FD_NONE ? ucs_poller_add(whole->poller, fd, UCS_POLL_READ, NULL) : UCS_OK;
+    status = ucs_poller_add(full->poller, fd, UCS_POLL_READ, NULL);
+    for (unsigned i = 0; i < full->conn.port_count && status == UCS_OK; i++) {
+        fd = full->ports[i].uct->event_fd;
+        status = fd != UCS_FD_NONE ? ucs_poller_add(full->poller, fd, UCS_POLL_READ, NULL) : UCS_OK;
     }
 
     uint64_t fields = params->field_mask;
     if (status == UCS_OK && (fields & UCP_WORKER_PARAM_FIELD_EVENT_FD)) {
         bool edge = (fields & UCP_WORKER_PARAM_FIELD_EVENTS) && (params->events & UCP_WAKEUP_EDGE);
         status = ucs_poller_add(
-            params->event_fd, whole->poller, UCS_POLL_READ | (edge ? UCS_POLL_EDGE : 0),
+            params->event_fd, full->poller, UCS_POLL_READ | (edge ? UCS_POLL_EDGE : 0),
             fields & UCP_WORKER_PARAM_FIELD_USER_DATA ? params->user_data : NULL);
-        whole->user_poller = status == UCS_OK ? params->event_fd : UCS_FD_NONE;
+        full->user_poller = status == UCS_OK ? params->event_fd : UCS_FD_NONE;
     }
     return status;
 }
 
-void ucp_wakeup_close(ucp_whole_worker_t *whole)
+void ucp_wakeup_close(ucp_full_worker_t *full)
 {
-    if (whole->user_poller != UCS_FD_NONE) {
-        ucs_poller_remove(whole->user_poller, whole->poller);
+    if (full->user_poller != UCS_FD_NONE) {
+        ucs_poller_remove(full->user_poller, full->poller);
     }
-    ucs_fd_close(whole->poller);
-    ucs_fd_close(whole->ticker);
-    ucs_fd_close(whole->base.notifier);
+    ucs_fd_close(full->poller);
+    ucs_fd_close(full->ticker);
+    ucs_fd_close(full->base.notifier);
 }
 
 static ucs_status_t ucp_wakeup_check(const ucp_worker_t *worker)
@@ -60,7 +59,7 @@ static ucs_status_t ucp_wakeup_check(const ucp_worker_t *worker)
 
 ucs_status_t ucp_worker_get_efd(ucp_worker_h worker, int *fd)
 {
-    *fd = ucp_whole(worker)->poller;
+    *fd = ucp_full_worker(worker)->poller;
     return ucp_wakeup_check(worker);
 }
 
@@ -68,43 +67,43 @@ ucs_status_t ucp_worker_signal(ucp_worker_h worker)
 {
     ucs_status_t status = ucp_wakeup_check(worker);
     if (status == UCS_OK) {
-        atomic_store(&ucp_whole(worker)->signalled, true);
+        atomic_store(&ucp_full_worker(worker)->signalled, true);
         ucs_notifier_signal(worker->notifier);
     }
     return status;
 }
 
 /* Has the worker woken for its periodic work, if it has any. Returns false if it cannot. */
-static bool ucp_wakeup_set_ticker(ucp_whole_worker_t *whole)
+static bool ucp_wakeup_set_ticker(ucp_full_worker_t *full)
 {
-    bool wanted = whole->base.periodic != NULL;
+    bool wanted = full->base.periodic != NULL;
     ucs_fd_t fd;
 
-    if (wanted && whole->ticker == UCS_FD_NONE && ucs_timer_open(&fd) == UCS_OK) {
-        if (ucs_poller_add(whole->poller, fd, UCS_POLL_READ, NULL) == UCS_OK) {
-            whole->ticker = fd;
+    if (wanted && full->ticker == UCS_FD_NONE && ucs_timer_open(&fd) == UCS_OK) {
+        if (ucs_poller_add(full->poller, fd, UCS_POLL_READ, NULL) == UCS_OK) {
+            full->ticker = fd;
         } else {
             ucs_fd_close(fd);
         }
     }
-    if (whole->ticker != UCS_FD_NONE) {
-        ucs_timer_set(whole->ticker, wanted ? UCP_TICK_NS : 0);
+    if (full->ticker != UCS_FD_NONE) {
+        ucs_timer_set(full->ticker, wanted ? UCP_TICK_NS : 0);
     }
-    return !wanted || whole->ticker != UCS_FD_NONE;
+    return !wanted || full->ticker != UCS_FD_NONE;
 }
 
 static ucs_status_t ucp_wakeup_arm(ucp_worker_t *worker)
 {
-    ucp_whole_worker_t *whole = ucp_whole(worker);
+    ucp_full_worker_t *full = ucp_full_worker(worker);
 
     /* In this order, a signal either is seen here or leaves the notifier readable. */
     ucs_notifier_drain(worker->notifier);
-    if (atomic_exchange(&whole->signalled, false) || atomic_load(&worker->nudged) ||
-        !ucs_list_is_empty(&worker->deferred) || !ucp_wakeup_set_ticker(whole)) {
+    if (atomic_exchange(&full->signalled, false) || atomic_load(&worker->nudged) ||
+        !ucs_list_is_empty(&worker->deferred) || !ucp_wakeup_set_ticker(full)) {
         return UCS_ERR_BUSY;
     }
-    for (unsigned i = 0; i < whole->conn.polled_count; i++) {
-        uct_port_t *port = whole->conn.polled[i].port;
+    for (unsigned i = 0; i < full->conn.polled_count; i++) {
+        uct_port_t *port = full->conn.polled[i].port;
         ucs_status_t status = port->tl->arm != NULL ? port->tl->arm(port) : UCS_ERR_BUSY;
         if (status != UCS_OK) {
             return status;
@@ -171,7 +170,7 @@ ucs_status_t ucp_worker_wait(ucp_worker_h worker)
     }
     status = ucp_worker_arm(worker);
     if (status == UCS_OK) {
-        while (ucs_poller_wait(ucp_whole(worker)->poller, &event, 1, -1) == 0) {
+        while (ucs_poller_wait(ucp_full_worker(worker)->poller, &event, 1, -1) == 0) {
         }
     }
     return status == UCS_ERR_BUSY ? UCS_OK : status;

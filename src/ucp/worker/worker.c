@@ -13,12 +13,11 @@ enum {
     UCP_REQUEST_INFO_MAX = 128
 };
 
-static ucs_status_t ucp_worker_open_port(ucp_whole_worker_t *whole,
-                                         const ucp_transport_t *transport)
+static ucs_status_t ucp_worker_open_port(ucp_full_worker_t *full, const ucp_transport_t *transport)
 {
-    const ucp_context_t *context = whole->base.context;
+    const ucp_context_t *context = full->base.context;
     uct_port_params_t params = {
-        .upcalls = &whole->upcalls,
+        .upcalls = &full->upcalls,
         .may_sleep = context->features & UCP_FEATURE_WAKEUP,
         .max_rails = context->settings.max_rndv_rails,
         .keepalive_ns = (uint64_t)(context->settings.keepalive_interval * UCS_NS_PER_SEC)};
@@ -29,14 +28,14 @@ static ucs_status_t ucp_worker_open_port(ucp_whole_worker_t *whole,
         return status;
     }
     uct->caps.max_zcopy = transport->tl->conn.send_zcopy != NULL ? uct->caps.max_zcopy : 0;
-    unsigned place = whole->conn.port_count++;
-    for (; place > 0 && whole->ports[place - 1].uct->caps.latency > uct->caps.latency; place--) {
-        whole->ports[place] = whole->ports[place - 1];
+    unsigned place = full->conn.port_count++;
+    for (; place > 0 && full->ports[place - 1].uct->caps.latency > uct->caps.latency; place--) {
+        full->ports[place] = full->ports[place - 1];
     }
-    whole->ports[place] = (ucp_port_t){.uct = uct,
-                                       .worker = &whole->base,
-                                       .transport = ucp_transport_id(transport->tl),
-                                       .selected = transport->selected};
+    full->ports[place] = (ucp_port_t){.uct = uct,
+                                      .worker = &full->base,
+                                      .transport = ucp_transport_id(transport->tl),
+                                      .selected = transport->selected};
     return UCS_OK;
 }
 
@@ -55,24 +54,24 @@ static const uct_caps_t *ucp_worker_reader(const ucp_conn_worker_t *conn, const 
     return NULL;
 }
 
-static ucs_status_t ucp_worker_open_ports(ucp_whole_worker_t *whole)
+static ucs_status_t ucp_worker_open_ports(ucp_full_worker_t *full)
 {
-    const ucp_context_t *context = whole->base.context;
+    const ucp_context_t *context = full->base.context;
     ucs_status_t failure = UCS_OK;
     bool reaches_others = false;
 
     /* A transport that fails has said why, and the others take its place. */
     for (unsigned i = 0; i < context->transport_count; i++) {
         const ucp_transport_t *transport = &context->transports[i];
-        ucs_status_t status = ucp_worker_open_port(whole, transport);
+        ucs_status_t status = ucp_worker_open_port(full, transport);
         failure = status != UCS_OK ? status : failure;
         reaches_others |= status == UCS_OK && transport->selected &&
                           transport->tl->conn.reserve != NULL &&
                           !(transport->tl->flags & UCT_TL_LOOPBACK);
     }
 
-    for (ucp_port_t *port = whole->ports; port < whole->ports + whole->conn.port_count; port++) {
-        const uct_caps_t *reader = ucp_worker_reader(&whole->conn, port->uct);
+    for (ucp_port_t *port = full->ports; port < full->ports + full->conn.port_count; port++) {
+        const uct_caps_t *reader = ucp_worker_reader(&full->conn, port->uct);
         port->uct->owner = port;
         port->figures[0] = ucp_proto_figures(&port->uct->caps, reader, &context->settings, false);
         port->figures[1] = ucp_proto_figures(&port->uct->caps, reader, &context->settings, true);
@@ -84,30 +83,27 @@ static ucs_status_t ucp_worker_open_ports(ucp_whole_worker_t *whole)
     return reaches_others ? UCS_OK : failure;
 }
 
-static ucs_status_t ucp_worker_configure(ucp_whole_worker_t *whole,
-                                         const ucp_worker_params_t *params)
+static ucs_status_t ucp_worker_configure(ucp_full_worker_t *full, const ucp_worker_params_t *params)
 {
-    ucp_worker_t *worker = &whole->base;
+    ucp_worker_t *worker = &full->base;
     uint64_t fields = params->field_mask;
     size_t alignment = fields & UCP_WORKER_PARAM_FIELD_AM_ALIGNMENT ? params->am_alignment : 1;
 
-    whole->thread_mode =
+    full->thread_mode =
         fields & UCP_WORKER_PARAM_FIELD_THREAD_MODE ? params->thread_mode : UCS_THREAD_MODE_SINGLE;
     /* In a shared context, ucp_mem_unmap cannot tell which thread has a serialized worker. */
-    worker->threaded =
-        whole->thread_mode == UCS_THREAD_MODE_MULTI ||
-        (whole->thread_mode == UCS_THREAD_MODE_SERIALIZED && worker->context->shared);
+    worker->threaded = full->thread_mode == UCS_THREAD_MODE_MULTI ||
+                       (full->thread_mode == UCS_THREAD_MODE_SERIALIZED && worker->context->shared);
     worker->slow_paths = worker->threaded || ucs_log_is_enabled(UCS_LOG_LEVEL_TRACE);
-    whole->wireup.client_id = fields & UCP_WORKER_PARAM_FIELD_CLIENT_ID ? params->client_id : 0;
-    whole->am.alignment = alignment != 0 ? alignment : 1;
-    ucp_entity_name(whole->name, fields & UCP_WORKER_PARAM_FIELD_NAME ? params->name : NULL,
-                    worker);
+    full->wireup.client_id = fields & UCP_WORKER_PARAM_FIELD_CLIENT_ID ? params->client_id : 0;
+    full->am.alignment = alignment != 0 ? alignment : 1;
+    ucp_entity_name(full->name, fields & UCP_WORKER_PARAM_FIELD_NAME ? params->name : NULL, worker);
 
-    if (whole->thread_mode >= UCS_THREAD_MODE_LAST) {
-        ucs_error("thread mode %d is unknown; use a UCS_THREAD_MODE_ value", whole->thread_mode);
+    if (full->thread_mode >= UCS_THREAD_MODE_LAST) {
+        ucs_error("thread mode %d is unknown; use a UCS_THREAD_MODE_ value", full->thread_mode);
         return UCS_ERR_INVALID_PARAM;
     }
-    if (!ucs_is_pow2(whole->am.alignment) || alignment > UCS_GBYTE) {
+    if (!ucs_is_pow2(full->am.alignment) || alignment > UCS_GBYTE) {
         ucs_error("`am_alignment` is %zu; make it a power of two, up to 1 GiB", alignment);
         return UCS_ERR_INVALID_PARAM;
     }
@@ -115,55 +111,55 @@ static ucs_status_t ucp_worker_configure(ucp_whole_worker_t *whole,
 }
 
 /* What cannot fail, after which the worker can be destroyed. */
-static void ucp_worker_init(ucp_whole_worker_t *whole, ucp_context_t *context)
+static void ucp_worker_init(ucp_full_worker_t *full, ucp_context_t *context)
 {
-    ucp_worker_t *worker = &whole->base;
-    ucs_list_link_t *lists[] = {&worker->deferred,        &whole->conn.lanes,
-                                &whole->conn.peers,       &whole->conn.unused_peers,
-                                &whole->proto.user_descs, &whole->proto.leading,
-                                &whole->proto.helping,    &whole->readable_streams,
-                                &whole->wireup.listeners, &whole->wireup.conn_requests};
+    ucp_worker_t *worker = &full->base;
+    ucs_list_link_t *lists[] = {&worker->deferred,       &full->conn.lanes,
+                                &full->conn.peers,       &full->conn.unused_peers,
+                                &full->proto.user_descs, &full->proto.leading,
+                                &full->proto.helping,    &full->readable_streams,
+                                &full->wireup.listeners, &full->wireup.conn_requests};
 
-    *worker = (ucp_worker_t){.conn = &whole->conn,
-                             .proto = &whole->proto,
-                             .tag = &whole->tag,
-                             .am = &whole->am,
-                             .readable_streams = &whole->readable_streams,
-                             .wireup = &whole->wireup,
+    *worker = (ucp_worker_t){.conn = &full->conn,
+                             .proto = &full->proto,
+                             .tag = &full->tag,
+                             .am = &full->am,
+                             .readable_streams = &full->readable_streams,
+                             .wireup = &full->wireup,
                              .notifier = UCS_FD_NONE,
                              .context = context};
     for (size_t i = 0; i < ucs_static_array_size(lists); i++) {
         ucs_list_head_init(lists[i]);
     }
-    whole->conn.ports = whole->ports;
-    whole->poller = whole->user_poller = whole->ticker = UCS_FD_NONE;
-    whole->wireup.refuser = (ucp_lane_t){.worker = worker, .state = UCP_LANE_ENDED};
-    ucp_work_init(&whole->wireup.refuser.work, ucp_wireup_close_refused);
-    ucp_work_init(&whole->proto.copy_work, ucp_copy_progress);
-    ucp_budget_init(&whole->conn.budget, worker);
-    ucp_worker_register(whole);
+    full->conn.ports = full->ports;
+    full->poller = full->user_poller = full->ticker = UCS_FD_NONE;
+    full->wireup.refuser = (ucp_lane_t){.worker = worker, .state = UCP_LANE_ENDED};
+    ucp_work_init(&full->wireup.refuser.work, ucp_wireup_close_refused);
+    ucp_work_init(&full->proto.copy_work, ucp_copy_progress);
+    ucp_budget_init(&full->conn.budget, worker);
+    ucp_worker_register(full);
 }
 
 ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t *params,
                                ucp_worker_h *worker_p)
 {
-    ucp_whole_worker_t *whole =
-        calloc(1, sizeof(*whole) + context->transport_count * sizeof(ucp_port_t));
-    if (whole == NULL) {
+    ucp_full_worker_t *full =
+        calloc(1, sizeof(*full) + context->transport_count * sizeof(ucp_port_t));
+    if (full == NULL) {
         return ucp_no_memory("a worker");
     }
 
-    ucp_worker_t *worker = &whole->base;
+    ucp_worker_t *worker = &full->base;
     ucs_status_t status;
-    ucp_worker_init(whole, context);
-    if ((status = ucp_match_init(&whole->tag, &whole->proto.descs)) == UCS_OK &&
-        (status = ucp_worker_configure(whole, params)) == UCS_OK &&
+    ucp_worker_init(full, context);
+    if ((status = ucp_match_init(&full->tag, &full->proto.descs)) == UCS_OK &&
+        (status = ucp_worker_configure(full, params)) == UCS_OK &&
         (status = ucs_random_id(&worker->uuid)) == UCS_OK &&
         (status = ucp_request_pool_init(worker)) == UCS_OK &&
         (status = ucp_desc_pool_init(worker)) == UCS_OK &&
-        (status = ucp_worker_open_ports(whole)) == UCS_OK &&
-        (status = ucp_wakeup_open(whole, params)) == UCS_OK &&
-        (whole->wireup.address = ucp_address_pack(worker, false)) != NULL) {
+        (status = ucp_worker_open_ports(full)) == UCS_OK &&
+        (status = ucp_wakeup_open(full, params)) == UCS_OK &&
+        (full->wireup.address = ucp_address_pack(worker, false)) != NULL) {
         *worker_p = worker;
         return UCS_OK;
     }
@@ -212,17 +208,17 @@ static void ucp_worker_close_ports(ucp_conn_worker_t *conn, bool point_to_point)
 }
 
 /* Ends every request, without calling the user back, and frees the lanes, endpoints and peers. */
-static void ucp_worker_close_all(ucp_whole_worker_t *whole)
+static void ucp_worker_close_all(ucp_full_worker_t *full)
 {
-    ucp_worker_t *worker = &whole->base;
-    ucp_conn_worker_t *conn = &whole->conn;
+    ucp_worker_t *worker = &full->base;
+    ucp_conn_worker_t *conn = &full->conn;
     ucp_lane_t *lane;
     ucp_peer_t *peer;
 
     worker->destroying = worker->progressing = true;
     worker->armed = false;
     ucp_listener_cleanup(worker);
-    ucp_wireup_close_refused(&whole->wireup.refuser.work);
+    ucp_wireup_close_refused(&full->wireup.refuser.work);
     ucs_list_splice_tail(&conn->peers, &conn->unused_peers);
     ucs_list_for_each (peer, &conn->peers, link) {
         ucp_peer_fail(peer, UCS_ERR_CANCELED);
@@ -230,7 +226,7 @@ static void ucp_worker_close_all(ucp_whole_worker_t *whole)
     ucs_list_for_each (lane, &conn->lanes, link) {
         ucp_lane_end(lane, UCS_ERR_CANCELED);
     }
-    ucp_worker_await_copies(&whole->proto);
+    ucp_worker_await_copies(&full->proto);
 
     /* These go first, since a peer takes the end of the lane that joined them for the last word. */
     ucp_worker_close_lanes(conn, true);
@@ -250,8 +246,8 @@ static void ucp_worker_close_all(ucp_whole_worker_t *whole)
         }
     }
     ucp_tag_cleanup(worker);
-    while (!ucs_list_is_empty(&whole->proto.user_descs)) {
-        ucp_desc_free(ucs_list_extract_head(&whole->proto.user_descs, ucp_desc_t, unexpected.link));
+    while (!ucs_list_is_empty(&full->proto.user_descs)) {
+        ucp_desc_free(ucs_list_extract_head(&full->proto.user_descs, ucp_desc_t, unexpected.link));
     }
 }
 
@@ -264,38 +260,38 @@ static void ucp_worker_free_pool(ucs_mpool_t *pool)
 
 void ucp_worker_destroy(ucp_worker_h worker)
 {
-    ucp_whole_worker_t *whole = ucp_whole(worker);
+    ucp_full_worker_t *full = ucp_full_worker(worker);
 
-    if (worker->context->settings.print_stats && whole->wireup.address != NULL) {
+    if (worker->context->settings.print_stats && full->wireup.address != NULL) {
         ucp_print_counters(worker, stdout);
     }
     ucp_rma_worker_stop(worker);
-    ucp_worker_close_all(whole);
+    ucp_worker_close_all(full);
     ucp_rma_worker_cleanup(worker);
-    ucp_wakeup_close(whole);
-    ucp_worker_close_ports(&whole->conn, false);
-    ucp_match_cleanup(&whole->tag);
-    ucp_worker_free_pool(&whole->proto.descs);
-    ucp_freelist_drop(&whole->proto.large_descs);
+    ucp_wakeup_close(full);
+    ucp_worker_close_ports(&full->conn, false);
+    ucp_match_cleanup(&full->tag);
+    ucp_worker_free_pool(&full->proto.descs);
+    ucp_freelist_drop(&full->proto.large_descs);
     ucp_worker_free_pool(&worker->requests);
-    ucs_hash_cleanup(&whole->conn.peers_by_uuid);
-    ucs_hash_cleanup(&whole->conn.eps_by_id);
-    ucs_hash_cleanup(&whole->conn.requests_by_id);
-    free(whole->am.handlers);
-    free(whole->wireup.address);
-    free(whole);
+    ucs_hash_cleanup(&full->conn.peers_by_uuid);
+    ucs_hash_cleanup(&full->conn.eps_by_id);
+    ucs_hash_cleanup(&full->conn.requests_by_id);
+    free(full->am.handlers);
+    free(full->wireup.address);
+    free(full);
 }
 
 ucs_status_t ucp_worker_query(ucp_worker_h worker, ucp_worker_attr_t *attr)
 {
     if (attr->field_mask & UCP_WORKER_ATTR_FIELD_THREAD_MODE) {
-        attr->thread_mode = ucp_whole(worker)->thread_mode;
+        attr->thread_mode = ucp_full_worker(worker)->thread_mode;
     }
     if (attr->field_mask & UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER) {
         attr->max_am_header = UCP_AM_HEADER_MAX;
     }
     if (attr->field_mask & UCP_WORKER_ATTR_FIELD_NAME) {
-        ucs_strncpy_safe(attr->name, ucp_whole(worker)->name, sizeof(attr->name));
+        ucs_strncpy_safe(attr->name, ucp_full_worker(worker)->name, sizeof(attr->name));
     }
     if (attr->field_mask & UCP_WORKER_ATTR_FIELD_MAX_INFO_STRING) {
         attr->max_debug_string = UCP_REQUEST_INFO_MAX;

@@ -6,7 +6,7 @@
 #include <ucp/tag/tag.h>
 #include <ucp/wireup/wireup.h>
 
-typedef struct ucp_whole_worker {
+typedef struct ucp_full_worker {
     ucp_worker_t base;
     ucp_conn_worker_t conn;
     ucp_match_t tag;
@@ -24,15 +24,15 @@ typedef struct ucp_whole_worker {
     char name[UCP_ENTITY_NAME_MAX];
     uct_upcalls_t upcalls;
     ucp_port_t ports[];
-} ucp_whole_worker_t;
+} ucp_full_worker_t;
 
-static inline ucp_whole_worker_t *ucp_whole(ucp_worker_t *worker)
+static inline ucp_full_worker_t *ucp_full_worker(ucp_worker_t *worker)
 {
-    return ucs_container_of(worker, ucp_whole_worker_t, base);
+    return ucs_container_of(worker, ucp_full_worker_t, base);
 }
 
 /* handlers.c: registers each layer with those below it. */
-void ucp_worker_register(ucp_whole_worker_t *whole);
+void ucp_worker_register(ucp_full_worker_t *full);
 
 /* progress.c: runs the work that has been deferred so far. */
 unsigned ucp_worker_run_deferred(ucp_worker_t *worker);
@@ -46,8 +46,8 @@ void ucp_ep_release(ucp_ep_t *ep);
 void ucp_ep_flush_start(ucp_ep_t *ep, ucp_request_t *req, bool closing);
 
 /* wakeup.c */
-ucs_status_t ucp_wakeup_open(ucp_whole_worker_t *whole, const ucp_worker_params_t *params);
-void ucp_wakeup_close(ucp_whole_worker_t *whole);
+ucs_status_t ucp_wakeup_open(ucp_full_worker_t *full, const ucp_worker_params_t *params);
+void ucp_wakeup_close(ucp_full_worker_t *full);
 
 /* print.c */
 void ucp_print_counters(ucp_worker_t *worker, FILE *stream);

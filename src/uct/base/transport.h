@@ -39,7 +39,7 @@ enum {
     UCT_ID_COUNT = 64,
     /* Bytes with no boundaries: the receiver may get one such message in several pieces. */
     UCT_ID_BULK = UCT_ID_COUNT - 1,
-    /* Of use only to a peer that goes on, as credit is. `peer_read_all` overlooks the last ones. */
+    /* Harmless if a peer leaves it unread, as credit is. `peer_read_all` overlooks these. */
     UCT_ID_NOTICE = UCT_ID_COUNT - 2,
     UCT_CONTROL_BLOCK_WORDS = 64
 };

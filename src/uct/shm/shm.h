@@ -66,7 +66,7 @@ struct uct_shm_conn {
     uct_ring_writer_t tx;
     uct_ring_reader_t rx;
     bool streaming; /* The last poll found a record. */
-    bool active;    /* Some poll has since the hot rings were last reviewed. */
+    bool active;    /* Some poll has found one since the hot rings were last reviewed. */
     bool hot;
     bool expecting;     /* One small record has gone, so what comes next may need an answer. */
     unsigned laps;      /* Full ones, while `tx` is short. */
