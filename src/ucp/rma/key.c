@@ -170,6 +170,7 @@ static ucs_status_t ucp_rkey_new(const void *packed, bool exported, ucp_rkey_t *
                                    .rights = header.flags & (UCP_RIGHT_READ | UCP_RIGHT_WRITE)},
                          .id = header.id,
                          .witness = header.witness,
+                         .proof = header.id,
                          .refcount = 1};
     memcpy(rkey->packed, packed, header.length);
     *rkey_p = rkey;

@@ -16,7 +16,8 @@ struct ucp_rkey {
     bool cpu_atomics;  /* As the peer's domain has it. */
     bool bound;        /* The above are settled. */
     bool is_own;       /* It was unpacked on a worker's endpoint to itself. */
-    uint64_t witness;  /* See ucp_key_header_t. */
+    uint64_t witness;  /* An address in the owner's process, by which a copier knows that. */
+    uint64_t proof;    /* What is there. */
     uint64_t verified; /* The uuid of the peer in which the witness has been seen, or zero. */
     /* The user's, and one for each operation that outlives its call. Any thread may destroy it. */
     _Atomic unsigned refcount;

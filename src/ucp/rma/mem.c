@@ -309,7 +309,7 @@ void ucp_mem_cleanup(ucp_context_t *context)
 ucs_status_t ucp_mem_query(ucp_mem_h mem, ucp_mem_attr_t *attr)
 {
     if (attr->field_mask & UCP_MEM_ATTR_FIELD_ADDRESS) {
-        attr->address = ucp_mem_address(mem);
+        attr->address = mem->range.length != 0 ? ucp_mem_address(mem) : NULL;
     }
     if (attr->field_mask & UCP_MEM_ATTR_FIELD_LENGTH) {
         attr->length = mem->range.length;
