@@ -207,19 +207,39 @@ TEST_F(Tcp, AHangUpIsRetriedAndASlowAnswerAwaited)
 TEST_F(Tcp, BadAddressesAreNotReached)
 {
     Peer a;
-    uct_tcp_address_t good = a.address(), bad;
-    auto reaches = [&](size_t length) { return a.tl->reaches(a.port, &bad, length, true); };
+    uct_tcp_address_t address = a.address();
+    uint8_t packed[UCT_PORT_ADDRESS_MAX] = {};
+    size_t whole = uct_tcp_address_write(&address, packed);
+    auto reaches = [&](size_t length) { return a.tl->reaches(a.port, packed, length, true); };
 
-    bad = good;
-    EXPECT_TRUE(reaches(a.port->address_length));
-    for (size_t length = 0; length < a.port->address_length; length++) {
+    EXPECT_TRUE(reaches(whole));
+    for (size_t length = 0; length < whole; length++) {
         EXPECT_FALSE(reaches(length));
     }
-    bad.count = UINT64_C(1) << 61;
-    EXPECT_FALSE(reaches(sizeof(bad)));
-    bad = good;
-    bad.host++;
-    EXPECT_FALSE(reaches(sizeof(bad))) << "another host's loopback";
+    packed[UCT_TCP_ADDRESS_HEAD] &= ~UCT_TCP_PATH_LAST;
+    EXPECT_FALSE(reaches(sizeof(packed))) << "too many paths";
+    address.host++;
+    EXPECT_FALSE(reaches(uct_tcp_address_write(&address, packed))) << "another host's loopback";
+}
+
+TEST_F(Tcp, AnAddressIsShortAndKeepsItsPaths)
+{
+    uct_tcp_address_t address = {1, 2, 3, 0, {}}, copy;
+    uint8_t packed[UCT_TCP_ADDRESS_MAX];
+    const std::pair<uct_tcp_path_t, size_t> steps[] = {
+        {uct_tcp_localhost, 23},
+        {{{10, 0, 0, 1}, 25000, {1, 2}, false, 1}, 32},
+        {{{0xfd, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, 25000, {3, 4}, true, 1}, 53},
+        {{{127, 0, 0, 2}, UINT32_MAX, {5, 6}, false, 0}, 62},
+        {{{10, 0, 1, 1}, 800000, {7, 8}, false, 4}, 71}};
+
+    for (const auto &[path, length] : steps) {
+        address.paths[address.count++] = path;
+        ASSERT_EQ(uct_tcp_address_write(&address, packed), length);
+        copy = {};
+        ASSERT_TRUE(uct_tcp_address_read(packed, length, &copy));
+        EXPECT_EQ(bytes_of(copy), bytes_of(address));
+    }
 }
 
 TEST_F(Tcp, JunkIsRefused)

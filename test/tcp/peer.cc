@@ -144,16 +144,19 @@ Peer::~Peer()
 uct_tcp_address_t Peer::address() const
 {
     uct_tcp_address_t address = {};
+    uint8_t packed[UCT_TCP_ADDRESS_MAX];
 
-    tl->port_address(port, &address);
+    tl->port_address(port, packed);
+    EXPECT_TRUE(uct_tcp_address_read(packed, port->address_length, &address));
     return address;
 }
 
 uct_conn_t *Peer::connect(const uct_tcp_address_t &address)
 {
     uct_conn_t *conn = nullptr;
+    uint8_t packed[UCT_TCP_ADDRESS_MAX];
 
-    EXPECT_EQ(tl->connect(port, &address, sizeof(address), &conn), UCS_OK);
+    EXPECT_EQ(tl->connect(port, packed, uct_tcp_address_write(&address, packed), &conn), UCS_OK);
     return conn;
 }
 

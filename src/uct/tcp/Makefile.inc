@@ -1,5 +1,6 @@
 libuct_la_SOURCES += \
     src/uct/tcp/accept.c \
+    src/uct/tcp/address.h \
     src/uct/tcp/background.c \
     src/uct/tcp/conn.c \
     src/uct/tcp/device.c \

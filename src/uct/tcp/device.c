@@ -236,18 +236,11 @@ ucs_sockaddr_t uct_tcp_path_unpack(const uct_tcp_path_t *path)
 bool uct_tcp_address_unpack(const uct_tcp_port_t *port, const void *packed, size_t length,
                             uct_tcp_address_t *address)
 {
-    size_t head = offsetof(uct_tcp_address_t, paths);
     unsigned kept = 0;
 
-    if (length < head) {
+    if (!uct_tcp_address_read(packed, length, address)) {
         return false;
     }
-    memcpy(address, packed, head);
-    if (address->id == 0 || address->count > UCT_TCP_PATHS_MAX ||
-        address->count > (length - head) / sizeof(uct_tcp_path_t)) {
-        return false;
-    }
-    memcpy(address, packed, head + address->count * sizeof(uct_tcp_path_t));
 
     /* From another host, the peer's loopback or an address that both have would lead back here. */
     for (unsigned i = 0; i < address->count; i++) {

@@ -440,8 +440,7 @@ static ucs_status_t connector_run(uct_tcp_connector_t *connector)
 
 ucs_status_t uct_tcp_connector_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address)
 {
-    uct_tcp_connector_t *connector =
-        connector_new(conn, UCT_TCP_ASK_MAIN, (unsigned)address->count);
+    uct_tcp_connector_t *connector = connector_new(conn, UCT_TCP_ASK_MAIN, address->count);
 
     if (connector == NULL) {
         return ucs_sys_error("allocate a tcp connection");

@@ -99,7 +99,7 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
     port->process = process_id(salt);
     port->address.id = port->super.id;
     port->address.token = port->super.token;
-    port->address.host = ucs_host_id();
+    port->address.host = (uint32_t)ucs_host_id();
     ucs_list_head_init(&port->pending);
     ucs_list_head_init(&port->flushing);
     uct_tcp_setup_init(port);
@@ -112,9 +112,9 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
         port_close(&port->super);
         return status;
     }
+    uint8_t packed[UCT_TCP_ADDRESS_MAX];
     port->super.event_fd = port->poller;
-    port->super.address_length =
-        offsetof(uct_tcp_address_t, paths) + port->address.count * sizeof(uct_tcp_path_t);
+    port->super.address_length = uct_tcp_address_write(&port->address, packed);
     port->super.caps = (uct_caps_t){.flags = port->super.caps.flags,
                                     .max_short = UCT_MESSAGE_MIN - sizeof(uint64_t),
                                     .max_bcopy = UCT_TCP_BCOPY_MAX,
@@ -130,7 +130,7 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
 
 static void port_address(uct_port_t *port, void *address)
 {
-    memcpy(address, &uct_tcp_port(port)->address, port->address_length);
+    uct_tcp_address_write(&uct_tcp_port(port)->address, address);
 }
 
 static bool reaches(uct_port_t *port, const void *packed, size_t length,

@@ -1,35 +1,16 @@
-/* What the tcp transport puts in addresses and on sockets. Numbers are little-endian. */
+/* What the tcp transport puts on sockets. Numbers are little-endian. */
 #ifndef UCT_TCP_WIRE_H
 #define UCT_TCP_WIRE_H
 
-#include <uct/base/transport.h>
+#include <uct/tcp/address.h>
 
 enum {
     UCT_TCP_MAGIC = 0x74666557, /* "Weft" */
     UCT_TCP_VERSION = 3,
-    UCT_TCP_PATHS_MAX = 32,
     UCT_TCP_RAILS_MAX = 4,
     UCT_TCP_ZCOPY_MAX = 256 * 1024,
     UCT_TCP_FRAME_MAX = UCT_TCP_ZCOPY_MAX + UCT_ZCOPY_HEADER_MAX
 };
-
-/* One place where a port listens. */
-typedef struct uct_tcp_path {
-    uint8_t ip[16];  /* IPv4 takes the first four. */
-    uint32_t speed;  /* Of the interface, in megabits per second. */
-    uint8_t port[2]; /* In network order. */
-    uint8_t is_v6;
-    uint8_t device; /* Equal for paths on one interface. */
-} uct_tcp_path_t;
-
-/* A port's address ends after `count` paths. */
-typedef struct uct_tcp_address {
-    uint64_t id;
-    uint64_t token;
-    uint64_t host;
-    uint64_t count;
-    uct_tcp_path_t paths[UCT_TCP_PATHS_MAX];
-} uct_tcp_address_t;
 
 /* The side that dials asks, and the side that listens answers. */
 typedef enum uct_tcp_word {
@@ -81,9 +62,6 @@ typedef struct uct_tcp_close {
 } uct_tcp_close_t;
 
 UCS_STATIC_ASSERT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
-UCS_STATIC_ASSERT(sizeof(uct_tcp_path_t) == 24);
-UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) == 32 + 24 * UCT_TCP_PATHS_MAX);
-UCS_STATIC_ASSERT(sizeof(uct_tcp_address_t) <= UCT_PORT_ADDRESS_MAX);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_hello_t) == 48);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_close_t) == 40);
 UCS_STATIC_ASSERT(sizeof(uct_tcp_frame_t) == 8);
