@@ -9,6 +9,8 @@ libucp_inner_la_SOURCES = \
     src/ucp/am/am.h \
     src/ucp/am/recv.c \
     src/ucp/am/send.c \
+    src/ucp/base/age.c \
+    src/ucp/base/age.h \
     src/ucp/base/config.c \
     src/ucp/base/config.h \
     src/ucp/base/config_table.h \

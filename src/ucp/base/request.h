@@ -19,7 +19,8 @@ enum {
     UCP_REQUEST_DATA_RECV = 1 << 5, /* The callback takes the length. */
     UCP_REQUEST_POSTED = 1 << 6,    /* A receive in a tag's or a stream's queue. */
     UCP_REQUEST_TRACKED = 1 << 7,   /* It has a peer and a protocol. */
-    UCP_REQUEST_QUEUED = 1 << 8     /* In one of that peer's queues. */
+    UCP_REQUEST_QUEUED = 1 << 8,    /* In one of that peer's queues. */
+    UCP_REQUEST_MESSAGE = 1 << 9    /* It sends a message, which `sent` describes. */
 };
 
 struct ucp_select;
@@ -97,6 +98,7 @@ struct ucp_request {
     uint32_t refcount;
     ucs_status_t result;   /* The first error so far. */
     _Atomic int8_t status; /* UCS_INPROGRESS until it is done. Read without the lock. */
+    ucp_time_t posted_at;  /* The worker's `clock` then. */
     ucp_worker_t *worker;
     union {
         ucp_send_nbx_callback_t send;
@@ -105,7 +107,14 @@ struct ucp_request {
     } callback;
     void *user_data;
     ucp_dt_t dt;
-    ucp_tag_recv_info_t info; /* What a receive got. */
+    union {
+        ucp_tag_recv_info_t info; /* What a receive got. */
+        /* What reports need of `send`, which a protocol's state may overwrite. */
+        struct {
+            uint64_t word;
+            ucp_message_id_t kind;
+        } sent;
+    };
 
     union {
         ucp_posted_t posted;
@@ -191,6 +200,7 @@ static inline void ucp_request_init(ucp_request_t *req, ucp_worker_t *worker, ui
     req->refcount = 1;
     req->result = UCS_OK;
     atomic_init(&req->status, UCS_INPROGRESS);
+    req->posted_at = worker->clock;
     req->worker = worker;
     req->dt.kind = UCP_DATATYPE_CONTIG;
     UCS_PROBE(request_start, req + 1, flags);
@@ -214,6 +224,15 @@ ucp_request_get(ucp_worker_t *worker, const ucp_request_param_t *param, uint32_t
     }
     ucp_request_init(req, worker, flags);
     return req;
+}
+
+/* Gives a request the message that it is to send. */
+static inline void ucp_request_set_message(ucp_request_t *req, const ucp_message_t *message)
+{
+    req->flags |= UCP_REQUEST_MESSAGE;
+    req->send = *message;
+    req->sent.word = message->word;
+    req->sent.kind = message->kind;
 }
 
 /* One that the user never sees, from a pool, with one reference, or NULL. `done` may be NULL. */

@@ -2,6 +2,7 @@
 #ifndef UCP_BASE_WORKER_H
 #define UCP_BASE_WORKER_H
 
+#include <ucp/base/age.h>
 #include <ucp/base/context.h>
 #include <ucs/datastruct/mpool.h>
 #include <ucs/debug/assert.h>
@@ -32,11 +33,14 @@ struct ucp_worker {
     bool progressing; /* Inside progress, where nothing may be freed or closed at once. */
     bool armed;       /* A thread may be asleep, and must be told of new work. */
     bool destroying;
-    _Atomic bool has_work; /* One of the next three is set. */
-    _Atomic bool nudged;   /* Another worker has given back a connection request. */
+    uint8_t polls_to_clock; /* Progress calls until `clock` is set again. */
+    _Atomic bool has_work;  /* One of the next three is set. */
+    _Atomic bool nudged;    /* Another worker has given back a connection request. */
     ucs_list_link_t deferred;
     ucp_work_t *periodic; /* Runs in every progress call, but does not keep the worker awake. */
     ucs_mpool_t requests;
+    ucp_time_t clock; /* The last reading. See age.h. */
+    uint8_t clock_stride;
 
     /* Each layer's own state. */
     struct ucp_conn_worker *conn;
@@ -52,6 +56,8 @@ struct ucp_worker {
     unsigned (*progress)(ucp_worker_t *worker); /* For the blocking calls. */
     ucp_context_t *context;
     uint64_t uuid;
+    ucs_list_link_t unowned; /* Tracked requests that are in no endpoint's `requests`. */
+    ucp_gaps_t gaps;
 };
 
 void ucp_lock_take(ucp_lock_t *lock);

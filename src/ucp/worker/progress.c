@@ -38,6 +38,9 @@ static UCS_F_ALWAYS_INLINE unsigned ucp_worker_run(ucp_worker_t *worker)
         return 0;
     }
     worker->progressing = true;
+    if (ucs_unlikely(--worker->polls_to_clock == 0)) {
+        ucp_worker_read_clock(worker);
+    }
     unsigned count = ucp_conn_poll(&ucp_full_worker(worker)->conn);
     if (ucs_unlikely(atomic_load_explicit(&worker->has_work, memory_order_relaxed))) {
         count += ucp_worker_run_deferred(worker);

@@ -114,11 +114,11 @@ static ucs_status_t ucp_worker_configure(ucp_full_worker_t *full, const ucp_work
 static void ucp_worker_init(ucp_full_worker_t *full, ucp_context_t *context)
 {
     ucp_worker_t *worker = &full->base;
-    ucs_list_link_t *lists[] = {&worker->deferred,       &full->conn.lanes,
-                                &full->conn.peers,       &full->conn.unused_peers,
-                                &full->proto.user_descs, &full->proto.leading,
-                                &full->proto.helping,    &full->readable_streams,
-                                &full->wireup.listeners, &full->wireup.conn_requests};
+    ucs_list_link_t *lists[] = {
+        &worker->deferred,           &full->conn.lanes,       &full->conn.peers,
+        &full->conn.unused_peers,    &full->proto.user_descs, &full->proto.leading,
+        &full->proto.helping,        &full->readable_streams, &full->wireup.listeners,
+        &full->wireup.conn_requests, &worker->unowned};
 
     *worker = (ucp_worker_t){.conn = &full->conn,
                              .proto = &full->proto,
@@ -126,6 +126,8 @@ static void ucp_worker_init(ucp_full_worker_t *full, ucp_context_t *context)
                              .am = &full->am,
                              .readable_streams = &full->readable_streams,
                              .wireup = &full->wireup,
+                             .polls_to_clock = 1,
+                             .clock = ucp_time_now(),
                              .notifier = UCS_FD_NONE,
                              .context = context};
     for (size_t i = 0; i < ucs_static_array_size(lists); i++) {

@@ -14,6 +14,8 @@ BEGIN_C_DECLS
 
 /* Nanoseconds since an arbitrary start. */
 uint64_t ucs_clock_ns(void);
+/* The same from a start of its own, to within some milliseconds, and never by a system call. */
+uint64_t ucs_clock_coarse_ns(void);
 
 END_C_DECLS
 

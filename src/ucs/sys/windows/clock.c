@@ -13,3 +13,8 @@ uint64_t ucs_clock_ns(void)
     return now.QuadPart / frequency.QuadPart * UCS_NS_PER_SEC +
            now.QuadPart % frequency.QuadPart * UCS_NS_PER_SEC / frequency.QuadPart;
 }
+
+uint64_t ucs_clock_coarse_ns(void)
+{
+    return GetTickCount64() * UCS_NS_PER_MS;
+}
