@@ -86,7 +86,7 @@ libucp_inner_la_SOURCES = \
     src/ucp/wireup/lanes.c \
     src/ucp/wireup/listener.c \
     src/ucp/wireup/messages.c \
-    src/ucp/wireup/peers.c \
+    src/ucp/wireup/peers.c src/ucp/wireup/retire.c \
     src/ucp/wireup/wireup.h \
     src/ucp/worker/close.c \
     src/ucp/worker/context.c \

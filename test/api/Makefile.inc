@@ -28,7 +28,7 @@ test_api_test_api_SOURCES  = \
     test/api/death.cc \
     test/api/endpoint.cc \
     test/api/flood.cc \
-    test/api/listener.cc \
+    test/api/listener.cc test/api/listener.h test/api/listener_close.cc \
     test/api/query.cc \
     test/api/request.cc \
     test/api/rma.h \

@@ -1,11 +1,13 @@
 /* What the library holds: under a flood, for each endpoint, and after its peers have gone. */
 #include "data.h"
 #include "interposer_linux.h"
+#include "server.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace
@@ -303,6 +305,84 @@ API_TEST(FootprintPromises, LargeMessagesOfSeveralPeersShareTheBudget, processes
             s.barrier(false);
             s.barrier(false);
             require_ok(s.wait(send));
+        });
+}
+
+/* The clients make no progress after their close. */
+API_TEST(FootprintPromises, ServerKeepsNothingForAClientThatHasClosed, processes)
+{
+    for (unsigned flags : {0U, unsigned(UCP_EP_CLOSE_FLAG_FORCE)}) {
+        Options options = server_options();
+        options.peers = 6;
+        run(
+            options,
+            [&](Side &s) {
+                Server server(s);
+                size_t first = 0;
+                for (unsigned peer = 0; peer < options.peers; ++peer) {
+                    Failure failure;
+                    s.tell_numbers({Server::port_of(server.listener)}, peer);
+                    ucp_ep_h ep = server.accept(server.next(), &failure);
+                    s.exchange(8, ep);
+                    s.tell("close", peer);
+                    s.wait([&] { return failure.calls > 0; });
+                    s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+                    s.settle();
+                    first = peer == 0 ? open_descriptors().size() + shared_mappings() : first;
+                }
+                s.wait([&] { return open_descriptors().size() + shared_mappings() <= first; });
+                s.barrier();
+            },
+            [&](Side &s) {
+                Failure failure;
+                ucp_ep_h ep = dial(s, Address(hear_port(s)), &failure);
+                s.exchange(8, ep);
+                s.hear();
+                s.settle();
+                s.close(ep, flags);
+                s.barrier(false);
+            });
+    }
+}
+
+/* Every sender spends its first credit before the receiver has read anything. */
+API_TEST(FootprintPromises, FirstCreditOfExpectedPeersStaysWithinTheBudget, processes)
+{
+    constexpr size_t size = 4000;
+    constexpr size_t count = 100;
+    Options options = with_budget();
+    options.settings = {"UNEXPECTED_BUDGET=512k"};
+    options.peers = 8;
+    options.adjust_context = [](ucp_params_t &params) {
+        params.field_mask |= UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+        params.estimated_num_eps = 8;
+    };
+    run(
+        options,
+        [&](Side &s) {
+            size_t sent = 0;
+            s.barrier();
+            for (unsigned peer = 0; peer < options.peers; ++peer) {
+                sent += std::stoul(s.hear(peer, false));
+            }
+            EXPECT_GE(sent, options.peers);
+            EXPECT_LE(sent * size, 512 * KiB);
+            s.barrier();
+            for (size_t i = 0; i < count * options.peers; ++i) {
+                s.recv(size, 1);
+            }
+        },
+        [&](Side &s) {
+            Data data(size, 1);
+            std::vector<Op *> sends(count);
+            require_ok(s.flush(s.ep()));
+            s.barrier();
+            std::generate(sends.begin(), sends.end(), [&] { return &s.post_send(data, 1); });
+            s.settle();
+            auto is_done = [](const Op *send) { return send->done(); };
+            s.tell(std::to_string(std::count_if(sends.begin(), sends.end(), is_done)));
+            s.barrier(false);
+            s.wait_all();
         });
 }
 

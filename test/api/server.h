@@ -1,4 +1,4 @@
-/* A listener for tests, and the socket addresses that it takes. */
+/* A listener for tests, its clients, and the socket addresses that it takes. */
 #ifndef TEST_API_SERVER_H
 #define TEST_API_SERVER_H
 
@@ -46,6 +46,43 @@ struct Address {
     }
     sockaddr_storage storage = {};
 };
+
+inline ucp_ep_h dial(Side &s, Address address, Failure *failure, Address *local = nullptr)
+{
+    ucp_ep_params_t params = s.ep_params(failure);
+    params.field_mask |= UCP_EP_PARAM_FIELD_SOCK_ADDR;
+    params.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER | UCP_EP_PARAMS_FLAGS_SEND_CLIENT_ID;
+    params.sockaddr = address.param();
+    if (local != nullptr) {
+        params.field_mask |= UCP_EP_PARAM_FIELD_LOCAL_SOCK_ADDR;
+        params.local_sockaddr = local->param();
+    }
+    ucp_ep_h ep = nullptr;
+    require_ok(ucp_ep_create(s.worker, &params, &ep));
+    return ep;
+}
+
+inline uint16_t hear_port(Side &s)
+{
+    return static_cast<uint16_t>(s.hear_numbers()[0]);
+}
+
+constexpr uint64_t client_id = 0xfedcba9876543210;
+
+inline Options server_options()
+{
+    Options options;
+    options.features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_STREAM;
+    options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    /* These have connection managers of their own, which tcp would take the place of. */
+    bool is_rdma = variant().tls == "rc" || variant().tls == "nd";
+    options.settings = {"TLS=" + variant().tls + (is_rdma ? "" : ",tcp")};
+    options.adjust_worker = [](ucp_worker_params_t &params) {
+        params.field_mask |= UCP_WORKER_PARAM_FIELD_CLIENT_ID;
+        params.client_id = client_id;
+    };
+    return options;
+}
 
 class Server
 {

@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (unsigned i = 0; passed && i < worker->conn->port_count; i++) {
         ucp_port_address_t found;
         if (ucp_address_find((ucp_address_t *)address, &worker->conn->ports[i], &found)) {
-            require((const uint8_t *)found.bytes + found.length <= address + length);
+            require(found.length <= sizeof(found.bytes));
         }
     }
     free(address);

@@ -12,7 +12,8 @@ struct ucp_context {
     size_t request_size; /* Of the user's area. */
     ucp_request_init_callback_t request_init;
     ucp_request_cleanup_callback_t request_cleanup;
-    bool shared; /* Its workers may run in different threads. */
+    size_t estimated_num_eps; /* At least one. */
+    bool shared;              /* Its workers may run in different threads. */
     char name[UCP_ENTITY_NAME_MAX];
     ucp_settings_t settings;
     unsigned transport_count;

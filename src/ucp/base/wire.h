@@ -114,7 +114,8 @@ typedef enum {
     UCP_CREDIT_ASK,   /* The sender has a message that costs this much, and less credit. */
     UCP_CREDIT_GRANT, /* The sender may send this much more. */
     UCP_CREDIT_DENY,  /* The same, but until the next grant it is to defer its payloads. */
-    UCP_CREDIT_FULL   /* The sender is being kept waiting by a hard limit. */
+    UCP_CREDIT_FULL,  /* The sender is being kept waiting by a hard limit. */
+    UCP_CREDIT_RETURN /* The sender gives this much back. */
 } ucp_credit_kind_t;
 
 typedef struct ucp_credit {
@@ -200,7 +201,9 @@ typedef enum {
     UCP_WIREUP_ACCEPT,
     UCP_WIREUP_REJECT,
     UCP_WIREUP_HANG_UP, /* The client is closing the lane that it dialled, and that is no fault. */
-    UCP_WIREUP_CLOSE    /* The sender has closed its end of a client's and server's pair. */
+    UCP_WIREUP_CLOSE,   /* The sender has closed its end of a client's and server's pair. */
+    UCP_WIREUP_BYE,     /* It has no more use for the receiver, who may close their lanes. */
+    UCP_WIREUP_STAY     /* The answer of one that still needs them. */
 } ucp_wireup_kind_t;
 
 enum {
@@ -217,31 +220,41 @@ typedef struct ucp_wireup {
     uint16_t address_length;
     uint32_t transport; /* Of the point-to-point lane, or zero for the lane that carries this. */
     uint32_t ep_id;     /* The receiver's endpoint. */
-    uint64_t client_id;
+    union {
+        uint64_t client_id; /* In a CONNECT. */
+        uint64_t credit;    /* In an ACCEPT: the most that the client may keep, or zero for all. */
+    };
 } ucp_wireup_t;
 
-/* A worker's address: this, and then an entry and a transport's own address for each port. */
-typedef struct ucp_address_header {
-    uint8_t magic[3];
+/*
+ * A worker's address: this, and then an entry and a transport's own address for each port that
+ * others can reach. It is packed, as MPICH has room for only 119 bytes.
+ */
+typedef struct __attribute__((packed)) ucp_address_header {
+    uint8_t magic;
     uint8_t version;
     uint16_t length;
     uint16_t not_length; /* Its complement, so that a damaged length is not followed. */
-    uint64_t check;      /* A hash of all that follows. */
+    uint32_t check;      /* A hash of all that follows. */
     uint64_t uuid;
     uint64_t host;
+    uint8_t credit_shift; /* A sender's first credit is UCP_FLOW_FIRST_CREDIT, halved so often. */
 } ucp_address_header_t;
 
+enum {
+    UCP_ADDRESS_BOOTSTRAP_ONLY = 0x8000
+};
+
 typedef struct ucp_address_entry {
-    uint32_t transport; /* A hash of its name. */
-    uint16_t length;
-    uint16_t bootstrap_only;
+    uint16_t transport; /* The low bits of ucp_transport_id. */
+    uint16_t length;    /* And that flag. */
 } ucp_address_entry_t;
 
 _Static_assert(sizeof(ucp_envelope_t) == 40 && sizeof(ucp_ready_t) == 24 &&
                    sizeof(ucp_help_t) == 24 && sizeof(ucp_relay_t) == 16 &&
                    sizeof(ucp_segment_t) == 16 && sizeof(ucp_answer_t) == 16 &&
                    sizeof(ucp_credit_t) == 16 && sizeof(ucp_wireup_t) == 24 &&
-                   sizeof(ucp_address_header_t) == 32 && sizeof(ucp_address_entry_t) == 8,
+                   sizeof(ucp_address_header_t) == 27 && sizeof(ucp_address_entry_t) == 4,
                "wire format");
 
 enum {

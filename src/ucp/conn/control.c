@@ -161,6 +161,20 @@ void ucp_peer_send_control(ucp_peer_t *peer, ucp_message_id_t id, const void *me
     }
 }
 
+void ucp_peer_move_control(ucp_peer_t *peer, ucp_peer_t *heir, ucp_message_id_t id)
+{
+    ucp_control_t *control, *next;
+
+    ucs_list_for_each_safe (control, next, &peer->control.messages, link) {
+        if (control->id == id) {
+            ucs_list_del(&control->link);
+            ucp_control_release(&peer->control, control->length);
+            ucp_peer_send_control(heir, id, control->bytes, control->length, control->owner);
+            ucp_control_end(control, UCS_OK);
+        }
+    }
+}
+
 void ucp_peer_answer(ucp_peer_t *peer, ucp_message_id_t id, uint64_t request_id,
                      ucs_status_t status, ucp_request_t *owner)
 {

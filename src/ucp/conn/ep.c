@@ -60,6 +60,7 @@ void ucp_ep_move(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id)
     ucs_list_splice_tail(&peer->pending, &old->pending);
     ucs_list_head_init(&old->pending);
     peer->flushes += old->flushes;
+    old->flushes = 0;
     ucp_peer_set_lane(peer, peer->lane);
     ep->connected = NULL;
     ucp_peer_collect(old);

@@ -10,9 +10,10 @@
 
 #include <inttypes.h>
 
-#define UCP_BUDGET_DEFAULT     ((size_t)256 * 1024 * 1024)
-#define UCP_BUDGET_PATIENCE_NS (5 * UCS_NS_PER_SEC)
-#define UCP_FLOW_WINDOW_MIN    ((size_t)32 * 1024)
+#define UCP_BUDGET_DEFAULT      ((size_t)256 * 1024 * 1024)
+#define UCP_BUDGET_PATIENCE_NS  (5 * UCS_NS_PER_SEC)
+#define UCP_FLOW_WINDOW_MIN     ((size_t)UCP_FLOW_FIRST_CREDIT >> UCP_FLOW_SHIFT_MAX)
+#define UCP_FLOW_ANNOUNCING_MAX ((size_t)32 * 1024) /* The credit of a peer that is denied. */
 
 static ucp_budget_t *ucp_budget_of(const ucp_peer_t *peer)
 {
@@ -40,6 +41,14 @@ void ucp_flow_ask(ucp_peer_t *peer, size_t cost)
         peer->flow.asked = true;
         ucp_flow_send(peer, UCP_CREDIT_ASK, cost);
         ucp_budget_review_soon(ucp_budget_of(peer));
+    }
+}
+
+void ucp_flow_give_back(ucp_peer_t *peer, size_t kept)
+{
+    if (peer->flow.tx_credit > kept) {
+        ucp_flow_send(peer, UCP_CREDIT_RETURN, peer->flow.tx_credit - kept);
+        peer->flow.tx_credit = kept;
     }
 }
 
@@ -101,19 +110,25 @@ static void ucp_flow_top_up(ucp_peer_t *peer, ucp_credit_kind_t kind, size_t win
     ucp_flow_send(peer, kind, bytes);
 }
 
+size_t ucp_flow_share(const ucp_peer_t *peer)
+{
+    size_t share = ucp_flow_limit(peer) / 8 / ucs_max(peer->worker->conn->lane_count, (size_t)1);
+
+    share = ucs_max(share, UCP_FLOW_WINDOW_MIN);
+    return ucs_min(share, (size_t)UCP_FLOW_WINDOW_MAX);
+}
+
 /*
  * Grants an equal share of an eighth of the budget. Credit cannot be taken back, so peers
  * that came earlier may hold more than theirs. The others then get no more than they started with.
  */
 static void ucp_flow_grant(ucp_peer_t *peer)
 {
-    size_t pool = ucp_flow_limit(peer) / 8;
+    size_t pool = ucp_flow_limit(peer) / 8, window = ucp_flow_share(peer);
     size_t others = ucp_budget_of(peer)->promised - peer->flow.promised;
-    size_t unpromised = ucs_max(pool - ucs_min(others, pool), (size_t)UCP_FLOW_FIRST_CREDIT);
-    size_t window = pool / ucs_max(peer->worker->conn->lane_count, (size_t)1);
+    size_t first = UCP_FLOW_FIRST_CREDIT >> ucp_budget_of(peer)->first_shift;
+    size_t unpromised = ucs_max(pool - ucs_min(others, pool), first);
 
-    window = ucs_max(window, UCP_FLOW_WINDOW_MIN);
-    window = ucs_min(window, (size_t)UCP_FLOW_WINDOW_MAX);
     window = ucs_min(window, unpromised);
     peer->flow.rx_low = window / 2;
     if (peer->flow.wanted > window) {
@@ -178,13 +193,14 @@ void ucp_flow_release(ucp_peer_t *peer, size_t bytes)
 static void ucp_flow_answer(ucp_peer_t *peer)
 {
     /* One that has little stored may always announce, or a flood from another would shut it out. */
-    bool may_announce = ucp_budget_of(peer)->stored < ucp_flow_limit(peer) ||
-                        peer->flow.stored < UCP_FLOW_WINDOW_MIN;
+    size_t announcing = ucs_min(ucp_flow_share(peer), UCP_FLOW_ANNOUNCING_MAX);
+    bool may_announce =
+        ucp_budget_of(peer)->stored < ucp_flow_limit(peer) || peer->flow.stored < announcing;
 
     if (peer->flow.wanted <= UCP_EAGER_MAX && ucp_flow_fits(peer, peer->flow.wanted)) {
         ucp_flow_grant(peer);
     } else if (may_announce || !peer->flow.denying) {
-        ucp_flow_top_up(peer, UCP_CREDIT_DENY, may_announce ? UCP_FLOW_WINDOW_MIN : 0);
+        ucp_flow_top_up(peer, UCP_CREDIT_DENY, may_announce ? announcing : 0);
     }
 }
 
@@ -313,6 +329,8 @@ void ucp_flow_on_credit(uct_conn_t *conn, const void *data, size_t length)
                  "that no receive has asked for; have it post receives sooner, or raise its "
                  "UCX_UNEXPECTED_BUDGET",
                  peer->uuid.key);
+    } else if (message.kind == UCP_CREDIT_RETURN) {
+        peer->flow.rx_credit -= ucs_min((size_t)message.bytes, peer->flow.rx_credit);
     } else if (message.kind == UCP_CREDIT_ASK && message.bytes > peer->flow.rx_credit) {
         /* Otherwise a grant is on its way. */
         peer->flow.wanted = message.bytes;
@@ -330,15 +348,23 @@ void ucp_budget_init(ucp_budget_t *budget, ucp_worker_t *worker)
     budget->worker = worker;
     budget->is_hard = setting != UCS_MEMUNITS_AUTO;
     budget->limit = budget->base = budget->is_hard ? setting : UCP_BUDGET_DEFAULT;
+    /* The first credit of all the peers that are expected takes another eighth. */
+    size_t share = budget->base / 8 / worker->context->estimated_num_eps;
+    while ((size_t)UCP_FLOW_FIRST_CREDIT >> budget->first_shift > share &&
+           budget->first_shift < UCP_FLOW_SHIFT_MAX) {
+        budget->first_shift++;
+    }
     ucs_list_head_init(&budget->waiting);
     ucp_work_init(&budget->review, ucp_budget_review);
     ucp_work_init(&budget->tick, ucp_budget_tick);
 }
 
-void ucp_flow_init(ucp_flow_t *flow)
+void ucp_flow_init(ucp_peer_t *peer)
 {
-    flow->tx_credit = flow->rx_credit = UCP_FLOW_FIRST_CREDIT;
-    flow->rx_low = UCP_FLOW_FIRST_CREDIT / 2;
+    ucp_flow_t *flow = &peer->flow;
+
+    flow->rx_credit = UCP_FLOW_FIRST_CREDIT >> ucp_budget_of(peer)->first_shift;
+    flow->rx_low = flow->rx_credit / 2;
     ucs_list_head_init(&flow->deferred_sends);
     ucs_list_head_init(&flow->deferred_payloads);
     ucs_list_head_init(&flow->link);

@@ -16,6 +16,7 @@ enum {
     UCP_FLOW_LARGE = 256 * 1024,
     /* Enough, with no word from the peer, for any message that is not large. */
     UCP_FLOW_FIRST_CREDIT = 288 * 1024,
+    UCP_FLOW_SHIFT_MAX = 9, /* It is halved for a worker that expects many peers, up to so often. */
     UCP_FLOW_WINDOW_MAX = 8 * 1024 * 1024 /* The most credit that is granted unasked. */
 };
 
@@ -45,6 +46,7 @@ typedef struct ucp_budget {
     size_t promised;         /* The sum of the peers' `promised`. */
     size_t reserved;         /* And of their `reserved`. */
     ucs_list_link_t waiting; /* Peers that are denied, or have deferred payloads. */
+    uint8_t first_shift;     /* How often its peers' first credit is halved. */
     bool is_hard, warned_full, warned_waiting;
     uint64_t stalled_ns, ticked_ns;
     ucp_work_t review, tick;
@@ -58,7 +60,8 @@ typedef struct ucp_deferred {
 } ucp_deferred_t;
 
 void ucp_budget_init(ucp_budget_t *budget, ucp_worker_t *worker);
-void ucp_flow_init(ucp_flow_t *flow);
+/* Leaves `tx_credit` for whoever learns the peer's address. */
+void ucp_flow_init(ucp_peer_t *peer);
 /* Forgets what a failed peer was promised, or was waiting for. */
 void ucp_flow_cleanup(ucp_peer_t *peer);
 
@@ -69,8 +72,13 @@ static inline size_t ucp_flow_cost(size_t length)
 
 /* For the sender: asks for credit, unless it has already. */
 void ucp_flow_ask(ucp_peer_t *peer, size_t cost);
+/* For the sender: gives back what it has beyond `kept`. */
+void ucp_flow_give_back(ucp_peer_t *peer, size_t kept);
 /* For the sender: lists a deferred send, which later flushes then wait for. */
 void ucp_flow_defer_send(ucp_request_t *req);
+
+/* For the receiver: the credit that a peer may hold, with as many as there are now. */
+size_t ucp_flow_share(const ucp_peer_t *peer);
 
 /* For the receiver: whether the sender will still have plenty of credit after a message. */
 static inline bool ucp_flow_is_ample(const ucp_flow_t *flow, size_t length)

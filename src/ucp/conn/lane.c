@@ -64,7 +64,7 @@ void ucp_lane_bind(ucp_lane_t *lane, ucp_peer_t *peer)
         ucs_list_add_tail(&peer->lanes, &lane->peer_link);
         /* A network's buffers hold more than the first credit, so its first use tops that up. */
         if ((lane->port->uct->caps.flags & UCT_TL_NETWORK) && peer->flow.promised == 0) {
-            peer->flow.rx_low = UCP_FLOW_FIRST_CREDIT;
+            peer->flow.rx_low = peer->flow.rx_credit;
         }
     }
 }

@@ -38,6 +38,9 @@ static unsigned ucp_peer_run(ucp_work_t *work)
 
     if (peer->status == UCS_OK) {
         ucp_peer_dispatch(peer);
+        if (peer->on_idle != NULL) {
+            peer->on_idle(peer);
+        }
     } else {
         ucp_peer_purge(peer);
     }
@@ -58,7 +61,7 @@ ucp_peer_t *ucp_peer_new(ucp_worker_t *worker)
     for (size_t i = 0; i < ucs_static_array_size(lists); i++) {
         ucs_list_head_init(lists[i]);
     }
-    ucp_flow_init(&peer->flow);
+    ucp_flow_init(peer);
     ucp_work_init(&peer->work, ucp_peer_run);
     ucs_list_add_tail(&worker->conn->unused_peers, &peer->link);
     return peer;
@@ -66,7 +69,7 @@ ucp_peer_t *ucp_peer_new(ucp_worker_t *worker)
 
 void ucp_peer_set_lane(ucp_peer_t *peer, ucp_lane_t *lane)
 {
-    peer->lane = peer->status == UCS_OK ? lane : NULL;
+    peer->lane = peer->status == UCS_OK && !peer->leaving ? lane : NULL;
     ucp_peer_update(peer);
     if (ucp_peer_is_ready(peer) && peer->conn == NULL) {
         ucp_work_defer(peer->worker, &peer->work);
@@ -99,10 +102,27 @@ bool ucp_peer_has_unread(const ucp_peer_t *peer)
            (peer->unflushed && !(peer->lane != NULL && peer->lane->conn->peer_read_all));
 }
 
+static bool ucp_peer_is_busy(const ucp_peer_t *peer)
+{
+    return !ucs_list_is_empty(&peer->pending) || !ucs_list_is_empty(&peer->replies) ||
+           !ucs_list_is_empty(&peer->awaiting) || peer->rx.request != NULL;
+}
+
+bool ucp_peer_is_idle(const ucp_peer_t *peer)
+{
+    const ucp_lane_t *lane;
+
+    ucs_list_for_each (lane, &peer->lanes, peer_link) {
+        if (lane->copies != 0 || lane->rdma_ops != 0) {
+            return false;
+        }
+    }
+    return !ucp_peer_is_busy(peer) && ucs_list_is_empty(&peer->control.messages);
+}
+
 void ucp_peer_fail(ucp_peer_t *peer, ucs_status_t status)
 {
-    bool busy = !ucs_list_is_empty(&peer->pending) || !ucs_list_is_empty(&peer->replies) ||
-                !ucs_list_is_empty(&peer->awaiting) || peer->rx.request != NULL;
+    bool busy = ucp_peer_is_busy(peer);
     bool lost = ucp_peer_has_unread(peer);
     ucp_lane_t *lane;
     ucp_ep_t *ep;

@@ -41,6 +41,9 @@ struct ucp_peer {
 
     ucs_status_t status;
     bool same_host;
+    bool dialled; /* It has been a client or a server of this worker. */
+    bool leaving; /* We have said BYE, and send nothing more. See wireup/retire.c. */
+    bool heard_bye;
     bool listed;    /* It can be found by uuid. */
     bool unhandled; /* It has had an endpoint with no error handler. */
     bool reported;  /* Its failure has been logged. */
@@ -55,6 +58,7 @@ struct ucp_peer {
     ucs_hash_entry_t uuid;
     ucs_list_link_t lanes, eps, link;
     ucp_work_t work;
+    void (*on_idle)(ucp_peer_t *peer); /* If set, progress calls it as requests end. */
 };
 
 /* How this layer reaches those above it. */
@@ -130,6 +134,9 @@ uct_conn_t *ucp_peer_copier(ucp_lane_t *lane);
 /* For when the system does not allow such copies. */
 void ucp_peer_forbid_copying(ucp_peer_t *peer);
 
+/* Whether nothing is queued for it, awaited from it, or half received. */
+bool ucp_peer_is_idle(const ucp_peer_t *peer);
+
 static inline bool ucp_peer_is_ready(const ucp_peer_t *peer)
 {
     return peer->lane != NULL && peer->lane->state == UCP_LANE_READY;
@@ -193,6 +200,8 @@ void ucp_peer_send_control(ucp_peer_t *peer, ucp_message_id_t id, const void *me
 /* The same for an ACK, an END, or a RESULT with no data. */
 void ucp_peer_answer(ucp_peer_t *peer, ucp_message_id_t id, uint64_t request_id,
                      ucs_status_t status, ucp_request_t *owner);
+/* Gives another peer the queued messages that have one id. */
+void ucp_peer_move_control(ucp_peer_t *peer, ucp_peer_t *heir, ucp_message_id_t id);
 /* Count an answer that is kept for a peer. Only one that asks and never reads passes the limit. */
 bool ucp_control_reserve(ucp_control_queue_t *queue, size_t length);
 void ucp_control_release(ucp_control_queue_t *queue, size_t length);

@@ -59,10 +59,18 @@ static ucs_status_t ucp_peer_enqueue(ucp_request_t *req, ucs_list_link_t *queue,
     return UCS_OK;
 }
 
+static void ucp_peer_may_be_idle(ucp_peer_t *peer)
+{
+    if (ucs_unlikely(peer->on_idle != NULL)) {
+        ucp_work_defer(peer->worker, &peer->work);
+    }
+}
+
 static void ucp_peer_dequeue(ucp_request_t *req, ucs_status_t status)
 {
     req->flags &= ~UCP_REQUEST_QUEUED;
     ucs_list_del(&req->queue_link);
+    ucp_peer_may_be_idle(req->peer);
     ucp_request_unref(req, status);
 }
 
@@ -181,6 +189,7 @@ void ucp_peer_answered(ucp_request_t *req, ucs_status_t status)
     req->awaits = 0;
     ucs_list_del(&req->awaiting_link);
     ucs_hash_remove(&req->worker->conn->requests_by_id, &req->id);
+    ucp_peer_may_be_idle(req->peer);
     ucp_request_unref(req, status);
 }
 

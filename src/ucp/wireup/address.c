@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-#define UCP_ADDRESS_MAGIC "Wft"
+#define UCP_ADDRESS_MAGIC 'W'
 
-uint64_t ucp_address_check(const uint8_t *address, size_t length)
+uint32_t ucp_address_check(const uint8_t *address, size_t length)
 {
     size_t start = offsetof(ucp_address_header_t, uuid);
     return ucp_wire_hash(address + start, length - start);
@@ -20,15 +20,17 @@ ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
 
     for (unsigned i = 0; i < worker->conn->port_count; i++) {
         const ucp_port_t *port = &worker->conn->ports[i];
-        ucp_address_entry_t entry = {.transport = port->transport,
-                                     .length = port->uct->address_length,
-                                     .bootstrap_only = !port->selected};
+        size_t own_length = port->uct->address_length;
+        ucp_address_entry_t entry = {.transport = (uint16_t)port->transport,
+                                     .length = own_length |
+                                               (port->selected ? 0 : UCP_ADDRESS_BOOTSTRAP_ONLY)};
         uint64_t own[UCT_PORT_ADDRESS_MAX / sizeof(uint64_t)];
 
-        if (network_only && !(port->uct->caps.flags & (UCT_TL_NETWORK | UCT_TL_LOOPBACK))) {
+        if ((port->uct->caps.flags & UCT_TL_LOOPBACK) ||
+            (network_only && !(port->uct->caps.flags & UCT_TL_NETWORK))) {
             continue;
         }
-        if (length + sizeof(entry) + entry.length > sizeof(bytes)) {
+        if (length + sizeof(entry) + own_length > sizeof(bytes)) {
             ucs_warn("%s does not fit in the worker's address; choose fewer devices with "
                      "UCX_NET_DEVICES",
                      port->uct->tl->name);
@@ -36,8 +38,8 @@ ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
         }
         port->uct->tl->port_address(port->uct, own);
         memcpy(bytes + length, &entry, sizeof(entry));
-        memcpy(bytes + length + sizeof(entry), own, entry.length);
-        length += sizeof(entry) + entry.length;
+        memcpy(bytes + length + sizeof(entry), own, own_length);
+        length += sizeof(entry) + own_length;
     }
 
     ucp_address_header_t header = {.magic = UCP_ADDRESS_MAGIC,
@@ -45,7 +47,8 @@ ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
                                    .length = length,
                                    .not_length = ~length,
                                    .uuid = worker->uuid,
-                                   .host = ucs_host_id()};
+                                   .host = ucs_host_id(),
+                                   .credit_shift = worker->conn->budget.first_shift};
     memcpy(bytes, &header, sizeof(header));
     header.check = ucp_address_check(bytes, length);
     memcpy(bytes, &header, sizeof(header));
@@ -65,23 +68,28 @@ ucp_address_header_t ucp_address_header(const ucp_address_t *address)
     return header;
 }
 
+/* Reads the entry at an offset, and returns the length of the port's address that follows it. */
+static size_t ucp_address_entry(const void *address, size_t offset, ucp_address_entry_t *entry)
+{
+    memcpy(entry, (const uint8_t *)address + offset, sizeof(*entry));
+    return entry->length & ~UCP_ADDRESS_BOOTSTRAP_ONLY;
+}
+
 const char *ucp_address_problem(const void *address, size_t limit)
 {
     static const char damaged[] = "is damaged; pass on all of its bytes, unchanged";
     const uint8_t *bytes = address;
 
     /* Byte by byte, so as not to read far into something that is no address at all. */
-    if (address == NULL || limit < sizeof(ucp_address_header_t) ||
-        bytes[0] != UCP_ADDRESS_MAGIC[0] || bytes[1] != UCP_ADDRESS_MAGIC[1] ||
-        bytes[2] != UCP_ADDRESS_MAGIC[2]) {
+    if (address == NULL || limit < sizeof(ucp_address_header_t) || bytes[0] != UCP_ADDRESS_MAGIC) {
         return "is not one of Weft's; run Weft on both ends, and pass what ucp_worker_query gave";
     }
-    ucp_address_header_t header = ucp_address_header(address);
-    if (header.version != UCP_WIRE_VERSION) {
+    if (bytes[offsetof(ucp_address_header_t, version)] != UCP_WIRE_VERSION) {
         return "has an unknown version; run the same release of Weft on both ends";
     }
+    ucp_address_header_t header = ucp_address_header(address);
     if ((header.length ^ header.not_length) != UINT16_MAX || header.length < sizeof(header) ||
-        header.length > limit || header.uuid == 0 ||
+        header.length > limit || header.uuid == 0 || header.credit_shift > UCP_FLOW_SHIFT_MAX ||
         header.check != ucp_address_check(bytes, header.length)) {
         return damaged;
     }
@@ -89,8 +97,11 @@ const char *ucp_address_problem(const void *address, size_t limit)
     size_t offset = sizeof(header);
     while (offset + sizeof(ucp_address_entry_t) <= header.length) {
         ucp_address_entry_t entry;
-        memcpy(&entry, bytes + offset, sizeof(entry));
-        offset += sizeof(entry) + entry.length;
+        size_t length = ucp_address_entry(address, offset, &entry);
+        if (length > UCT_PORT_ADDRESS_MAX) {
+            return damaged;
+        }
+        offset += sizeof(entry) + length;
     }
     return offset == header.length ? NULL : damaged;
 }
@@ -103,20 +114,26 @@ bool ucp_address_is_local(const ucp_address_t *address)
 bool ucp_address_find(const ucp_address_t *address, const ucp_port_t *port,
                       ucp_port_address_t *found)
 {
-    const uint8_t *next = (const uint8_t *)address + sizeof(ucp_address_header_t);
-    const uint8_t *end = (const uint8_t *)address + ucp_address_header(address).length;
+    ucp_address_header_t header = ucp_address_header(address);
+    uct_port_t *uct = port->uct;
+    ucp_address_entry_t entry;
 
-    while (next < end) {
-        ucp_address_entry_t entry;
-        memcpy(&entry, next, sizeof(entry));
-        *found = (ucp_port_address_t){.bytes = next + sizeof(entry),
-                                      .length = entry.length,
-                                      .selected = !entry.bootstrap_only};
-        if (entry.transport == port->transport) {
-            return port->uct->tl->reaches(port->uct, found->bytes, found->length,
-                                          ucp_address_is_local(address));
+    if (uct->caps.flags & UCT_TL_LOOPBACK) {
+        uct->tl->port_address(uct, found->bytes);
+        found->length = uct->address_length;
+        found->selected = port->selected;
+        return header.uuid == port->worker->uuid;
+    }
+    for (size_t offset = sizeof(header); offset < header.length; offset += found->length) {
+        found->length = ucp_address_entry(address, offset, &entry);
+        found->selected = !(entry.length & UCP_ADDRESS_BOOTSTRAP_ONLY);
+        offset += sizeof(entry);
+        if (entry.transport == (uint16_t)port->transport &&
+            uct->tl->reaches(uct,
+                             memcpy(found->bytes, (const char *)address + offset, found->length),
+                             found->length, ucp_address_is_local(address))) {
+            return true;
         }
-        next += sizeof(entry) + entry.length;
     }
     return false;
 }

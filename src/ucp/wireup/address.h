@@ -5,7 +5,7 @@
 #include <ucp/conn/peer.h>
 
 /* What belongs in the header's `check`. */
-uint64_t ucp_address_check(const uint8_t *address, size_t length);
+uint32_t ucp_address_check(const uint8_t *address, size_t length);
 
 /* Returns an address to free(), or NULL. */
 ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only);
@@ -20,7 +20,7 @@ ucp_address_header_t ucp_address_header(const ucp_address_t *address);
 
 /* One port's part of an address. */
 typedef struct ucp_port_address {
-    const void *bytes;
+    uint64_t bytes[UCT_PORT_ADDRESS_MAX / sizeof(uint64_t)];
     size_t length;
     bool selected;
 } ucp_port_address_t;

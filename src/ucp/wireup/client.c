@@ -134,6 +134,9 @@ void ucp_client_on_accept(ucp_worker_t *worker, const ucp_wireup_message_t *mess
         return;
     }
 
+    if (message->header.credit != 0) {
+        ucp_flow_give_back(peer, message->header.credit);
+    }
     ucp_ep_move(ep, peer, message->header.ep_id);
     if (message->header.flags & UCP_WIREUP_MOVED) {
         ucp_dial_close(ep);

@@ -185,7 +185,7 @@ void ucp_wireup_connect(ucp_peer_t *peer)
 {
     ucs_status_t status;
 
-    if (peer->status == UCS_OK && peer->lane == NULL &&
+    if (peer->status == UCS_OK && peer->lane == NULL && !peer->leaving &&
         (status = ucp_wireup_choose(peer)) != UCS_OK) {
         peer->reported = status != UCS_ERR_UNREACHABLE; /* By whoever saw it. */
         ucp_peer_fail(peer, status);
@@ -267,7 +267,11 @@ void ucp_wireup_on_lane_ended(ucp_lane_t *lane)
                          ucp_conn_poll(lane->worker->conn) != 0;
          i++) {
     }
-    if (peer != NULL && peer->status == UCS_OK) {
+    peer = lane->peer;
+    if (wired->retired) {
+        ucp_wireup_renew(peer);
+        ucp_peer_fail(peer, UCS_ERR_CONNECTION_RESET);
+    } else if (peer != NULL && peer->status == UCS_OK) {
         ucp_wireup_recover(wired, peer);
     }
     if (wired->dial_ep != NULL) {

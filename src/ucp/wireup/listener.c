@@ -259,10 +259,22 @@ static ucs_status_t ucp_server_new_ep(ucp_worker_t *worker, ucp_conn_request_h r
     return UCS_OK;
 }
 
+/* A server cannot tell how many clients will come, so later ones keep less of their first credit.
+ */
+static ucp_wireup_t ucp_server_acceptance(const ucp_ep_t *ep, unsigned flags)
+{
+    size_t share = ucp_flow_share(ep->peer);
+
+    return (ucp_wireup_t){.kind = UCP_WIREUP_ACCEPT,
+                          .flags = flags,
+                          .ep_id = ep->remote_id,
+                          .credit = share < UCP_FLOW_FIRST_CREDIT ? share : 0};
+}
+
 /* Accepting by the listener's own worker, which has the lane that the client dialled. */
 static void ucp_server_accept_here(ucp_ep_t *ep, ucp_wired_t *dialled)
 {
-    ucp_wireup_t accept = {.kind = UCP_WIREUP_ACCEPT, .ep_id = ep->remote_id};
+    ucp_wireup_t accept = ucp_server_acceptance(ep, 0);
     ucp_peer_t *peer = ep->peer;
 
     ep->dial->wired = dialled;
@@ -320,11 +332,9 @@ static ucs_status_t ucp_server_accept_elsewhere(ucp_worker_t *worker, ucp_conn_r
     }
     ucs_status_t status = ucp_server_new_ep(worker, request, ep_p);
     if (status == UCS_OK) {
-        ucp_wireup_t accept = {
-            .kind = UCP_WIREUP_ACCEPT, .flags = UCP_WIREUP_MOVED, .ep_id = (*ep_p)->remote_id};
         req->peer = (*ep_p)->peer;
         ucp_wireup_connect(req->peer);
-        ucp_wireup_send_to_peer(req->peer, accept, req);
+        ucp_wireup_send_to_peer(req->peer, ucp_server_acceptance(*ep_p, UCP_WIREUP_MOVED), req);
     }
     ucp_request_unref(req, status);
     return status;

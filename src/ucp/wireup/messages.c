@@ -79,8 +79,12 @@ static void ucp_wireup_on_request(ucp_wired_t *carrier, const ucp_wireup_message
     ucp_wired_t *wired = NULL;
     ucs_status_t status;
 
-    ucp_peer_t *peer =
-        lane->peer != NULL ? lane->peer : ucp_wireup_get_peer(lane->worker, message->address);
+    /* A peer that was told BYE asks for a new lane only if it has forgotten this end. */
+    ucp_peer_t *peer = ucp_wireup_find_peer(lane->worker, message->address);
+    if (peer != NULL && !carrier->retired) {
+        ucp_wireup_renew(peer);
+    }
+    peer = lane->peer != NULL ? lane->peer : ucp_wireup_get_peer(lane->worker, message->address);
     if (peer == NULL) {
         ucp_lane_end(lane, UCS_ERR_NO_MEMORY);
         return;
@@ -171,6 +175,10 @@ static bool ucp_wireup_dispatch(ucp_wired_t *wired, const ucp_wireup_message_t *
         if (ep != NULL && ep->dial != NULL) {
             ucp_ep_fail(ep, UCS_ERR_CONNECTION_RESET);
         }
+    } else if (kind == UCP_WIREUP_BYE && lane->source != NULL) {
+        ucp_wireup_on_bye(lane->source);
+    } else if (kind == UCP_WIREUP_STAY && lane->source != NULL) {
+        ucp_wireup_on_stay(lane->source);
     } else {
         /* An answer can cross the close of the client's endpoint. */
         return kind == UCP_WIREUP_ACCEPT || kind == UCP_WIREUP_REJECT || kind == UCP_WIREUP_HANG_UP;

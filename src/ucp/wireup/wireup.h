@@ -22,6 +22,7 @@ typedef struct ucp_wired {
     ucp_lane_t lane;
     bool requested;      /* This end has asked to send by it. */
     bool joined;         /* Point to point: this end has joined the other. */
+    bool retired;        /* It was there when this end said BYE. */
     bool carried_wireup; /* For a point-to-point lane. */
 
     /* For one that a client dialled. */
@@ -95,6 +96,15 @@ void ucp_wireup_send_last(ucp_lane_t *lane, ucp_wireup_kind_t kind);
 /* Tells the other end of a point-to-point lane, by `carrier`, how to join it. */
 void ucp_wireup_offer(ucp_wired_t *carrier, ucp_lane_t *lane, ucp_wireup_kind_t kind);
 void ucp_wireup_on_message(uct_conn_t *conn, const void *data, size_t length);
+
+/* retire.c */
+
+/* Starts to give up a client or a server, if nothing needs it any more, or once that is so. */
+void ucp_wireup_retire(ucp_peer_t *peer);
+void ucp_wireup_on_bye(ucp_peer_t *peer);
+void ucp_wireup_on_stay(ucp_peer_t *peer);
+/* For a peer that has forgotten this end: gives what has been made since the BYE to a new one. */
+void ucp_wireup_renew(ucp_peer_t *peer);
 
 /* client.c */
 

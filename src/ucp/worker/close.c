@@ -1,6 +1,6 @@
 /*
- * The end of an endpoint: reporting its failure, and closing it. Its lane stays, since the worker
- * goes on receiving from the peer, and answering it.
+ * The end of an endpoint: reporting its failure, and closing it. Unless it was the last to a client
+ * or a server, its lane stays, since the worker goes on receiving from the peer, and answering it.
  */
 #include <ucp/worker/worker.h>
 
@@ -13,11 +13,13 @@ void ucp_ep_release(ucp_ep_t *ep)
     ucp_peer_t *peer = ep->peer;
 
     if (ep->dial != NULL) {
+        peer->dialled = true;
         ucp_dial_close(ep);
     }
     ucp_stream_close(ep);
     ucp_rma_ep_cleanup(ep);
     ucp_ep_free(ep);
+    ucp_wireup_retire(peer);
     ucp_peer_collect(peer);
 }
 

@@ -68,6 +68,9 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
     context->request_init = fields & UCP_PARAM_FIELD_REQUEST_INIT ? params->request_init : NULL;
     context->request_cleanup =
         fields & UCP_PARAM_FIELD_REQUEST_CLEANUP ? params->request_cleanup : NULL;
+    context->estimated_num_eps = fields & UCP_PARAM_FIELD_ESTIMATED_NUM_EPS
+                                     ? ucs_max(params->estimated_num_eps, (size_t)1)
+                                     : 1;
     context->shared = (fields & UCP_PARAM_FIELD_MT_WORKERS_SHARED) && params->mt_workers_shared;
     ucs_list_head_init(&context->rma_workers);
     ucp_entity_name(context->name, fields & UCP_PARAM_FIELD_NAME ? params->name : NULL, context);
