@@ -14,9 +14,12 @@
 #include <uct/rdma/dial.c>
 #include <uct/rdma/exit.c>
 #include <uct/rdma/flush.c>
+#include <uct/rdma/halt.c>
 #include <uct/rdma/memory.c>
 #include <uct/rdma/message.c>
+#include <uct/rdma/pairing.c>
 #include <uct/rdma/port.c>
+#include <uct/rdma/proof.c>
 #include <uct/rdma/rail.c>
 #include <uct/rdma/rma.c>
 // NOLINTEND(bugprone-suspicious-include)

@@ -10,6 +10,7 @@ test_rdma_test_rdma_LDADD   = libuct_rdma.la libuct.la libucs.la $(SYSTEM_LIBS)
 test_rdma_test_rdma_SOURCES = \
     test/rdma/connections.c \
     test/rdma/delivery.c \
+    test/rdma/fabric.c \
     test/rdma/fixture.c \
     test/rdma/fixture.h \
     test/rdma/messages.c \
@@ -26,5 +27,5 @@ TESTS          += test/rdma/test_paths
 
 test_rdma_test_paths_CFLAGS  = $(AM_CFLAGS) $(VERBS_CFLAGS)
 test_rdma_test_paths_LDADD   = libucs.la
-test_rdma_test_paths_SOURCES = src/uct/verbs/path.c test/rdma/paths.c
+test_rdma_test_paths_SOURCES = src/uct/verbs/path.c src/uct/verbs/sysfs.c test/rdma/paths.c
 endif

@@ -255,7 +255,7 @@ static void every_call_can_fail(void)
 
 static void a_peer_costs_little(void)
 {
-    CHECK(sizeof(uct_rdma_conn_t) + UCT_RDMA_NICS_MAX * sizeof(uct_rdma_lane_t) < 2 * KIB);
+    CHECK(sizeof(uct_rdma_conn_t) + 2 * sizeof(uct_rdma_lane_t) <= KIB);
 
     side_t *hub = side_open("0", ""), *peers[] = {side_open("1", ""), side_open("1", "")};
     end_t *out, *in;

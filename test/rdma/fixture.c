@@ -6,6 +6,7 @@
 #include <ucs/sys/clock.h>
 #include <ucs/sys/thread.h>
 #include <uct/base/registry.h>
+#include <uct/rdma/port.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -165,6 +166,11 @@ static void on_failed(uct_conn_t *conn, ucs_status_t status)
     end->status = status;
 }
 
+static bool is_watched(uct_conn_t *conn)
+{
+    return !((end_t *)conn->owner)->is_unwatched;
+}
+
 static void on_message(uct_conn_t *conn, const void *data, size_t length)
 {
     end_t *end = conn->owner;
@@ -203,7 +209,8 @@ ucs_status_t side_try(const char *devices, const char *settings, side_t **side_p
     static const uct_upcalls_t upcalls = {.accepted = on_accepted,
                                           .writable = on_writable,
                                           .failed = on_failed,
-                                          .recv[MESSAGE_ID] = on_message};
+                                          .recv[MESSAGE_ID] = on_message,
+                                          .is_watched = is_watched};
     side_t *side = *side_p = allocate(sizeof(*side));
     char name[64], value[64];
     unsigned at = 0;
@@ -302,6 +309,16 @@ ucs_status_t try_pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p)
     return status;
 }
 
+static void await_proofs(const end_t *end)
+{
+    const uct_rdma_conn_t *conn = (uct_rdma_conn_t *)end->conn;
+
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        while (conn->lanes[i].is_confirming && progress()) {
+        }
+    }
+}
+
 void pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p)
 {
     CHECK_OK(try_pair(a, b, a_end_p, b_end_p));
@@ -309,6 +326,8 @@ void pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p)
     send_more(*b_end_p, 1, 0);
     await_all(*a_end_p, *b_end_p);
     await_all(*b_end_p, *a_end_p);
+    await_proofs(*a_end_p);
+    await_proofs(*b_end_p);
 }
 
 static void swap(int fd, const void *mine, void *theirs, size_t length)
@@ -328,6 +347,11 @@ end_t *meet(side_t *side, int fd)
     size_t length = tl->conn_address(conn, mine);
     swap(fd, mine, theirs, length);
     CHECK_OK(tl->conn_join(conn, theirs, length));
+    swap(fd, mine, theirs, 1);
+    for (void *buffer; conn->ops.reserve(conn, 0, &buffer) == UCS_ERR_NO_RESOURCE;) {
+        adopt(conn);
+        progress();
+    }
     swap(fd, mine, theirs, 1);
     return adopt(conn);
 }
@@ -489,8 +513,8 @@ static bool is_chosen(const char *name, char **words)
 
 int main(int argc, char **argv)
 {
-    const test_case_t *groups[] = {message_cases, transfer_cases, connection_cases, delivery_cases,
-                                   registration_cases};
+    const test_case_t *groups[] = {message_cases,  transfer_cases,     connection_cases,
+                                   delivery_cases, registration_cases, fabric_cases};
     unsigned counts[3] = {0};
 
     on_mock = argc < 2 || strcmp(argv[1], "--verbs") != 0;

@@ -34,7 +34,7 @@ typedef struct test_case {
 
 /* Each ends with an empty case. */
 extern const test_case_t message_cases[], transfer_cases[], connection_cases[], delivery_cases[],
-    registration_cases[];
+    registration_cases[], fabric_cases[];
 
 /* The owner of a connection. Messages are numbered, and each is checked as it arrives. */
 typedef struct end {
@@ -42,6 +42,7 @@ typedef struct end {
     unsigned sent, received;
     unsigned to_send; /* It goes on sending whenever it is writable. */
     size_t max_length;
+    bool is_unwatched;
     unsigned failures;
     ucs_status_t status;
     uct_acceptor_t *acceptor;
@@ -100,7 +101,7 @@ void end_close(end_t *end);
 
 /* Connects from both sides at once, and joins the ends if the transport needs that. */
 ucs_status_t try_pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p);
-/* The same, and then exchanges a message, so that both may post. */
+/* The same, and then exchanges a message, so that both may post on every lane. */
 void pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p);
 /* Joins a side to that of another process, which does the same at the other end of a socket. */
 end_t *meet(side_t *side, int fd);

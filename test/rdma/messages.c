@@ -55,7 +55,7 @@ static void flood_on_a_poor_adapter(void)
     mock.max_inline = 0;
     mock.limits.max_srq_depth = 0;
     mock.limits.max_send_sge = 1;
-    mock.limits.max_send_depth = 5;
+    mock.limits.max_send_depth = 8;
     mock.limits.max_recv_depth = 6;
     mock.limits.max_cq_depth = 32;
     flood("", "");

@@ -49,7 +49,16 @@ typedef struct work {
     uct_rdma_work_t base;
     uct_rdma_sge_t sges[UCT_RDMA_SGE_MAX];
     char bytes[MAX_INLINE];
+    bool is_late; /* Posted in the error state, so it can only be flushed. */
 } work_t;
+
+/* A write that its target's adapter has acknowledged, and that is not yet in memory. */
+typedef struct unplaced {
+    struct unplaced *next;
+    void *address;
+    size_t length;
+    char bytes[];
+} unplaced_t;
 
 typedef struct qp {
     uct_rdma_qp_t base;
@@ -58,12 +67,14 @@ typedef struct qp {
     fifo_t works, receives;
     uint32_t taken, unsignalled;
     uint32_t peer;
-    bool is_halted, drops_results;
+    unplaced_t *unplaced; /* That came in by it, oldest first. */
+    bool is_in_error, is_halted, drops_results;
 } qp_t;
 
 mock_t mock = {.limits = {.latency = 1e-6,
                           .bandwidth = 1e10,
                           .atomics = UCT_RDMA_ATOMICS_GLOBAL,
+                          .paths = 1,
                           .max_transfer = 1 << 30,
                           .max_send_sge = 4,
                           .max_read_sge = 2,
@@ -72,6 +83,7 @@ mock_t mock = {.limits = {.latency = 1e-6,
                           .max_srq_depth = 1024,
                           .max_cq_depth = 4096},
                .max_inline = 64,
+               .lost_from = {SIZE_MAX, SIZE_MAX},
                .max_locked = SIZE_MAX};
 
 /* Held by each call that uses what a poll does, since the engine polls from several threads. */
@@ -164,12 +176,40 @@ static ucs_status_t region_open(uct_rdma_nic_t *nic, void *address, size_t lengt
     return UCS_OK;
 }
 
+static void place_writes(qp_t *qp)
+{
+    while (qp != NULL && qp->unplaced != NULL) {
+        unplaced_t *write = qp->unplaced;
+
+        qp->unplaced = write->next;
+        memcpy(write->address, write->bytes, write->length);
+        free(write);
+    }
+}
+
+/* Returns where the bytes of a write wait. */
+static char *hold_write(qp_t *qp, void *address, size_t length)
+{
+    unplaced_t **end = &qp->unplaced;
+
+    while (*end != NULL) {
+        end = &(*end)->next;
+    }
+    *end = allocate(sizeof(**end) + length);
+    (*end)->address = address;
+    (*end)->length = length;
+    return (*end)->bytes;
+}
+
 static void region_close(uct_rdma_region_t *handle)
 {
     region_t *region = handle->handle;
 
     mock.locked -= region->length;
     ucs_mutex_lock(&lock);
+    for (uint32_t i = 1; i <= qp_count; i++) {
+        place_writes(qps[i]);
+    }
     regions[region->key] = NULL;
     ucs_mutex_unlock(&lock);
     object_free(region);
@@ -220,12 +260,20 @@ static void report(qp_t *qp, uint64_t id, uint32_t length, ucs_status_t status, 
 static void flush_queues(qp_t *qp)
 {
     qp->is_halted = true;
+    place_writes(qp);
     while (qp->receives.count > 0) {
         report(qp, ((uct_rdma_receive_t *)fifo_pop(&qp->receives))->id, 0, UCS_ERR_CANCELED, 0);
     }
     while (qp->works.count > 0) {
         report(qp, ((work_t *)fifo_pop(&qp->works))->base.id, 0, UCS_ERR_CANCELED, 0);
     }
+}
+
+static void qp_flush(uct_rdma_qp_t *qp)
+{
+    ucs_mutex_lock(&lock);
+    ((qp_t *)qp)->is_in_error = true;
+    ucs_mutex_unlock(&lock);
 }
 
 static void qp_halt(uct_rdma_qp_t *qp)
@@ -295,18 +343,27 @@ static ucs_status_t execute(const qp_t *qp, const work_t *work)
     size_t length = length_of(base);
     qp_t *peer = qps[qp->peer];
 
-    if (peer == NULL || peer->is_halted || peer->peer != qp->base.number) {
+    if (peer == NULL || peer->is_halted || peer->peer != qp->base.number ||
+        length >= mock.lost_from[qp->cq->nic->number]) {
         return UCS_ERR_CONNECTION_RESET;
     }
     if (base->opcode == UCT_RDMA_SEND) {
+        place_writes(peer);
         return deliver(qp, peer, work, length);
     }
-    if (length > 0 &&
-        !allows(peer, base->remote_key, base->remote_address, length, rights[base->opcode])) {
+    if (length == 0) {
+        return UCS_OK;
+    }
+    if (!allows(peer, base->remote_key, base->remote_address, length, rights[base->opcode])) {
         flush_queues(peer);
         return UCS_ERR_INVALID_ADDR;
     }
-    move(qp, work, (char *)remote, base->opcode != UCT_RDMA_WRITE);
+    if (base->opcode == UCT_RDMA_WRITE) {
+        move(qp, work, hold_write(peer, remote, length), false);
+        return UCS_OK;
+    }
+    place_writes(peer);
+    move(qp, work, (char *)remote, true);
     if (base->opcode == UCT_RDMA_FETCH_ADD) {
         *remote += base->value;
     } else if (base->opcode == UCT_RDMA_COMPARE_SWAP && *remote == base->compare) {
@@ -317,9 +374,15 @@ static ucs_status_t execute(const qp_t *qp, const work_t *work)
 
 static void carry(qp_t *qp)
 {
-    while (qp->works.count > 0 && random_below(4) != 0) {
+    if (qp->is_in_error && !mock.never_flushes && random_below(3) == 0) {
+        flush_queues(qp);
+    }
+    if (qp->unplaced != NULL && random_below(100) == 0) {
+        place_writes(qp);
+    }
+    while (qp->works.count > 0 && !mock.is_paused && random_below(4) != 0) {
         const work_t *work = fifo_at(&qp->works, 0);
-        ucs_status_t status = execute(qp, work);
+        ucs_status_t status = work->is_late ? UCS_INPROGRESS : execute(qp, work);
 
         if (status == UCS_INPROGRESS || qp->is_halted) {
             return;
@@ -342,7 +405,7 @@ static unsigned cq_poll(uct_rdma_cq_t *base, uct_rdma_result_t *results)
     unsigned count = 0;
 
     ucs_mutex_lock(&lock);
-    for (uint32_t i = 1; i <= qp_count && !mock.is_paused; i++) {
+    for (uint32_t i = 1; i <= qp_count; i++) {
         if (qps[i] != NULL) {
             carry(qps[i]);
         }
@@ -424,7 +487,8 @@ static void qp_close(uct_rdma_qp_t *base)
     qp_t *qp = (qp_t *)base;
 
     ucs_mutex_lock(&lock);
-    CHECK(qp->is_halted);
+    CHECK(qp->is_halted || qp->is_in_error);
+    place_writes(qp);
     qps[base->number] = NULL;
     ucs_mutex_unlock(&lock);
     object_free(qp->works.items);
@@ -451,6 +515,8 @@ static ucs_status_t qp_post(uct_rdma_qp_t *base, const uct_rdma_work_t *works, u
         CHECK(from->sge_count <=
               (from->opcode == UCT_RDMA_READ ? nic->max_read_sge : qp->params.max_sge));
         work->base = *from;
+        work->is_late = qp->is_in_error;
+        mock.probes[from->opcode == UCT_RDMA_READ] += length == 0 && !qp->is_in_error;
         work->base.sges = work->sges;
         for (unsigned i = 0; i < from->sge_count; i++) {
             work->sges[i] = from->sges[i];
@@ -492,7 +558,13 @@ static ucs_status_t qp_join(uct_rdma_qp_t *qp, const void *peer_address)
     return mock_fails() ? UCS_ERR_IO_ERROR : UCS_OK;
 }
 
-const uct_rdma_backend_t mock_queues = {.nic_open = nic_open,
+static void qp_describe(const uct_rdma_qp_t *qp, char *text, size_t size)
+{
+    snprintf(text, size, "from nic %u", ((const qp_t *)qp)->cq->nic->number);
+}
+
+const uct_rdma_backend_t mock_queues = {.probe = UCT_RDMA_WRITE,
+                                        .nic_open = nic_open,
                                         .nic_close = nic_close,
                                         .region_open = region_open,
                                         .region_close = region_close,
@@ -502,10 +574,12 @@ const uct_rdma_backend_t mock_queues = {.nic_open = nic_open,
                                         .cq_arm = cq_arm,
                                         .srq_post = srq_post,
                                         .qp_open = qp_open,
+                                        .qp_flush = qp_flush,
                                         .qp_halt = qp_halt,
                                         .qp_close = qp_close,
                                         .qp_post = qp_post,
                                         .qp_receive = qp_receive,
                                         .affinity = affinity,
                                         .qp_address = qp_address,
-                                        .qp_join = qp_join};
+                                        .qp_join = qp_join,
+                                        .qp_describe = qp_describe};

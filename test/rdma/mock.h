@@ -1,6 +1,8 @@
 /*
  * A back end that moves bytes within the process, at random moments. It fails the test on anything
- * that an adapter would not forgive, and makes faults that Soft-RoCE cannot.
+ * that an adapter would not forgive, and makes faults that Soft-RoCE cannot. It is as unkind as the
+ * specification allows: a write that has ended may stay out of memory until a send or a read
+ * follows on its queue pair, and one in the error state goes on working until it is flushed.
  */
 #ifndef TEST_RDMA_MOCK_H
 #define TEST_RDMA_MOCK_H
@@ -14,6 +16,8 @@ typedef struct mock {
     unsigned failing_call;   /* Counts down, and the call that takes it to zero fails. */
     bool is_paused;          /* Nothing is carried. */
     bool halt_drops_results; /* As destroying a queue pair may, which is how nd halts one. */
+    bool never_flushes;      /* A queue pair in the error state works until it is halted. */
+    size_t lost_from[2];     /* Requests of this length or more get no answer, by nic. */
     bool garbles;            /* The next send arrives with a wrong header. */
 
     uct_rdma_nic_t *last_nic;
@@ -21,6 +25,7 @@ typedef struct mock {
     unsigned objects;        /* That are open. */
     bool has_forged_credits; /* So a send may find no receive, and then waits for one. */
     uint64_t posts, works, signalled, inlined, fenced, receive_posts;
+    uint64_t probes[2];  /* Empty writes and reads, on queue pairs that are not in error. */
     uint64_t carried[2]; /* Bytes, by the number in the nic's name. */
 } mock_t;
 

@@ -208,7 +208,12 @@ static uct_rdma_backend_t with_cm(bool joins)
 {
     uct_rdma_backend_t backend = mock_queues;
 
-    backend.qp_join = joins ? backend.qp_join : NULL;
+    if (!joins) {
+        /* As NetworkDirect is. */
+        backend.probe = UCT_RDMA_READ;
+        backend.qp_flush = NULL;
+        backend.qp_join = NULL;
+    }
     backend.cm_open = cm_open;
     backend.cm_close = cm_close;
     backend.cm_next = cm_next;

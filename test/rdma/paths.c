@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define CHECK(condition) check(condition, #condition, __LINE__)
 
@@ -22,8 +24,9 @@ static const uct_verbs_config_t defaults = {.gid_index = UCS_ULUNITS_AUTO,
                                             .service_level = UCS_ULUNITS_AUTO,
                                             .traffic_class = UCS_ULUNITS_AUTO,
                                             .pkey = UCS_HEXUNITS_AUTO,
-                                            .timeout = 0.25,
-                                            .retry_count = 6};
+                                            .timeout = 1,
+                                            .retry_count = 7,
+                                            .hop_limit = 255};
 
 static void check(bool condition, const char *text, int line)
 {
@@ -126,7 +129,7 @@ static void infiniband_goes_by_lid(void)
     join(&a, &b);
     CHECK(to_rtr.ah_attr.dlid == 22 && !to_rtr.ah_attr.is_global && to_rtr.ah_attr.sl == 3);
     CHECK(to_rtr.path_mtu == IBV_MTU_2048 && to_rts.max_rd_atomic == 4);
-    CHECK(to_rts.timeout == 16 && to_rts.retry_cnt == 6 && to_rts.rnr_retry == 7);
+    CHECK(to_rts.timeout == 18 && to_rts.retry_cnt == 7 && to_rts.rnr_retry == 7);
 
     b.attr.flags = IBV_QPF_GRH_REQUIRED;
     join(&a, &b);
@@ -211,11 +214,87 @@ static void both_ends_choose_the_same_subnet(void)
     CHECK(uct_verbs_affinity(&a.place, &routed.place) == 0);
 }
 
+static void settings_shape_the_path(void)
+{
+    uct_verbs_config_t config = defaults;
+
+    config.path_mtu = IBV_MTU_1024;
+    config.hop_limit = 9;
+    config.is_global = true;
+    add_gid(1, 0, IBV_GID_TYPE_IB, "fe80::1");
+    uct_verbs_nic_t a = found_nic(&config, IBV_LINK_LAYER_INFINIBAND, 11);
+    add_gid(1, 0, IBV_GID_TYPE_IB, "fe80::2");
+    uct_verbs_nic_t b = found_nic(&defaults, IBV_LINK_LAYER_INFINIBAND, 22);
+
+    join(&a, &b);
+    CHECK(to_rtr.path_mtu == IBV_MTU_1024 && to_rtr.ah_attr.grh.hop_limit == 9);
+    b.is_soft_roce = true;
+    join(&b, &a);
+    CHECK(to_rtr.path_mtu == IBV_MTU_1024 && to_rtr.ah_attr.is_global && to_rts.retry_cnt == 6);
+}
+
+static void a_gid_with_no_interface_id_is_passed_over(void)
+{
+    add_gid(1, 0, IBV_GID_TYPE_ROCE_V2, "fe80::");
+    add_gid(1, 1, IBV_GID_TYPE_ROCE_V2, "fe80::5");
+    uct_verbs_nic_t nic = found_nic(&defaults, IBV_LINK_LAYER_ETHERNET, 0);
+
+    join(&nic, &nic);
+    CHECK(to_rtr.ah_attr.grh.sgid_index == 1 && to_rtr.ah_attr.grh.dgid.raw[15] == 5);
+}
+
+static void write_file(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "we");
+
+    CHECK(file != NULL && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void sysfs_gives_the_bus_and_the_bond(void)
+{
+    static const char *const made[] = {"device/numa_node",
+                                       "device/current_link_speed",
+                                       "device/current_link_width",
+                                       "bonding/slaves",
+                                       "bonding/mode",
+                                       "device",
+                                       "bonding"};
+    char folder[] = "/tmp/weft-sysfs-XXXXXX";
+
+    if (mkdtemp(folder) == NULL || chdir(folder) != 0) {
+        CHECK(false);
+        return;
+    }
+    CHECK(uct_verbs_numa_node(".") == -1 && uct_verbs_pci_bandwidth(".") == 0);
+    CHECK(uct_verbs_bonded_links(".") == 1);
+    CHECK(mkdir("device", 0700) == 0 && mkdir("bonding", 0700) == 0);
+    write_file(made[0], "3\n");
+    write_file(made[1], "16.0 GT/s PCIe\n");
+    write_file(made[2], "8\n");
+    CHECK(uct_verbs_numa_node(".") == 3 && uct_verbs_pci_bandwidth(".") == 16e9);
+    write_file(made[1], "Unknown\n");
+    CHECK(uct_verbs_pci_bandwidth(".") == 0);
+    write_file(made[3], "ens1f0 ens1f1\n");
+    write_file(made[4], "802.3ad 4\n");
+    CHECK(uct_verbs_bonded_links(".") == 2);
+    write_file(made[4], "active-backup 1\n");
+    CHECK(uct_verbs_bonded_links(".") == 1);
+    for (size_t i = 0; i < ucs_static_array_size(made); i++) {
+        CHECK(remove(made[i]) == 0);
+    }
+    CHECK(chdir("/") == 0 && rmdir(folder) == 0);
+}
+
 int main(void)
 {
-    void (*const cases[])(void) = {infiniband_goes_by_lid, the_service_level_overrides_a_route,
+    void (*const cases[])(void) = {infiniband_goes_by_lid,
+                                   the_service_level_overrides_a_route,
                                    partitions_are_chosen_and_kept_apart,
-                                   a_sparse_table_gives_its_best, both_ends_choose_the_same_subnet};
+                                   a_sparse_table_gives_its_best,
+                                   both_ends_choose_the_same_subnet,
+                                   settings_shape_the_path,
+                                   a_gid_with_no_interface_id_is_passed_over,
+                                   sysfs_gives_the_bus_and_the_bond};
     size_t failed = 0;
 
     for (size_t i = 0; i < ucs_static_array_size(cases); i++) {

@@ -108,25 +108,31 @@ static void both_rails_carry_data(void)
 static void pieces_are_chained(void)
 {
     side_t *a = side_open("0", "RC_MAX_TRANSFER=4k RC_FENCE=weak"), *b = side_open("0", "");
-    window_t local = window_open(a, 64 * KIB, 1), remote = window_open(b, 64 * KIB, 2);
+    window_t local = window_open(a, 60 * KIB, 1), remote = window_open(b, 60 * KIB, 2);
     uct_iov_t iov = piece_of(&local, 0, local.length);
     end_t *ab, *ba;
 
     pair(a, b, &ab, &ba);
     mock.posts = mock.works = mock.signalled = 0;
     CHECK_OK(transfer(ab, true, &iov, 1, remote.bytes, remote.key));
-    CHECK(mock.works == 16 && mock.posts == 1 && mock.signalled == 1 && mock.fenced == 16);
+    /* The last is the read that confirms them. */
+    CHECK(mock.works == 16 && mock.posts == 1 && mock.signalled == 1 && mock.fenced == 15);
     window_close(&local);
     window_close(&remote);
 }
 
-/* The sender makes no call after the put. The second rail is a third as fast as the first. */
-static void a_long_put_is_posted_whole(void)
+static void set_speed(side_t *side, unsigned nic, double bandwidth)
 {
-    side_t *a = side_open("01", "");
+    ((uct_rdma_md_t *)side->md)->nics[nic]->bandwidth = bandwidth;
+    uct_rdma_address_fill((uct_rdma_port_t *)side->port, 2);
+}
 
-    mock.last_nic->bandwidth /= 3;
-    side_t *b = side_open("01", "");
+/* The sender makes no call after the put. One end of the second rail is a third as fast. */
+static void put_on_unequal_rails(bool is_near)
+{
+    side_t *a = side_open("01", ""), *b = side_open("01", "");
+
+    set_speed(is_near ? a : b, 1, mock.limits.bandwidth / 3);
     window_t local = window_open(a, 32 * MIB, 1), remote = window_open(b, 32 * MIB, 2);
     uct_iov_t iov = piece_of(&local, 0, local.length);
     completion_t comp = completion_new();
@@ -137,14 +143,26 @@ static void a_long_put_is_posted_whole(void)
     mock.carried[0] = mock.carried[1] = 0;
     CHECK(ab->conn->ops.put(ab->conn, &iov, 1, (uintptr_t)remote.bytes, remote.key, &comp.base) ==
           UCS_INPROGRESS);
-    while (mock.carried[0] + mock.carried[1] < local.length) {
+    while (mock.carried[0] + mock.carried[1] < local.length + 2 * sizeof(uint64_t)) {
         progress();
     }
     CHECK(is_filled(remote.bytes, remote.length, 1));
-    CHECK(mock.carried[1] > 7 * MIB && mock.carried[1] < 9 * MIB);
+    const uct_rdma_lane_t *lane = ((uct_rdma_conn_t *)ab->conn)->lanes;
+    lane += (is_near ? lane->rail->index : lane->peer_nic) != 1;
+    CHECK(mock.carried[lane->rail->index] > 7 * MIB && mock.carried[lane->rail->index] < 9 * MIB);
     end_close(ab);
     window_close(&local);
     window_close(&remote);
+}
+
+static void a_long_put_is_posted_whole(void)
+{
+    put_on_unequal_rails(true);
+}
+
+static void a_slow_rail_at_the_peer_gets_less(void)
+{
+    put_on_unequal_rails(false);
 }
 
 static void what_cannot_be_registered_is_bounced(void)
@@ -155,7 +173,7 @@ static void what_cannot_be_registered_is_bounced(void)
     end_t *ab, *ba;
 
     pair(a, b, &ab, &ba);
-    mock.max_locked = mock.locked + MIB;
+    mock.max_locked = mock.locked + ((uct_rdma_conn_t *)ab->conn)->lane_count * MIB - 1;
     CHECK_OK(transfer(ab, false, &iov, 1, remote.bytes, remote.key));
     CHECK(is_filled(iov.buffer, MIB, 2));
     fill(iov.buffer, MIB, 3);
@@ -290,6 +308,7 @@ const test_case_t transfer_cases[] = {
     {"both_rails_carry_data", both_rails_carry_data, JOINING | VERBS},
     {"pieces_are_chained", pieces_are_chained, JOINING},
     {"a_long_put_is_posted_whole", a_long_put_is_posted_whole, JOINING},
+    {"a_slow_rail_at_the_peer_gets_less", a_slow_rail_at_the_peer_gets_less, JOINING},
     {"what_cannot_be_registered_is_bounced", what_cannot_be_registered_is_bounced, MOCK},
     {"atomics", atomics, JOINING | VERBS},
     {"keys_are_checked", keys_are_checked, ANY},

@@ -23,6 +23,8 @@ ucs_status_t ucs_random_id(uint64_t *id_p);
 
 /* The NUMA node that the caller is running on, or -1 where that has no meaning. */
 int ucs_numa_current_node(void);
+/* The firmware's distance between two nodes: 10 within one, or zero if either is unknown. */
+unsigned ucs_numa_distance(int node, int other);
 /* Asks that the untouched pages of a page-aligned range come from `node`. Ignores -1. */
 void ucs_numa_prefer(void *address, size_t length, int node);
 

@@ -41,7 +41,7 @@ enum {
     UCT_ID_BULK = UCT_ID_COUNT - 1,
     /* Harmless if a peer leaves it unread, as credit is. `peer_read_all` overlooks these. */
     UCT_ID_NOTICE = UCT_ID_COUNT - 2,
-    UCT_CONTROL_BLOCK_WORDS = 64
+    UCT_CONTROL_BLOCK_WORDS = 16
 };
 
 typedef struct uct_tl uct_tl_t;
@@ -81,7 +81,7 @@ typedef struct uct_caps {
 /* `data` is aligned to 8 bytes, except for UCT_ID_BULK, and is valid only during the call. */
 typedef void (*uct_recv_func_t)(uct_conn_t *conn, const void *data, size_t length);
 
-/* How a port tells its owner what happened. No entry is NULL. */
+/* How a port tells its owner what happened. Only the last entry may be NULL. */
 typedef struct uct_upcalls {
     /* A peer made a connection. It comes before any message, and the owner must close it. */
     void (*accepted)(uct_conn_t *conn);
@@ -94,6 +94,9 @@ typedef struct uct_upcalls {
      */
     void (*failed)(uct_conn_t *conn, ucs_status_t status);
     uct_recv_func_t recv[UCT_ID_COUNT];
+    /* Whether the owner must learn now if a silent peer is gone, so it is worth a probe. NULL: yes.
+     */
+    bool (*is_watched)(uct_conn_t *conn);
 } uct_upcalls_t;
 
 struct uct_md {
@@ -120,6 +123,8 @@ struct uct_port {
     uct_caps_t caps;
     size_t address_length; /* At most UCT_PORT_ADDRESS_MAX. */
     ucs_fd_t event_fd;     /* Readable when an armed port has work. May be UCS_FD_NONE. */
+    /* Set around a `connect` whose peer must share no memory with this port's other peers. */
+    bool isolate;
     ucs_list_link_t conns;
     ucs_hash_t by_peer;
 };
@@ -167,6 +172,12 @@ typedef struct uct_conn_ops {
     ucs_status_t (*atomic)(uct_conn_t *conn, uct_atomic_op_t op, uint64_t value, uint64_t compare,
                            uint64_t *result, uint64_t address, uct_rkey_t key,
                            uct_completion_t *comp);
+    /*
+     * A `put` that is done with `buffer` when it returns UCS_INPROGRESS, and then arrives as a send
+     * does. If it cannot be, it does nothing and answers UCS_ERR_NO_RESOURCE, with no upcall later.
+     */
+    ucs_status_t (*put_short)(uct_conn_t *conn, const void *buffer, size_t length, uint64_t address,
+                              uct_rkey_t key, uct_completion_t *comp);
 } uct_conn_ops_t;
 
 struct uct_conn {
@@ -313,6 +324,8 @@ struct uct_tl {
     /*
      * Only for point-to-point transports, where `connect` makes just the local end. The owners swap
      * the ends' addresses by other means and join them. Neither posts until both have joined.
+     * A post may then be answered UCS_ERR_NO_RESOURCE while the path is tried, and if that carries
+     * nothing, the connection fails as UCS_ERR_UNREACHABLE with nothing sent.
      * The public calls know no peer yet, so their `connect` has a NULL address, on a port with one
      * device: it makes a new end that cannot be found, to be joined to another such.
      */

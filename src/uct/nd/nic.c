@@ -231,6 +231,7 @@ static ucs_status_t nic_open(const void *config, const char *name, uct_rdma_nic_
                                  .latency = LATENCY,
                                  .bandwidth = bandwidth_of(&nic->place.addresses[0]),
                                  .atomics = UCT_RDMA_ATOMICS_NONE,
+                                 .paths = 1,
                                  .max_transfer = info->MaxTransferLength,
                                  .max_send_sge = info->MaxInitiatorSge,
                                  .max_read_sge = info->MaxReadSge,
@@ -297,29 +298,31 @@ static void region_close(uct_rdma_region_t *opened)
     region_free(region);
 }
 
-static const uct_rdma_backend_t backend = {.nic_open = nic_open,
-                                           .nic_close = nic_close,
-                                           .region_open = region_open,
-                                           .region_close = region_close,
-                                           .cq_open = uct_nd_cq_open,
-                                           .cq_close = uct_nd_cq_close,
-                                           .cq_poll = uct_nd_cq_poll,
-                                           .cq_arm = uct_nd_cq_arm,
-                                           .qp_open = uct_nd_qp_open,
-                                           .qp_halt = uct_nd_qp_halt,
-                                           .qp_close = uct_nd_qp_close,
-                                           .qp_post = uct_nd_qp_post,
-                                           .qp_receive = uct_nd_qp_receive,
-                                           .cm_open = uct_nd_cm_open,
-                                           .cm_close = uct_nd_cm_close,
-                                           .cm_next = uct_nd_cm_next,
-                                           .listener_open = uct_nd_listener_open,
-                                           .listener_close = uct_nd_listener_close,
-                                           .link_open = uct_nd_link_open,
-                                           .link_connect = uct_nd_link_connect,
-                                           .link_accept = uct_nd_link_accept,
-                                           .link_reject = uct_nd_link_reject,
-                                           .link_close = uct_nd_link_close};
+static const uct_rdma_backend_t backend = {
+    .probe = UCT_RDMA_READ, /* Over iWARP, a write ends with no answer. */
+    .nic_open = nic_open,
+    .nic_close = nic_close,
+    .region_open = region_open,
+    .region_close = region_close,
+    .cq_open = uct_nd_cq_open,
+    .cq_close = uct_nd_cq_close,
+    .cq_poll = uct_nd_cq_poll,
+    .cq_arm = uct_nd_cq_arm,
+    .qp_open = uct_nd_qp_open,
+    .qp_halt = uct_nd_qp_halt,
+    .qp_close = uct_nd_qp_close,
+    .qp_post = uct_nd_qp_post,
+    .qp_receive = uct_nd_qp_receive,
+    .cm_open = uct_nd_cm_open,
+    .cm_close = uct_nd_cm_close,
+    .cm_next = uct_nd_cm_next,
+    .listener_open = uct_nd_listener_open,
+    .listener_close = uct_nd_listener_close,
+    .link_open = uct_nd_link_open,
+    .link_connect = uct_nd_link_connect,
+    .link_accept = uct_nd_link_accept,
+    .link_reject = uct_nd_link_reject,
+    .link_close = uct_nd_link_close};
 
 static uct_tl_t uct_nd_tl;
 

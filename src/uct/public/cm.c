@@ -532,11 +532,12 @@ ucs_status_t uct_cm_open(uct_component_h component, uct_worker_h worker,
         uct_domain_close(domain);
         return uct_no_memory("a connection manager");
     }
-    *cm = (uct_cm_t){.iface.ops = uct_unsupported_ops,
-                     .worker = worker,
-                     .domain = domain,
-                     .upcalls = {on_accepted, on_writable, on_failed, {NULL}},
-                     .progress_id = UCS_CALLBACKQ_ID_NULL};
+    *cm = (uct_cm_t){
+        .iface.ops = uct_unsupported_ops,
+        .worker = worker,
+        .domain = domain,
+        .upcalls = {.accepted = on_accepted, .writable = on_writable, .failed = on_failed},
+        .progress_id = UCS_CALLBACKQ_ID_NULL};
     cm->iface.ops.ep_connect = ep_connect;
     cm->iface.ops.ep_disconnect = ep_disconnect;
     cm->iface.ops.cm_ep_conn_notify = ep_conn_notify;

@@ -35,6 +35,7 @@ typedef struct uct_rdma_nic {
     double latency;   /* Seconds. */
     double bandwidth; /* Bytes per second. */
     uct_rdma_atomics_t atomics;
+    uint8_t paths;         /* How many queue pairs it takes to fill it, as when it is a bond. */
     uint32_t max_transfer; /* Bytes in one work request. */
     uint32_t max_send_sge; /* For a send or a write. */
     uint32_t max_read_sge;
@@ -53,7 +54,9 @@ enum {
     UCT_RDMA_REMOTE_READ = 2,
     UCT_RDMA_REMOTE_WRITE = 4, /* This and the next come only with UCT_RDMA_LOCAL_WRITE. */
     UCT_RDMA_REMOTE_ATOMIC = 8,
-    UCT_RDMA_ORDERED = 16 /* The engine's own buffers: no relaxed ordering. */
+    UCT_RDMA_ORDERED = 16, /* The engine's own buffers: no relaxed ordering. */
+    UCT_RDMA_TRANSIENT =
+        32 /* For one transfer. Nothing polls it, so any order of writes will do. */
 };
 
 typedef struct uct_rdma_region {
@@ -90,7 +93,8 @@ typedef struct uct_rdma_sge {
 
 typedef enum uct_rdma_opcode {
     UCT_RDMA_SEND,
-    UCT_RDMA_WRITE, /* With no entries and a key of zero, it probes whether the peer is there. */
+    UCT_RDMA_WRITE, /* Its result says that the peer's adapter has it, and not that the CPU sees it.
+                     */
     UCT_RDMA_READ,
     UCT_RDMA_FETCH_ADD,
     UCT_RDMA_COMPARE_SWAP
@@ -169,6 +173,9 @@ typedef struct uct_rdma_event {
 } uct_rdma_event_t;
 
 typedef struct uct_rdma_backend {
+    /* A read or a write that, with no entries and a key of zero, only a live peer answers. */
+    uct_rdma_opcode_t probe;
+
     /* `config` is the transport's, and `name` is from its `list_devices`. Both outlive the nic. */
     ucs_status_t (*nic_open)(const void *config, const char *name, uct_rdma_nic_t **nic_p);
     void (*nic_close)(uct_rdma_nic_t *nic);
@@ -192,11 +199,16 @@ typedef struct uct_rdma_backend {
     ucs_status_t (*qp_open)(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *params,
                             uct_rdma_qp_t **qp_p);
     /*
-     * Breaks it for good. On return the adapter is done with the memory of what `qp_post` took.
-     * Results that are not yet polled may be dropped, unless they hold shared receive buffers.
+     * Breaks it for good. The adapter may go on moving data until each request, and any that is
+     * posted later, has had its result. Optional.
+     */
+    void (*qp_flush)(uct_rdma_qp_t *qp);
+    /*
+     * Breaks it at once: on return the adapter is done with the memory of what `qp_post` took.
+     * Results that are not yet polled may be dropped.
      */
     void (*qp_halt)(uct_rdma_qp_t *qp);
-    /* It is halted, and its link is closed. */
+    /* It is flushed or halted, and its link is closed. */
     void (*qp_close)(uct_rdma_qp_t *qp);
     /* The engine never overfills a queue, and gives the connection up if either call fails. */
     ucs_status_t (*qp_post)(uct_rdma_qp_t *qp, const uct_rdma_work_t *works, unsigned count);
@@ -212,6 +224,8 @@ typedef struct uct_rdma_backend {
     /* Picks the path towards a place and writes UCT_RDMA_QP_ADDRESS_SIZE bytes. */
     void (*qp_address)(uct_rdma_qp_t *qp, const void *peer_place, void *address);
     ucs_status_t (*qp_join)(uct_rdma_qp_t *qp, const void *peer_address);
+    /* Writes "from HERE to THERE" for one that is joined, and what to check if that is dead. */
+    void (*qp_describe)(const uct_rdma_qp_t *qp, char *text, size_t size);
 
     /* The cm calls uct_rdma_wake(port) whenever `cm_next` may have an event. */
     ucs_status_t (*cm_open)(uct_rdma_nic_t *const *nics, unsigned count, uct_port_t *port,

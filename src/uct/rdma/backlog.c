@@ -66,6 +66,7 @@ static void note(const uct_rdma_rail_t *rail, const uct_rdma_result_t *result)
         return;
     }
     lane->is_down |= result->status != UCS_OK;
+    lane->is_flushed |= uct_rdma_id_kind(result->id) == UCT_RDMA_ID_MARKER;
     if (uct_rdma_id_kind(result->id) != UCT_RDMA_ID_RECEIVE) {
         uct_rdma_lane_note_result(lane, result);
     }

@@ -27,8 +27,8 @@ ucs_config_field_t uct_rdma_config_table[] = {
     {"IB_RX_QUEUE_LEN", "512", "Buffers in the shared receive queue.",
      offsetof(uct_rdma_config_t, rx_queue_len), UCS_CONFIG_TYPE_UINT},
     {"RC_CQ_LEN", "32767",
-     "Entries in a completion queue. A peer needs 4, and without a shared receive queue\n"
-     "RC_CREDITS + 8.",
+     "Entries in a completion queue. A peer takes 7, and without a shared receive queue\n"
+     "RC_CREDITS + 11. A worker with more peers than fit opens another queue.",
      offsetof(uct_rdma_config_t, cq_len), UCS_CONFIG_TYPE_UINT},
     {"RC_FENCE", "auto",
      "weak makes each put and atomic wait in the adapter for earlier gets. none and auto leave\n"

@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct pair {
-    unsigned mine, theirs; /* Positions in the two ports' addresses. */
-} pair_t;
-
 ucs_status_t uct_rdma_conn_new(uct_rdma_port_t *port, uint64_t peer_id, unsigned max_lanes,
                                uct_rdma_conn_t **conn_p)
 {
@@ -44,16 +40,19 @@ ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigne
         return status;
     }
 
-    uint32_t controls = is_first ? UCT_RDMA_SLOTLESS : 0;
+    uint32_t controls = is_first ? UCT_RDMA_SLOTLESS : UCT_RDMA_SLOTLESS_EXTRA;
     uct_rdma_qp_params_t params = {
         .send_depth = rail->lane_depth + controls,
         .recv_depth = is_first && rail->srq_depth == 0 ? rail->window + UCT_RDMA_SPARE_RECEIVES : 0,
         .max_sge = ucs_min(rail->nic->max_send_sge, (uint32_t)UCT_RDMA_SGE_MAX),
         .max_inline = port->md->config->max_inline};
-    *lane = (uct_rdma_lane_t){
-        .conn = conn, .rail = rail, .cq_share = params.recv_depth + controls, .peer_nic = peer_nic};
+    *lane = (uct_rdma_lane_t){.conn = conn,
+                              .rail = rail,
+                              .cq_share = uct_rdma_rail_share(rail, is_first),
+                              .bandwidth = (float)rail->nic->bandwidth,
+                              .peer_nic = peer_nic};
     if (lane->cq_share > rail->cq_spare) {
-        ucs_warn_limited("%s has no room for another peer in its completion queue of %" PRIu32
+        ucs_warn_limited("%s has no room for a peer in a completion queue of %" PRIu32
                          " entries: raise UCX_RC_CQ_LEN, or lower UCX_RC_CREDITS",
                          uct_rdma_rail_name(rail), rail->cq_depth);
         return UCS_ERR_EXCEEDS_LIMIT;
@@ -80,36 +79,20 @@ ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigne
     return status == UCS_OK ? uct_rdma_ring_refill(conn) : status;
 }
 
-static void halt(uct_rdma_conn_t *conn)
-{
-    uct_rdma_port_t *port = uct_rdma_port_of(conn);
-
-    ucs_mutex_lock(&port->lock);
-    for (unsigned i = 0; i < conn->lane_count; i++) {
-        uct_rdma_lane_t *lane = &conn->lanes[i];
-
-        lane->is_down = true;
-        uct_rdma_backlog_fill(lane->rail); /* Halting may drop the messages that arrived. */
-        port->backend->qp_halt(lane->qp);
-    }
-    ucs_mutex_unlock(&port->lock);
-    if (conn->link != NULL) {
-        port->backend->link_close(conn->link);
-        conn->link = NULL;
-    }
-}
-
 void uct_rdma_conn_strip(uct_rdma_conn_t *conn)
 {
     uct_rdma_port_t *port = uct_rdma_port_of(conn);
 
     if (conn->state < UCT_RDMA_BROKEN) {
-        halt(conn);
+        uct_rdma_conn_halt(conn);
     }
     ucs_mutex_lock(&port->lock);
     for (unsigned i = 0; i < conn->lane_count; i++) {
         uct_rdma_lane_t *lane = &conn->lanes[i];
 
+        /* Its share of the queue may go to another only once its last results are out. */
+        uct_rdma_backlog_reserve(lane->rail);
+        uct_rdma_backlog_fill(lane->rail);
         uct_rdma_backlog_forget(&lane->rail->backlog, lane->qp->number);
         port->backend->qp_close(lane->qp);
         ucs_hash_remove(&lane->rail->lanes, &lane->entry);
@@ -137,6 +120,12 @@ void uct_rdma_conn_free(uct_rdma_conn_t *conn)
     free(conn);
 }
 
+static uct_rdma_scratch_t scratch_of(const uct_rdma_rail_t *rail)
+{
+    return (uct_rdma_scratch_t){.address = (uintptr_t)rail->scratch.memory,
+                                .key = rail->scratch.region.remote_key};
+}
+
 uct_rdma_hello_t uct_rdma_conn_hello(const uct_rdma_conn_t *conn)
 {
     const uct_rdma_rail_t *rail = conn->lanes[0].rail;
@@ -147,7 +136,8 @@ uct_rdma_hello_t uct_rdma_conn_hello(const uct_rdma_conn_t *conn)
                               .window = rail->window,
                               .seg_size = conn->base.port->caps.max_bcopy,
                               .port_id = conn->base.port->id,
-                              .token = conn->peer_token};
+                              .token = conn->peer_token,
+                              .scratch = scratch_of(rail)};
 }
 
 ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello)
@@ -165,67 +155,28 @@ ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *
     }
     conn->peer_window = hello->window;
     conn->lanes[0].peer_nic = hello->nic;
+    conn->lanes[0].peer_scratch = hello->scratch;
     return UCS_OK;
-}
-
-void uct_rdma_conn_ready(uct_rdma_conn_t *conn)
-{
-    conn->state = UCT_RDMA_READY;
-    conn->credits = conn->peer_window;
-    uct_rdma_conn_nudge(conn);
-}
-
-/*
- * Pairs two ports' adapters, and returns how many pairs there are. Both ends must find the same
- * list, so ties go by the order of the port with the lower id. A further rail is used only if its
- * path is as good as the first, since one that does not work would break the connection.
- */
-static unsigned pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
-                          pair_t *pairs)
-{
-    bool leads = port->address.id <= peer->id;
-    const uct_rdma_port_address_t *first = leads ? &port->address : peer;
-    const uct_rdma_port_address_t *second = leads ? peer : &port->address;
-    unsigned scores[UCT_RDMA_NICS_MAX][UCT_RDMA_NICS_MAX];
-    unsigned max = ucs_min(first->max_rails, second->max_rails);
-    unsigned best = 1, taken = 0, count = 0;
-
-    for (unsigned i = 0; i < first->count; i++) {
-        for (unsigned j = 0; j < second->count; j++) {
-            scores[i][j] = port->backend->affinity(first->nics[i].place, second->nics[j].place);
-            best = ucs_max(best, scores[i][j]);
-        }
-    }
-    for (unsigned i = 0; i < first->count && count < max; i++) {
-        for (unsigned j = 0; j < second->count; j++) {
-            if (scores[i][j] == best && !UCS_BIT_GET(taken, j)) {
-                taken |= UCS_BIT(j);
-                pairs[count++] = leads ? (pair_t){i, j} : (pair_t){j, i};
-                break;
-            }
-        }
-    }
-    return count;
 }
 
 bool uct_rdma_reaches(uct_port_t *base, const void *address, size_t length, bool same_host)
 {
     const uct_rdma_port_t *port = (uct_rdma_port_t *)base;
     uct_rdma_port_address_t peer;
-    pair_t pairs[UCT_RDMA_NICS_MAX];
+    uct_rdma_pair_t pairs[UCT_RDMA_NICS_MAX];
 
     if (!uct_rdma_address_read(&peer, address, length)) {
         return false;
     }
-    return port->backend->qp_join != NULL ? pair_nics(port, &peer, pairs) > 0
+    return port->backend->qp_join != NULL ? uct_rdma_pair_nics(port, &peer, pairs) > 0
                                           : uct_rdma_dial_reaches(port, &peer, same_host);
 }
 
 static ucs_status_t make_end(uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
                              uct_rdma_conn_t **conn_p)
 {
-    pair_t pairs[UCT_RDMA_NICS_MAX];
-    unsigned count = pair_nics(port, peer, pairs);
+    uct_rdma_pair_t pairs[UCT_RDMA_NICS_MAX];
+    unsigned count = uct_rdma_pair_nics(port, peer, pairs);
 
     ucs_status_t status =
         count == 0 ? UCS_ERR_UNREACHABLE : uct_rdma_conn_new(port, peer->id, count, conn_p);
@@ -235,15 +186,15 @@ static ucs_status_t make_end(uct_rdma_port_t *port, const uct_rdma_port_address_
     uct_rdma_conn_t *conn = *conn_p;
     conn->peer_token = peer->token;
     for (unsigned i = 0; i < count; i++) {
-        unsigned theirs = pairs[i].theirs;
+        const uct_rdma_nic_address_t *theirs = pairs[i].theirs;
+        uct_rdma_lane_t *lane = &conn->lanes[i];
 
-        if (uct_rdma_conn_add_lane(conn, port->address.nics[pairs[i].mine].index,
-                                   peer->nics[theirs].index) != UCS_OK) {
+        if (uct_rdma_conn_add_lane(conn, pairs[i].mine->index, theirs->index) != UCS_OK) {
             uct_rdma_conn_free(conn);
             return UCS_ERR_UNREACHABLE;
         }
-        port->backend->qp_address(conn->lanes[i].qp, peer->nics[theirs].place,
-                                  conn->lanes[i].address);
+        lane->bandwidth = ucs_min(lane->bandwidth, 1e6F * (float)ucs_max(theirs->megabytes, 1u));
+        port->backend->qp_address(lane->qp, theirs->place, lane->address);
     }
     return UCS_OK;
 }
@@ -279,7 +230,8 @@ ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t leng
 
 static size_t conn_address_length(const uct_rdma_conn_t *conn)
 {
-    return offsetof(uct_rdma_conn_address_t, qps) + conn->lane_count * UCT_RDMA_QP_ADDRESS_SIZE;
+    return offsetof(uct_rdma_conn_address_t, lanes) +
+           conn->lane_count * ucs_field_sizeof(uct_rdma_conn_address_t, lanes[0]);
 }
 
 size_t uct_rdma_conn_address(uct_conn_t *base, void *address)
@@ -288,7 +240,8 @@ size_t uct_rdma_conn_address(uct_conn_t *base, void *address)
     uct_rdma_conn_address_t mine = {.hello = uct_rdma_conn_hello(conn)};
 
     for (unsigned i = 0; i < conn->lane_count; i++) {
-        memcpy(mine.qps[i], conn->lanes[i].address, UCT_RDMA_QP_ADDRESS_SIZE);
+        memcpy(mine.lanes[i].qp, conn->lanes[i].address, UCT_RDMA_QP_ADDRESS_SIZE);
+        mine.lanes[i].scratch = scratch_of(conn->lanes[i].rail);
     }
     memcpy(address, &mine, conn_address_length(conn));
     return conn_address_length(conn);
@@ -312,26 +265,33 @@ ucs_status_t uct_rdma_conn_join(uct_conn_t *base, const void *address, size_t le
     }
     if (conn->state == UCT_RDMA_READY) {
         /* Both owners may start wireup. An address of another end comes from a peer that closed. */
-        return memcmp(theirs.qps[0], conn->peer_address, sizeof(conn->peer_address)) == 0
+        return memcmp(theirs.lanes[0].qp, conn->peer_address, sizeof(conn->peer_address)) == 0
                    ? UCS_OK
                    : UCS_ERR_ALREADY_EXISTS;
     }
 
     ucs_status_t status = uct_rdma_conn_agree(conn, &theirs.hello);
     for (unsigned i = 0; i < conn->lane_count && status == UCS_OK; i++) {
-        status = uct_rdma_port_of(conn)->backend->qp_join(conn->lanes[i].qp, theirs.qps[i]);
+        status = uct_rdma_port_of(conn)->backend->qp_join(conn->lanes[i].qp, theirs.lanes[i].qp);
+        conn->lanes[i].peer_scratch = theirs.lanes[i].scratch;
     }
-    if (status == UCS_OK) {
-        memcpy(conn->peer_address, theirs.qps[0], sizeof(conn->peer_address));
-        uct_rdma_conn_ready(conn);
+    if (status != UCS_OK) {
+        return status;
     }
-    return status;
+    memcpy(conn->peer_address, theirs.lanes[0].qp, sizeof(conn->peer_address));
+    conn->state = UCT_RDMA_READY;
+    /* The public calls chose the path themselves, and may post as soon as they have joined. */
+    if (base->peer.key == 0) {
+        uct_rdma_conn_trust(conn);
+    }
+    uct_rdma_conn_nudge(conn);
+    return UCS_OK;
 }
 
 void uct_rdma_conn_break(uct_rdma_conn_t *conn, ucs_status_t status)
 {
     if (conn->state < UCT_RDMA_BROKEN) {
-        halt(conn);
+        uct_rdma_conn_halt(conn);
         conn->state = UCT_RDMA_BROKEN;
         conn->status = status;
         conn->credits = 0;
@@ -379,6 +339,11 @@ void uct_rdma_conn_end(uct_rdma_conn_t *conn)
     /* A peer that has closed goes on acknowledging, so then only its credits count. */
     conn->base.peer_read_all = conn->unreturned <= conn->last_notices ||
                                (!conn->has_heard_bye && uct_rdma_conn_is_delivered(conn));
+    /* A peer may close on seeing a write, before it is confirmed. Nothing can follow it now. */
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        conn->lanes[i].visible = conn->lanes[i].succeeded;
+        uct_rdma_lane_retire(&conn->lanes[i], conn->lanes[i].succeeded, UCS_OK);
+    }
     end_operations(conn, conn->status);
     if (!conn->is_closed && conn->is_owned) {
         uct_conn_fail(&conn->base, conn->status);
@@ -473,6 +438,15 @@ void uct_rdma_conn_close(uct_conn_t *base)
     free_if_done(conn);
 }
 
+/* What is in flight needs no probe, since the adapter reports its failure. */
+static bool is_watched(uct_rdma_conn_t *conn)
+{
+    const uct_upcalls_t *upcalls = conn->base.port->upcalls;
+
+    return !conn->is_owned || conn->wants_writable || upcalls->is_watched == NULL ||
+           (!conn->is_closed && upcalls->is_watched(&conn->base));
+}
+
 void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
 {
     conn->age++;
@@ -489,7 +463,7 @@ void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
     if (conn->state == UCT_RDMA_UNJOINED && conn->lane_count == 0) {
         uct_rdma_dial_again(conn);
     } else if (conn->state == UCT_RDMA_READY && conn->is_live && !conn->was_heard &&
-               conn->controls == 0) {
+               conn->controls == 0 && is_watched(conn)) {
         uct_rdma_send_probe(conn);
     }
     conn->was_heard = false;
@@ -497,7 +471,8 @@ void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
 
 void uct_rdma_conn_give_up(uct_rdma_conn_t *conn)
 {
-    if (!uct_rdma_conn_is_delivered(conn)) {
+    if (!uct_rdma_conn_is_delivered(conn) ||
+        conn->lanes[0].acked < conn->lanes[0].last_short_write) {
         uct_rdma_conn_warn_of_loss(conn);
     }
     uct_rdma_conn_break(conn, UCS_ERR_TIMED_OUT);

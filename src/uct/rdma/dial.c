@@ -345,7 +345,7 @@ static void on_established(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello)
     }
     conn->sockaddrs[LOCAL] = conn->link->local;
     conn->is_live = true;
-    uct_rdma_conn_ready(conn);
+    uct_rdma_conn_trust(conn);
     uct_rdma_send_control(conn, UCT_RDMA_OPEN);
 }
 

@@ -35,6 +35,9 @@ typedef struct uct_rdma_config {
 /* A module's table includes it: {"", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(uct_rdma_config_table)} */
 extern ucs_config_field_t uct_rdma_config_table[];
 
+/* Logs an error if it is not. `name` has no prefix. */
+bool uct_rdma_setting_in_range(const char *name, size_t value, size_t least, size_t most);
+
 ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *backend,
                               const void *config, const uct_device_t *devices, unsigned count,
                               uct_md_h *md_p);
@@ -83,6 +86,8 @@ ucs_status_t uct_rdma_send_zcopy(uct_conn_t *base, unsigned id, const void *head
                                  size_t header_length, const uct_iov_t *iov, size_t count);
 ucs_status_t uct_rdma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
                           uct_rkey_t key, uct_completion_t *comp);
+ucs_status_t uct_rdma_put_short(uct_conn_t *base, const void *buffer, size_t length,
+                                uint64_t address, uct_rkey_t key, uct_completion_t *comp);
 ucs_status_t uct_rdma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,
                           uct_rkey_t key, uct_completion_t *comp);
 ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t value,
@@ -101,6 +106,7 @@ ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t va
     .listen = uct_rdma_listen, .acceptor_close = uct_rdma_acceptor_close, .dial = uct_rdma_dial,   \
     .conn_sockaddrs = uct_rdma_conn_sockaddrs, .conn.reserve = uct_rdma_reserve,                   \
     .conn.commit = uct_rdma_commit, .conn.send_short = uct_rdma_send_short,                        \
-    .conn.send_zcopy = uct_rdma_send_zcopy, .conn.put = uct_rdma_put, .conn.get = uct_rdma_get
+    .conn.send_zcopy = uct_rdma_send_zcopy, .conn.put = uct_rdma_put, .conn.get = uct_rdma_get,    \
+    .conn.put_short = uct_rdma_put_short
 
 #endif

@@ -55,7 +55,7 @@ static void ask_for_acknowledgement(uct_rdma_conn_t *conn)
 {
     uct_rdma_lane_t *lane = &conn->lanes[0];
     uct_rdma_work_t probe = {.id = lane->last_copied << UCT_RDMA_ID_BITS | UCT_RDMA_ID_SLOT,
-                             .opcode = UCT_RDMA_WRITE,
+                             .opcode = uct_rdma_port_of(conn)->backend->probe,
                              .flags = UCT_RDMA_SIGNALLED};
 
     if (uct_rdma_conn_is_delivering(conn, lane->last_copied) &&

@@ -30,8 +30,9 @@ bool uct_rdma_conn_is_delivered(const uct_rdma_conn_t *conn)
 bool uct_rdma_conn_is_delivering(const uct_rdma_conn_t *conn, uint64_t ticket)
 {
     const uct_rdma_lane_t *lane = &conn->lanes[0];
+    bool is_unanswered = conn->unreturned > 0 || lane->acked < lane->last_short_write;
 
-    return conn->unreturned > 0 && lane->acked < ticket && !lane->is_down && !lane->rail->nic->dead;
+    return is_unanswered && lane->acked < ticket && !lane->is_down && !lane->rail->nic->dead;
 }
 
 void uct_rdma_conn_warn_of_loss(const uct_rdma_conn_t *conn)

@@ -1,4 +1,4 @@
-/* Opens the adapters of a domain, registers memory with all of them, and packs the keys. */
+/* Opens the adapters of a domain, registers memory with them, and packs the keys. */
 #include <uct/rdma/port.h>
 
 #include <ucs/sys/string.h>
@@ -16,7 +16,7 @@ static size_t key_length(unsigned count)
     return offsetof(uct_rdma_key_t, keys) + count * sizeof(uint32_t);
 }
 
-static bool in_range(const char *name, size_t value, size_t least, size_t most)
+bool uct_rdma_setting_in_range(const char *name, size_t value, size_t least, size_t most)
 {
     if (value < least || value > most) {
         ucs_error("UCX_%s=%zu is out of range: it must be from %zu to %zu", name, value, least,
@@ -28,14 +28,14 @@ static bool in_range(const char *name, size_t value, size_t least, size_t most)
 
 static bool config_is_valid(const uct_rdma_config_t *config)
 {
-    return in_range("RC_SEG_SIZE", config->seg_size, UCT_MESSAGE_MIN, UCS_MBYTE) &&
-           in_range("RC_MAX_TRANSFER", config->max_transfer, 1, SIZE_MAX) &&
-           in_range("RC_TX_INLINE", config->max_inline, 0, 4096) &&
-           in_range("RC_TX_QUEUE_LEN", config->tx_queue_len, 4, 16384) &&
-           in_range("RC_TX_BUFFERS", config->tx_buffers, 4, 16384) &&
-           in_range("IB_RX_QUEUE_LEN", config->rx_queue_len, 4, UCS_MBYTE) &&
+    return uct_rdma_setting_in_range("RC_SEG_SIZE", config->seg_size, UCT_MESSAGE_MIN, UCS_MBYTE) &&
+           uct_rdma_setting_in_range("RC_MAX_TRANSFER", config->max_transfer, 1, SIZE_MAX) &&
+           uct_rdma_setting_in_range("RC_TX_INLINE", config->max_inline, 0, 4096) &&
+           uct_rdma_setting_in_range("RC_TX_QUEUE_LEN", config->tx_queue_len, 4, 16384) &&
+           uct_rdma_setting_in_range("RC_TX_BUFFERS", config->tx_buffers, 4, 16384) &&
+           uct_rdma_setting_in_range("IB_RX_QUEUE_LEN", config->rx_queue_len, 4, UCS_MBYTE) &&
            (config->credits == UCS_ULUNITS_AUTO ||
-            in_range("RC_CREDITS", config->credits, 1, UCT_RDMA_WINDOW_MAX));
+            uct_rdma_setting_in_range("RC_CREDITS", config->credits, 1, UCT_RDMA_WINDOW_MAX));
 }
 
 ucs_status_t uct_rdma_md_open(const uct_tl_t *tl, const uct_rdma_backend_t *backend,
@@ -99,7 +99,7 @@ const char *uct_rdma_memory_advice(ucs_status_t status)
     }
 }
 
-static ucs_status_t memh_open(uct_rdma_md_t *md, const void *address, size_t length,
+static ucs_status_t memh_open(uct_rdma_md_t *md, unsigned nics, const void *address, size_t length,
                               unsigned access, uct_rdma_memh_t **memh_p)
 {
     uintptr_t start = (uintptr_t)address, end = start + length;
@@ -118,24 +118,25 @@ static ucs_status_t memh_open(uct_rdma_md_t *md, const void *address, size_t len
 
     /* Adapters refuse an empty range, and no transfer needs a key for one. */
     for (unsigned i = 0; i < md->count && end > start; i++) {
+        if (!UCS_BIT_GET(nics, i)) {
+            continue;
+        }
         ucs_status_t status = md->backend->region_open(md->nics[i], (void *)start, end - start,
                                                        access, &memh->regions[i]);
         if (status != UCS_OK) {
-            while (i-- > 0) {
-                md->backend->region_close(&memh->regions[i]);
-            }
-            free(memh);
+            uct_rdma_mem_dereg(&md->base, memh);
             return status;
         }
+        memh->nics |= UCS_BIT(i);
     }
     *memh_p = memh;
     return UCS_OK;
 }
 
-ucs_status_t uct_rdma_memh_borrow(uct_rdma_md_t *md, const void *address, size_t length,
-                                  unsigned access, uct_rdma_memh_t **memh_p)
+ucs_status_t uct_rdma_memh_borrow(uct_rdma_md_t *md, unsigned nics, const void *address,
+                                  size_t length, unsigned access, uct_rdma_memh_t **memh_p)
 {
-    ucs_status_t status = memh_open(md, address, length, access, memh_p);
+    ucs_status_t status = memh_open(md, nics, address, length, access | UCT_RDMA_TRANSIENT, memh_p);
 
     if (status == UCS_ERR_EXCEEDS_LIMIT && !atomic_exchange(&md->told_of_limit, true)) {
         ucs_warn("large transfers are copied, because registering %zu bytes failed: %s", length,
@@ -167,8 +168,8 @@ ucs_status_t uct_rdma_mem_reg(uct_md_h base, void *address, size_t length, unsig
                               uct_mem_h *memh_p)
 {
     uct_rdma_md_t *md = (uct_rdma_md_t *)base;
-    ucs_status_t status =
-        memh_open(md, address, length, access_of(md, flags), (uct_rdma_memh_t **)memh_p);
+    ucs_status_t status = memh_open(md, UCS_MASK(md->count), address, length, access_of(md, flags),
+                                    (uct_rdma_memh_t **)memh_p);
 
     if (status != UCS_OK && !(flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
         ucs_error("cannot register %zu bytes at %p with %s: %s", length, address, base->tl->name,
@@ -181,8 +182,13 @@ ucs_status_t uct_rdma_borrow_mem(uct_port_t *base, void *address, size_t length,
                                  uct_mem_h *memh_p)
 {
     uct_rdma_port_t *port = (uct_rdma_port_t *)base;
+    unsigned nics = port->rail_count == 0 ? UCS_MASK(port->md->count) : 0;
 
-    return uct_rdma_memh_borrow(port->md, address, length, access_of(port->md, flags),
+    /* The key is for a peer that is connected, so it comes by an adapter that has lanes. */
+    for (unsigned i = 0; i < port->rail_count; i++) {
+        nics |= (unsigned)(port->rails[i]->lanes.count > 0) << port->rails[i]->index;
+    }
+    return uct_rdma_memh_borrow(port->md, nics, address, length, access_of(port->md, flags),
                                 (uct_rdma_memh_t **)memh_p);
 }
 
@@ -191,8 +197,10 @@ void uct_rdma_mem_dereg(uct_md_h base, uct_mem_h handle)
     const uct_rdma_md_t *md = (uct_rdma_md_t *)base;
     uct_rdma_memh_t *memh = handle;
 
-    for (unsigned i = 0; i < md->count && memh->end > memh->start; i++) {
-        md->backend->region_close(&memh->regions[i]);
+    for (unsigned i = 0; i < md->count; i++) {
+        if (UCS_BIT_GET(memh->nics, i)) {
+            md->backend->region_close(&memh->regions[i]);
+        }
     }
     free(memh);
 }

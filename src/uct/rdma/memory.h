@@ -22,16 +22,17 @@ typedef struct uct_rdma_md {
     atomic_bool told_of_limit;
 } uct_rdma_md_t;
 
-/* One range, registered with every adapter. */
+/* One range, registered with every adapter, or for one transfer with those that it may use. */
 typedef struct uct_rdma_memh {
     uintptr_t start, end;
     unsigned access;
+    unsigned nics; /* That have a region, as bits. */
     uct_rdma_region_t regions[];
 } uct_rdma_memh_t;
 
 /* Registers for one transfer, which the caller copies if this fails. See uct_rdma_mem_dereg. */
-ucs_status_t uct_rdma_memh_borrow(uct_rdma_md_t *md, const void *address, size_t length,
-                                  unsigned access, uct_rdma_memh_t **memh_p);
+ucs_status_t uct_rdma_memh_borrow(uct_rdma_md_t *md, unsigned nics, const void *address,
+                                  size_t length, unsigned access, uct_rdma_memh_t **memh_p);
 
 static inline bool uct_rdma_memh_covers(const uct_rdma_memh_t *memh, const void *address,
                                         size_t length, unsigned access)

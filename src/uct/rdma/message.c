@@ -19,11 +19,18 @@ ucs_status_t uct_rdma_lane_post(uct_rdma_lane_t *lane, const uct_rdma_work_t *wo
         rail->counts.signalled++;
         lane->last_signalled = lane->posted;
     }
-    if (works->opcode == UCT_RDMA_SEND && uct_rdma_id_kind(works->id) == UCT_RDMA_ID_SLOT) {
-        lane->last_message = lane->posted;
-        *(lane->newest->is_zcopy ? &lane->last_zcopy : &lane->last_copied) = lane->posted;
+    if (uct_rdma_id_kind(works->id) == UCT_RDMA_ID_SLOT) {
+        uct_rdma_use_t use = lane->newest->use;
+
+        if (use <= UCT_RDMA_USE_ZCOPY) {
+            lane->last_message = lane->posted;
+            *(use == UCT_RDMA_USE_ZCOPY ? &lane->last_zcopy : &lane->last_copied) = lane->posted;
+        } else if (use == UCT_RDMA_USE_SHORT_WRITE) {
+            lane->last_copied = lane->last_short_write = lane->posted;
+        }
     }
     ucs_status_t status = rail->port->backend->qp_post(lane->qp, works, count);
+    lane->has_failed |= status != UCS_OK; /* So no later result speaks for these. */
     ucs_mutex_unlock(&rail->port->lock);
 
     if (ucs_unlikely(status != UCS_OK)) {
@@ -38,6 +45,10 @@ ucs_status_t uct_rdma_conn_refuse(uct_rdma_conn_t *conn)
         return conn->status;
     }
     conn->wants_writable = true;
+    /* The owner's first post shows that the other end has joined too. */
+    if (conn->state == UCT_RDMA_READY && !conn->lanes[0].is_proved) {
+        uct_rdma_proof_start(conn);
+    }
     return UCS_ERR_NO_RESOURCE;
 }
 
@@ -79,10 +90,12 @@ static inline ucs_status_t send_data(uct_rdma_conn_t *conn, unsigned id, size_t 
     conn->is_live = true;
     sges[0] = (uct_rdma_sge_t){header, sizeof(*header) + copied, rail->block.region.local_key};
 
-    uct_rdma_work_t work = {.id = uct_rdma_lane_take(lane, NULL, total, is_zcopy),
-                            .opcode = UCT_RDMA_SEND,
-                            .sges = sges,
-                            .sge_count = count};
+    uct_rdma_work_t work = {
+        .id = uct_rdma_lane_take(lane, NULL, total,
+                                 is_zcopy ? UCT_RDMA_USE_ZCOPY : UCT_RDMA_USE_COPIED),
+        .opcode = UCT_RDMA_SEND,
+        .sges = sges,
+        .sge_count = count};
     if (!is_zcopy && sges[0].length <= lane->qp->max_inline) {
         work.flags |= UCT_RDMA_INLINE;
     }
@@ -213,10 +226,10 @@ void uct_rdma_send_control(uct_rdma_conn_t *conn, uct_rdma_kind_t kind)
     post_control(conn, &work, kind == UCT_RDMA_BYE ? UCT_RDMA_ID_BYE : UCT_RDMA_ID_CONTROL);
 }
 
-/* The peer's adapter answers an empty write, so a process that is only stopped passes. */
+/* The peer's adapter answers a probe, so a process that is only stopped passes. */
 void uct_rdma_send_probe(uct_rdma_conn_t *conn)
 {
-    uct_rdma_work_t work = {.opcode = UCT_RDMA_WRITE};
+    uct_rdma_work_t work = {.opcode = uct_rdma_port_of(conn)->backend->probe};
 
     post_control(conn, &work, UCT_RDMA_ID_CONTROL);
 }
@@ -285,8 +298,10 @@ void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length
     const uct_upcalls_t *upcalls = conn->base.port->upcalls;
 
     conn->is_live = true;
-    if (ucs_unlikely(conn->state == UCT_RDMA_ACCEPTED)) {
-        uct_rdma_conn_ready(conn);
+    /* A peer sends only by a path that it has proved. */
+    if (ucs_unlikely(!conn->lanes[0].is_proved) &&
+        (conn->state == UCT_RDMA_ACCEPTED || conn->state == UCT_RDMA_READY)) {
+        uct_rdma_conn_trust(conn);
     }
     if (ucs_unlikely(length < sizeof(header) || header.kind > UCT_RDMA_DATA ||
                      header.id >= UCT_ID_COUNT || header.credits > conn->unreturned)) {

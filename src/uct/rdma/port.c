@@ -14,57 +14,13 @@
 #define SPILL_NS (10 * UCS_NS_PER_MS)
 /* How long closing waits for a peer that may never have joined, and so may never answer. */
 #define UNUSED_LINGER_S 0.05
+/* And for one that has everything but the goodbye, and may have exited. */
+#define GOODBYE_LINGER_S 1.0
 
 /* Estimates for choosing protocols: bytes per second, and seconds. */
 #define COPY_RATE     8e9
 #define PIN_RATE      16e9
 #define REGISTER_COST 20e-6
-
-static size_t address_length(unsigned count)
-{
-    return offsetof(uct_rdma_port_address_t, nics) +
-           count * ucs_field_sizeof(uct_rdma_port_address_t, nics[0]);
-}
-
-bool uct_rdma_address_read(uct_rdma_port_address_t *to, const void *from, size_t length)
-{
-    if (length < address_length(1)) {
-        return false;
-    }
-    memcpy(to, from, ucs_min(length, sizeof(*to)));
-    return to->magic == UCT_RDMA_MAGIC && to->id != 0 && to->max_rails > 0 && to->count > 0 &&
-           to->count <= UCT_RDMA_NICS_MAX && length >= address_length(to->count);
-}
-
-/* An adapter on the caller's node wins, unless another is twice as fast. */
-static double merit(const uct_rdma_port_t *port, unsigned index)
-{
-    const uct_rdma_nic_t *nic = port->md->nics[index];
-
-    return nic->bandwidth * (nic->numa_node >= 0 && nic->numa_node == port->numa_node ? 1.9 : 1);
-}
-
-static void fill_address(uct_rdma_port_t *port, unsigned max_rails)
-{
-    uct_rdma_port_address_t *address = &port->address;
-
-    address->magic = UCT_RDMA_MAGIC;
-    address->id = port->base.id;
-    address->token = port->base.token;
-    address->count = port->md->count;
-    max_rails = port->backend->qp_join == NULL ? 1 : ucs_max(max_rails, 1u);
-    address->max_rails = ucs_min(max_rails, port->md->count);
-    for (unsigned index = 0; index < port->md->count; index++) {
-        unsigned at = index;
-
-        for (; at > 0 && merit(port, address->nics[at - 1].index) < merit(port, index); at--) {
-            address->nics[at] = address->nics[at - 1];
-        }
-        address->nics[at].index = index;
-        memcpy(address->nics[at].place, port->md->nics[index]->place, UCT_RDMA_PLACE_SIZE);
-    }
-    port->base.address_length = address_length(address->count);
-}
 
 static void fill_caps(uct_rdma_port_t *port)
 {
@@ -73,7 +29,7 @@ static void fill_caps(uct_rdma_port_t *port)
     uct_caps_t *caps = &port->base.caps;
     double all_rails = 0;
 
-    for (unsigned i = 0; i < port->address.max_rails; i++) {
+    for (unsigned i = 0; i < port->address.max_rails && i < md->count; i++) {
         all_rails += md->nics[port->address.nics[i].index]->bandwidth;
     }
     /* Atomics from different origins may come in by different adapters, so GLOBAL must be all. */
@@ -134,7 +90,7 @@ ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uc
     ucs_list_head_init(&port->all);
     ucs_list_head_init(&port->ready);
     ucs_list_head_init(&port->broken);
-    fill_address(port, params->max_rails);
+    uct_rdma_address_fill(port, params->max_rails);
     fill_caps(port);
     uct_rdma_exit_add(port);
 
@@ -152,6 +108,18 @@ ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uc
     return UCS_OK;
 }
 
+static double linger_of(const uct_rdma_conn_t *conn)
+{
+    uct_rdma_port_t *port = uct_rdma_port_of(conn);
+    double linger = port->md->config->linger;
+
+    ucs_mutex_lock(&port->lock);
+    bool is_delivering = uct_rdma_conn_is_delivering(conn, conn->lanes[0].last_copied);
+    ucs_mutex_unlock(&port->lock);
+    return is_delivering ? linger
+                         : ucs_min(linger, conn->is_live ? GOODBYE_LINGER_S : UNUSED_LINGER_S);
+}
+
 /* Gives up on the closed connections that have had their time, and returns whether any is left. */
 static bool is_lingering(uct_rdma_port_t *port, double waited)
 {
@@ -159,7 +127,7 @@ static bool is_lingering(uct_rdma_port_t *port, double waited)
 
     ucs_list_for_each (conn, &port->all, all) {
         if (conn->state == UCT_RDMA_READY) {
-            if (waited < (conn->is_live ? port->md->config->linger : UNUSED_LINGER_S)) {
+            if (waited < linger_of(conn)) {
                 return true;
             }
             uct_rdma_conn_give_up(conn);
@@ -199,6 +167,7 @@ void uct_rdma_port_close(uct_port_t *base)
     for (unsigned i = 0; i < port->rail_count; i++) {
         uct_rdma_rail_close(port->rails[i]);
     }
+    free(port->rails);
     ucs_fd_close(port->timer);
     ucs_fd_close(base->event_fd);
     ucs_fd_close(port->notifier);

@@ -1,7 +1,7 @@
 /*
- * The engine's own types. A port has a rail on each adapter that it has used, and a connection has
- * a lane, which is a queue pair, on one or more rails. Messages take the first lane; large reads
- * and writes take them all.
+ * The engine's own types. A port has a rail on each adapter that it has used, and another whenever
+ * one is full. A connection has a lane, which is a queue pair, on one or more rails. Messages take
+ * the first lane; large reads and writes take all that have been proved.
  */
 #ifndef UCT_RDMA_PORT_H
 #define UCT_RDMA_PORT_H
@@ -18,8 +18,10 @@ enum {
     UCT_RDMA_IOV_MAX = 16,
     /* Credit messages and probes that a connection may have in flight. */
     UCT_RDMA_CONTROLS = 2,
-    /* Work requests that a first lane posts with no slot: those, BYE, and the exit's probe. */
-    UCT_RDMA_SLOTLESS = UCT_RDMA_CONTROLS + 2,
+    /* Work requests that a lane posts with no slot: two for its proof, and the marker of a halt. */
+    UCT_RDMA_SLOTLESS_EXTRA = 3,
+    /* And a first lane: the controls too, BYE, and the exit's probe. */
+    UCT_RDMA_SLOTLESS = UCT_RDMA_SLOTLESS_EXTRA + UCT_RDMA_CONTROLS + 2,
     /* A lane's share of slots once its rail runs short. */
     UCT_RDMA_FAIR_SLOTS = 4
 };
@@ -30,7 +32,9 @@ enum {
     UCT_RDMA_ID_SLOT,
     UCT_RDMA_ID_CONTROL,
     UCT_RDMA_ID_BYE,
-    UCT_RDMA_ID_COPY, /* A receive whose message was moved to the heap. No adapter sees it. */
+    UCT_RDMA_ID_CONFIRM, /* See proof.c. */
+    UCT_RDMA_ID_MARKER,  /* See halt.c. */
+    UCT_RDMA_ID_COPY,    /* A receive whose message was moved to the heap. No adapter sees it. */
     UCT_RDMA_ID_BITS = 3
 };
 
@@ -44,13 +48,21 @@ typedef struct uct_rdma_block {
     uct_rdma_region_t region;
 } uct_rdma_block_t;
 
+typedef enum uct_rdma_use {
+    UCT_RDMA_USE_COPIED, /* A message. */
+    UCT_RDMA_USE_ZCOPY,
+    UCT_RDMA_USE_READ,
+    UCT_RDMA_USE_WRITE, /* Or an atomic. This and the next stay until they are confirmed. */
+    UCT_RDMA_USE_SHORT_WRITE
+} uct_rdma_use_t;
+
 /* The right to have a work request in flight, and the record of it. */
 typedef struct uct_rdma_slot {
     struct uct_rdma_slot *next;
     char *buffer;      /* NULL until the rail carries messages. */
     uct_rdma_op_t *op; /* NULL for a message. */
     uint32_t length;   /* Of a piece of `op`. */
-    bool is_zcopy;
+    uct_rdma_use_t use;
 } uct_rdma_slot_t;
 
 /* Results that have left the completion queue, and wait for progress. */
@@ -68,6 +80,8 @@ typedef struct uct_rdma_rail {
     uint32_t cq_depth;
     uint32_t cq_spare; /* Entries not promised to slots, receives or lanes: it cannot overrun. */
     ucs_hash_t lanes;  /* By queue pair number. */
+    uct_rdma_block_t scratch;
+    bool is_slow_to_flush; /* Its adapter once was, so it is not waited for again. */
 
     uct_rdma_slot_t *free_slots;
     uint32_t free_count;
@@ -99,13 +113,23 @@ typedef struct uct_rdma_lane {
     /* Each of these is a value that `posted` has had. */
     _Atomic uint64_t acked; /* The peer's adapter has acknowledged so many. */
     uint64_t last_message;
-    uint64_t last_copied; /* The last message that was reported sent as soon as it was posted. */
-    uint64_t last_zcopy;  /* The last request that uses the owner's memory. */
+    uint64_t last_copied; /* The last request that was reported sent as soon as it was posted. */
+    uint64_t last_short_write;
+    uint64_t last_write;
+    uint64_t succeeded;  /* Progress has seen a good result for so many. */
+    uint64_t visible;    /* The peer's CPU sees the writes among so many. */
+    uint64_t last_zcopy; /* The last request that uses the owner's memory. */
     uint64_t last_signalled;
     uint64_t exit_ticket; /* What the process's exit waits for. */
     bool has_failed;      /* One of its requests has. */
     bool is_down;         /* It was halted, or a result shows that it will be. */
+    bool is_flushed;      /* Its marker has had a result. */
+    bool is_confirming;
+    bool was_tried; /* Its proof has begun. */
+    bool is_proved;
     uint32_t cq_share;
+    float bandwidth; /* Of the slower end. */
+    uct_rdma_scratch_t peer_scratch;
     unsigned peer_nic; /* Which of a key's parts to use. */
     ucs_hash_entry_t entry;
     uint8_t address[UCT_RDMA_QP_ADDRESS_SIZE];
@@ -123,7 +147,7 @@ struct uct_rdma_conn {
     uct_conn_t base;
     uct_rdma_state_t state;
     ucs_status_t status;
-    uint32_t credits;            /* Zero unless it is ready. */
+    uint32_t credits;            /* Zero unless it is ready and proved. */
     _Atomic uint32_t unreturned; /* Credits spent on messages that the peer may not have read. */
     uint32_t last_notices;       /* How many of the last messages had UCT_ID_NOTICE. */
     uint32_t owed;               /* To the peer, for buffers that are posted again. */
@@ -184,7 +208,7 @@ struct uct_rdma_port {
     uct_rdma_md_t *md;
     atomic_uint calls; /* Work that other threads found. */
     unsigned rail_count;
-    uct_rdma_rail_t *rails[UCT_RDMA_NICS_MAX]; /* In order of first use. */
+    uct_rdma_rail_t **rails; /* In order of first use. */
     ucs_list_link_t all, ready, broken;
     ucs_mpool_t ops, keys;
     uint32_t stride; /* From one buffer to the next. */
@@ -290,7 +314,7 @@ static inline bool uct_rdma_lane_has_room(uct_rdma_lane_t *lane, uint32_t depth)
 
 /* Gives the rail's first free slot to a lane, and returns the id for its work request. */
 static inline uint64_t uct_rdma_lane_take(uct_rdma_lane_t *lane, uct_rdma_op_t *op, uint32_t length,
-                                          bool is_zcopy)
+                                          uct_rdma_use_t use)
 {
     uct_rdma_rail_t *rail = lane->rail;
     uct_rdma_slot_t *slot = rail->free_slots;
@@ -300,7 +324,7 @@ static inline uint64_t uct_rdma_lane_take(uct_rdma_lane_t *lane, uct_rdma_op_t *
     rail->counts.bytes += length;
     slot->op = op;
     slot->length = length;
-    slot->is_zcopy = is_zcopy;
+    slot->use = use;
     *(lane->posted == lane->retired ? &lane->oldest : &lane->newest->next) = slot;
     lane->newest = slot;
     return ++lane->posted << UCT_RDMA_ID_BITS | UCT_RDMA_ID_SLOT;
@@ -308,18 +332,33 @@ static inline uint64_t uct_rdma_lane_take(uct_rdma_lane_t *lane, uct_rdma_op_t *
 
 /* port.c */
 ucs_status_t uct_rdma_port_start_ticking(uct_rdma_port_t *port);
+
+/* pairing.c */
+typedef struct uct_rdma_pair {
+    const uct_rdma_nic_address_t *mine, *theirs;
+} uct_rdma_pair_t;
+
+void uct_rdma_address_fill(uct_rdma_port_t *port, unsigned max_rails);
+/* Stores the adapters for each lane to a peer, and returns how many. Both ends find the same. */
+unsigned uct_rdma_pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                            uct_rdma_pair_t *pairs);
 /* Copies an untrusted address, and returns whether it is well formed. */
 bool uct_rdma_address_read(uct_rdma_port_address_t *to, const void *from, size_t length);
 
 /* rail.c. A rail is opened at first use, and gets buffers when it first carries messages. */
 ucs_status_t uct_rdma_rail_get(uct_rdma_port_t *port, unsigned nic, bool for_messages,
                                uct_rdma_rail_t **rail_p);
+/* The entries of the completion queue that one lane may need. */
+uint32_t uct_rdma_rail_share(const uct_rdma_rail_t *rail, bool for_messages);
 void uct_rdma_rail_close(uct_rdma_rail_t *rail);
 /* Handles one batch of results, and returns its size. */
 unsigned uct_rdma_rail_poll(uct_rdma_rail_t *rail);
 ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma_block_t *block);
 void uct_rdma_block_close(uct_rdma_rail_t *rail, uct_rdma_block_t *block);
-/* Frees a lane's slots until `count` have been retired, and ends what they were the last of. */
+/*
+ * Frees a lane's slots until `count` have been retired, and ends what they were the last of. With
+ * UCS_OK it stops at a write that is not yet visible.
+ */
 void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t status);
 
 /* backlog.c. Once a rail is in its port, the port's lock is held for each of these. */
@@ -342,6 +381,21 @@ bool uct_rdma_backlog_spill(uct_rdma_rail_t *rail);
 void uct_rdma_exit_add(uct_rdma_port_t *port);
 void uct_rdma_exit_remove(uct_rdma_port_t *port);
 
+/* halt.c: stops a connection's lanes. On return the adapters are done with all of its memory. */
+void uct_rdma_conn_halt(uct_rdma_conn_t *conn);
+
+/* proof.c */
+/* Begins the proof of each lane that needs one. */
+void uct_rdma_proof_start(uct_rdma_conn_t *conn);
+/* Makes a connection ready, with its first lane taken as proved, so that the owner can post. */
+void uct_rdma_conn_trust(uct_rdma_conn_t *conn);
+/* Deals with an error on a lane that is not proved, unless it returns false. */
+bool uct_rdma_proof_failed(uct_rdma_lane_t *lane);
+/* Describes the read that confirms a lane's writes, which the caller posts, if one is due. */
+bool uct_rdma_confirm_describe(uct_rdma_lane_t *lane, uct_rdma_work_t *work, uct_rdma_sge_t *sge);
+void uct_rdma_confirm_post(uct_rdma_lane_t *lane);
+void uct_rdma_confirm_done(uct_rdma_lane_t *lane, uint64_t count);
+
 /* conn.c */
 ucs_status_t uct_rdma_conn_new(uct_rdma_port_t *port, uint64_t peer_id, unsigned max_lanes,
                                uct_rdma_conn_t **conn_p);
@@ -352,7 +406,6 @@ void uct_rdma_conn_free(uct_rdma_conn_t *conn);
 uct_rdma_hello_t uct_rdma_conn_hello(const uct_rdma_conn_t *conn);
 /* Takes the peer's terms from its hello, or logs why they will not do. */
 ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello);
-void uct_rdma_conn_ready(uct_rdma_conn_t *conn);
 /* Halts it, and leaves the rest to progress. Does nothing the second time. */
 void uct_rdma_conn_break(uct_rdma_conn_t *conn, ucs_status_t status);
 /* Ends a broken one's operations and tells the owner. It may be freed. */
@@ -379,7 +432,7 @@ void uct_rdma_receive(uct_rdma_conn_t *conn, const void *buffer, uint32_t length
 void uct_rdma_lane_note_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result);
 /* Whether the peer's host is known to have every message. */
 bool uct_rdma_conn_is_delivered(const uct_rdma_conn_t *conn);
-/* Whether messages up to `ticket` are on their way, and may yet arrive. Needs the port's lock. */
+/* Whether what was sent up to `ticket` is on its way, and may yet arrive. Needs the port's lock. */
 bool uct_rdma_conn_is_delivering(const uct_rdma_conn_t *conn, uint64_t ticket);
 /* Says that a wait for that has ended too soon. */
 void uct_rdma_conn_warn_of_loss(const uct_rdma_conn_t *conn);

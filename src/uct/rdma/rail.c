@@ -6,25 +6,30 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     WINDOW_WITH_SRQ = 128,
     WINDOW_WITHOUT_SRQ = 32
 };
 
-ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma_block_t *block)
+static ucs_status_t register_pages(uct_rdma_rail_t *rail, size_t length, unsigned access,
+                                   uct_rdma_block_t *block)
 {
     uct_rdma_port_t *port = rail->port;
-    size_t size = ucs_align_up(buffers * port->stride, ucs_page_size());
+    size_t size = ucs_align_up(length, ucs_page_size());
     int node = rail->nic->numa_node >= 0 ? rail->nic->numa_node : port->numa_node;
     ucs_status_t status = UCS_ERR_NO_MEMORY;
 
     block->memory = ucs_aligned_alloc(ucs_page_size(), size);
     if (block->memory != NULL) {
         ucs_numa_prefer(block->memory, size, node);
-        status =
-            port->backend->region_open(rail->nic, block->memory, size,
-                                       UCT_RDMA_LOCAL_WRITE | UCT_RDMA_ORDERED, &block->region);
+        if (access & UCT_RDMA_REMOTE_READ) {
+            memset(block->memory, 0, size);
+        }
+        status = port->backend->region_open(rail->nic, block->memory, size,
+                                            access | UCT_RDMA_LOCAL_WRITE | UCT_RDMA_ORDERED,
+                                            &block->region);
     }
     if (status != UCS_OK) {
         /* The limit is the process's, so every worker would say the same. */
@@ -38,6 +43,11 @@ ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma
         block->memory = NULL;
     }
     return status;
+}
+
+ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma_block_t *block)
+{
+    return register_pages(rail, buffers * rail->port->stride, 0, block);
 }
 
 void uct_rdma_block_close(uct_rdma_rail_t *rail, uct_rdma_block_t *block)
@@ -98,9 +108,19 @@ static uct_rdma_rail_t *rail_new(uct_rdma_port_t *port, unsigned index)
 
 static void rail_free(uct_rdma_rail_t *rail)
 {
+    uct_rdma_block_close(rail, &rail->scratch);
     uct_rdma_backlog_cleanup(&rail->backlog);
     ucs_hash_cleanup(&rail->lanes);
     free(rail);
+}
+
+static bool make_room_for_rail(uct_rdma_port_t *port)
+{
+    ucs_mutex_lock(&port->lock);
+    uct_rdma_rail_t **rails = realloc(port->rails, (port->rail_count + 1) * sizeof(void *));
+    port->rails = rails != NULL ? rails : port->rails;
+    ucs_mutex_unlock(&port->lock);
+    return rails != NULL;
 }
 
 static ucs_status_t rail_open(uct_rdma_port_t *port, unsigned index, uct_rdma_rail_t **rail_p)
@@ -115,12 +135,18 @@ static ucs_status_t rail_open(uct_rdma_port_t *port, unsigned index, uct_rdma_ra
         return UCS_ERR_UNSUPPORTED;
     }
 
-    uct_rdma_rail_t *rail = rail_new(port, index);
+    uct_rdma_rail_t *rail = make_room_for_rail(port) ? rail_new(port, index) : NULL;
     if (rail == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
-    ucs_status_t status =
-        port->backend->cq_open(rail->nic, &port->base, rail->cq_depth, rail->srq_depth, &rail->cq);
+    /* Only a path that was joined is proved, which takes a write. */
+    unsigned access =
+        UCT_RDMA_REMOTE_READ | (port->backend->qp_join != NULL ? UCT_RDMA_REMOTE_WRITE : 0);
+    ucs_status_t status = register_pages(rail, UCT_RDMA_SCRATCH_SIZE, access, &rail->scratch);
+    if (status == UCS_OK) {
+        status = port->backend->cq_open(rail->nic, &port->base, rail->cq_depth, rail->srq_depth,
+                                        &rail->cq);
+    }
     if (status != UCS_OK) {
         rail_free(rail);
         return status;
@@ -200,6 +226,20 @@ static ucs_status_t add_buffers(uct_rdma_rail_t *rail)
     return rail->port->is_unusable ? UCS_ERR_IO_ERROR : UCS_OK;
 }
 
+uint32_t uct_rdma_rail_share(const uct_rdma_rail_t *rail, bool for_messages)
+{
+    if (!for_messages) {
+        return UCT_RDMA_SLOTLESS_EXTRA;
+    }
+    return UCT_RDMA_SLOTLESS + (rail->srq_depth == 0 ? rail->window + UCT_RDMA_SPARE_RECEIVES : 0);
+}
+
+/* If a lane does not fit in an empty rail, another would be no better. */
+static bool is_full(const uct_rdma_rail_t *rail, bool for_messages)
+{
+    return rail->lanes.count > 0 && rail->cq_spare < uct_rdma_rail_share(rail, for_messages);
+}
+
 ucs_status_t uct_rdma_rail_get(uct_rdma_port_t *port, unsigned nic, bool for_messages,
                                uct_rdma_rail_t **rail_p)
 {
@@ -209,7 +249,8 @@ ucs_status_t uct_rdma_rail_get(uct_rdma_port_t *port, unsigned nic, bool for_mes
     if (port->is_unusable) {
         return UCS_ERR_UNREACHABLE;
     }
-    while (i < port->rail_count && port->rails[i]->index != nic) {
+    while (i < port->rail_count &&
+           (port->rails[i]->index != nic || is_full(port->rails[i], for_messages))) {
         i++;
     }
     if (i < port->rail_count) {
@@ -248,6 +289,9 @@ void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t st
     while (lane->retired < count) {
         uct_rdma_slot_t *slot = lane->oldest;
 
+        if (slot->use >= UCT_RDMA_USE_WRITE && lane->retired >= lane->visible && status == UCS_OK) {
+            return;
+        }
         lane->oldest = slot->next;
         lane->retired++;
         slot->next = rail->free_slots;
@@ -256,7 +300,7 @@ void uct_rdma_lane_retire(uct_rdma_lane_t *lane, uint64_t count, ucs_status_t st
         rail->has_freed = true;
         if (slot->op != NULL) {
             uct_rdma_op_piece_done(conn, slot, status);
-        } else if (slot->is_zcopy && status == UCS_OK) {
+        } else if (slot->use == UCT_RDMA_USE_ZCOPY && status == UCS_OK) {
             uct_conn_sent(&conn->base, ++conn->zcopy_done);
         }
     }
@@ -266,6 +310,9 @@ static void on_error(uct_rdma_lane_t *lane, const uct_rdma_result_t *result)
 {
     uct_rdma_conn_t *conn = lane->conn;
 
+    if (!lane->is_proved && uct_rdma_proof_failed(lane)) {
+        return;
+    }
     uct_rdma_conn_break(conn, UCS_ERR_CONNECTION_RESET);
     /* A flushed receive may be seen before the result that says why. */
     if (result->status != UCS_ERR_CANCELED && result->status != UCS_ERR_CONNECTION_RESET &&
@@ -295,7 +342,12 @@ static void on_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result, un
 
     /* Requests end in order, so this speaks for the unsignalled ones before it. */
     uint64_t count = result->id >> UCT_RDMA_ID_BITS;
-    uct_rdma_lane_retire(lane, count, UCS_OK);
+    lane->succeeded = ucs_max(lane->succeeded, count);
+    if (kind == UCT_RDMA_ID_CONFIRM) {
+        uct_rdma_confirm_done(lane, count);
+    } else {
+        uct_rdma_lane_retire(lane, count, UCS_OK);
+    }
     if (lane == &conn->lanes[0]) {
         uct_rdma_flush_end(conn, count, UCS_OK);
     }

@@ -1,7 +1,7 @@
 /*
  * Puts, gets and atomics. An operation is cut into pieces that fit the adapters, spread over the
  * lanes, and ends once, when its last piece has. Memory that is not worth registering, or cannot
- * be, goes through the slots' buffers.
+ * be, goes through the slots' buffers. A piece that writes ends only once it is confirmed.
  */
 #include <uct/rdma/port.h>
 
@@ -30,6 +30,7 @@ struct uct_rdma_op {
     uct_completion_t *comp;
     ucs_status_t status;
     uct_rdma_opcode_t opcode;
+    uct_rdma_use_t use;
     bool bounces;
     unsigned pieces; /* In flight. */
     unsigned lane_count;
@@ -84,6 +85,11 @@ static void copy(const uct_rdma_op_t *op, cursor_t *cursor, char *buffer, size_t
     }
 }
 
+static size_t bounce_size(const uct_rdma_port_t *port)
+{
+    return ucs_min(ucs_align_down(port->base.caps.max_bcopy, 1024), port->md->config->max_transfer);
+}
+
 /* Takes a slot and describes the next piece, of at most `max` bytes. Returns its length. */
 static size_t cut_piece(uct_rdma_op_t *op, uct_rdma_lane_t *lane, size_t max, uct_rdma_work_t *work,
                         uct_rdma_sge_t *sges)
@@ -107,7 +113,7 @@ static size_t cut_piece(uct_rdma_op_t *op, uct_rdma_lane_t *lane, size_t max, uc
     if (op->bounces) {
         char *buffer = rail->free_slots->buffer;
 
-        length = ucs_min(max, ucs_align_down(rail->port->base.caps.max_bcopy, 1024));
+        length = ucs_min(max, bounce_size(rail->port));
         if (op->opcode == UCT_RDMA_WRITE) {
             copy(op, &op->posted, buffer, length);
         }
@@ -132,7 +138,10 @@ static size_t cut_piece(uct_rdma_op_t *op, uct_rdma_lane_t *lane, size_t max, uc
     if (op->opcode != UCT_RDMA_READ && config->fence == UCT_RDMA_FENCE_WEAK) {
         work->flags |= UCT_RDMA_FENCE;
     }
-    work->id = uct_rdma_lane_take(lane, op, length, false);
+    work->id = uct_rdma_lane_take(lane, op, length, op->use);
+    if (op->opcode != UCT_RDMA_READ) {
+        lane->last_write = lane->posted;
+    }
     if (!op->bounces && !(work->flags & UCT_RDMA_INLINE)) {
         lane->last_zcopy = lane->posted;
     }
@@ -142,21 +151,28 @@ static size_t cut_piece(uct_rdma_op_t *op, uct_rdma_lane_t *lane, size_t max, uc
     return length;
 }
 
+/* The rest of the queue is kept for messages. */
+static bool has_room_for_piece(uct_rdma_lane_t *lane)
+{
+    return uct_rdma_lane_has_room(lane, lane->rail->lane_depth - lane->rail->lane_depth / 4);
+}
+
 /* Posts one chain from a lane's stripe, and returns whether there was room for any of it. */
 static bool post_stripe(uct_rdma_op_t *op, uct_rdma_lane_t *lane)
 {
     uct_rdma_work_t works[UCT_RDMA_BATCH];
     uct_rdma_sge_t sges[UCT_RDMA_BATCH][UCT_RDMA_SGE_MAX];
-    /* The rest of the queue is kept for messages. */
-    uint32_t depth = lane->rail->lane_depth - lane->rail->lane_depth / 4;
     size_t *stripe = &op->stripes[lane - lane->conn->lanes];
     unsigned count = 0;
 
-    while (*stripe > 0 && count < UCT_RDMA_BATCH && uct_rdma_lane_has_room(lane, depth)) {
+    while (*stripe > 0 && count < UCT_RDMA_BATCH && has_room_for_piece(lane)) {
         *stripe -= cut_piece(op, lane, *stripe, &works[count], sges[count]);
         count++;
     }
     if (count > 0) {
+        if (*stripe == 0 && count < UCT_RDMA_BATCH) {
+            count += uct_rdma_confirm_describe(lane, &works[count], sges[count]);
+        }
         works[count - 1].flags |= UCT_RDMA_SIGNALLED;
         uct_rdma_lane_post(lane, works, count);
     }
@@ -172,6 +188,9 @@ void uct_rdma_op_advance(uct_rdma_conn_t *conn)
         for (unsigned i = 0; i < op->lane_count && conn->state == UCT_RDMA_READY; i++) {
             moved |= post_stripe(op, &conn->lanes[i]);
         }
+    }
+    for (unsigned i = 0; i < op->lane_count; i++) {
+        uct_rdma_confirm_post(&conn->lanes[i]);
     }
     if (op->left == 0) {
         conn->op = NULL;
@@ -246,12 +265,18 @@ static ucs_status_t check_key(const uct_rdma_conn_t *conn, const uct_rdma_key_t 
     return UCS_OK;
 }
 
+static bool may_start(const uct_rdma_conn_t *conn)
+{
+    return conn->state == UCT_RDMA_READY && conn->status == UCS_OK && conn->lanes[0].is_proved &&
+           conn->op == NULL;
+}
+
 static ucs_status_t op_new(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, size_t length,
                            uint64_t address, uct_rkey_t handle, uct_rdma_op_t **op_p)
 {
     const uct_rdma_key_t *key = (const uct_rdma_key_t *)handle;
 
-    if (conn->state != UCT_RDMA_READY || conn->status != UCS_OK || conn->op != NULL) {
+    if (!may_start(conn)) {
         return uct_rdma_conn_refuse(conn);
     }
     ucs_status_t status = check_key(conn, key, address, length,
@@ -268,6 +293,7 @@ static ucs_status_t op_new(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, size
 
     memset(op, 0, offsetof(uct_rdma_op_t, parts));
     op->opcode = opcode;
+    op->use = opcode == UCT_RDMA_READ ? UCT_RDMA_USE_READ : UCT_RDMA_USE_WRITE;
     op->left = length;
     op->remote_address = address;
     op->lane_count = 1;
@@ -289,11 +315,15 @@ static ucs_status_t start(uct_rdma_conn_t *conn, uct_rdma_op_t *op, uct_completi
 }
 
 /* Gives every part a registration, or returns false if the operation is to bounce. */
-static bool register_parts(uct_rdma_port_t *port, uct_rdma_op_t *op)
+static bool register_parts(const uct_rdma_conn_t *conn, uct_rdma_op_t *op)
 {
-    uct_rdma_md_t *md = port->md;
+    uct_rdma_md_t *md = uct_rdma_port_of(conn)->md;
     unsigned access = op->opcode == UCT_RDMA_READ ? UCT_RDMA_LOCAL_WRITE : 0;
+    unsigned nics = 0;
 
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        nics |= (unsigned)conn->lanes[i].is_proved << conn->lanes[i].rail->index;
+    }
     for (unsigned i = 0; i < op->part_count; i++) {
         part_t *part = &op->parts[i];
 
@@ -301,8 +331,8 @@ static bool register_parts(uct_rdma_port_t *port, uct_rdma_op_t *op)
             uct_rdma_memh_covers(part->memh, part->address, part->length, access)) {
             continue;
         }
-        if (op->left <= BOUNCE_MAX ||
-            uct_rdma_memh_borrow(md, part->address, part->length, access, &part->memh) != UCS_OK) {
+        if (op->left <= BOUNCE_MAX || uct_rdma_memh_borrow(md, nics, part->address, part->length,
+                                                           access, &part->memh) != UCS_OK) {
             give_back(md, op);
             return false;
         }
@@ -311,21 +341,24 @@ static bool register_parts(uct_rdma_port_t *port, uct_rdma_op_t *op)
     return true;
 }
 
-/* Divides an operation among lanes by their speeds, so that all of it can be posted at once. */
-static void share_out(const uct_rdma_conn_t *conn, uct_rdma_op_t *op, unsigned lane_count)
+/* Divides an operation among proved lanes by their speeds, so that it can all be posted at once. */
+static void share_out(const uct_rdma_conn_t *conn, uct_rdma_op_t *op)
 {
-    double total = 0;
+    double total = conn->lanes[0].bandwidth;
 
-    for (unsigned i = 0; i < lane_count; i++) {
-        total += conn->lanes[i].rail->nic->bandwidth;
+    for (size_t i = 1, used = 1; i < conn->lane_count && used < op->left / STRIPE_MIN; i++) {
+        if (conn->lanes[i].is_proved) {
+            total += conn->lanes[i].bandwidth;
+            op->lane_count = i + 1;
+            used++;
+        }
     }
-    for (unsigned i = 1; i < lane_count; i++) {
-        double share = conn->lanes[i].rail->nic->bandwidth / total;
+    for (unsigned i = 1; i < op->lane_count; i++) {
+        double share = conn->lanes[i].is_proved ? conn->lanes[i].bandwidth / total : 0;
 
         op->stripes[i] = ucs_align_down((size_t)(share * (double)op->left), 4096);
         op->stripes[0] -= op->stripes[i];
     }
-    op->lane_count = lane_count;
 }
 
 static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode,
@@ -355,9 +388,9 @@ static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opco
                 (part_t){iov[i].buffer, uct_rdma_iov_length(&iov[i]), iov[i].memh, false};
         }
     }
-    op->bounces = !register_parts(uct_rdma_port_of(conn), op);
-    if (!op->bounces && length / STRIPE_MIN > 1 && conn->lane_count > 0) {
-        share_out(conn, op, ucs_min((size_t)conn->lane_count, length / STRIPE_MIN));
+    op->bounces = !register_parts(conn, op);
+    if (!op->bounces) {
+        share_out(conn, op);
     }
     return start(conn, op, comp);
 }
@@ -366,6 +399,26 @@ ucs_status_t uct_rdma_put(uct_conn_t *conn, const uct_iov_t *iov, size_t count, 
                           uct_rkey_t key, uct_completion_t *comp)
 {
     return start_transfer((uct_rdma_conn_t *)conn, UCT_RDMA_WRITE, iov, count, address, key, comp);
+}
+
+ucs_status_t uct_rdma_put_short(uct_conn_t *base, const void *buffer, size_t length,
+                                uint64_t address, uct_rkey_t key, uct_completion_t *comp)
+{
+    uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
+    uct_rdma_op_t *op = NULL;
+
+    if (length == 0 || length > bounce_size(uct_rdma_port_of(conn)) || !may_start(conn) ||
+        !has_room_for_piece(&conn->lanes[0])) {
+        return UCS_ERR_NO_RESOURCE;
+    }
+    ucs_status_t status = op_new(conn, UCT_RDMA_WRITE, length, address, key, &op);
+    if (op == NULL) {
+        return status;
+    }
+    op->use = UCT_RDMA_USE_SHORT_WRITE;
+    op->bounces = true;
+    op->parts[op->part_count++] = (part_t){.address = (char *)buffer, .length = length};
+    return start(conn, op, comp);
 }
 
 ucs_status_t uct_rdma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t count, uint64_t address,

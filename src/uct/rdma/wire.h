@@ -4,7 +4,7 @@
 
 #include <uct/rdma/backend.h>
 
-#define UCT_RDMA_MAGIC 0x02435257u /* "WRC", and the version. */
+#define UCT_RDMA_MAGIC 0x03435257u /* "WRC", and the version. */
 
 /*
  * A sender may have as many data messages unreturned as the receiver's window. Credits return in
@@ -37,6 +37,17 @@ typedef enum uct_rdma_verdict {
     UCT_RDMA_CROSSED /* There is a connection, or an attempt that goes first. Try again later. */
 } uct_rdma_verdict_t;
 
+enum {
+    UCT_RDMA_SCRATCH_SIZE = 4096 /* The longest packet of any fabric. */
+};
+
+/* Registered bytes with no meaning, which peers reach to prove a path or confirm their writes. */
+typedef struct uct_rdma_scratch {
+    uint64_t address;
+    uint32_t key;
+    uint32_t zero;
+} uct_rdma_scratch_t;
+
 /* The private data of a link, and the start of a point-to-point end's address. */
 typedef struct uct_rdma_hello {
     uint32_t magic;
@@ -44,15 +55,18 @@ typedef struct uct_rdma_hello {
     uint8_t lane_count;
     uint16_t window;
     uint32_t seg_size;
-    uint32_t nic;     /* The index of the first lane's, in the sender's keys. */
-    uint64_t port_id; /* The sender's. */
-    uint64_t token;   /* The receiver's, or zero by socket address. */
-    uint8_t zero[16];
+    uint32_t nic;               /* The index of the first lane's, in the sender's keys. */
+    uint64_t port_id;           /* The sender's. */
+    uint64_t token;             /* The receiver's, or zero by socket address. */
+    uct_rdma_scratch_t scratch; /* The first lane's. */
 } uct_rdma_hello_t;
 
 typedef struct uct_rdma_conn_address {
     uct_rdma_hello_t hello;
-    uint8_t qps[UCT_RDMA_NICS_MAX][UCT_RDMA_QP_ADDRESS_SIZE]; /* Only `lane_count` travel. */
+    struct {
+        uint8_t qp[UCT_RDMA_QP_ADDRESS_SIZE];
+        uct_rdma_scratch_t scratch;
+    } lanes[UCT_RDMA_NICS_MAX]; /* Only `lane_count` travel. */
 } uct_rdma_conn_address_t;
 
 /* A place, for back ends that dial. */
@@ -62,16 +76,21 @@ typedef struct uct_rdma_ip {
     uint8_t address[16];
 } uct_rdma_ip_t;
 
+typedef struct uct_rdma_nic_address {
+    uint16_t index; /* In the domain, and so in its keys. */
+    uint8_t tier;   /* Zero for those that suit the port best, and equal for equals. */
+    uint8_t paths;
+    uint32_t megabytes; /* A second. */
+    uint8_t place[UCT_RDMA_PLACE_SIZE];
+} uct_rdma_nic_address_t;
+
 typedef struct uct_rdma_port_address {
     uint32_t magic;
     uint16_t count;
     uint16_t max_rails;
     uint64_t id;
     uint64_t token;
-    struct {
-        uint32_t index; /* In the domain, and so in its keys. */
-        uint8_t place[UCT_RDMA_PLACE_SIZE];
-    } nics[UCT_RDMA_NICS_MAX]; /* Best first. Only `count` travel. */
+    uct_rdma_nic_address_t nics[UCT_RDMA_NICS_MAX]; /* Best first. Only `count` travel. */
 } uct_rdma_port_address_t;
 
 typedef struct uct_rdma_key {
@@ -84,9 +103,9 @@ typedef struct uct_rdma_key {
 
 UCS_STATIC_ASSERT(sizeof(uct_rdma_header_t) == 8);
 UCS_STATIC_ASSERT(sizeof(uct_rdma_hello_t) == UCT_RDMA_HELLO_MAX);
-UCS_STATIC_ASSERT(sizeof(uct_rdma_conn_address_t) == 368);
+UCS_STATIC_ASSERT(sizeof(uct_rdma_conn_address_t) == 496);
 UCS_STATIC_ASSERT(sizeof(uct_rdma_ip_t) == 20);
-UCS_STATIC_ASSERT(sizeof(uct_rdma_port_address_t) == 824);
+UCS_STATIC_ASSERT(sizeof(uct_rdma_port_address_t) == 856);
 UCS_STATIC_ASSERT(offsetof(uct_rdma_key_t, keys) == 20);
 
 #endif

@@ -9,6 +9,7 @@ libuct_verbs_la_SOURCES = \
     src/uct/verbs/library.c \
     src/uct/verbs/path.c \
     src/uct/verbs/queue.c \
+    src/uct/verbs/sysfs.c \
     src/uct/verbs/verbs.c \
     src/uct/verbs/verbs.h
 endif

@@ -2,13 +2,15 @@
 #include <uct/verbs/verbs.h>
 
 #include <errno.h>
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
     /* More reads in flight than this gain nothing, and cost the adapter memory for each peer. */
-    READS_MAX = 16
+    READS_DEFAULT = 16,
+    SOFT_ROCE_VENDOR = 0xffffff
 };
 
 ucs_status_t uct_verbs_error(const char *name, const char *what, int error)
@@ -134,22 +136,6 @@ static struct ibv_context *open_context(const char *name)
     return context;
 }
 
-static int numa_node(const struct ibv_device *device)
-{
-    char path[sizeof(device->ibdev_path) + 32];
-    char text[16] = "-1";
-
-    snprintf(path, sizeof(path), "%s/device/numa_node", device->ibdev_path);
-    FILE *file = fopen(path, "re");
-    if (file != NULL) {
-        if (fgets(text, sizeof(text), file) == NULL) {
-            strcpy(text, "-1");
-        }
-        fclose(file);
-    }
-    return (int)strtol(text, NULL, 10);
-}
-
 /* Each of the two codes has one bit set. */
 static double bandwidth(const struct ibv_port_attr *attr)
 {
@@ -161,16 +147,49 @@ static double bandwidth(const struct ibv_port_attr *attr)
     return (width < ucs_static_array_size(lanes) ? lanes[width] : 1) * gigabits[speed] * 1e9 / 8;
 }
 
+/* With PCIe's own atomics, the adapter's are atomic against the CPU and other devices too. */
+static uct_rdma_atomics_t atomics_of(const uct_verbs_nic_t *nic, const struct ibv_device_attr *attr)
+{
+    struct ibv_device_attr_ex more = {0};
+
+    if (attr->atomic_cap != IBV_ATOMIC_HCA) {
+        return attr->atomic_cap == IBV_ATOMIC_GLOB ? UCT_RDMA_ATOMICS_GLOBAL
+                                                   : UCT_RDMA_ATOMICS_NONE;
+    }
+    return ibv_query_device_ex(nic->context, NULL, &more) == 0 &&
+                   (more.pci_atomic_caps.fetch_add & more.pci_atomic_caps.compare_swap &
+                    IBV_PCI_ATOMIC_OPERATION_8_BYTE_SIZE_SUP)
+               ? UCT_RDMA_ATOMICS_GLOBAL
+               : UCT_RDMA_ATOMICS_ADAPTER;
+}
+
+static unsigned paths_of(const uct_verbs_nic_t *nic)
+{
+    char name[IF_NAMESIZE], folder[IF_NAMESIZE + 16];
+
+    if (nic->config->paths != UCS_ULUNITS_AUTO) {
+        return nic->config->paths;
+    }
+    if (nic->interface == 0 || if_indextoname(nic->interface, name) == NULL) {
+        return 1;
+    }
+    snprintf(folder, sizeof(folder), "/sys/class/net/%s", name);
+    return ucs_min(uct_verbs_bonded_links(folder), (unsigned)UCT_RDMA_NICS_MAX);
+}
+
 static void take_limits(uct_verbs_nic_t *nic, const struct ibv_device_attr *attr)
 {
     uct_rdma_nic_t *base = &nic->base;
+    const char *folder = nic->context->device->ibdev_path;
+    double link = bandwidth(&nic->attr), bus = uct_verbs_pci_bandwidth(folder);
+    int reads =
+        nic->config->max_reads == UCS_ULUNITS_AUTO ? READS_DEFAULT : (int)nic->config->max_reads;
 
-    base->numa_node = numa_node(nic->context->device);
+    base->numa_node = uct_verbs_numa_node(folder);
     base->latency = nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ? 1.5e-6 : 1e-6;
-    base->bandwidth = bandwidth(&nic->attr);
-    base->atomics = attr->atomic_cap == IBV_ATOMIC_GLOB  ? UCT_RDMA_ATOMICS_GLOBAL
-                    : attr->atomic_cap == IBV_ATOMIC_HCA ? UCT_RDMA_ATOMICS_ADAPTER
-                                                         : UCT_RDMA_ATOMICS_NONE;
+    base->bandwidth = bus > 0 && bus < link ? bus : link;
+    base->atomics = atomics_of(nic, attr);
+    base->paths = paths_of(nic);
     base->max_transfer = nic->attr.max_msg_sz;
     base->max_send_sge = attr->max_sge;
     base->max_read_sge = ucs_max(ucs_min(attr->max_sge_rd, attr->max_sge), 1);
@@ -178,8 +197,9 @@ static void take_limits(uct_verbs_nic_t *nic, const struct ibv_device_attr *attr
     base->max_srq_depth = attr->max_srq > 0 ? attr->max_srq_wr : 0;
     base->max_cq_depth = attr->max_cqe;
     memcpy(base->place, &nic->place, sizeof(nic->place));
-    nic->reads_in = ucs_min(attr->max_qp_rd_atom, (int)READS_MAX);
-    nic->reads_out = ucs_min(attr->max_qp_init_rd_atom, (int)READS_MAX);
+    nic->reads_in = ucs_min(attr->max_qp_rd_atom, reads);
+    nic->reads_out = ucs_min(attr->max_qp_init_rd_atom, reads);
+    nic->is_soft_roce = attr->vendor_id == SOFT_ROCE_VENDOR;
 }
 
 /* Faults of one queue pair are left to its completions and probes, which end its requests. */
@@ -278,7 +298,8 @@ ucs_status_t uct_verbs_region_open(uct_rdma_nic_t *base, void *address, size_t l
                      (access & UCT_RDMA_REMOTE_ATOMIC ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 
     /* The flag is optional, so a device that lacks it ignores it. */
-    if ((relaxed == UCS_YES || relaxed == UCS_TRY) && !(access & UCT_RDMA_ORDERED)) {
+    if (relaxed == UCS_AUTO ? access & UCT_RDMA_TRANSIENT
+                            : relaxed != UCS_NO && !(access & UCT_RDMA_ORDERED)) {
         flags |= IBV_ACCESS_RELAXED_ORDERING;
     }
     struct ibv_mr *mr = ibv_reg_mr(nic->pd, address, length, flags);

@@ -15,7 +15,8 @@ enum {
     FULL_MEMBER = 0x8000,
     ROCE_TRAFFIC_CLASS = 106,
     RNR_TIMER = 12, /* 0.64 ms */
-    RNR_FOR_EVER = 7
+    RNR_FOR_EVER = 7,
+    SOFT_ROCE_RETRIES_MAX = 6 /* It takes 7 to mean for ever. */
 };
 
 /* How good a path two GIDs make. */
@@ -38,6 +39,12 @@ static bool is_v4(const uint8_t *raw)
 static bool is_link_local(const uint8_t *raw)
 {
     return raw[0] == 0xfe && (raw[1] & 0xc0) == 0x80;
+}
+
+/* Such a GID names a subnet and no port, as some drivers list for an unconfigured one. */
+static bool has_interface_id(const uint8_t *raw)
+{
+    return memcmp(raw + 8, (uint8_t[8]){0}, 8) != 0;
 }
 
 /* Writes an IP address, or a netmask, as a GID is. */
@@ -127,7 +134,9 @@ static bool find_gids(uct_verbs_nic_t *nic, char *problem)
         uct_verbs_gid_t *gid = &place->gids[place->count];
 
         if (entry->port_num == nic->port &&
-            (wanted == UCS_ULUNITS_AUTO || wanted == entry->gid_index)) {
+            (wanted == UCS_ULUNITS_AUTO ? has_interface_id(entry->gid.raw)
+                                        : wanted == entry->gid_index)) {
+            nic->interface = place->count == 0 ? entry->ndev_ifindex : nic->interface;
             memcpy(gid->raw, entry->gid.raw, sizeof(gid->raw));
             gid->type = entry->gid_type;
             gid->prefix = prefix_of(gid->raw, interfaces);
@@ -309,7 +318,14 @@ static void follow_route(uct_verbs_qp_t *qp, const uct_verbs_gid_t *peer)
 static bool needs_grh(const uct_verbs_nic_t *nic)
 {
     return nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ||
-           (nic->attr.flags & IBV_QPF_GRH_REQUIRED);
+           (nic->attr.flags & IBV_QPF_GRH_REQUIRED) || nic->config->is_global;
+}
+
+static uint8_t mtu_of(const uct_verbs_nic_t *nic)
+{
+    unsigned limit = nic->config->path_mtu;
+
+    return limit != 0 && limit < nic->attr.active_mtu ? limit : nic->attr.active_mtu;
 }
 
 void uct_verbs_qp_address(uct_rdma_qp_t *base, const void *peer_place, void *address)
@@ -326,7 +342,7 @@ void uct_verbs_qp_address(uct_rdma_qp_t *base, const void *peer_place, void *add
     uct_verbs_qp_address_t mine = {.number = base->number,
                                    .first_packet = qp->first_packet,
                                    .lid = nic->attr.lid,
-                                   .mtu = nic->attr.active_mtu,
+                                   .mtu = mtu_of(nic),
                                    .max_reads = nic->reads_in,
                                    .needs_grh = needs_grh(nic) || path != PATH_INFINIBAND};
     memcpy(mine.gid, nic->place.gids[qp->gid].raw, sizeof(mine.gid));
@@ -359,6 +375,9 @@ ucs_status_t uct_verbs_qp_move(uct_verbs_qp_t *qp, struct ibv_qp_attr *attr, int
             attr->timeout++;
         }
         attr->retry_cnt = nic->config->retry_count;
+        if (nic->is_soft_roce && attr->retry_cnt > SOFT_ROCE_RETRIES_MAX) {
+            attr->retry_cnt = SOFT_ROCE_RETRIES_MAX;
+        }
         /* An empty shared receive queue means a slow peer, not a dead one. */
         attr->rnr_retry = RNR_FOR_EVER;
         attr->max_rd_atomic = ucs_min(attr->max_rd_atomic, nic->reads_out);
@@ -384,10 +403,13 @@ ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
         return UCS_ERR_INVALID_PARAM;
     }
 
+    qp->peer_lid = peer.lid;
+    memcpy(qp->peer_gid, peer.gid, sizeof(peer.gid));
+
     /* The flow label spreads connections over a routed fabric's paths. It is equal at both ends. */
     struct ibv_qp_attr attr = {
         .qp_state = IBV_QPS_RTR,
-        .path_mtu = ucs_min(peer.mtu, (uint8_t)nic->attr.active_mtu),
+        .path_mtu = ucs_min(peer.mtu, mtu_of(nic)),
         .dest_qp_num = peer.number,
         .rq_psn = peer.first_packet,
         .ah_attr = {.dlid = peer.lid,
@@ -395,7 +417,7 @@ ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
                     .is_global = needs_grh(nic) || peer.needs_grh,
                     .grh = {.sgid_index = nic->gid_indexes[qp->gid],
                             .flow_label = (qp->first_packet ^ peer.first_packet) & UCS_MASK(20),
-                            .hop_limit = 255,
+                            .hop_limit = nic->config->hop_limit,
                             .traffic_class = uct_verbs_traffic_class(nic)}}};
     memcpy(attr.ah_attr.grh.dgid.raw, peer.gid, sizeof(peer.gid));
     ucs_status_t status = uct_verbs_qp_move(
@@ -406,4 +428,25 @@ ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
     attr = (struct ibv_qp_attr){
         .qp_state = IBV_QPS_RTS, .sq_psn = qp->first_packet, .max_rd_atomic = peer.max_reads};
     return uct_verbs_qp_move(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN);
+}
+
+void uct_verbs_qp_describe(const uct_rdma_qp_t *base, char *text, size_t size)
+{
+    const uct_verbs_qp_t *qp = (const uct_verbs_qp_t *)base;
+    const uct_verbs_nic_t *nic = qp->nic;
+    char here[INET6_ADDRSTRLEN], there[INET6_ADDRSTRLEN];
+
+    inet_ntop(AF_INET6, nic->place.gids[qp->gid].raw, here, sizeof(here));
+    inet_ntop(AF_INET6, qp->peer_gid, there, sizeof(there));
+    if (nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET) {
+        snprintf(text, size,
+                 "from %s (GID index %u) to %s: check the VLAN, the MTU and that UDP port 4791 is "
+                 "open, or set UCX_IB_GID_INDEX or UCX_NET_DEVICES",
+                 here, nic->gid_indexes[qp->gid], there);
+    } else {
+        snprintf(text, size,
+                 "from LID %u (%s) to LID %u (%s): check that they share a fabric and a partition, "
+                 "or set UCX_NET_DEVICES",
+                 nic->attr.lid, here, qp->peer_lid, there);
+    }
 }

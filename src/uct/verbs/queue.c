@@ -237,12 +237,21 @@ ucs_status_t uct_verbs_qp_open(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *pa
     return UCS_OK;
 }
 
+/* Every state may move to these two, so that fails only on a device that has stopped anyway. */
+static void stop(uct_rdma_qp_t *qp, enum ibv_qp_state state)
+{
+    ibv_modify_qp(((uct_verbs_qp_t *)qp)->qp, &(struct ibv_qp_attr){.qp_state = state},
+                  IBV_QP_STATE);
+}
+
+void uct_verbs_qp_flush(uct_rdma_qp_t *qp)
+{
+    stop(qp, IBV_QPS_ERR);
+}
+
 void uct_verbs_qp_halt(uct_rdma_qp_t *qp)
 {
-    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
-
-    /* Every state may move to this one, so it fails only on a device that has stopped anyway. */
-    ibv_modify_qp(((uct_verbs_qp_t *)qp)->qp, &attr, IBV_QP_STATE);
+    stop(qp, IBV_QPS_RESET);
 }
 
 void uct_verbs_qp_close(uct_rdma_qp_t *qp)

@@ -1,6 +1,9 @@
 /* Registers InfiniBand and RoCE as the transport rc_verbs, with its settings. */
 #include <uct/verbs/verbs.h>
 
+/* In the order of enum ibv_mtu. */
+static const char *mtu_names[] = {"default", "256", "512", "1024", "2048", "4096", NULL};
+
 static ucs_config_field_t config_table[] = {
     {"", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(uct_rdma_config_table)},
     {"IB_GID_INDEX", "auto", "The GID to send from. auto chooses for each peer, by route.",
@@ -12,14 +15,28 @@ static ucs_config_field_t config_table[] = {
      offsetof(uct_verbs_config_t, traffic_class), UCS_CONFIG_TYPE_ULUNITS},
     {"IB_PKEY", "auto", "The partition key. auto is the first with full membership.",
      offsetof(uct_verbs_config_t, pkey), UCS_CONFIG_TYPE_HEX},
-    {"RC_TIMEOUT", "250ms",
+    {"IB_PATH_MTU", "default", "The longest packet, if less than both ports allow.",
+     offsetof(uct_verbs_config_t, path_mtu), UCS_CONFIG_TYPE_ENUM(mtu_names)},
+    {"IB_HOP_LIMIT", "255", "The hop limit, or time to live, of routed packets.",
+     offsetof(uct_verbs_config_t, hop_limit), UCS_CONFIG_TYPE_UINT},
+    {"IB_IS_GLOBAL", "n", "Give InfiniBand packets a global header even within a subnet.",
+     offsetof(uct_verbs_config_t, is_global), UCS_CONFIG_TYPE_BOOL},
+    {"IB_NUM_PATHS", "auto",
+     "Queue pairs to a peer on one port, from 1 to 8, within MAX_RNDV_RAILS. auto is one for each\n"
+     "link of a bond.",
+     offsetof(uct_verbs_config_t, paths), UCS_CONFIG_TYPE_ULUNITS},
+    {"RC_MAX_RD_ATOMIC", "auto", "Reads and atomics in flight on one queue pair. auto is 16.",
+     offsetof(uct_verbs_config_t, max_reads), UCS_CONFIG_TYPE_ULUNITS},
+    {"RC_TIMEOUT", "1s",
      "How long the adapter waits for an acknowledgement, rounded up to 4.096us times a power of 2.",
      offsetof(uct_verbs_config_t, timeout), UCS_CONFIG_TYPE_TIME},
-    {"RC_RETRY_COUNT", "6",
-     "How often it then sends again, up to 7, before the peer counts as dead.",
+    {"RC_RETRY_COUNT", "7",
+     "How often it then sends again, up to 7, before the peer counts as dead. Soft-RoCE takes 6\n"
+     "at most.",
      offsetof(uct_verbs_config_t, retry_count), UCS_CONFIG_TYPE_UINT},
     {"IB_PCI_RELAXED_ORDERING", "auto",
-     "Let PCIe reorder the adapter's writes to registered user memory. auto is no.",
+     "Let PCIe reorder the adapter's writes to registered user memory. auto does so for memory\n"
+     "that is registered for one transfer, which no program polls.",
      offsetof(uct_verbs_config_t, relaxed_ordering), UCS_CONFIG_TYPE_TERNARY_AUTO},
     {"IB_FORK_INIT", "try", "Protect registered memory from fork, on kernels that need it.",
      offsetof(uct_verbs_config_t, fork_init), UCS_CONFIG_TYPE_TERNARY},
@@ -27,7 +44,8 @@ static ucs_config_field_t config_table[] = {
 
 UCS_CONFIG_DECLARE_TABLE(config_table, "Verbs transport", "", uct_verbs_config_t)
 
-static const uct_rdma_backend_t backend = {.nic_open = uct_verbs_nic_open,
+static const uct_rdma_backend_t backend = {.probe = UCT_RDMA_WRITE,
+                                           .nic_open = uct_verbs_nic_open,
                                            .nic_close = uct_verbs_nic_close,
                                            .region_open = uct_verbs_region_open,
                                            .region_close = uct_verbs_region_close,
@@ -37,6 +55,7 @@ static const uct_rdma_backend_t backend = {.nic_open = uct_verbs_nic_open,
                                            .cq_arm = uct_verbs_cq_arm,
                                            .srq_post = uct_verbs_srq_post,
                                            .qp_open = uct_verbs_qp_open,
+                                           .qp_flush = uct_verbs_qp_flush,
                                            .qp_halt = uct_verbs_qp_halt,
                                            .qp_close = uct_verbs_qp_close,
                                            .qp_post = uct_verbs_qp_post,
@@ -44,6 +63,7 @@ static const uct_rdma_backend_t backend = {.nic_open = uct_verbs_nic_open,
                                            .affinity = uct_verbs_affinity,
                                            .qp_address = uct_verbs_qp_address,
                                            .qp_join = uct_verbs_qp_join,
+                                           .qp_describe = uct_verbs_qp_describe,
                                            .cm_open = uct_verbs_cm_open,
                                            .cm_close = uct_verbs_cm_close,
                                            .cm_next = uct_verbs_cm_next,
@@ -57,13 +77,9 @@ static const uct_rdma_backend_t backend = {.nic_open = uct_verbs_nic_open,
 
 static uct_tl_t verbs;
 
-static bool is_at_most(const char *name, size_t value, size_t most)
+static bool is_within(const char *name, size_t value, size_t least, size_t most)
 {
-    if (value != UCS_ULUNITS_AUTO && value > most) {
-        ucs_error("UCX_%s=%zu is out of range: it must be from 0 to %zu", name, value, most);
-        return false;
-    }
-    return true;
+    return value == UCS_ULUNITS_AUTO || uct_rdma_setting_in_range(name, value, least, most);
 }
 
 static ucs_status_t md_open(const void *settings, const uct_device_t *devices, unsigned count,
@@ -71,9 +87,12 @@ static ucs_status_t md_open(const void *settings, const uct_device_t *devices, u
 {
     const uct_verbs_config_t *config = settings;
 
-    if (!is_at_most("IB_SL", config->service_level, 15) ||
-        !is_at_most("IB_TRAFFIC_CLASS", config->traffic_class, 255) ||
-        !is_at_most("RC_RETRY_COUNT", config->retry_count, 7)) {
+    if (!is_within("IB_SL", config->service_level, 0, 15) ||
+        !is_within("IB_TRAFFIC_CLASS", config->traffic_class, 0, 255) ||
+        !is_within("IB_HOP_LIMIT", config->hop_limit, 0, 255) ||
+        !is_within("IB_NUM_PATHS", config->paths, 1, UCT_RDMA_NICS_MAX) ||
+        !is_within("RC_MAX_RD_ATOMIC", config->max_reads, 1, 255) ||
+        !is_within("RC_RETRY_COUNT", config->retry_count, 0, 7)) {
         return UCS_ERR_INVALID_PARAM;
     }
     if (config->fork_init != UCS_NO && ibv_is_fork_initialized() == IBV_FORK_DISABLED &&

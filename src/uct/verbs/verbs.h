@@ -24,6 +24,11 @@ typedef struct uct_verbs_config {
     unsigned pkey;
     double timeout;
     unsigned retry_count;
+    unsigned path_mtu; /* enum ibv_mtu, or zero for the port's. */
+    unsigned hop_limit;
+    int is_global;
+    size_t max_reads;
+    size_t paths;
     ucs_ternary_auto_value_t relaxed_ordering;
     ucs_ternary_auto_value_t fork_init;
 } uct_verbs_config_t;
@@ -66,6 +71,8 @@ typedef struct uct_verbs_nic {
     uint8_t port;
     struct ibv_port_attr attr;
     uint8_t reads_in, reads_out;
+    bool is_soft_roce;
+    uint32_t interface; /* The index of a RoCE port's network interface, or zero. */
     uint16_t pkey_index;
     uct_verbs_place_t place;
     uint32_t gid_indexes[UCT_VERBS_GIDS_MAX];
@@ -77,6 +84,8 @@ typedef struct uct_verbs_qp {
     struct ibv_qp *qp;
     uint32_t first_packet;
     unsigned gid; /* Which of the nic's it sends from. */
+    uint16_t peer_lid;
+    uint8_t peer_gid[16];
 } uct_verbs_qp_t;
 
 /* device.c */
@@ -89,6 +98,13 @@ ucs_status_t uct_verbs_region_open(uct_rdma_nic_t *base, void *address, size_t l
 void uct_verbs_region_close(uct_rdma_region_t *region);
 /* Warns "NAME: cannot <what>: <error>", with a fix if one is known, and returns a status. */
 ucs_status_t uct_verbs_error(const char *name, const char *what, int error);
+
+/* sysfs.c. Each takes the folder of the device or interface. */
+int uct_verbs_numa_node(const char *device);
+/* Bytes per second that its PCIe link carries, or zero if that is unknown. */
+double uct_verbs_pci_bandwidth(const char *device);
+/* How many links a bond spreads its traffic over. Any other interface has one. */
+unsigned uct_verbs_bonded_links(const char *interface);
 
 /* library.c */
 /* These go around a call in which rdma-core takes a process-wide lock. `fork` waits for them. */
@@ -104,6 +120,7 @@ bool uct_verbs_find_place(uct_verbs_nic_t *nic, char *problem);
 unsigned uct_verbs_affinity(const void *place, const void *other);
 void uct_verbs_qp_address(uct_rdma_qp_t *base, const void *peer_place, void *address);
 ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address);
+void uct_verbs_qp_describe(const uct_rdma_qp_t *base, char *text, size_t size);
 /* Adds this end's terms to `attr`, which is for RTR or RTS, and moves the queue pair there. */
 ucs_status_t uct_verbs_qp_move(uct_verbs_qp_t *qp, struct ibv_qp_attr *attr, int mask);
 uint8_t uct_verbs_traffic_class(const uct_verbs_nic_t *nic);
@@ -123,6 +140,7 @@ ucs_status_t uct_verbs_srq_post(uct_rdma_cq_t *cq, const uct_rdma_receive_t *rec
                                 unsigned count);
 ucs_status_t uct_verbs_qp_open(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *params,
                                uct_rdma_qp_t **qp_p);
+void uct_verbs_qp_flush(uct_rdma_qp_t *qp);
 void uct_verbs_qp_halt(uct_rdma_qp_t *qp);
 void uct_verbs_qp_close(uct_rdma_qp_t *qp);
 ucs_status_t uct_verbs_qp_post(uct_rdma_qp_t *base, const uct_rdma_work_t *works, unsigned count);

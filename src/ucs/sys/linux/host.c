@@ -92,6 +92,14 @@ int ucs_numa_current_node(void)
     return numa_max_node() > 0 && syscall(SYS_getcpu, &cpu, &node, NULL) == 0 ? (int)node : -1;
 }
 
+unsigned ucs_numa_distance(int node, int other)
+{
+    if (node < 0 || other < 0 || node > numa_max_node() || other > numa_max_node()) {
+        return 0;
+    }
+    return node == other ? 10 : numa_distance(node, other);
+}
+
 void ucs_numa_prefer(void *address, size_t length, int node)
 {
     uint64_t nodes[16] = {0};

@@ -93,6 +93,11 @@ int ucs_numa_current_node(void)
     return -1;
 }
 
+unsigned ucs_numa_distance(int node UCS_V_UNUSED, int other UCS_V_UNUSED)
+{
+    return 0;
+}
+
 void ucs_numa_prefer(void *address UCS_V_UNUSED, size_t length UCS_V_UNUSED, int node UCS_V_UNUSED)
 {
 }
