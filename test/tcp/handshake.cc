@@ -430,10 +430,35 @@ TEST_F(Tcp, ThePortRangeIsKeptAndNamedWhenFull)
     EXPECT_EQ(logged("every port in UCX_TCP_PORT_RANGE="), 1u);
 }
 
+TEST_F(Tcp, ARangeFromZeroKeepsItsUpperBound)
+{
+    uint16_t number =
+        ntohs(sockaddr_of(Peer(Settings{{"PORT_RANGE", "0-5000"}}).address()).v4.sin_port);
+
+    EXPECT_TRUE(number >= 1024 && number <= 5000) << number;
+}
+
+TEST_F(Tcp, HangUpsAreRetriedOnlySoOften)
+{
+    Peer a(Settings{{"MAX_CONN_RETRIES", "2"}});
+    Socket listener;
+    uct_conn_t *conn = a.connect(address_of(listener, a, 7));
+
+    for (int i = 0; i < 2; i++) {
+        Socket socket;
+        socket.accept(listener);
+        socket.read_hello();
+    }
+    EXPECT_EQ(failure_of(a, conn), UCS_ERR_UNREACHABLE);
+    EXPECT_EQ(logged("hung up on each of 2 handshakes"), 1u);
+}
+
 TEST_F(Tcp, BadSettingsAreNamed)
 {
-    for (const auto &[name, value] : Settings{
-             {"PORT_RANGE", "65000-70000"}, {"MAX_HANDSHAKES", "0"}, {"CONNECT_TIMEOUT", "0"}}) {
+    for (const auto &[name, value] : Settings{{"PORT_RANGE", "65000-70000"},
+                                              {"SYN_CNT", "256"},
+                                              {"MAX_HANDSHAKES", "0"},
+                                              {"CONNECT_TIMEOUT", "0"}}) {
         EXPECT_EQ(Peer({{name, value}}, false).status, UCS_ERR_INVALID_PARAM);
         EXPECT_EQ(logged("UCX_TCP_" + name + "=" + value), 1u);
     }

@@ -127,6 +127,38 @@ partition() {
         grep 'has not answered for 3 s' a.log && grep 'has not answered for 3 s' b.log
 }
 
+# These replace UCX_KEEPALIVE_INTERVAL, and add up to the same 3 s.
+partition_by_probes() {
+    UCX_KEEPALIVE_INTERVAL=inf UCX_TCP_KEEPIDLE=2s UCX_TCP_KEEPINTVL=1s UCX_TCP_KEEPCNT=1 partition
+}
+
+# With no probes and no deadline, only the setting under test can end the wait.
+unacknowledged() {
+    one_cable || return
+    node b recv 8 touch b.flag await done.flag &
+    local other=$!
+    UCX_TCP_KEEPIDLE=inf UCX_TCP_USER_TIMEOUT=500ms node a send 8 await cut.flag lose 100000 >a.log 2>&1 &
+    await_file b.flag && drop b iifname eth0 && touch cut.flag && wait $! &&
+        UCX_TCP_CONNECT_TIMEOUT=inf UCX_TCP_SYN_CNT=0 node a lose 8 touch done.flag >second.log 2>&1
+    wait "$other" && grep -i '^lost: .*timeout' a.log && grep -i '^lost: .*unreachable' second.log
+}
+
+# Usage: listens_on AF-PRIO ADDRESSES
+listens_on() {
+    rm -f ./*.address ./*.flag
+    node b await done.flag &
+    local other=$!
+    UCX_NET_DEVICES='eth[0-1]' UCX_TCP_AF_PRIO=$1 node a touch a.flag await done.flag 2>/dev/null &
+    await_file a.flag && in_host a ss -Hltn | awk '{ sub(/:[0-9]+$/, "", $4); print $4 }' >bound
+    touch done.flag
+    wait "$other" && wait $! && prints "$2" bash -c 'LC_ALL=C sort bound | xargs'
+}
+
+address_families() {
+    two_cables && give a eth0 fd00::1/64 && listens_on all '10.0.0.1 10.0.1.1 [fd00::1]' &&
+        listens_on inet6,inet '10.0.1.1 [fd00::1]' && listens_on inet6 '[fd00::1]'
+}
+
 # The receiver reads nothing for twice the keepalive time, while the sender has a full window.
 slow_peer() {
     one_cable || return
@@ -144,6 +176,7 @@ check "a peer that does not read is not given up" slow_peer
 check "running out of ports is named" no_port
 if [[ -e /proc/net/if_inet6 ]]; then
     check "IPv6 alone" ipv6_only
+    check "UCX_TCP_AF_PRIO" address_families
 else
     skip "this kernel has no IPv6"
 fi
@@ -151,6 +184,8 @@ if new_hosts && drop a iifname eth0; then
     check "decoys" decoys
     check "no path at all" no_path
     check "a silent partition" partition
+    check "UCX_TCP_KEEPIDLE, KEEPINTVL and KEEPCNT" partition_by_probes
+    check "UCX_TCP_USER_TIMEOUT and SYN_CNT" unacknowledged
 else
     skip "decoys and partitions need nftables"
 fi

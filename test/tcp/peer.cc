@@ -371,7 +371,7 @@ ucs_sockaddr_t Socket::listen()
 
     EXPECT_EQ(ucs_sock_open(AF_INET, 0, 0, &fd), UCS_OK);
     EXPECT_EQ(ucs_sock_bind(fd, &address), UCS_OK);
-    EXPECT_EQ(ucs_sock_listen(fd), UCS_OK);
+    EXPECT_EQ(ucs_sock_listen(fd, SOMAXCONN), UCS_OK);
     EXPECT_EQ(ucs_sock_local(fd, &address), UCS_OK);
     return address;
 }

@@ -138,12 +138,14 @@ TEST_F(Tcp, WithNoDescriptorsLeftOldConnectionsGoOn)
     Peer a, b, c;
     uct_conn_t *old = a.connect(b.address()), *conn = nullptr;
     uct_tcp_address_t address = c.address();
+    uint8_t packed[UCT_TCP_ADDRESS_MAX];
+    size_t length = uct_tcp_address_write(&address, packed);
 
     send(old, "before");
     wait_for([&] { return !b.messages.empty() && a.progress() == 0; });
     {
         Hog hog;
-        EXPECT_LT(a.tl->connect(a.port, &address, sizeof(address), &conn), UCS_OK);
+        EXPECT_LT(a.tl->connect(a.port, packed, length, &conn), UCS_OK);
         EXPECT_EQ(logged("ulimit -n"), 1u);
 
         /* Now there is one to dial with, but none to accept with. */

@@ -46,7 +46,8 @@ ucs_status_t ucs_sock_open(int family, size_t send_buffer, size_t receive_buffer
  * use, as ucs_sock_listen may too, and UCS_ERR_INVALID_ADDR for one that is not this host's.
  */
 ucs_status_t ucs_sock_bind(ucs_fd_t fd, const ucs_sockaddr_t *address);
-ucs_status_t ucs_sock_listen(ucs_fd_t fd);
+/* The system lowers the backlog to its own limit. */
+ucs_status_t ucs_sock_listen(ucs_fd_t fd, int backlog);
 
 /* Answers UCS_ERR_NO_PROGRESS if nobody is waiting. */
 ucs_status_t ucs_sock_accept(ucs_fd_t listener, ucs_fd_t *fd_p, ucs_sockaddr_t *peer);
@@ -87,8 +88,15 @@ void ucs_sock_tune_local(ucs_fd_t fd);
 /* While corked, a socket sends only full packets. Returns false if the system cannot do that. */
 bool ucs_sock_cork(ucs_fd_t fd, bool is_corked);
 
-/* Probes a quiet peer often enough for ucs_sock_is_silent with a limit of three intervals. */
-void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s);
+/* A peer that has been quiet for `idle_s` is probed `count` times, `interval_s` apart. */
+typedef struct ucs_keepalive {
+    unsigned idle_s, interval_s; /* From 1 to 32767. */
+    unsigned count;              /* From 1 to 120. */
+} ucs_keepalive_t;
+
+void ucs_sock_keep_alive(ucs_fd_t fd, const ucs_keepalive_t *keepalive);
+/* Has the system end the connection when data has gone unacknowledged for so long. */
+void ucs_sock_limit_unacked(ucs_fd_t fd, unsigned limit_ms);
 /* Whether the peer's system has answered nothing for so long. A full window is an answer. */
 bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s);
 

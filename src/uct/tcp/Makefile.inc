@@ -2,6 +2,7 @@ libuct_la_SOURCES += \
     src/uct/tcp/accept.c \
     src/uct/tcp/address.h \
     src/uct/tcp/background.c \
+    src/uct/tcp/config.c \
     src/uct/tcp/conn.c \
     src/uct/tcp/device.c \
     src/uct/tcp/dial.c \

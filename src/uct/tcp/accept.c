@@ -212,12 +212,12 @@ static void on_listener(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
     uint64_t now = ucs_clock_ns();
 
     /* The oldest caller makes way, or idle ones could lock peers out. A peer would call again. */
-    bool is_full = setup->caller_count >= port->md->max_handshakes;
+    bool is_full = setup->caller_count >= port->md->config->max_handshakes;
     ucs_status_t status =
         !is_full || expire_callers(port, now, PAUSE_NS, 1) ? UCS_OK : UCS_ERR_NO_RESOURCE;
 
     for (unsigned i = 0; i < ACCEPTS_PER_EVENT && status == UCS_OK &&
-                         setup->caller_count < port->md->max_handshakes;
+                         setup->caller_count < port->md->config->max_handshakes;
          i++) {
         status = accept_one(port, listener, now);
     }
@@ -242,7 +242,7 @@ void uct_tcp_accept_tick(uct_tcp_port_t *port, uint64_t now)
 }
 
 /* Logs, unless it answers UCS_ERR_BUSY, UCS_ERR_INVALID_ADDR or UCS_ERR_UNSUPPORTED. */
-static ucs_status_t listener_open(uct_tcp_port_t *port, const ucs_sockaddr_t *address,
+static ucs_status_t listener_open(uct_tcp_port_t *port, const ucs_sockaddr_t *address, int backlog,
                                   ucs_sockaddr_t *bound, uct_tcp_listener_t **listener_p)
 {
     uct_tcp_listener_t *listener = calloc(1, sizeof(*listener));
@@ -258,7 +258,7 @@ static ucs_status_t listener_open(uct_tcp_port_t *port, const ucs_sockaddr_t *ad
         status = ucs_sock_bind(fd, address);
     }
     if (status == UCS_OK) {
-        status = ucs_sock_listen(fd);
+        status = ucs_sock_listen(fd, backlog);
     }
     if (status == UCS_OK) {
         status = ucs_sock_local(fd, bound);
@@ -300,7 +300,7 @@ static ucs_status_t listen_in_range(uct_tcp_port_t *port, const uct_tcp_local_t 
         uint16_t number = htons((uint16_t)(range.first + (port->super.id % size + i) % size));
         *(address.any.sa_family == AF_INET ? &address.v4.sin_port : &address.v6.sin6_port) = number;
 
-        ucs_status_t status = listener_open(port, &address, &bound, &listener);
+        ucs_status_t status = listener_open(port, &address, INT_MAX, &bound, &listener);
         if (status == UCS_OK) {
             port->address.paths[port->address.count++] = uct_tcp_path_pack(local, &bound);
         }
@@ -372,7 +372,7 @@ ucs_status_t uct_tcp_listen(uct_port_t *tl_port, const ucs_sock_addr_t *address,
         return UCS_ERR_NO_DEVICE;
     }
     ucs_mutex_lock(&port->setup.lock);
-    ucs_status_t status = listener_open(port, &wanted, &bound, &listener);
+    ucs_status_t status = listener_open(port, &wanted, port->md->backlog, &bound, &listener);
     if (status == UCS_OK) {
         listener->acceptor.port = tl_port;
         memcpy(&listener->acceptor.address, &bound, sizeof(bound));

@@ -1,5 +1,4 @@
-/* The tcp transport's settings, its devices, which are network interfaces, and its addresses. */
-#include <ucs/sys/string.h>
+/* The tcp transport's devices, which are network interfaces, and its addresses. */
 #include <uct/tcp/tcp.h>
 
 #include <stdio.h>
@@ -9,33 +8,6 @@ enum {
     /* Interfaces may have dozens of addresses, and a peer tries every one that it is given. */
     PATHS_PER_DEVICE = 4
 };
-
-static ucs_config_field_t uct_tcp_config_table[] = {
-    {"PORT_RANGE", "0",
-     "The ports that workers may listen on, such as 50000-50099. A worker takes one on each "
-     "address. With 0 the system chooses.",
-     offsetof(uct_tcp_config_t, ports), UCS_CONFIG_TYPE_RANGE_SPEC},
-    {"SNDBUF", "auto", "The size of each socket's send buffer. With auto the system adjusts it.",
-     offsetof(uct_tcp_config_t, send_buffer), UCS_CONFIG_TYPE_MEMUNITS},
-    {"RCVBUF", "auto", "The size of each socket's receive buffer. With auto the system adjusts it.",
-     offsetof(uct_tcp_config_t, receive_buffer), UCS_CONFIG_TYPE_MEMUNITS},
-    {"CONNECT_TIMEOUT", "30s",
-     "How long a peer's host may take to answer a connection, and a caller to finish its "
-     "handshake.",
-     offsetof(uct_tcp_config_t, connect_timeout), UCS_CONFIG_TYPE_TIME},
-    {"MAX_HANDSHAKES", "256",
-     "How many callers a worker keeps in their handshake at once. More wait in the backlog.",
-     offsetof(uct_tcp_config_t, max_handshakes), UCS_CONFIG_TYPE_UINT},
-    {"LINGER", "10s",
-     "How long destroying a worker, or exiting, waits for a peer that takes no more of what was "
-     "sent.",
-     offsetof(uct_tcp_config_t, linger), UCS_CONFIG_TYPE_TIME},
-    {0}};
-
-ucs_config_global_list_entry_t uct_tcp_config_entry = {.name = "TCP transport",
-                                                       .prefix = "TCP_",
-                                                       .table = uct_tcp_config_table,
-                                                       .size = sizeof(uct_tcp_config_t)};
 
 /* A link-local address means nothing to a peer, which cannot tell which link is meant. */
 static bool is_routable(const ucs_sockaddr_t *address)
@@ -55,8 +27,7 @@ static unsigned device_index(const uct_device_t *devices, unsigned count, const 
     return index;
 }
 
-ucs_status_t uct_tcp_list_devices(UCS_V_UNUSED const void *config, uct_device_t **devices_p,
-                                  unsigned *count_p)
+ucs_status_t uct_tcp_list_devices(const void *config, uct_device_t **devices_p, unsigned *count_p)
 {
     ucs_netif_t *netifs;
     unsigned netif_count, count = 0;
@@ -80,14 +51,31 @@ ucs_status_t uct_tcp_list_devices(UCS_V_UNUSED const void *config, uct_device_t 
                      netif->is_up ? "it has no IP address that a peer can use; give it one"
                                   : "it is down; bring it up and check its link");
         }
-        if (netif->is_up && is_routable(&netif->address)) {
-            device->problem[0] = '\0';
+        if (!netif->is_up || !is_routable(&netif->address) || device->problem[0] == '\0') {
+            continue;
         }
+        bool is_wanted = uct_tcp_family_rank(config, netif->address.any.sa_family) != UINT_MAX;
+        snprintf(device->problem, sizeof(device->problem), "%s",
+                 is_wanted ? "" : "UCX_TCP_AF_PRIO lists no kind of address that it has");
     }
     free(netifs);
     *devices_p = devices;
     *count_p = count;
     return UCS_OK;
+}
+
+/* Whether its device has no address of a kind that comes earlier in UCX_TCP_AF_PRIO. */
+static bool is_preferred(const uct_tcp_md_t *md, const uct_tcp_local_t *local)
+{
+    unsigned rank = uct_tcp_family_rank(md->config, local->address.any.sa_family);
+
+    for (const uct_tcp_local_t *other = md->locals; other < md->locals + md->count; other++) {
+        if (other->device == local->device &&
+            uct_tcp_family_rank(md->config, other->address.any.sa_family) < rank) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Gives each device one address before any gets a second, so that none is left out. */
@@ -101,7 +89,8 @@ static void choose_advertised(uct_tcp_md_t *md)
         for (uct_tcp_local_t *local = md->locals; local < md->locals + md->count; local++) {
             bool is_loopback = ucs_sockaddr_is_loopback(&local->address);
             if (local->name != NULL && !local->is_advertised && !is_served[local->device] &&
-                !(is_loopback && has_loopback) && total < UCT_TCP_PATHS_MAX) {
+                !(is_loopback && has_loopback) && total < UCT_TCP_PATHS_MAX &&
+                is_preferred(md, local)) {
                 local->is_advertised = is_served[local->device] = true;
                 has_loopback |= is_loopback;
                 total++;
@@ -110,46 +99,12 @@ static void choose_advertised(uct_tcp_md_t *md)
     }
 }
 
-static size_t buffer_size(size_t setting)
-{
-    return setting == UCS_MEMUNITS_AUTO ? 0 : setting;
-}
-
-/* A year stands for "inf", so that adding it to the clock cannot overflow. */
-static uint64_t to_ns(double seconds)
-{
-    return (uint64_t)(ucs_min(seconds, 365 * 86400.0) * 1e9);
-}
-
-static bool check_config(const uct_tcp_config_t *config)
-{
-    if (config->ports.first > config->ports.last || config->ports.last > UINT16_MAX ||
-        (config->ports.first == 0 && config->ports.last != 0)) {
-        ucs_error("UCX_TCP_PORT_RANGE=%u-%u is not allowed: give 0, or a rising range in 1-65535",
-                  config->ports.first, config->ports.last);
-    } else if (config->max_handshakes == 0) {
-        ucs_error("UCX_TCP_MAX_HANDSHAKES=0 is not allowed: give 1 or more");
-    } else if (!(config->connect_timeout > 0)) {
-        ucs_error("UCX_TCP_CONNECT_TIMEOUT=%gs is not allowed: give a time above zero",
-                  config->connect_timeout);
-    } else if (!(config->linger >= 0)) {
-        ucs_error("UCX_TCP_LINGER=%gs is not allowed: give a time of zero or more", config->linger);
-    } else {
-        return true;
-    }
-    return false;
-}
-
-ucs_status_t uct_tcp_md_open(const void *any_config, const uct_device_t *devices, unsigned count,
+ucs_status_t uct_tcp_md_open(const void *config, const uct_device_t *devices, unsigned count,
                              uct_md_h *md_p)
 {
-    const uct_tcp_config_t *config = any_config;
     ucs_netif_t *netifs;
     unsigned netif_count;
 
-    if (!check_config(config)) {
-        return UCS_ERR_INVALID_PARAM;
-    }
     ucs_status_t status = ucs_netif_list(&netifs, &netif_count);
     if (status != UCS_OK) {
         return status;
@@ -159,12 +114,12 @@ ucs_status_t uct_tcp_md_open(const void *any_config, const uct_device_t *devices
         free(netifs);
         return ucs_sys_error("allocate the tcp domain");
     }
-    *md = (uct_tcp_md_t){.ports = config->ports,
-                         .send_buffer = buffer_size(config->send_buffer),
-                         .receive_buffer = buffer_size(config->receive_buffer),
-                         .timeout_ns = to_ns(config->connect_timeout),
-                         .linger_ns = to_ns(config->linger),
-                         .max_handshakes = config->max_handshakes};
+    status = uct_tcp_config_apply(config, md);
+    if (status != UCS_OK) {
+        free(netifs);
+        free(md);
+        return status;
+    }
 
     for (const ucs_netif_t *netif = netifs; netif < netifs + netif_count; netif++) {
         if (!is_routable(&netif->address)) {

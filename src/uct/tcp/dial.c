@@ -1,13 +1,17 @@
 /*
  * The side that dials. A connector tries all of a peer's addresses side by side, and asks for the
  * connection on the best one where the right port answers. Run again, it finds more rails.
+ *
+ * A full backlog drops callers in silence, and the system repeats their packets after the same
+ * doubling pauses, so that they come back together and most are dropped again. So an attempt that
+ * has had no answer starts afresh, after a pause of random length.
  */
 #include <uct/tcp/tcp.h>
 
 enum {
-    /* How often an address may hang up, as one with a full backlog can, before it is given up. */
-    HANG_UPS_MAX = 16,
-    BACKOFF_STEPS = 8
+    BACKOFF_STEPS = 8,
+    /* An attempt starts afresh after a second and a random part, which grows to this many. */
+    REDIAL_SPREAD_MAX_S = 4
 };
 
 /* How long a path that has answered waits for a faster one. */
@@ -27,8 +31,9 @@ typedef struct uct_tcp_attempt {
     uct_tcp_waiting_t waiting;
     uct_tcp_connector_t *connector;
     uct_tcp_stage_t stage;
-    uint64_t due_ns; /* When backing off, connecting or the grace ends. */
-    unsigned retries, hang_ups;
+    uint64_t due_ns;     /* When backing off or the grace ends, or to look for an answer. */
+    uint64_t give_up_ns; /* While connecting. */
+    unsigned retries, hang_ups, redials;
     ucs_sockaddr_t remote;
     uint32_t speed; /* Of the slower end, once the local one is known. */
     uint8_t device, local_device;
@@ -66,11 +71,22 @@ static void attempt_back_off(uct_tcp_attempt_t *attempt)
     attempt_enter(attempt, UCT_TCP_STAGE_BACKOFF, UCS_NS_PER_MS << attempt->retries);
 }
 
+/* How long to wait for the peer's host before starting afresh. */
+static uint64_t attempt_patience(const uct_tcp_attempt_t *attempt)
+{
+    uint64_t spread = ucs_min(attempt->redials + 1, (unsigned)REDIAL_SPREAD_MAX_S) * UCS_NS_PER_SEC;
+    uint64_t seed = ucs_clock_ns() ^ attempt->connector->conn->port->super.id;
+
+    return UCS_NS_PER_SEC + (seed * UINT64_C(0x9e3779b97f4a7c15) >> 16) % spread;
+}
+
 static void attempt_fail(uct_tcp_attempt_t *attempt, ucs_status_t status)
 {
     char name[UCS_SOCKADDR_STRING_LEN];
 
-    if (status == UCS_ERR_CONNECTION_RESET && ++attempt->hang_ups < HANG_UPS_MAX) {
+    /* A peer with a full backlog can hang up. */
+    if (status == UCS_ERR_CONNECTION_RESET &&
+        ++attempt->hang_ups < attempt->connector->conn->port->md->config->max_hang_ups) {
         attempt_back_off(attempt);
         return;
     }
@@ -102,9 +118,12 @@ static void attempt_ask(uct_tcp_attempt_t *attempt, uct_tcp_word_t word)
     ucs_status_t status = uct_tcp_hello_send(port, attempt->waiting.fd, hello);
     if (status != UCS_OK) {
         attempt_fail(attempt, status);
-    } else {
-        attempt_enter(attempt, is_probe ? UCT_TCP_STAGE_PROBING : UCT_TCP_STAGE_ASKING, 0);
+        return;
     }
+    /* Any other request may have been granted already, and dropping it would look like a death. */
+    bool may_drop = is_probe || word == UCT_TCP_ASK_CLIENT;
+    attempt_enter(attempt, is_probe ? UCT_TCP_STAGE_PROBING : UCT_TCP_STAGE_ASKING,
+                  may_drop ? attempt_patience(attempt) : 0);
 }
 
 static uct_tcp_attempt_t *find_best(const uct_tcp_connector_t *connector, uct_tcp_stage_t stage)
@@ -159,6 +178,10 @@ static ucs_status_t attempt_start(uct_tcp_attempt_t *attempt)
     char name[UCS_SOCKADDR_STRING_LEN];
     ucs_fd_t fd = UCS_FD_NONE;
 
+    uint64_t now = ucs_clock_ns();
+    if (attempt->stage != UCT_TCP_STAGE_CONNECTING) {
+        attempt->give_up_ns = now + port->md->connect_ns;
+    }
     attempt->stage = UCT_TCP_STAGE_OVER;
     attempt->due_ns = UCT_TCP_NEVER;
     ucs_sockaddr_str(&attempt->remote.any, name, sizeof(name));
@@ -198,7 +221,9 @@ static ucs_status_t attempt_start(uct_tcp_attempt_t *attempt)
     }
     attempt->waiting.fd = fd;
     if (attempt_locate(attempt)) {
-        attempt_enter(attempt, UCT_TCP_STAGE_CONNECTING, port->md->timeout_ns);
+        uint64_t left_ns = attempt->give_up_ns > now ? attempt->give_up_ns - now : 1;
+        uint64_t patience_ns = attempt_patience(attempt);
+        attempt_enter(attempt, UCT_TCP_STAGE_CONNECTING, ucs_min(patience_ns, left_ns));
     } else {
         ucs_diag("tcp: the route to %s leaves by an interface that UCX_NET_DEVICES excludes", name);
         attempt_enter(attempt, UCT_TCP_STAGE_OVER, 0);
@@ -320,10 +345,13 @@ static void attempt_connected(uct_tcp_attempt_t *attempt)
         return;
     }
     /* The answer has no deadline, so only the system can notice that the peer's host has gone. */
-    if (port->probe_s != 0 && !ucs_sockaddr_is_loopback(&attempt->remote)) {
-        ucs_sock_keep_alive(attempt->waiting.fd, port->probe_s);
+    if (port->keepalive.count != 0 && !ucs_sockaddr_is_loopback(&attempt->remote)) {
+        ucs_sock_keep_alive(attempt->waiting.fd, &port->keepalive);
     }
-    attempt_ask(attempt, connector->count == 1 ? connector->word : UCT_TCP_ASK_PROBE);
+    /* Where the backlog has been full, a probe shows first that this socket got into it. */
+    bool is_sure =
+        connector->word == UCT_TCP_ASK_CLIENT || (connector->count == 1 && attempt->redials == 0);
+    attempt_ask(attempt, is_sure ? connector->word : UCT_TCP_ASK_PROBE);
 }
 
 static void on_attempt(UCS_V_UNUSED uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
@@ -358,14 +386,25 @@ static void on_attempt(UCS_V_UNUSED uct_tcp_port_t *port, uct_tcp_waiting_t *wai
     connector_review(connector);
 }
 
+static bool is_unanswered(const uct_tcp_attempt_t *attempt)
+{
+    return attempt->stage == UCT_TCP_STAGE_CONNECTING ||
+           (attempt->stage != UCT_TCP_STAGE_READY &&
+            ucs_sock_output(attempt->waiting.fd, sizeof(uct_tcp_hello_t)).unacked != 0);
+}
+
 static ucs_status_t attempt_tick(uct_tcp_attempt_t *attempt, uint64_t now)
 {
     if (now < attempt->due_ns) {
         uct_tcp_setup_wake_at(attempt->connector->conn->port, attempt->due_ns);
     } else if (attempt->stage == UCT_TCP_STAGE_BACKOFF) {
         return attempt_start(attempt);
-    } else if (attempt->stage == UCT_TCP_STAGE_CONNECTING) {
+    } else if (attempt->stage == UCT_TCP_STAGE_CONNECTING && now >= attempt->give_up_ns) {
         attempt_fail(attempt, UCS_ERR_ENDPOINT_TIMEOUT);
+    } else if (is_unanswered(attempt)) {
+        attempt->redials++;
+        uct_tcp_waiting_close(attempt->connector->conn->port, &attempt->waiting);
+        return attempt_start(attempt);
     } else {
         attempt->due_ns = UCT_TCP_NEVER;
     }

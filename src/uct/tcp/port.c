@@ -7,8 +7,7 @@ enum {
     HOT_POLLS = 512,
     /* The service thread may get no processor for a long time if the owner spins on the same one.
      */
-    IDLE_CALLS_PER_POLL = 1 << 15,
-    PROBE_MAX_S = 7200
+    IDLE_CALLS_PER_POLL = 1 << 15
 };
 
 static void port_close(uct_port_t *tl_port)
@@ -42,13 +41,6 @@ static ucs_status_t open_poller(uct_tcp_port_t *port, bool may_sleep)
         status = ucs_poller_add(port->poller, port->notifier, UCS_POLL_READ, NULL);
     }
     return status;
-}
-
-/* The system counts in whole seconds. A silence of three intervals is noticed within four. */
-static unsigned probe_seconds(uint64_t keepalive_ns)
-{
-    uint64_t seconds = ucs_min(keepalive_ns / 4 / UCS_NS_PER_SEC, (uint64_t)PROBE_MAX_S);
-    return keepalive_ns == 0 ? 0 : ucs_max((unsigned)seconds, 1u);
 }
 
 /* The system's id tells a forked child from its parent, but is the same in many containers. */
@@ -95,7 +87,7 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
     port->poller = port->notifier = UCS_FD_NONE;
     port->max_rails = params->max_rails == 0 ? 1 : params->max_rails;
     port->max_rails = ucs_min(port->max_rails, (unsigned)UCT_TCP_RAILS_MAX);
-    port->probe_s = probe_seconds(params->keepalive_ns);
+    port->keepalive = uct_tcp_keepalive(port->md->config, params->keepalive_ns);
     port->process = process_id(salt);
     port->address.id = port->super.id;
     port->address.token = port->super.token;

@@ -13,14 +13,18 @@ enum {
 static void check_silence(uct_tcp_conn_t *conn)
 {
     uct_tcp_link_t *link = &conn->shared;
-    unsigned limit_s = 3 * conn->port->probe_s;
+    const ucs_keepalive_t *keepalive = &conn->port->keepalive;
+    unsigned limit_s = keepalive->idle_s + keepalive->count * keepalive->interval_s;
+    const char *setting =
+        conn->port->md->config->keep_idle < 0 ? "UCX_KEEPALIVE_INTERVAL" : "UCX_TCP_KEEPIDLE";
     char name[UCS_SOCKADDR_STRING_LEN];
 
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX && link->status == UCS_OK; rail++) {
         if (link->fds[rail] != UCS_FD_NONE && ucs_sock_is_silent(link->fds[rail], limit_s)) {
             ucs_warn_limited("tcp: %s has not answered for %u s: check the network, or raise "
-                             "UCX_KEEPALIVE_INTERVAL",
-                             ucs_sockaddr_str(&link->remote.any, name, sizeof(name)), limit_s);
+                             "%s",
+                             ucs_sockaddr_str(&link->remote.any, name, sizeof(name)), limit_s,
+                             setting);
             uct_tcp_link_fail(conn, UCS_ERR_ENDPOINT_TIMEOUT);
         }
     }
@@ -29,7 +33,7 @@ static void check_silence(uct_tcp_conn_t *conn)
 static void schedule_check(uct_tcp_port_t *port)
 {
     if (port->setup.check_due_ns == UCT_TCP_NEVER) {
-        port->setup.check_due_ns = ucs_clock_ns() + port->probe_s * UCS_NS_PER_SEC / 2;
+        port->setup.check_due_ns = ucs_clock_ns() + port->keepalive.interval_s * UCS_NS_PER_SEC / 2;
     }
     uct_tcp_setup_wake_at(port, port->setup.check_due_ns);
 }
@@ -293,10 +297,13 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
     link->records[rail] =
         link->is_same_process ? NULL : uct_tcp_record_open(link, fd, port->md->linger_ns);
 
+    if (port->md->user_timeout_ms != 0) {
+        ucs_sock_limit_unacked(fd, port->md->user_timeout_ms);
+    }
     if (link->is_local) {
         ucs_sock_tune_local(fd);
-    } else if (port->probe_s != 0) {
-        ucs_sock_keep_alive(fd, port->probe_s);
+    } else if (port->keepalive.count != 0) {
+        ucs_sock_keep_alive(fd, &port->keepalive);
         schedule_check(port);
     }
     if (atomic_load(&conn->tx.published) != 0) {

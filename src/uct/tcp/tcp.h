@@ -17,6 +17,7 @@
 #include <ucs/sys/thread.h>
 #include <uct/tcp/wire.h>
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,11 +44,17 @@ enum {
 
 typedef struct uct_tcp_config {
     ucs_range_spec_t ports;
+    UCS_CONFIG_ARRAY_FIELD(unsigned, items) families;
     size_t send_buffer;
     size_t receive_buffer;
     double connect_timeout;
-    double linger;
+    size_t syn_count;
+    unsigned max_hang_ups;
     unsigned max_handshakes;
+    size_t backlog;
+    double keep_idle, keep_interval, user_timeout; /* Negative for auto. */
+    size_t keep_count;
+    double linger;
 } uct_tcp_config_t;
 
 /* An address of this host. */
@@ -61,10 +68,14 @@ typedef struct uct_tcp_local {
 
 typedef struct uct_tcp_md {
     struct uct_md super;
+    const uct_tcp_config_t *config;
     ucs_range_spec_t ports;
     size_t send_buffer, receive_buffer; /* Zero leaves it to the system. */
-    uint64_t timeout_ns, linger_ns;
-    unsigned max_handshakes;
+    uint64_t connect_ns;                /* For a peer's host to answer. */
+    uint64_t timeout_ns;                /* For a caller's handshake. */
+    uint64_t linger_ns;
+    unsigned user_timeout_ms; /* Zero for none. */
+    int backlog;
     unsigned count;
     uct_tcp_local_t locals[];
 } uct_tcp_md_t;
@@ -143,7 +154,7 @@ struct uct_tcp_port {
     /* Constant. */
     const uct_tcp_md_t *md;
     unsigned max_rails;
-    unsigned probe_s; /* How often a quiet peer is probed, or zero. */
+    ucs_keepalive_t keepalive; /* All zeros for none. */
     uint64_t process;
     uct_tcp_address_t address;
 
@@ -295,8 +306,15 @@ static inline void uct_tcp_publish(uct_tcp_conn_t *conn)
     }
 }
 
-/* device.c */
+/* config.c */
 extern ucs_config_global_list_entry_t uct_tcp_config_entry;
+/* Sets all of a domain but its addresses. A bad setting is logged. */
+ucs_status_t uct_tcp_config_apply(const uct_tcp_config_t *config, uct_tcp_md_t *md);
+/* An address family's place in UCX_TCP_AF_PRIO, or UINT_MAX if it has none. */
+unsigned uct_tcp_family_rank(const uct_tcp_config_t *config, int family);
+ucs_keepalive_t uct_tcp_keepalive(const uct_tcp_config_t *config, uint64_t keepalive_ns);
+
+/* device.c */
 ucs_status_t uct_tcp_list_devices(const void *config, uct_device_t **devices_p, unsigned *count_p);
 ucs_status_t uct_tcp_md_open(const void *config, const uct_device_t *devices, unsigned count,
                              uct_md_h *md_p);

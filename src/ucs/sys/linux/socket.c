@@ -27,7 +27,8 @@ enum {
     STATE_CLOSED = 7,       /* TCP_CLOSE, whose header clashes with <linux/tcp.h>. */
     STATE_ESTABLISHED = 1,
     RTO_MAX_S = 120,
-    KEEP_INTERVAL_MAX_S = 32767
+    /* The system probes on for this much longer, so that the caller is first to see a silence. */
+    SPARE_PROBES = 7
 };
 
 static bool has_ip(const struct ifaddrs *entry)
@@ -156,10 +157,9 @@ ucs_status_t ucs_sock_bind(ucs_fd_t fd, const ucs_sockaddr_t *address)
     return errno == EADDRNOTAVAIL ? UCS_ERR_INVALID_ADDR : last_status();
 }
 
-ucs_status_t ucs_sock_listen(ucs_fd_t fd)
+ucs_status_t ucs_sock_listen(ucs_fd_t fd, int backlog)
 {
-    /* The system lowers this to net.core.somaxconn. */
-    return listen(fd, INT_MAX) == 0 ? UCS_OK : last_status();
+    return listen(fd, backlog) == 0 ? UCS_OK : last_status();
 }
 
 ucs_status_t ucs_sock_accept(ucs_fd_t listener, ucs_fd_t *fd_p, ucs_sockaddr_t *peer)
@@ -231,16 +231,22 @@ bool ucs_sock_cork(ucs_fd_t fd, bool is_corked)
 }
 
 /* TCP_USER_TIMEOUT would be simpler, but it also ends a connection whose peer is not reading. */
-void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s)
+void ucs_sock_keep_alive(ucs_fd_t fd, const ucs_keepalive_t *keepalive)
 {
-    unsigned interval = interval_s < KEEP_INTERVAL_MAX_S ? interval_s : KEEP_INTERVAL_MAX_S;
+    unsigned interval = keepalive->interval_s;
 
-    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, keepalive->idle_s);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, keepalive->count + SPARE_PROBES);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     if (interval < RTO_MAX_S) {
         set_option(fd, IPPROTO_TCP, OPTION_RTO_MAX_MS, (size_t)interval * 1000);
     }
+}
+
+void ucs_sock_limit_unacked(ucs_fd_t fd, unsigned limit_ms)
+{
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, limit_ms);
 }
 
 bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s)

@@ -14,7 +14,8 @@
 enum {
     /* Winsock takes a send whole, whatever its size, so keep what it has to hold in bounds. */
     TRANSFER_MAX = 4 << 20,
-    KEEP_INTERVAL_MAX_S = 32767
+    OPTION_MAXRT = 5, /* TCP_MAXRT, in seconds. */
+    KEEP_PROBES = 10  /* Windows always sends so many. */
 };
 
 static BOOL CALLBACK start_winsock(INIT_ONCE *once UCS_V_UNUSED, void *arg UCS_V_UNUSED,
@@ -194,9 +195,9 @@ ucs_status_t ucs_sock_bind(ucs_fd_t fd, const ucs_sockaddr_t *address)
     return WSAGetLastError() == WSAEADDRNOTAVAIL ? UCS_ERR_INVALID_ADDR : last_status();
 }
 
-ucs_status_t ucs_sock_listen(ucs_fd_t fd)
+ucs_status_t ucs_sock_listen(ucs_fd_t fd, int backlog)
 {
-    return listen(fd, SOMAXCONN) == 0 ? UCS_OK : last_status();
+    return listen(fd, backlog) == 0 ? UCS_OK : last_status();
 }
 
 ucs_status_t ucs_sock_accept(ucs_fd_t listener, ucs_fd_t *fd_p, ucs_sockaddr_t *peer)
@@ -303,14 +304,20 @@ bool ucs_sock_cork(ucs_fd_t fd UCS_V_UNUSED, bool is_corked UCS_V_UNUSED)
 
 /* Windows ends the connection itself after ten unanswered probes, so fit those in three intervals.
  */
-void ucs_sock_keep_alive(ucs_fd_t fd, unsigned interval_s)
+void ucs_sock_keep_alive(ucs_fd_t fd, const ucs_keepalive_t *keepalive)
 {
-    ULONG interval_ms = ucs_min(interval_s, (unsigned)KEEP_INTERVAL_MAX_S) * 1000;
     struct tcp_keepalive settings = {
-        .onoff = 1, .keepalivetime = interval_ms, .keepaliveinterval = interval_ms * 3 / 10};
+        .onoff = 1,
+        .keepalivetime = keepalive->idle_s * 1000,
+        .keepaliveinterval = keepalive->interval_s * (keepalive->count + 1) * (1000 / KEEP_PROBES)};
     DWORD size;
 
     (void)WSAIoctl(fd, SIO_KEEPALIVE_VALS, &settings, sizeof(settings), NULL, 0, &size, NULL, NULL);
+}
+
+void ucs_sock_limit_unacked(ucs_fd_t fd, unsigned limit_ms)
+{
+    set_option(fd, IPPROTO_TCP, OPTION_MAXRT, (limit_ms + 999) / 1000);
 }
 
 bool ucs_sock_is_silent(ucs_fd_t fd UCS_V_UNUSED, unsigned limit_s UCS_V_UNUSED)
