@@ -3,6 +3,8 @@ libucs_la_LIBADD  = $(SYSTEM_LIBS)
 libucs_la_SOURCES = \
     src/ucs/arch/copy.c \
     src/ucs/arch/copy.h \
+    src/ucs/arch/model.c \
+    src/ucs/arch/model.h \
     src/ucs/compat/class.c \
     src/ucs/compat/memtype_cache.c \
     src/ucs/compat/pgtable.c \
@@ -12,6 +14,7 @@ libucs_la_SOURCES = \
     src/ucs/config/ignored.c \
     src/ucs/config/ignored.h \
     src/ucs/config/lists.c \
+    src/ucs/config/log_opts.h \
     src/ucs/config/names.c \
     src/ucs/config/parser.c \
     src/ucs/config/print.c \

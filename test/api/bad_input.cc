@@ -64,7 +64,6 @@ API_TEST(BadInputPromises, NameOrValueGivenToModify, once)
     EXPECT_EQ(UCS_ERR_INVALID_PARAM, ucp_config_modify(config, "RNDV_THRESH", "banana"));
     expect_one_line({"RNDV_THRESH", "banana"});
     EXPECT_EQ(UCS_ERR_INVALID_PARAM, ucp_config_modify(config, "RNDV_TRESH", "1"));
-    expect_one_line({"RNDV_TRESH"});
     ucp_config_release(config);
 }
 

@@ -1,6 +1,7 @@
 /* Feeds a ucx.conf to the parser, and checks that each value it accepts prints and reads back. */
 #include <ucs/config/source.h>
 #include <ucs/debug/log_def.h>
+#include <uct/base/registry.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +67,7 @@ static void fill(const ucs_config_global_list_entry_t *entry, const ucs_config_v
         }
         if (entry->table == types) {
             check_reprint(opts);
+            uct_device_is_selected("a10:1", (ucs_config_allow_list_t *)((slot_t *)opts + 9));
         }
         ucs_config_parser_release_opts(opts, entry->table);
     }

@@ -6,6 +6,7 @@
 
 extern "C" {
 #include <ucp/base/config.h>
+#include <ucs/sys/text.h>
 }
 
 /* What a value prints as once it has been read, or "refused". */
@@ -55,7 +56,7 @@ TEST(Values, Numbers)
 {
     check(UCS_CONFIG_TYPE_INT, "1",
           "-2147483648>-2147483648|+7>7|010>10|0x10>16|2147483648|1.5|7x|");
-    check(UCS_CONFIG_TYPE_UINT, "1", "0>0|inf>inf|Auto>1|4294967296|-2|0x");
+    check(UCS_CONFIG_TYPE_UINT, "1", "0>0|+2>2|+|inf>inf|Auto>1|4294967296|-2|0x");
     check(UCS_CONFIG_TYPE_ULUNITS, "1", "4096>4096|auto>auto|inf>inf|4k");
     check(UCS_CONFIG_TYPE_HEX, "auto", "0X7FFF>0x7fff|auto>auto|8001|0xg");
     check(UCS_CONFIG_TYPE_DOUBLE, "1", "-.25>-0.25|2e3>2000|1,5|.|1e");
@@ -83,10 +84,44 @@ TEST(Values, Lists)
         many += ",";
         many += "a";
     }
-    check(UCS_CONFIG_TYPE_ALLOW_LIST, "all",
-          " rc , SM,>rc,SM|\"a\",\"b\">a,b|ALL>all|a,all>all|^ a,b>^a,b|^a,^b>^a,b|>|a,^b|^all");
+    check(
+        UCS_CONFIG_TYPE_ALLOW_LIST, "all",
+        " rc , SM,>rc,SM|\"a\",\"b\">a,b|ALL>all|a,all>all|^ a,b>^a,b|^a,^b>^a,b|>|a,^b>a,^b|^all");
     ucs_config_allow_list_t list;
     EXPECT_FALSE(ucs_config_sscanf_allow_list(many.c_str(), &list, &ucs_config_array_string));
+}
+
+TEST(Values, Patterns)
+{
+    for (const char *pattern : {"*", "turin", "T*", "*r*n", "T?rin", "[s-u]urin**", "[!a]*[mn]"}) {
+        EXPECT_TRUE(ucs_glob_match(pattern, "Turin")) << pattern;
+    }
+    for (const char *pattern :
+         {"", "T", "*r", "Turin?", "[a-s]*", "[^t]*", "[T", "[", "[!", "[]"}) {
+        EXPECT_FALSE(ucs_glob_match(pattern, "Turin")) << pattern;
+    }
+}
+
+TEST(Values, DeviceRanges)
+{
+    auto selects = [](const char *typed, const char *device) {
+        ucs_config_allow_list_t list;
+
+        EXPECT_TRUE(ucs_config_sscanf_allow_list(typed, &list, &ucs_config_array_string));
+        bool is_selected = uct_device_is_selected(device, &list);
+        ucs_config_release_allow_list(&list, &ucs_config_array_string);
+        return is_selected;
+    };
+
+    for (const char *typed : {"mlx5_[0-10]", "MLX5_[10-10]:1", "mlx5_10:[1-2]", "mlx5_[1-3]0",
+                              "x,mlx[04-5]_10", "^mlx5_[0-9]"}) {
+        EXPECT_TRUE(selects(typed, "mlx5_10:1")) << typed;
+    }
+    for (const char *typed : {"mlx5_[0-9]", "mlx5_[0-10]:2", "mlx5_[10-0]", "mlx5_[10]", "[0-9]",
+                              "mlx5_10[0-1]", "mlx5_[0-10", "^mlx5_[8-11]"}) {
+        EXPECT_FALSE(selects(typed, "mlx5_10:1")) << typed;
+    }
+    EXPECT_FALSE(selects("eth[0-9]", "eth01"));
 }
 
 struct inner_t {
@@ -256,6 +291,50 @@ TEST_F(Selection, BootstrapIsOpenedOnlyForPointToPointAndOnEveryDevice)
     EXPECT_EQ(open("self,cuda_copy,rdmacm", "mlx5_9"), "self ");
 }
 
+TEST_F(Selection, AnAuxiliaryTransportIsOpenedButNotSelected)
+{
+    EXPECT_EQ(open("self,wire:aux", "w1"), "self [w1] ");
+    EXPECT_EQ(open("self,fabric:AUX,ud:aux", "all"), "self ");
+    EXPECT_EQ(open("^wire:aux", "w0"), "self w0 ");
+    EXPECT_EQ(log.take(), "");
+}
+
+TEST_F(Selection, EachKindOfTransportHasItsListOfDevices)
+{
+    set("SELF_DEVICES", "^memory");
+    EXPECT_EQ(open("^fabric", "w0"), "[self] w0 ");
+    set("SHM_DEVICES", "");
+    EXPECT_EQ(open("shm", "all"), "No such device");
+    EXPECT_TRUE(one_line_with(log.take(), "UCX_SHM_DEVICES='' selects none of its devices"));
+}
+
+TEST_F(Selection, WarningsOfWhatIsMissingCanBeTurnedOff)
+{
+    set("WARN_INVALID_CONFIG", "n");
+    EXPECT_EQ(open("wire,hush", "w0,w9"), "[self] w0 ");
+    EXPECT_EQ(log.take(), "");
+}
+
+TEST_F(Selection, TheLowerLimitOnRailsApplies)
+{
+    set("MAX_RNDV_RAILS", "4");
+    open("self", "all");
+    EXPECT_EQ(settings.max_rndv_rails, 4U);
+    set("MAX_RMA_RAILS", "3");
+    open("self", "all");
+    EXPECT_EQ(settings.max_rndv_rails, 3U);
+}
+
+TEST_F(Selection, AnUnknownNameIsRefusedQuietlySinceProgramsProbe)
+{
+    EXPECT_EQ(ucp_config_modify(config, "RDNV_THRESH", "1k"), UCS_ERR_INVALID_PARAM);
+    EXPECT_EQ(log.take(), "");
+    set("LOG_LEVEL", "diag");
+    EXPECT_EQ(ucp_config_modify(config, "UCX_TLS", "tcp"), UCS_ERR_INVALID_PARAM);
+    EXPECT_TRUE(one_line_with(log.take(), "the nearest is 'TLS'"));
+    set("LOG_LEVEL", "warning");
+}
+
 TEST_F(Selection, WhatIsMissingIsExplainedOnce)
 {
     EXPECT_EQ(open("wire,wier", "all"), "[self] w0 w1 ");
@@ -306,8 +385,7 @@ TEST_F(Selection, ModifyRefusesBadNamesAndValues)
     const char *const cases[][3] = {{"MADE_UP_SEG_SIZE", "big", "cannot be 'big': use a size"},
                                     {"RNDV_THRESH", "near:1k", "UCX_RNDV_THRESH cannot be"},
                                     {"LOG_LEVEL", "loud", "use FATAL, ERROR, WARN"},
-                                    {"RDNV_THRESH", "1k", "the nearest is 'RNDV_THRESH'"},
-                                    {"UCX_TLS", "tcp", "the nearest is 'TLS'"},
+                                    {"SEG_SIZE", "big", "cannot be 'big': use a size"},
                                     {"TLS", nullptr, "NULL"}};
 
     for (const auto &[name, value, message] : cases) {

@@ -1,9 +1,11 @@
 /*
- * Usage: probe init|print|all|modules [FILE]
- * Reads the settings as Open MPI does, and makes a context, or prints UCP's, all, or the modules.
+ * Usage: probe init|print|all|modules|log [FILE]
+ * Reads the settings as Open MPI does, and makes a context, or prints UCP's, all, or the modules,
+ * or logs 500 numbered lines.
  */
 #include <ucp/api/ucp.h>
 #include <ucs/config/parser.h>
+#include <ucs/debug/log_def.h>
 #include <ucs/sys/module.h>
 
 #include <string.h>
@@ -37,6 +39,10 @@ int main(int argc, char **argv)
         ucs_config_parser_print_all_opts(stdout, UCS_DEFAULT_ENV_PREFIX,
                                          UCS_CONFIG_PRINT_CONFIG | UCS_CONFIG_PRINT_DOC,
                                          &ucs_config_global_list, NULL);
+    } else if (strcmp(argv[1], "log") == 0) {
+        for (int i = 1; i <= 500; i++) {
+            ucs_warn("line %d", i);
+        }
     } else {
         for (const ucs_module_t *module = ucs_modules_load(); module; module = module->next) {
             printf("%s: %s\n", module->path, module->problem ? module->problem : "loaded");

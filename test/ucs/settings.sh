@@ -75,7 +75,7 @@ file_forms() {
     local text
     for text in 'UCX_TLS=tcp,sm' '\xef\xbb\xbfUCX_TLS=tcp,sm\r\n' '# a\rUCX_TLS=tcp,sm\r' \
         '\n; a\n\t UCX_TLS = "tcp, sm"  # UCX_TLS=b\n\n' "export ucx_tls='tcp,sm';\n" \
-        'UCX_TLS=rc\n[mine]\nUCX_TLS=tcp,sm ; a\n[Grace]\nCPU model=Grace\nUCX_TLS=rc\n'; do
+        'UCX_TLS: tcp,sm' 'UCX_TLS=rc\n[mine]\nUCX_TLS=tcp,sm ; a\n[other]\nCPU model=None\nUCX_TLS=rc\n'; do
         with_file "$text" reads UCX_TLS=tcp,sm && with_file "$text" accepted TLS=tcp || return
     done
 }
@@ -117,6 +117,52 @@ log_file() {
         grep "cannot write to UCX_LOG_FILE 'absent/log'" err && grep UCX_TSL err
 }
 
+# Four processes share the file. With room for it all no line is lost; with less, the oldest go.
+log_rotation() (
+    local pids=() pid
+    export UCX_LOG_FILE=shared UCX_LOG_FILE_SIZE=4k
+    for _ in 1 2 3 4; do
+        UCX_LOG_FILE_ROTATE=inf ./probe log & pids+=($!)
+    done
+    for pid in "${pids[@]}"; do wait "$pid" || return; done
+    # A writer that waits too long for the lock adds its line regardless.
+    (($(cat shared* | wc -l) == 2000)) && prints '' find . -name 'shared*' -size +5k &&
+        UCX_LOG_FILE=kept UCX_LOG_FILE_ROTATE=2 ./probe log && prints 'kept kept.1 kept.2' echo kept* &&
+        prints '' find . -name 'kept*' -size +4096c && cat kept.2 kept.1 kept | awk '{ print $NF }' >got &&
+        seq "$(head -n 1 got)" 500 | diff - got &&
+        UCX_LOG_FILE=alone ./probe log && prints alone echo alone* && grep 'line 500$' alone &&
+        prints '' find alone -size +4096c
+)
+
+log_filter() {
+    UCX_LOG_FILE_FILTER='*/tcp/*' prints '' ./probe log &&
+        (($(UCX_LOG_FILE_FILTER='*/probe.c' ./probe log 2>&1 | wc -l) == 500))
+}
+
+sections() {
+    local vendor='*'
+    ! grep -q GenuineIntel /proc/cpuinfo || vendor=Intel
+    ! grep -q AuthenticAMD /proc/cpuinfo || vendor=AMD
+    with_file "[a]\nCPU vendor = $vendor\nCPU model=?*\nProduct name=*\nUCX_TLS=tcp\n" reads UCX_TLS=tcp &&
+        with_file "[a]\nCPU model=None\nCPU vendor=$vendor\nUCX_TLS=tcp\n" reads UCX_TLS=all &&
+        with_file '[a]\nProduct name=None\nUCX_TLS=tcp\n[b]\nUCX_TLS=sm' reads UCX_TLS=sm &&
+        with_file '[a]\nCPU make=*\nUCX_TLS=none\n' says 0 "ucx.conf:2: .*'CPU make' is not CPU vendor"
+}
+
+print_shows_all() {
+    reads UCX_SEG_SIZE=2M UCX_SEG_SIZE=2M && reads UCX_TCP_SNDBUF=1k ucx_tcp_sndbuf=' "1k"' &&
+        echo UCX_SEG_SIZE=1M >ucx.conf && reads UCX_SEG_SIZE=1M &&
+        UCX_SEG_SIZE=2M UCX_MPI_SEG_SIZE=3M UCX_HOME=/opt ./probe print >out &&
+        prints UCX_SEG_SIZE=3M grep -E 'SEG_SIZE|HOME' out
+}
+
+caveats() {
+    says 0 'WARN +UCX_TCP_RX_MAX_BUFS has no effect in Weft: .*UCX_UNEXPECTED_BUDGET' \
+        UCX_TCP_RX_MAX_BUFS=100 && accepted TCP_RX_MAX_BUFS={-1,auto} TCP_NODELAY=Y &&
+        echo UCX_MODULES=^ib >ucx.conf && says 0 'ucx.conf:1: UCX_MODULES has no effect' &&
+        accepted MODULES=all WARN_UNUSED_ENV_VARS=n
+}
+
 # One module that has a setting, and one whose library is gone.
 modules() {
     cc -shared -fPIC -I"$WEFT_PREFIX/include" -xc - -L"$WEFT_PREFIX/lib" -lucs \
@@ -145,6 +191,13 @@ check "settings from job scripts" accepted TLS={all,tcp,sm,shm\,self,tcp\,sockcm
     ERROR_SIGNALS= HANDLE_ERRORS=bt DEBUG_SIGNO=0 MEMTYPE_CACHE=n MEM_EVENTS=n \
     MEM_MMAP_HOOK_MODE=none POSIX_USE_PROC_LINK=n MM_ERROR_HANDLING=y PROTO_ENABLE=y \
     RNDV_FRAG_MEM_TYPE=cuda ADDRESS_VERSION=v2 CUDA_IPC_CACHE=n RC_MLX5_TM_ENABLE=y
+check "other forms that UCX takes" accepted TLS={sm\,tcp:aux,^tcp:aux} LOG_LEVEL=warning \
+    TCP_PORT_RANGE=0-{65535,50000} PROTO_INFO=auto TCP_KEEP{IDLE,INTVL,CNT}={inf,auto,+3} SHM_DEVICES=
+check "the variables of module files" accepted {HOME,DIR,PATH,ROOT,LIB,INSTALL_DIR}=/opt VERSION=1.22
+check "an unknown device for shared memory" says 0 "UCX_SHM_DEVICES: 'x' .* from: memory$" UCX_SHM_DEVICES=x
+check "a limit that has no effect is not passed over" with_file '' caveats
+check "ucp_config_print shows whatever was set" with_file '' print_shows_all
+check "sections by hardware" sections
 check "UCX_TLS" transports
 check "a bad value" says 1 "ERROR UCX_RNDV_THRESH cannot be '8q': use a size" UCX_RNDV_THRESH=8q
 check "a transport's bad value" says 1 "UCX_TCP_PORT_RANGE cannot be '9-1'" UCX_TCP_PORT_RANGE=9-1
@@ -159,7 +212,7 @@ check "ignored settings are listed" bash -c \
 check "precedence" with_file '' precedence
 check "forms of ucx.conf" file_forms
 check "a bad value in a file" with_file '\r\nUCX_WAIT_SPIN=x\r\n' says 1 "ucx.conf:2: UCX_WAIT_SPIN"
-check "a bad line in a file" with_file 'UCX_TLS: tcp' says 0 "ucx.conf:1: 'UCX_TLS: tcp' is ignored"
+check "a bad line in a file" with_file 'UCX_TLS tcp' says 0 "ucx.conf:1: 'UCX_TLS tcp' is ignored"
 check "a name without UCX_ in a file" with_file 'TLS=tcp' says 0 'the nearest is UCX_TLS'
 check "a file in UTF-16" with_file '\xff\xfeU\x00C\x00' says 0 'save it as UTF-8'
 check "a file that any user may write" with_file UCX_MAX_RNDV_RAILS=5 open_to_all
@@ -171,6 +224,8 @@ fi
 check "a FIFO for a file" with_file '' a_fifo
 check "printed settings read back" with_file '' reads_back
 check "UCX_LOG_FILE" log_file
+check "UCX_LOG_FILE_SIZE and UCX_LOG_FILE_ROTATE" log_rotation
+check "UCX_LOG_FILE_FILTER" log_filter
 check "modules" modules
 if [[ -n $(compgen -G "$WEFT_PREFIX/lib/weft/*verbs*.so") ]]; then
     check "docs/settings.md is current" "$top/contrib/settings-doc" --check "$WEFT_PREFIX"

@@ -74,12 +74,13 @@ static int read_scheme(const char *text, void *dest, const void *arg)
     return ucs_config_sscanf_enum(text, dest, arg);
 }
 
-/* UCX also takes "used", or a pattern that picks some of the tables. Weft then prints them all. */
+/* UCX takes any other text as a pattern that picks some of the tables. Weft then prints all. */
 static int read_proto_info(const char *text, void *dest, const void *arg)
 {
-    bool some = ucs_same_word(text, "used") || strpbrk(text, "*?") != NULL;
-
-    return ucs_config_sscanf_bool(some ? "y" : text, dest, arg);
+    if (!ucs_config_sscanf_bool(text, dest, arg)) {
+        *(int *)dest = *text != '\0' && !ucs_same_word(text, "auto");
+    }
+    return 1;
 }
 
 /* clang-format off */
@@ -100,11 +101,21 @@ static int read_proto_info(const char *text, void *dest, const void *arg)
 static ucs_config_field_t ucp_table[] = {
     {"TLS", "all",
      "The transports to use. sm and shm include cma, while posix and sysv stand for shm alone. "
-     "ib, rc, dc and ud stand for rc_verbs. A worker can always reach itself.",
+     "ib, rc, dc and ud stand for rc_verbs. tcp:aux allows tcp only for setting up connections. A "
+     "worker can always reach itself.",
      offsetof(ucp_config_t, tls), UCS_CONFIG_TYPE_ALLOW_LIST},
     {"NET_DEVICES", "all",
-     "The network devices to use, as ucx_info -d names them. mlx5_0 stands for all of its ports.",
+     "The network devices to use, as ucx_info -d names them. mlx5_0 stands for all of its ports, "
+     "and mlx5_[0-3] for four devices.",
      offsetof(ucp_config_t, net_devices), UCS_CONFIG_TYPE_ALLOW_LIST},
+    {"SHM_DEVICES", "all",
+     "The devices to use within a host. There is one, memory, and without it shm and cma are off.",
+     offsetof(ucp_config_t, shm_devices), UCS_CONFIG_TYPE_ALLOW_LIST},
+    {"SELF_DEVICES", "all",
+     "The same for self. Leaving it out is like leaving self out of UCX_TLS.",
+     offsetof(ucp_config_t, self_devices), UCS_CONFIG_TYPE_ALLOW_LIST},
+    {"WARN_INVALID_CONFIG", "y", "Warn of transports and devices that are named but not available.",
+     offsetof(ucp_config_t, warn_invalid), UCS_CONFIG_TYPE_BOOL},
     {"RNDV_THRESH", "auto",
      "The size from which a message waits for its receive and then moves by rendezvous. intra is "
      "within a host, and inter is between hosts.",
@@ -129,10 +140,19 @@ static ucs_config_field_t ucp_table[] = {
     {"MAX_RNDV_LANES", NULL, NULL, SETTING(max_rndv_rails), UCS_CONFIG_TYPE_UINT},
     {"MAX_RNDV_RAILS", "2", "How many devices or paths one large transfer may use at once.",
      SETTING(max_rndv_rails), UCS_CONFIG_TYPE_UINT},
+    {"MAX_RMA_LANES", NULL, NULL, offsetof(ucp_config_t, max_rma_rails), UCS_CONFIG_TYPE_UINT},
+    {"MAX_RMA_RAILS", "inf",
+     "The same for puts and gets. They share their paths with rendezvous, so the lower of the two "
+     "limits applies to both.",
+     offsetof(ucp_config_t, max_rma_rails), UCS_CONFIG_TYPE_UINT},
     {"UNEXPECTED_BUDGET", "auto",
      "How much memory a worker uses for messages that no receive has asked for yet. A size is a "
      "hard limit. auto is 256M, which gives way where it would be a deadlock.",
      SETTING(unexpected_budget), UCS_CONFIG_TYPE_MEMUNITS},
+    {"NUM_EPS", "auto",
+     "How many peers to expect, which sets each one's first share of that budget. auto is the "
+     "program's own estimate.",
+     SETTING(num_eps), UCS_CONFIG_TYPE_ULUNITS},
     {"KEEPALIVE_INTERVAL", "20s",
      "How soon a peer that the network has silently cut off is noticed. 0 and inf mean never.",
      SETTING(keepalive_interval), UCS_CONFIG_TYPE_TIME},
@@ -156,6 +176,7 @@ ucp_settings_t ucp_config_settings(const ucp_config_t *config)
     const double forever = 365.0 * 24 * 3600;
     ucp_settings_t settings = config->settings;
 
+    settings.max_rndv_rails = ucs_min(settings.max_rndv_rails, config->max_rma_rails);
     settings.max_rndv_rails = ucs_max(settings.max_rndv_rails, 1U);
     settings.wait_spin = ucs_min(settings.wait_spin, forever);
     if (settings.keepalive_interval >= forever) {
@@ -282,9 +303,7 @@ void ucp_config_print(const ucp_config_t *config, FILE *stream, const char *titl
 {
     ucs_config_parser_print_opts(stream, title, config, ucp_table, NULL, UCS_DEFAULT_ENV_PREFIX,
                                  print_flags, NULL);
-    for (const ucs_config_var_t *var = config->vars; var != NULL; var = var->next) {
-        if ((print_flags & UCS_CONFIG_PRINT_CONFIG) && var->source == UCS_CONFIG_FROM_PROGRAM) {
-            fprintf(stream, "%s=%.*s\n", var->name, (int)strcspn(var->value, "\r\n"), var->value);
-        }
+    if (print_flags & UCS_CONFIG_PRINT_CONFIG) {
+        ucs_config_print_assigned(stream, config->env_prefix, config->vars, ucp_table);
     }
 }

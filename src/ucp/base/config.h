@@ -27,6 +27,7 @@ typedef struct ucp_settings {
     ucp_rndv_scheme_t rndv_scheme;
     int relay; /* A ucs_on_off_auto_value_t. */
     unsigned max_rndv_rails;
+    size_t num_eps;            /* UCX_NUM_EPS, or auto. */
     size_t unexpected_budget;  /* UCX_UNEXPECTED_BUDGET: bytes per worker, or auto. */
     double keepalive_interval; /* Seconds. Zero is never. */
     double wait_spin;          /* UCX_WAIT_SPIN: seconds that ucp_worker_wait polls first. */
@@ -43,7 +44,8 @@ typedef struct ucp_transport {
     unsigned device_count;
     /*
      * False if UCX_TLS left it out, but it is needed anyway: a UCT_TL_LOOPBACK one always, and a
-     * UCT_TL_BOOTSTRAP one to carry the wireup of a selected point-to-point transport.
+     * UCT_TL_BOOTSTRAP one to carry the wireup of a selected point-to-point transport, or
+     * because it was named with ":aux".
      */
     bool selected;
 } ucp_transport_t;

@@ -7,7 +7,9 @@
 
 struct ucp_config {
     ucs_config_allow_list_t tls;
-    ucs_config_allow_list_t net_devices;
+    ucs_config_allow_list_t net_devices, shm_devices, self_devices;
+    int warn_invalid;
+    unsigned max_rma_rails;
     ucp_settings_t settings; /* As typed; ucp_config_settings puts them in range. */
 
     /* From ucp_config_modify and a named file. Transports' tables are filled only when opened. */

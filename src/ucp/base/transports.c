@@ -48,6 +48,21 @@ void ucp_transport_close(ucp_transport_t *transport)
     *transport = (ucp_transport_t){.tl = transport->tl};
 }
 
+/* The setting that chooses among a transport's devices. */
+typedef struct device_filter {
+    const char *name;
+    const ucs_config_allow_list_t *list;
+} device_filter_t;
+
+static device_filter_t filter_for(const ucp_config_t *config, unsigned tl_flags)
+{
+    if (tl_flags & UCT_TL_NETWORK) {
+        return (device_filter_t){"UCX_NET_DEVICES", &config->net_devices};
+    }
+    return tl_flags & UCT_TL_LOOPBACK ? (device_filter_t){"UCX_SELF_DEVICES", &config->self_devices}
+                                      : (device_filter_t){"UCX_SHM_DEVICES", &config->shm_devices};
+}
+
 static ucs_status_t find_devices(candidate_t *candidate, const ucp_config_t *config)
 {
     ucp_transport_t *transport = &candidate->transport;
@@ -111,13 +126,14 @@ static ucs_status_t open_domain(candidate_t *candidate, const ucs_config_allow_l
 }
 
 /* A transport that this host cannot run stays closed, which is not an error. */
-static ucs_status_t try_open(candidate_t *candidate, const ucp_config_t *config, bool selected)
+static ucs_status_t try_open(candidate_t *candidate, const ucp_config_t *config, bool selected,
+                             bool filtered)
 {
-    bool filtered = selected && (candidate->transport.tl->flags & UCT_TL_NETWORK);
+    device_filter_t filter = filter_for(config, candidate->transport.tl->flags);
     ucs_status_t status = find_devices(candidate, config);
 
     if (status == UCS_OK) {
-        status = open_domain(candidate, filtered ? &config->net_devices : NULL);
+        status = open_domain(candidate, filtered ? filter.list : NULL);
     }
     if (status == UCS_OK) {
         candidate->transport.selected = selected;
@@ -135,9 +151,11 @@ static ucs_status_t open_all(selection_t *selection)
 
     for (unsigned i = 0; i < selection->count && status == UCS_OK; i++) {
         candidate_t *candidate = &selection->candidates[i];
+        const uct_tl_t *tl = candidate->transport.tl;
+        bool selected = uct_tl_is_selected(tl, &config->tls);
 
-        if (uct_tl_is_selected(candidate->transport.tl, &config->tls)) {
-            status = try_open(candidate, config, true);
+        if (selected || ((tl->flags & UCT_TL_BOOTSTRAP) && uct_tl_is_auxiliary(tl, &config->tls))) {
+            status = try_open(candidate, config, selected, true);
         }
         if (candidate->transport.md != NULL && candidate->transport.tl->conn_join != NULL) {
             needed |= UCT_TL_BOOTSTRAP;
@@ -147,7 +165,7 @@ static ucs_status_t open_all(selection_t *selection)
         candidate_t *candidate = &selection->candidates[i];
 
         if (candidate->transport.md == NULL && (candidate->transport.tl->flags & needed)) {
-            status = try_open(candidate, config, false);
+            status = try_open(candidate, config, false, false);
         }
     }
     return status;
@@ -175,15 +193,15 @@ static ucs_config_allow_list_t list_of_one(char **name_p)
 static void explain_closed(const selection_t *selection, const candidate_t *candidate, char *text)
 {
     const uct_device_t *devices = candidate->found;
+    device_filter_t filter = filter_for(selection->config, candidate->transport.tl->flags);
     char typed[256];
 
     for (unsigned i = 0; i < candidate->found_count; i++) {
         if (devices[i].problem[0] == '\0') {
-            ucs_config_sprintf_allow_list(typed, sizeof(typed), &selection->config->net_devices,
+            ucs_config_sprintf_allow_list(typed, sizeof(typed), filter.list,
                                           &ucs_config_array_string);
-            ucs_string_appendf(text, TEXT_MAX,
-                               "UCX_NET_DEVICES='%s' selects none of its devices, like %s", typed,
-                               devices[i].name);
+            ucs_string_appendf(text, TEXT_MAX, "%s='%s' selects none of its devices, like %s",
+                               filter.name, typed, devices[i].name);
             return;
         }
     }
@@ -222,6 +240,9 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
     for (unsigned i = 0; i < selection->count; i++) {
         const candidate_t *candidate = &selection->candidates[i];
 
+        if (uct_tl_is_auxiliary(candidate->transport.tl, &one)) {
+            return;
+        }
         if (uct_tl_is_selected(candidate->transport.tl, &one)) {
             if (negated || candidate->transport.selected) {
                 return;
@@ -229,7 +250,9 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
             closed = candidate;
         }
     }
-    if ((negated && is_rdma) || in_family(*name_p, foreign_names)) {
+    /* Weft's verbs need no helper like "ud:aux". */
+    if ((is_rdma && (negated || strchr(*name_p, ':') != NULL)) ||
+        in_family(*name_p, foreign_names)) {
         return;
     }
 
@@ -243,8 +266,9 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
     ucs_string_appendf(text, TEXT_MAX, ")");
 }
 
-/* Adds "; why" to `text` if a name in UCX_NET_DEVICES selects nothing. */
-static void explain_device(const selection_t *selection, char **name_p, char *text)
+/* Adds "; why" to `text` if a name in a list of devices selects nothing. */
+static void explain_device(const selection_t *selection, const ucs_config_allow_list_t *list,
+                           char **name_p, char *text)
 {
     ucs_config_allow_list_t one = list_of_one(name_p);
     const char *problem = "no selected transport has it";
@@ -252,6 +276,9 @@ static void explain_device(const selection_t *selection, char **name_p, char *te
     for (unsigned i = 0; i < selection->count; i++) {
         const candidate_t *candidate = &selection->candidates[i];
 
+        if (filter_for(selection->config, candidate->transport.tl->flags).list != list) {
+            continue;
+        }
         for (unsigned j = 0; j < candidate->found_count; j++) {
             const uct_device_t *device = &candidate->found[j];
 
@@ -268,8 +295,9 @@ static void explain_device(const selection_t *selection, char **name_p, char *te
     ucs_string_appendf(text, TEXT_MAX, "; '%.64s' is not available (%s)", *name_p, problem);
 }
 
-/* Lists the usable devices of the selected network transports. False if none is selected. */
-static bool list_net_devices(const selection_t *selection, char *text)
+/* Lists the usable devices of the selected transports that a list is for. False if none is. */
+static bool list_devices(const selection_t *selection, const ucs_config_allow_list_t *list,
+                         char *text)
 {
     bool any = false;
 
@@ -277,12 +305,15 @@ static bool list_net_devices(const selection_t *selection, char *text)
         const candidate_t *candidate = &selection->candidates[i];
         const uct_tl_t *tl = candidate->transport.tl;
 
-        if (!(tl->flags & UCT_TL_NETWORK) || !uct_tl_is_selected(tl, &selection->config->tls)) {
+        if (filter_for(selection->config, tl->flags).list != list ||
+            !uct_tl_is_selected(tl, &selection->config->tls)) {
             continue;
         }
         any = true;
         for (unsigned j = 0; j < candidate->found_count; j++) {
-            if (candidate->found[j].problem[0] == '\0') {
+            /* The transports within a host share one device. */
+            if (candidate->found[j].problem[0] == '\0' &&
+                strcmp(text, candidate->found[j].name) != 0) {
                 ucs_string_appendf(text, TEXT_MAX, "%s%s", *text == '\0' ? "" : ", ",
                                    candidate->found[j].name);
             }
@@ -342,13 +373,38 @@ static void report_faulty(const selection_t *selection)
     }
 }
 
+/* Warns of the names in each list of devices that select nothing. Returns whether there are any. */
+static bool review_devices(const selection_t *selection)
+{
+    static const unsigned kinds[] = {UCT_TL_NETWORK, UCT_TL_LOOPBACK, 0};
+    static atomic_uint_least64_t last[ucs_static_array_size(kinds)];
+    bool any = false;
+
+    for (size_t kind = 0; kind < ucs_static_array_size(kinds); kind++) {
+        device_filter_t filter = filter_for(selection->config, kinds[kind]);
+        char faults[TEXT_MAX] = "", choices[TEXT_MAX] = "";
+
+        /* Leaving out a device that this host lacks is normal in a cluster of mixed hosts. */
+        if (filter.list->mode == UCS_CONFIG_ALLOW_LIST_ALLOW &&
+            list_devices(selection, filter.list, choices)) {
+            for (unsigned i = 0; i < filter.list->array.count; i++) {
+                explain_device(selection, filter.list, &filter.list->array.names[i], faults);
+            }
+        }
+        if (is_news(&last[kind], faults)) {
+            ucs_warn("%s:%s; choose from: %s", filter.name, faults + 1,
+                     *choices == '\0' ? "none" : choices);
+        }
+        any = any || *faults != '\0';
+    }
+    return any;
+}
+
 static ucs_status_t review(selection_t *selection)
 {
-    static atomic_uint_least64_t last_tls, last_devices;
+    static atomic_uint_least64_t last_tls;
     const ucs_config_allow_list_t *tls = &selection->config->tls;
-    const ucs_config_allow_list_t *devices = &selection->config->net_devices;
-    char tl_faults[TEXT_MAX] = "", device_faults[TEXT_MAX] = "";
-    char tl_choices[TEXT_MAX] = "", device_choices[TEXT_MAX] = "";
+    char tl_faults[TEXT_MAX] = "", tl_choices[TEXT_MAX] = "";
     bool any_selected = false;
 
     for (unsigned i = 0; i < selection->count; i++) {
@@ -369,19 +425,11 @@ static ucs_status_t review(selection_t *selection)
         return UCS_ERR_NO_DEVICE;
     }
 
-    /* Leaving out a device that this host lacks is normal in a cluster of mixed hosts. */
-    if (devices->mode == UCS_CONFIG_ALLOW_LIST_ALLOW &&
-        list_net_devices(selection, device_choices)) {
-        for (unsigned i = 0; i < devices->array.count; i++) {
-            explain_device(selection, &devices->array.names[i], device_faults);
-        }
+    if (!selection->config->warn_invalid) {
+        return UCS_OK;
     }
-    if (*tl_faults == '\0' && *device_faults == '\0') {
+    if (!review_devices(selection) && *tl_faults == '\0') {
         report_faulty(selection);
-    }
-    if (is_news(&last_devices, device_faults)) {
-        ucs_warn("UCX_NET_DEVICES:%s; choose from: %s", device_faults + 1,
-                 *device_choices == '\0' ? "none" : device_choices);
     }
     if (is_news(&last_tls, tl_faults)) {
         ucs_warn("UCX_TLS:%s; choose from: %s", tl_faults + 1, tl_choices);

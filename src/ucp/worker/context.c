@@ -81,6 +81,9 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
         free(context);
         return status;
     }
+    if (context->settings.num_eps != UCS_ULUNITS_AUTO) {
+        context->estimated_num_eps = ucs_max(context->settings.num_eps, (size_t)1);
+    }
     *context_p = context;
     return UCS_OK;
 }

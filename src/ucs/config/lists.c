@@ -125,10 +125,10 @@ int ucs_config_sscanf_allow_list(const char *text, void *dest, const void *arg)
     for (unsigned i = 0; i < list.array.count; i++) {
         char *name = list.array.names[i];
 
-        /* "^a,^b" can only mean "^a,b", but "a,^b" and "^all" are mistakes. */
-        if (name[0] == '^') {
+        /* "^a,^b" can only mean "^a,b". In "a,^b" the second is just a name that nothing has. */
+        if (name[0] == '^' && negate) {
             name[0] = ' ';
-            ok = ok && negate && *ucs_strtrim(name) != '\0' && *name != '^';
+            ok = ok && *ucs_strtrim(name) != '\0' && *name != '^';
         }
         if (ucs_same_word(name, "all")) {
             list.mode = UCS_CONFIG_ALLOW_LIST_ALLOW_ALL;

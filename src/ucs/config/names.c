@@ -110,6 +110,34 @@ int ucs_config_is_ignored(const char *name)
     return search_families(name, is_that_name, (void *)name);
 }
 
+static bool matches_any(const char *patterns, const char *text)
+{
+    for (char pattern[WORD_MAX]; *patterns != '\0';) {
+        patterns = take_word(patterns, pattern);
+        if (ucs_glob_match(pattern, text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What to tell somebody who gave an ignored setting this value, or NULL if they lose nothing. */
+static const char *find_advice(const char *name, const char *value)
+{
+    char bare[256];
+
+    ucs_unquote(ucs_strncpy_safe(bare, value, sizeof(bare)));
+    if (*bare == '\0' || ucs_same_word(bare, "auto")) {
+        return NULL;
+    }
+    for (const ucs_config_caveat_t *caveat = ucs_config_caveats; caveat->names != NULL; caveat++) {
+        if (matches_any(caveat->names, name)) {
+            return matches_any(caveat->harmless, bare) ? NULL : caveat->advice;
+        }
+    }
+    return NULL;
+}
+
 unsigned ucs_config_distance(const char *a, const char *b)
 {
     size_t a_length = strnlen(a, WORD_MAX), b_length = strnlen(b, WORD_MAX);
@@ -168,6 +196,7 @@ static nearest_t find_nearest(const char *typed)
 
 ucs_status_t ucs_config_validate(const char *name, const char *value)
 {
+    static const ucs_config_field_t any_size = {.name = "", .parser = UCS_CONFIG_TYPE_MEMUNITS};
     char full_name[256];
 
     if (!is_setting(name)) {
@@ -177,11 +206,16 @@ ucs_status_t ucs_config_validate(const char *name, const char *value)
         const char *bare = ucs_skip_prefix(name, UCS_DEFAULT_ENV_PREFIX);
         nearest_t nearest = find_nearest(bare == NULL ? name : bare);
 
-        ucs_error("there is no setting '%.200s'; the nearest is '%s'", name, nearest.name);
+        ucs_diag("there is no setting '%.200s'; the nearest is '%s'", name, nearest.name);
         return UCS_ERR_INVALID_PARAM;
     }
 
     snprintf(full_name, sizeof(full_name), UCS_DEFAULT_ENV_PREFIX "%s", name);
+    /* UCXX checks that a bad size is refused here. */
+    if (ucs_same_word(name, "SEG_SIZE") &&
+        ucs_config_try_value(&any_size, full_name, value) != UCS_OK) {
+        return UCS_ERR_INVALID_PARAM;
+    }
     for (survey_t survey = {0}; survey_next(&survey);) {
         if (ucs_config_walk_match(&survey.walk, name) > 0) {
             ucs_status_t status = ucs_config_try_value(survey.walk.field, full_name, value);
@@ -218,7 +252,30 @@ static bool is_repeated(const ucs_config_var_t *var)
     return false;
 }
 
-static void check_name(const ucs_config_var_t *var, const char *env_prefix)
+/* A list holds the assignments that win first. */
+static bool is_overridden(const ucs_config_var_t *list, const ucs_config_var_t *var)
+{
+    while (!ucs_same_word(list->name, var->name)) {
+        list = list->next;
+    }
+    return list != var;
+}
+
+static void check_ignored(const ucs_config_var_t *var, const char *name)
+{
+    const char *advice = find_advice(name, var->value);
+
+    if (advice != NULL) {
+        ucs_modules_load();
+    }
+    if (advice != NULL && !is_setting(name)) {
+        ucs_warn("%s%s%.200s has no effect in Weft: %s (UCX_WARN_UNUSED_ENV_VARS=n hides this)",
+                 var->origin, *var->origin == '\0' ? "" : ": ", var->name, advice);
+    }
+}
+
+static void check_name(const ucs_config_var_t *list, const ucs_config_var_t *var,
+                       const char *env_prefix)
 {
     const char *name = bare_name(var->name, env_prefix);
 
@@ -228,7 +285,12 @@ static void check_name(const ucs_config_var_t *var, const char *env_prefix)
             strstr(var->name, "UCC_") != NULL) {
             return;
         }
-    } else if (is_setting(name) || ucs_config_is_ignored(name)) {
+    } else if (is_setting(name) || matches_any(ucs_config_foreign_names, name)) {
+        return;
+    } else if (ucs_config_is_ignored(name)) {
+        if (!is_overridden(list, var)) {
+            check_ignored(var, name);
+        }
         return;
     }
 
@@ -247,7 +309,7 @@ void ucs_config_vars_check(const ucs_config_var_t *list, const char *env_prefix)
 {
     for (const ucs_config_var_t *var = list; var != NULL; var = var->next) {
         if (*var->name != '\0' && ucs_global_opts.warn_unused_env_vars) {
-            check_name(var, env_prefix);
+            check_name(list, var, env_prefix);
         } else if (*var->name == '\0' && !is_repeated(var)) {
             ucs_warn("%s: %s", var->origin, var->value);
         }
@@ -285,6 +347,67 @@ void ucs_config_parser_print_env_vars_once(const char *env_prefix)
     }
 }
 
+typedef struct assigned {
+    FILE *stream;
+    const char *env_prefix;
+    const ucs_config_var_t *more;
+    const ucs_config_field_t *printed;
+} assigned_t;
+
+/* Of those for one name, the assignment from the latest source, then with the program's prefix. */
+static const ucs_config_var_t *find_winner(const ucs_config_var_t *const lists[2], const char *name,
+                                           const char *env_prefix)
+{
+    const ucs_config_var_t *best = NULL;
+    int best_rank = -1;
+
+    for (size_t i = 0; i < 2; i++) {
+        for (const ucs_config_var_t *var = lists[i]; var != NULL; var = var->next) {
+            int own;
+            const char *other = ucs_config_strip_prefix(var->name, env_prefix, &own);
+
+            if (other != NULL && ucs_same_word(other, name) &&
+                (int)var->source * 2 + own > best_rank) {
+                best = var;
+                best_rank = (int)var->source * 2 + own;
+            }
+        }
+    }
+    return best;
+}
+
+static void print_winners(const ucs_config_var_t *list, const void *arg)
+{
+    const assigned_t *assigned = arg;
+    const ucs_config_var_t *const lists[] = {assigned->more, list};
+
+    for (size_t i = 0; i < 2; i++) {
+        for (const ucs_config_var_t *var = lists[i]; var != NULL; var = var->next) {
+            int own;
+            const char *name = ucs_config_strip_prefix(var->name, assigned->env_prefix, &own);
+            char value[UCS_CONFIG_VALUE_MAX];
+
+            if (name == NULL || ucs_config_has_field(assigned->printed, NULL, name) ||
+                !(is_setting(name) || ucs_config_is_ignored(name)) ||
+                find_winner(lists, name, assigned->env_prefix) != var) {
+                continue;
+            }
+            fputs(UCS_DEFAULT_ENV_PREFIX, assigned->stream);
+            for (; *name != '\0'; name++) {
+                fputc(ucs_upper(*name), assigned->stream);
+            }
+            ucs_unquote(ucs_strncpy_safe(value, var->value, sizeof(value)));
+            fprintf(assigned->stream, "=%.*s\n", (int)strcspn(value, "\r\n"), value);
+        }
+    }
+}
+
+void ucs_config_print_assigned(FILE *stream, const char *env_prefix, const ucs_config_var_t *more,
+                               const ucs_config_field_t *printed)
+{
+    with_all_vars(print_winners, &(assigned_t){stream, env_prefix, more, printed}, env_prefix);
+}
+
 typedef struct listing {
     FILE *stream;
     const char *filter;
@@ -299,8 +422,11 @@ static void print_those_set(const ucs_config_var_t *list, const void *arg)
 
         if (name != NULL && !is_setting(name) && ucs_config_is_ignored(name) &&
             strstr(var->name, listing->filter) != NULL) {
-            fprintf(listing->stream, "# %s=%.*s (accepted, no effect in Weft)\n", var->name,
-                    (int)strcspn(var->value, "\r\n"), var->value);
+            const char *advice = find_advice(name, var->value);
+
+            fprintf(listing->stream, "# %s=%.*s (accepted, no effect in Weft%s%s)\n", var->name,
+                    (int)strcspn(var->value, "\r\n"), var->value, advice == NULL ? "" : ": ",
+                    advice == NULL ? "" : advice);
         }
     }
 }

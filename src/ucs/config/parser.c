@@ -23,9 +23,11 @@ static ucs_status_t read_value(const ucs_config_field_t *field, void *member, co
 
     errno = 0;
     char *text = strdup(value);
-    /* Where "auto" has no meaning of its own, it leaves the choice to the default. */
+    /* A number may have a plus sign. Where "auto" has no meaning of its own, it is the default. */
     bool ok = text != NULL &&
               (parser->read(ucs_unquote(text), member, parser->arg) ||
+               (text[0] == '+' && text[1] >= '0' && text[1] <= '9' &&
+                parser->read(text + 1, member, parser->arg)) ||
                (errno != ENOMEM && ucs_same_word(text, "auto") && field->dfl_value != NULL &&
                 parser->read(field->dfl_value, member, parser->arg)));
     bool out_of_memory = errno == ENOMEM;

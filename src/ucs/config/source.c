@@ -1,4 +1,5 @@
 /* Reads assignments from ucx.conf and from the environment. */
+#include <ucs/arch/model.h>
 #include <ucs/config/source.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/os.h>
@@ -127,12 +128,37 @@ typedef struct reader {
     ucs_config_source_t source;
     char origin[UCS_PATH_MAX];
     bool in_section;
-    bool skipping;
+    bool skipping; /* A condition has failed since the section began. */
 } reader_t;
 
 static ucs_status_t add_fault(const reader_t *reader, const char *fault)
 {
     return add(reader->list_p, reader->source, "", "", 0, fault, reader->origin);
+}
+
+const char *ucs_config_host_fact(const char *name, char buffer[UCS_HARDWARE_TEXT_MAX])
+{
+    if (ucs_same_word(name, "CPU vendor")) {
+        return ucs_cpu_names().vendor;
+    }
+    if (ucs_same_word(name, "CPU model")) {
+        return ucs_cpu_names().model;
+    }
+    return ucs_same_word(name, "Product name") ? ucs_os_hardware(UCS_HARDWARE_PRODUCT, buffer)
+                                               : NULL;
+}
+
+/* What cannot be judged is not met, or settings meant for some hosts would apply to all. */
+static ucs_status_t skip_section(reader_t *reader, const char *condition)
+{
+    char fault[192];
+
+    reader->skipping = true;
+    snprintf(fault, sizeof(fault),
+             "the rest of the section is ignored: '%.60s' is not CPU vendor, CPU model or "
+             "Product name",
+             condition);
+    return add_fault(reader, fault);
 }
 
 static ucs_status_t parse_line(reader_t *reader, char *line)
@@ -148,7 +174,7 @@ static ucs_status_t parse_line(reader_t *reader, char *line)
         return UCS_OK;
     }
 
-    char *equals = strchr(line, '=');
+    char *equals = strpbrk(line, "=:");
     if (equals == NULL || equals == line) {
         char fault[128];
 
@@ -159,12 +185,17 @@ static ucs_status_t parse_line(reader_t *reader, char *line)
 
     const char *exported = ucs_skip_prefix(line, "export ");
     char *name = ucs_unquote(line + (exported == NULL ? 0 : exported - line));
-    /* A condition like "CPU model=Grace" opens a section of tuning for UCX on that hardware. */
-    if (reader->in_section && strchr(name, ' ') != NULL && strstr(name, "UCX") == NULL) {
-        reader->skipping = true;
-    }
     if (reader->skipping) {
         return UCS_OK;
+    }
+    char buffer[UCS_HARDWARE_TEXT_MAX];
+    const char *fact = ucs_config_host_fact(name, buffer);
+    if (fact != NULL) {
+        reader->skipping = !ucs_glob_match(ucs_unquote(equals + 1), fact);
+        return UCS_OK;
+    }
+    if (reader->in_section && strchr(name, ' ') != NULL && strstr(name, "UCX") == NULL) {
+        return skip_section(reader, name);
     }
     if (*name == '\0') {
         return add_fault(reader, "a value with no name is ignored: write UCX_NAME=value");

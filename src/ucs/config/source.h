@@ -3,6 +3,7 @@
 #define UCS_CONFIG_SOURCE_H
 
 #include <ucs/config/parser.h>
+#include <ucs/sys/os.h>
 
 #include <stdbool.h>
 
@@ -44,7 +45,8 @@ void ucs_config_vars_check(const ucs_config_var_t *list, const char *env_prefix)
 
 /*
  * Tries a value on every registered table that has the name, which has no "UCX_". With none, and
- * unless it is one to ignore, it logs the nearest name. Either fault is UCS_ERR_INVALID_PARAM.
+ * unless it is one to ignore, it logs the nearest name at the diag level: programs probe for names.
+ * Either fault is UCS_ERR_INVALID_PARAM.
  */
 ucs_status_t ucs_config_validate(const char *name, const char *value);
 
@@ -53,6 +55,19 @@ bool ucs_config_has_field(const ucs_config_field_t *fields, const char *prefix, 
 
 /* How many letters must be added, dropped, changed or swapped to turn one word into the other. */
 unsigned ucs_config_distance(const char *a, const char *b);
+
+/*
+ * What a condition in ucx.conf is matched with: this host's "CPU vendor", "CPU model" or "Product
+ * name". Returns NULL for another name. The result may point into `buffer`.
+ */
+const char *ucs_config_host_fact(const char *name, char buffer[UCS_HARDWARE_TEXT_MAX]);
+
+/*
+ * Prints as NAME=value the assignments in force, of the program's (`more`), the environment and
+ * ucx.conf, to known names that are not in the table `printed`.
+ */
+void ucs_config_print_assigned(FILE *stream, const char *env_prefix, const ucs_config_var_t *more,
+                               const ucs_config_field_t *printed);
 
 END_C_DECLS
 

@@ -3,6 +3,7 @@
  * opened for each, so that threads, ranks and forked children can share a file with no state to go
  * stale.
  */
+#include <ucs/config/log_opts.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
@@ -16,7 +17,8 @@
 enum {
     HANDLERS_MAX = 32,
     MESSAGE_MAX = 2048,
-    LIMITED_LINES = 5
+    LIMITED_LINES = 5,
+    NAME_SIZE = UCS_PATH_MAX + 12
 };
 
 #define LIMITED_WINDOW_NS (60 * UCS_NS_PER_SEC)
@@ -61,13 +63,10 @@ size_t ucs_log_get_buffer_size(void)
 }
 
 /* Expands %p and %h in UCX_LOG_FILE. */
-static void find_destination(char path[UCS_PATH_MAX])
+static void find_destination(const char *pattern, char path[UCS_PATH_MAX])
 {
-    char pattern[UCS_PATH_MAX] = "";
-
-    ucs_global_opts_get_value("LOG_FILE", pattern, sizeof(pattern));
     path[0] = '\0';
-    for (const char *at = pattern[0] == '\0' ? "stderr" : pattern; *at != '\0'; at++) {
+    for (const char *at = pattern; *at != '\0'; at++) {
         if (at[0] == '%' && at[1] == 'p') {
             ucs_string_appendf(path, UCS_PATH_MAX, "%" PRIu32, ucs_process_id());
             at++;
@@ -80,13 +79,62 @@ static void find_destination(char path[UCS_PATH_MAX])
     }
 }
 
-static void write_line(const char *line, size_t length)
+/* Backup 0 is the log itself. */
+static const char *backup_name(const char *path, unsigned number, char name[NAME_SIZE])
+{
+    snprintf(name, NAME_SIZE, number == 0 ? "%s" : "%s.%u", path, number);
+    return name;
+}
+
+/* Moves each file up by one, as far as the first gap, and drops one that would be too many. */
+static bool rotate(const char *path, unsigned backups)
+{
+    char from[NAME_SIZE], to[NAME_SIZE];
+    unsigned last = 0;
+
+    for (FILE *file; last < backups && (file = ucs_os_open_file(backup_name(path, last, to)));
+         last++) {
+        fclose(file);
+    }
+    bool is_gone = remove(backup_name(path, last, to)) == 0;
+    for (; last > 0; last--) {
+        is_gone = rename(backup_name(path, last - 1, from), backup_name(path, last, to)) == 0;
+    }
+    return is_gone;
+}
+
+/* A line is never split or dropped, so one that is longer than the limit gets a file to itself. */
+static bool write_within_size(const ucs_log_output_t *output, const char *path, const char *line,
+                              size_t length)
+{
+    bool is_bounded = output->size < UCS_MEMUNITS_AUTO && strcmp(path, "stderr") != 0 &&
+                      strcmp(path, "stdout") != 0;
+    uint64_t size = 0;
+    intptr_t lock = is_bounded ? ucs_os_lock_log(path, &size) : -1;
+
+    while (lock != -1 && size > 0 && size + length > output->size &&
+           rotate(path, output->backups)) {
+        ucs_os_unlock_log(lock);
+        lock = ucs_os_lock_log(path, &size);
+    }
+    bool is_written = ucs_os_write_line(path, line, length);
+    if (lock != -1) {
+        ucs_os_unlock_log(lock);
+    }
+    return is_written;
+}
+
+static void write_line(const char *source, const char *line, size_t length)
 {
     static atomic_bool complained;
+    ucs_log_output_t output;
     char path[UCS_PATH_MAX];
 
-    find_destination(path);
-    if (ucs_os_write_line(path, line, length) || strcmp(path, "stderr") == 0) {
+    if (!ucs_log_output_get(source, &output)) {
+        return;
+    }
+    find_destination(output.path, path);
+    if (write_within_size(&output, path, line, length) || strcmp(path, "stderr") == 0) {
         return;
     }
     if (!atomic_exchange(&complained, true)) {
@@ -129,7 +177,7 @@ ucs_log_func_rc_t ucs_log_default_handler(const char *file, unsigned line,
         }
     }
     text[length] = '\n';
-    write_line(text, length + 1);
+    write_line(file, text, length + 1);
     return UCS_LOG_FUNC_RC_CONTINUE;
 }
 

@@ -25,6 +25,24 @@ void ucs_os_set_error(uint64_t error);
 /* Writes a whole line at once to "stdout", "stderr", or the end of the file with that path. */
 bool ucs_os_write_line(const char *destination, const char *line, size_t length);
 
+/*
+ * Keeps other threads and processes that ask for a log file's lock waiting, and stores its size.
+ * Returns -1 if the path is not of a regular file, or if the lock stays taken for about 100 ms.
+ */
+intptr_t ucs_os_lock_log(const char *path, uint64_t *size_p);
+void ucs_os_unlock_log(intptr_t lock);
+
+typedef enum {
+    UCS_HARDWARE_PRODUCT, /* What the firmware calls this computer. */
+    UCS_HARDWARE_ARM_ID,  /* An Arm processor's main ID register, in hexadecimal. */
+    UCS_HARDWARE_SOC_ID
+} ucs_hardware_fact_t;
+
+#define UCS_HARDWARE_TEXT_MAX 128
+
+/* Returns `text`, or "unknown" if the system does not tell. */
+const char *ucs_os_hardware(ucs_hardware_fact_t fact, char text[UCS_HARDWARE_TEXT_MAX]);
+
 /* Opens a regular file to read its bytes, or returns NULL with errno set. */
 FILE *ucs_os_open_file(const char *path);
 

@@ -29,6 +29,50 @@ bool ucs_same_word(const char *a, const char *b)
     return rest != NULL && *rest == '\0';
 }
 
+/* Matches one character with the start of a pattern. Returns the pattern's rest, or NULL. */
+static const char *match_one(const char *pattern, char character)
+{
+    int wanted = ucs_upper(character);
+    bool negated = pattern[0] == '[' && (pattern[1] == '!' || pattern[1] == '^'), found = false;
+    const char *set = pattern + 1 + negated;
+    const char *end = pattern[0] == '[' && *set != '\0' ? strchr(set + 1, ']') : NULL;
+
+    if (end == NULL) {
+        return *pattern == '?' || ucs_upper(*pattern) == wanted ? pattern + 1 : NULL;
+    }
+    while (set < end) {
+        const char *last = set + 2 < end && set[1] == '-' ? set + 2 : set;
+
+        found |= wanted >= ucs_upper(*set) && wanted <= ucs_upper(*last);
+        set = last + 1;
+    }
+    return found != negated ? end + 1 : NULL;
+}
+
+/* On a mismatch the latest star takes one more character. Earlier stars never need to. */
+bool ucs_glob_match(const char *pattern, const char *text)
+{
+    const char *after_star = NULL, *star_text = NULL;
+
+    while (*text != '\0') {
+        const char *rest = *pattern == '*' ? NULL : match_one(pattern, *text);
+
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_text = text;
+        } else if (rest != NULL) {
+            pattern = rest;
+            text++;
+        } else if (after_star != NULL) {
+            pattern = after_star;
+            text = ++star_text;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
 char *ucs_unquote(char *text)
 {
     size_t length = strlen(ucs_strtrim(text));

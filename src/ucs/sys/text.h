@@ -25,6 +25,9 @@ const char *ucs_skip_spaces(const char *text);
 const char *ucs_skip_prefix(const char *text, const char *prefix);
 bool ucs_same_word(const char *a, const char *b);
 
+/* Matches a shell pattern, with *, ?, [a-z] and [!a-z], in any letter case. */
+bool ucs_glob_match(const char *pattern, const char *text);
+
 /* Trims, in place, and then takes off a pair of quotes around the whole. */
 char *ucs_unquote(char *text);
 

@@ -4,8 +4,10 @@
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/module.h>
 #include <ucs/sys/string.h>
+#include <ucs/sys/text.h>
 #include <ucs/sys/thread.h>
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Sorted by name. Modules add to it from whichever thread loads them. */
@@ -210,14 +212,66 @@ bool uct_tl_is_selected(const uct_tl_t *tl, const ucs_config_allow_list_t *list)
     return named || variants != TYPED_NONE;
 }
 
+bool uct_tl_is_auxiliary(const uct_tl_t *tl, const ucs_config_allow_list_t *list)
+{
+    for (unsigned i = 0; i < list->array.count && list->mode == UCS_CONFIG_ALLOW_LIST_ALLOW; i++) {
+        const char *typed = list->array.names[i], *colon = strchr(typed, ':');
+        char stem[32], *name = stem;
+        ucs_config_allow_list_t one = {.array = {.names = &name, .count = 1}, .mode = list->mode};
+
+        if (colon != NULL && ucs_same_word(colon, ":aux")) {
+            snprintf(stem, sizeof(stem), "%.*s", (int)(colon - typed), typed);
+            if (uct_tl_is_selected(tl, &one)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Whether a name like "mlx5_[0-3]:1" stands for the first `length` characters of `name`. */
+static bool is_in_range(const char *typed, const char *name, size_t length)
+{
+    size_t head = strcspn(typed, "[");
+    uint64_t first, last, number = 0;
+    const char *dash = typed[head] == '[' ? ucs_read_whole(typed + head + 1, 10, &first) : NULL;
+    const char *end = dash != NULL && *dash == '-' ? ucs_read_whole(dash + 1, 10, &last) : NULL;
+
+    if (end == NULL || *end != ']') {
+        return false;
+    }
+    size_t tail = strlen(end + 1);
+    if (head + tail >= length || strncasecmp(typed, name, head) != 0 ||
+        strncasecmp(end + 1, name + length - tail, tail) != 0) {
+        return false;
+    }
+    for (size_t i = head; i < length - tail; i++) {
+        if (name[i] < '0' || name[i] > '9' || (number == 0 && i > head) || number > UINT32_MAX) {
+            return false;
+        }
+        number = number * 10 + (name[i] - '0');
+    }
+    return number >= first && number <= last;
+}
+
+static bool has_device(const ucs_config_names_array_t *typed, const char *name, size_t length)
+{
+    for (unsigned i = 0; i < typed->count; i++) {
+        if (is_in_range(typed->names[i], name, length)) {
+            return true;
+        }
+    }
+    return has_name(typed, name, length);
+}
+
 bool uct_device_is_selected(const char *device, const ucs_config_allow_list_t *list)
 {
     if (list->mode == UCS_CONFIG_ALLOW_LIST_ALLOW_ALL) {
         return true;
     }
 
-    bool named = has_name(&list->array, device, strlen(device)) ||
-                 has_name(&list->array, device, strcspn(device, ":"));
+    bool named = has_device(&list->array, device, strlen(device)) ||
+                 has_device(&list->array, device, strcspn(device, ":"));
 
     return named == (list->mode == UCS_CONFIG_ALLOW_LIST_ALLOW);
 }

@@ -19,7 +19,13 @@ unsigned uct_tl_list(const ucs_config_allow_list_t *wanted, const uct_tl_t *tls[
 /* Whether a UCX_TLS list selects a transport. */
 bool uct_tl_is_selected(const uct_tl_t *tl, const ucs_config_allow_list_t *list);
 
-/* Whether a list like UCX_NET_DEVICES selects a device. "mlx5_0" covers "mlx5_0:1". */
+/* Whether it names a transport only to set up others' connections, as in "tcp:aux". */
+bool uct_tl_is_auxiliary(const uct_tl_t *tl, const ucs_config_allow_list_t *list);
+
+/*
+ * Whether a list like UCX_NET_DEVICES selects a device. "mlx5_0" covers "mlx5_0:1", and "eth[0-3]"
+ * stands for four names.
+ */
 bool uct_device_is_selected(const char *device, const ucs_config_allow_list_t *list);
 
 END_C_DECLS

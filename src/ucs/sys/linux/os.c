@@ -2,6 +2,7 @@
 #include <ucs/sys/os.h>
 
 #include <ucs/sys/poller.h>
+#include <ucs/sys/string.h>
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -106,6 +108,52 @@ bool ucs_os_write_line(const char *destination, const char *line, size_t length)
     bool written = write_without_signals(fd, line, length);
     close(fd);
     return written;
+}
+
+/* The holder may rename the file, so a lock counts only if the path still leads to it. */
+intptr_t ucs_os_lock_log(const char *path, uint64_t *size_p)
+{
+    struct stat named, held;
+
+    for (int tries = 0; tries < 1000 && (lstat(path, &named) != 0 || S_ISREG(named.st_mode));
+         tries++) {
+        int fd = ucs_fd_avoid_stdio(
+            open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, 0666));
+        if (fd < 0) {
+            break;
+        }
+        /* Some cluster file systems have no locks. The size is then still kept, if less exactly. */
+        if ((flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(fd, &held) == 0 &&
+            lstat(path, &named) == 0 && held.st_ino == named.st_ino) {
+            *size_p = held.st_size;
+            return fd;
+        }
+        ucs_os_unlock_log(fd);
+        nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+    }
+    return -1;
+}
+
+/* Closing alone would leave the lock with a child that was forked meanwhile. */
+void ucs_os_unlock_log(intptr_t lock)
+{
+    flock((int)lock, LOCK_UN);
+    close((int)lock);
+}
+
+const char *ucs_os_hardware(ucs_hardware_fact_t fact, char text[UCS_HARDWARE_TEXT_MAX])
+{
+    static const char *const paths[] = {
+        [UCS_HARDWARE_PRODUCT] = "/sys/devices/virtual/dmi/id/product_name",
+        [UCS_HARDWARE_ARM_ID] = "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1",
+        [UCS_HARDWARE_SOC_ID] = "/sys/devices/soc0/soc_id"};
+    FILE *file = ucs_os_open_file(paths[fact]);
+    bool is_known = file != NULL && fgets(text, UCS_HARDWARE_TEXT_MAX, file) != NULL;
+
+    if (file != NULL) {
+        fclose(file);
+    }
+    return is_known ? ucs_strtrim(text) : "unknown";
 }
 
 static bool is_regular(const struct stat *info)

@@ -64,6 +64,35 @@ bool ucs_os_write_line(const char *destination, const char *line, size_t length)
     return written == length;
 }
 
+/* One lock serves every log file of the session. */
+intptr_t ucs_os_lock_log(const char *path, uint64_t *size_p)
+{
+    HANDLE mutex = CreateMutexA(NULL, FALSE, "Local\\weft-log");
+    DWORD outcome = mutex == NULL ? WAIT_FAILED : WaitForSingleObject(mutex, 100);
+    struct _stat64 info;
+
+    if (outcome != WAIT_OBJECT_0 && outcome != WAIT_ABANDONED) {
+        if (mutex != NULL) {
+            CloseHandle(mutex);
+        }
+        return -1;
+    }
+    *size_p = _stat64(path, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : 0;
+    return (intptr_t)mutex;
+}
+
+void ucs_os_unlock_log(intptr_t lock)
+{
+    ReleaseMutex((HANDLE)lock);
+    CloseHandle((HANDLE)lock);
+}
+
+const char *ucs_os_hardware(ucs_hardware_fact_t fact UCS_V_UNUSED,
+                            char text[UCS_HARDWARE_TEXT_MAX] UCS_V_UNUSED)
+{
+    return "unknown";
+}
+
 FILE *ucs_os_open_file(const char *path)
 {
     struct _stat64 info;
