@@ -25,7 +25,9 @@
 #include <unistd.h>
 
 enum {
-    UCT_CMA_VERSION = 2,
+    UCT_CMA_VERSION = 3,
+    UCT_CMA_PID_BITS = 24, /* The kernel uses 22. */
+    UCT_CMA_TOKEN_BITS = 48,
     UCT_CMA_IOV_MAX = 16,
     /* Attaching a lifeline costs about as much as so many reads of the token. */
     UCT_CMA_CHECKS_TO_ATTACH = 32,
@@ -36,26 +38,40 @@ typedef struct uct_cma_config {
     int ptracer;
 } uct_cma_config_t;
 
+/* It is kept short for the sake of the worker's address. The heap lies within 48 bits. */
 typedef struct uct_cma_address {
-    uint32_t version;
-    int32_t pid;
-    uint64_t pid_namespace; /* Zero if unknown. */
-    uint64_t id;
-    uint64_t token;
-    uint64_t token_address;
-    uint64_t lifeline_address; /* Of its name. */
+    uint32_t version_and_pid;
+    uint32_t pid_namespace; /* Zero if unknown. */
+    uint32_t token_low, identity_low;
+    uint16_t token_high, identity_high;
 } uct_cma_address_t;
 
-_Static_assert(sizeof(uct_cma_address_t) == 48, "wire format");
+_Static_assert(sizeof(uct_cma_address_t) == 20, "wire format");
+
+/* What peers read from a port's process. */
+typedef struct uct_cma_identity {
+    uint64_t token;            /* Random and never zero. It also names the port. */
+    uint64_t lifeline_address; /* Of its name. */
+} uct_cma_identity_t;
+
+/* An address, unpacked. */
+typedef struct uct_cma_peer {
+    unsigned version;
+    pid_t pid;
+    uint32_t pid_namespace;
+    uint64_t token;
+    uint64_t token_address; /* Of its uct_cma_identity_t. */
+} uct_cma_peer_t;
 
 typedef struct uct_cma_port {
     uct_port_t port;
-    uint64_t pid_namespace;
+    uct_cma_identity_t identity;
+    uint32_t pid_namespace;
 } uct_cma_port_t;
 
 typedef struct uct_cma_conn {
     uct_conn_t conn;
-    uct_cma_address_t peer;
+    uct_cma_peer_t peer;
     const ucs_lifeline_t *lifeline; /* NULL until attached. */
     uint64_t vouching;              /* What it read just before the token was last right. */
     uint64_t transfers;
@@ -168,11 +184,17 @@ static ucs_status_t uct_cma_write(uct_cma_conn_t *conn, struct iovec *local, siz
     return moved == (ssize_t)length ? UCS_OK : uct_cma_status(conn, moved);
 }
 
+static bool uct_cma_fetch(uct_cma_conn_t *conn, void *buffer, size_t length, uint64_t address)
+{
+    struct iovec local[2] = {{buffer, length}};
+    return uct_cma_read(conn, local, 1, address, length) == UCS_OK;
+}
+
 /* The peer may have no lifeline yet, or ever, so the tries grow ever further apart. */
 static void uct_cma_seek_lifeline(uct_cma_conn_t *conn)
 {
+    uct_cma_identity_t identity;
     ucs_lifeline_name_t name;
-    struct iovec local[2] = {{&name, sizeof(name)}};
 
     if (ucs_lifeline_read(conn->lifeline) != 0 || ++conn->transfers < UCT_CMA_CHECKS_TO_ATTACH ||
         (conn->transfers & (conn->transfers - 1)) != 0) {
@@ -182,7 +204,8 @@ static void uct_cma_seek_lifeline(uct_cma_conn_t *conn)
     conn->lifeline = NULL;
     conn->vouching = 0;
     /* A child that was forked behind the C library's back has its parent's name. */
-    if (uct_cma_read(conn, local, 1, conn->peer.lifeline_address, sizeof(name)) == UCS_OK &&
+    if (uct_cma_fetch(conn, &identity, sizeof(identity), conn->peer.token_address) &&
+        uct_cma_fetch(conn, &name, sizeof(name), identity.lifeline_address) &&
         name.pid == conn->peer.pid) {
         conn->lifeline = ucs_lifeline_attach(&name);
     }
@@ -234,7 +257,7 @@ static ucs_status_t uct_cma_get(uct_conn_t *conn, const uct_iov_t *iov, size_t c
  * Whether a peer that seems to be gone certainly is. Its id may be from another namespace. And the
  * kernel finds no memory for a process whose first thread has exited, though the others go on.
  */
-static bool uct_cma_is_surely_gone(const uct_cma_address_t *peer)
+static bool uct_cma_is_surely_gone(const uct_cma_peer_t *peer)
 {
     char byte;
     struct iovec local = {&byte, 1}, remote = {(void *)(uintptr_t)peer->token_address, 1};
@@ -244,13 +267,25 @@ static bool uct_cma_is_surely_gone(const uct_cma_address_t *peer)
             uct_cma_has_ended(peer->pid));
 }
 
+static uct_cma_peer_t uct_cma_unpack(const void *buffer)
+{
+    uct_cma_address_t address;
+
+    memcpy(&address, buffer, sizeof(address));
+    return (uct_cma_peer_t){.version = address.version_and_pid >> UCT_CMA_PID_BITS,
+                            .pid = (pid_t)(address.version_and_pid & UCS_MASK(UCT_CMA_PID_BITS)),
+                            .pid_namespace = address.pid_namespace,
+                            .token = (uint64_t)address.token_high << 32 | address.token_low,
+                            .token_address =
+                                (uint64_t)address.identity_high << 32 | address.identity_low};
+}
+
 static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
                                     UCS_V_UNUSED size_t length, uct_conn_t **conn_p)
 {
-    uct_cma_conn_t trial = {0};
+    uct_cma_conn_t trial = {.peer = uct_cma_unpack(address)};
 
-    memcpy(&trial.peer, address, sizeof(trial.peer));
-    *conn_p = uct_port_find(port, trial.peer.id);
+    *conn_p = uct_port_find(port, trial.peer.token);
     if (*conn_p != NULL) {
         return UCS_OK;
     }
@@ -267,7 +302,7 @@ static ucs_status_t uct_cma_connect(uct_port_t *port, const void *address,
         return UCS_ERR_NO_MEMORY;
     }
     *conn = trial;
-    uct_conn_init(&conn->conn, port, conn->peer.id);
+    uct_conn_init(&conn->conn, port, conn->peer.token);
     conn->conn.device = "memory";
     *conn_p = &conn->conn;
     return UCS_OK;
@@ -280,28 +315,27 @@ static void uct_cma_conn_close(uct_conn_t *conn)
     free(conn);
 }
 
-static void uct_cma_port_address(uct_port_t *port, void *buffer)
+static void uct_cma_port_address(uct_port_t *base, void *buffer)
 {
-    uct_cma_address_t address = {.version = UCT_CMA_VERSION,
-                                 .pid = getpid(),
-                                 .pid_namespace = ((uct_cma_port_t *)port)->pid_namespace,
-                                 .id = port->id,
-                                 .token = port->token,
-                                 .token_address = (uintptr_t)&port->token,
-                                 .lifeline_address = (uintptr_t)ucs_lifeline_own_name()};
+    const uct_cma_port_t *port = (uct_cma_port_t *)base;
+    uint64_t identity = (uintptr_t)&port->identity;
+    uct_cma_address_t address = {.version_and_pid = UCT_CMA_VERSION << UCT_CMA_PID_BITS | getpid(),
+                                 .pid_namespace = port->pid_namespace,
+                                 .token_low = (uint32_t)port->identity.token,
+                                 .identity_low = (uint32_t)identity,
+                                 .token_high = (uint16_t)(port->identity.token >> 32),
+                                 .identity_high = (uint16_t)(identity >> 32)};
     memcpy(buffer, &address, sizeof(address));
 }
 
 static bool uct_cma_reaches(uct_port_t *port, const void *buffer, size_t length, bool same_host)
 {
-    uct_cma_address_t address;
-
-    if (!same_host || length != sizeof(address)) {
+    if (!same_host || length != sizeof(uct_cma_address_t)) {
         return false;
     }
-    memcpy(&address, buffer, sizeof(address));
-    return address.version == UCT_CMA_VERSION && address.id != 0 && address.pid > 0 &&
-           address.pid_namespace == ((uct_cma_port_t *)port)->pid_namespace;
+    uct_cma_peer_t peer = uct_cma_unpack(buffer);
+    return peer.version == UCT_CMA_VERSION && peer.token != 0 && peer.pid > 0 &&
+           peer.pid_namespace == ((uct_cma_port_t *)port)->pid_namespace;
 }
 
 static ucs_status_t uct_cma_port_open(uct_md_h md, const uct_port_params_t *params,
@@ -319,7 +353,10 @@ static ucs_status_t uct_cma_port_open(uct_md_h md, const uct_port_params_t *para
     }
 
     struct stat info;
-    port->pid_namespace = stat("/proc/self/ns/pid", &info) == 0 ? info.st_ino : 0;
+    port->pid_namespace = stat("/proc/self/ns/pid", &info) == 0 ? (uint32_t)info.st_ino : 0;
+    port->identity =
+        (uct_cma_identity_t){.token = (port->port.token & UCS_MASK(UCT_CMA_TOKEN_BITS)) | 1,
+                             .lifeline_address = (uintptr_t)ucs_lifeline_own_name()};
     port->port.address_length = sizeof(uct_cma_address_t);
     port->port.caps = (uct_caps_t){.flags = port->port.caps.flags,
                                    .max_iov = UCT_CMA_IOV_MAX,
@@ -333,7 +370,7 @@ static ucs_status_t uct_cma_port_open(uct_md_h md, const uct_port_params_t *para
 static void uct_cma_port_close(uct_port_t *port)
 {
     /* Peers that are still copying find out from this. */
-    explicit_bzero(&port->token, sizeof(port->token));
+    explicit_bzero(&((uct_cma_port_t *)port)->identity, sizeof(uct_cma_identity_t));
     ucs_lifeline_tug();
     uct_port_cleanup(port);
     free(port);
