@@ -34,6 +34,7 @@ test_api_test_api_SOURCES  = \
     test/api/rma.h \
     test/api/rma_calls.cc \
     test/api/rma_faults.cc \
+    test/api/rma_memory.cc \
     test/api/server.h \
     test/api/stream.cc \
     test/api/tag_calls.cc \

@@ -56,7 +56,7 @@ static bool stays_at_home(const uint8_t *key, size_t length)
     size_t domain = entry + sizeof(ucp_key_entry_t) + offsetof(uct_shm_key_t, domain);
 
     return length == whole && memcmp(key + entry, original + entry, sizeof(ucp_key_entry_t)) == 0 &&
-           memcmp(key + domain, original + domain, sizeof(uint64_t)) == 0;
+           memcmp(key + domain, original + domain, sizeof((uct_shm_key_t){0}.domain)) == 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -72,8 +72,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool intact = length == whole && input.left == 0;
     if (length >= sizeof(ucp_key_header_t)) {
         ucp_key_header_t *header = (ucp_key_header_t *)key;
-        header->length = length;
-        header->not_length = ~length;
+        header->words = length / UCP_KEY_WORD;
+        header->not_words = UINT8_MAX - header->words;
         while (input.left != 0) {
             size_t offset = take_number(&input, 1) % length;
             key[offset] = take_number(&input, 1);

@@ -9,7 +9,14 @@ check_PROGRAMS += test/host/test_keys
 TESTS          += test/host/test_keys
 test_host_test_keys_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
 test_host_test_keys_LDADD    = libuct.la libucs.la
-test_host_test_keys_SOURCES  = test/host/keys_linux.c test/ucs/cases_linux.h
+test_host_test_keys_SOURCES  = test/host/keys_linux.c test/host/holdings_linux.h test/ucs/cases_linux.h
+
+check_PROGRAMS += test/host/test_mappings
+TESTS          += test/host/test_mappings
+test_host_test_mappings_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_mappings_LDADD    = libucp_inner.la libuct.la libucs.la
+test_host_test_mappings_SOURCES  = test/host/mappings_linux.c test/host/holdings_linux.h
+
 check_PROGRAMS += test/host/test_death
 TESTS          += test/host/test_death
 test_host_test_death_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test

@@ -15,7 +15,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is li
 enum {
     UCP_WIRE_VERSION = 4,
     UCP_ADDRESS_MAX = 4096,
-    UCP_KEY_MAX = 1024,
+    UCP_KEY_MAX = 1020,
     UCP_RESULT_MAX = 4096 /* A longer get is answered in segments. */
 };
 
@@ -169,28 +169,39 @@ enum {
     UCP_KEY_EXPORTED = 0x80 /* The lower flags are the rights. */
 };
 
-/* A packed key: this, and then an entry and a transport's own key for each that has one. */
+/*
+ * A packed key: this, and then an entry for each transport that has a key of its own. With shm
+ * that comes to less than the 64 bytes that libfabric has room for.
+ */
 typedef struct ucp_key_header {
     uint8_t magic[2];
     uint8_t version;
+    uint8_t words;     /* The whole key's length, in units of UCP_KEY_WORD. */
+    uint8_t not_words; /* Its complement, so that a changed length is not followed. */
     uint8_t flags;
-    uint16_t length;
-    uint16_t not_length; /* As in an address. */
-    uint64_t check;      /* A hash of the flags and of all that follows. */
+    uint16_t check; /* A CRC of the flags and of all that follows. */
     uint64_t id;
     uint64_t address;
     uint64_t size;
     uint64_t witness; /* Where the owner keeps the id, by which a copier knows the process. */
 } ucp_key_header_t;
 
+enum {
+    UCP_KEY_WORD = 4,
+    /* The flags of an entry. */
+    UCP_KEY_CPU_ATOMICS = 1,
+    UCP_KEY_SAME_RANGE = 2 /* Its key starts with the address and the size, which are left out. */
+};
+
+/* Followed by the transport's key, padded to a word. */
 typedef struct ucp_key_entry {
-    uint32_t transport;
-    uint16_t length;
-    uint16_t cpu_atomics;
+    uint16_t transport; /* The upper half of its id. */
+    uint8_t last;       /* The key's length, less one. */
+    uint8_t flags;
 } ucp_key_entry_t;
 
 _Static_assert(sizeof(ucp_put_t) == 24 && sizeof(ucp_rma_request_t) == 56 &&
-                   sizeof(ucp_key_header_t) == 48 && sizeof(ucp_key_entry_t) == 8,
+                   sizeof(ucp_key_header_t) == 40 && sizeof(ucp_key_entry_t) == 4,
                "wire format");
 
 typedef enum {

@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    UCP_KEY_RANGE = 2 * sizeof(uint64_t) /* The length of a header's address and size. */
+};
+
+_Static_assert(UCP_KEY_MAX == UINT8_MAX * UCP_KEY_WORD && UCT_PACKED_KEY_MAX == UINT8_MAX + 1,
+               "each length fits its byte");
+
 static const uint8_t ucp_key_magic[] = {'W', 'k'};
 
 static ucp_key_header_t ucp_rkey_header(const void *packed)
@@ -15,27 +22,61 @@ static ucp_key_header_t ucp_rkey_header(const void *packed)
     return header;
 }
 
-uint64_t ucp_rkey_check(const void *packed, size_t length)
+static size_t ucp_rkey_length(const void *packed)
 {
-    size_t start = offsetof(ucp_key_header_t, id);
-    return (uint64_t)ucp_rkey_header(packed).flags << 32 |
-           ucp_wire_hash((const char *)packed + start, length - start);
+    return (size_t)ucp_rkey_header(packed).words * UCP_KEY_WORD;
+}
+
+/* One step of CRC-16/CCITT, which finds any change within two neighbouring bytes. */
+static uint16_t ucp_rkey_crc(uint16_t crc, uint8_t byte)
+{
+    unsigned top = (crc >> 8) ^ byte;
+
+    top ^= top >> 4;
+    return (uint16_t)((unsigned)crc << 8 ^ top << 12 ^ top << 5 ^ top);
+}
+
+uint16_t ucp_rkey_check(const void *packed, size_t length)
+{
+    uint16_t crc = ucp_rkey_crc(UINT16_MAX, ucp_rkey_header(packed).flags);
+
+    for (size_t i = offsetof(ucp_key_header_t, id); i < length; i++) {
+        crc = ucp_rkey_crc(crc, ((const uint8_t *)packed)[i]);
+    }
+    return crc;
+}
+
+static uint16_t ucp_rkey_transport(const uct_tl_t *tl)
+{
+    return ucp_transport_id(tl) >> 16;
+}
+
+/* How many of the first bytes of an entry's key are left out. */
+static size_t ucp_rkey_left_out(const ucp_key_entry_t *entry)
+{
+    return entry->flags & UCP_KEY_SAME_RANGE ? UCP_KEY_RANGE : 0;
+}
+
+/* What an entry takes, with its key. */
+static size_t ucp_rkey_entry_size(const ucp_key_entry_t *entry)
+{
+    return sizeof(*entry) + ucs_align_up(entry->last + 1 - ucp_rkey_left_out(entry), UCP_KEY_WORD);
 }
 
 /* Reads the entry at *offset_p and moves past it. Returns its bytes, or NULL if none fits. */
 static const void *ucp_rkey_next(const void *packed, size_t *offset_p, ucp_key_entry_t *entry)
 {
-    size_t start = *offset_p + sizeof(*entry), length = ucp_rkey_header(packed).length;
+    size_t start = *offset_p, room = ucp_rkey_length(packed) - start;
 
-    if (start > length) {
+    if (room < sizeof(*entry)) {
         return NULL;
     }
-    memcpy(entry, UCS_PTR_BYTE_OFFSET(packed, *offset_p), sizeof(*entry));
-    if (entry->length > UCT_PACKED_KEY_MAX || entry->length > length - start) {
+    memcpy(entry, UCS_PTR_BYTE_OFFSET(packed, start), sizeof(*entry));
+    if (entry->last + 1u < ucp_rkey_left_out(entry) || ucp_rkey_entry_size(entry) > room) {
         return NULL;
     }
-    *offset_p = start + entry->length;
-    return UCS_PTR_BYTE_OFFSET(packed, start);
+    *offset_p += ucp_rkey_entry_size(entry);
+    return UCS_PTR_BYTE_OFFSET(packed, start + sizeof(*entry));
 }
 
 const char *ucp_rkey_problem(const void *packed, size_t limit)
@@ -54,44 +95,53 @@ const char *ucp_rkey_problem(const void *packed, size_t limit)
     }
 
     ucp_key_header_t header = ucp_rkey_header(packed);
-    bool whole = (header.length ^ header.not_length) == UINT16_MAX && header.length >= offset &&
-                 header.length <= limit && header.length <= UCP_KEY_MAX &&
-                 header.address + header.size >= header.address &&
-                 header.check == ucp_rkey_check(packed, header.length);
-    while (whole && offset < header.length) {
+    size_t length = ucp_rkey_length(packed);
+    bool whole = (header.words ^ header.not_words) == UINT8_MAX && length >= offset &&
+                 length <= limit && header.address + header.size >= header.address &&
+                 header.check == ucp_rkey_check(packed, length);
+    while (whole && offset < length) {
         whole = ucp_rkey_next(packed, &offset, &entry) != NULL;
     }
     return whole ? NULL : "is damaged; pass all of its bytes, unchanged";
 }
 
-/* Writes the entries, unless `packed` is NULL, and returns where they end. */
+/* Writes the entries, and returns where they end. `packed` has UCP_KEY_MAX bytes. */
 static size_t ucp_rkey_pack_entries(const ucp_mem_t *mem, uint8_t *packed)
 {
+    const uint64_t range[] = {mem->range.address, mem->range.length};
     size_t end = sizeof(ucp_key_header_t);
 
     for (unsigned i = 0; i < mem->context->transport_count; i++) {
         const ucp_transport_t *transport = &mem->context->transports[i];
-        ucp_key_entry_t entry = {.transport = ucp_transport_id(transport->tl),
-                                 .length = transport->md->packed_key_length,
-                                 .cpu_atomics = transport->md->cpu_atomics};
+        size_t length = transport->md->packed_key_length;
+        uint64_t key[UCT_PACKED_KEY_MAX / sizeof(uint64_t)] = {0};
 
-        /* A transport that is left out reaches the memory by messages. */
-        if (mem->memhs[i] == NULL || entry.length == 0 ||
-            end + sizeof(entry) + entry.length > UCP_KEY_MAX) {
+        if (mem->memhs[i] == NULL || length == 0) {
             continue;
         }
-        if (packed != NULL) {
+        transport->tl->key_pack(transport->md, mem->memhs[i], key);
+        bool same_range = length >= sizeof(range) && memcmp(key, range, sizeof(range)) == 0;
+        ucp_key_entry_t entry = {.transport = ucp_rkey_transport(transport->tl),
+                                 .last = length - 1,
+                                 .flags = (transport->md->cpu_atomics ? UCP_KEY_CPU_ATOMICS : 0) |
+                                          (same_range ? UCP_KEY_SAME_RANGE : 0)};
+        size_t size = ucp_rkey_entry_size(&entry);
+
+        /* A transport that is left out reaches the memory by messages. */
+        if (end + size <= UCP_KEY_MAX) {
             memcpy(packed + end, &entry, sizeof(entry));
-            transport->tl->key_pack(transport->md, mem->memhs[i], packed + end + sizeof(entry));
+            memcpy(packed + end + sizeof(entry), (uint8_t *)key + ucp_rkey_left_out(&entry),
+                   size - sizeof(entry));
+            end += size;
         }
-        end += sizeof(entry) + entry.length;
     }
     return end;
 }
 
 size_t ucp_rkey_packed_length(const ucp_mem_t *mem)
 {
-    return ucp_rkey_pack_entries(mem, NULL);
+    uint8_t packed[UCP_KEY_MAX];
+    return ucp_rkey_pack_entries(mem, packed);
 }
 
 ucs_status_t ucp_memh_pack(ucp_mem_h mem, const ucp_memh_pack_params_t *params, void **buffer_p,
@@ -110,24 +160,27 @@ ucs_status_t ucp_memh_pack(ucp_mem_h mem, const ucp_memh_pack_params_t *params, 
         return UCS_ERR_UNSUPPORTED;
     }
 
+    uint8_t packed[UCP_KEY_MAX];
+    size_t length = ucp_rkey_pack_entries(mem, packed);
     ucp_key_header_t header = {.magic = {ucp_key_magic[0], ucp_key_magic[1]},
                                .version = UCP_WIRE_VERSION,
+                               .words = length / UCP_KEY_WORD,
+                               .not_words = UINT8_MAX - length / UCP_KEY_WORD,
                                .flags = mem->range.rights | (export ? UCP_KEY_EXPORTED : 0),
-                               .length = ucp_rkey_packed_length(mem),
                                .id = mem->id,
                                .address = mem->range.address,
                                .size = mem->range.length,
                                .witness = (uintptr_t)&mem->id};
-    uint8_t *packed = calloc(1, header.length);
-    if (packed == NULL) {
+    memcpy(packed, &header, sizeof(header));
+    header.check = ucp_rkey_check(packed, length);
+    memcpy(packed, &header, sizeof(header));
+
+    void *buffer = malloc(length);
+    if (buffer == NULL) {
         return ucp_no_memory("a packed key");
     }
-    memcpy(packed, &header, sizeof(header));
-    ucp_rkey_pack_entries(mem, packed);
-    header.not_length = ~header.length;
-    header.check = ucp_rkey_check(packed, header.length);
-    *buffer_p = memcpy(packed, &header, sizeof(header));
-    *buffer_size_p = header.length;
+    *buffer_p = memcpy(buffer, packed, length);
+    *buffer_size_p = length;
     return UCS_OK;
 }
 
@@ -161,7 +214,7 @@ static ucs_status_t ucp_rkey_new(const void *packed, bool exported, ucp_rkey_t *
     }
 
     ucp_key_header_t header = ucp_rkey_header(packed);
-    ucp_rkey_t *rkey = malloc(sizeof(*rkey) + header.length);
+    ucp_rkey_t *rkey = malloc(sizeof(*rkey) + ucp_rkey_length(packed));
     if (rkey == NULL) {
         return ucp_no_memory("a remote key");
     }
@@ -172,29 +225,50 @@ static ucs_status_t ucp_rkey_new(const void *packed, bool exported, ucp_rkey_t *
                          .witness = header.witness,
                          .proof = header.id,
                          .refcount = 1};
-    memcpy(rkey->packed, packed, header.length);
+    memcpy(rkey->packed, packed, ucp_rkey_length(packed));
     *rkey_p = rkey;
     return UCS_OK;
+}
+
+/* Unpacks a transport's part of a key into `rkey->key`. Returns false if it has none of use. */
+static bool ucp_rkey_unpack_entry(ucp_rkey_t *rkey, const uct_tl_t *tl)
+{
+    uint64_t key[UCT_PACKED_KEY_MAX / sizeof(uint64_t)] = {rkey->range.address, rkey->range.length};
+    size_t offset = sizeof(ucp_key_header_t);
+    ucp_key_entry_t entry;
+    const void *bytes;
+
+    do {
+        bytes = ucp_rkey_next(rkey->packed, &offset, &entry);
+    } while (bytes != NULL && entry.transport != ucp_rkey_transport(tl));
+    if (bytes == NULL) {
+        return false;
+    }
+    size_t length = entry.last + 1, left_out = ucp_rkey_left_out(&entry);
+    memcpy((uint8_t *)key + left_out, bytes, length - left_out);
+    rkey->cpu_atomics = entry.flags & UCP_KEY_CPU_ATOMICS;
+    return tl->key_unpack(key, length, &rkey->key) == UCS_OK;
+}
+
+static void ucp_rkey_unbind(ucp_rkey_t *rkey)
+{
+    if (rkey->tl != NULL && rkey->tl->key_release != NULL) {
+        rkey->tl->key_release(rkey->key);
+    }
+    rkey->tl = NULL;
+    rkey->lease = (uct_lease_t){0};
 }
 
 void ucp_rkey_bind(ucp_rkey_t *rkey, const uct_tl_t *tl)
 {
     const ucp_range_t *range = &rkey->range;
-    size_t offset = sizeof(ucp_key_header_t);
-    ucp_key_entry_t entry;
-    const void *bytes;
     void *first, *last;
 
     rkey->bound = true;
-    do {
-        bytes = ucp_rkey_next(rkey->packed, &offset, &entry);
-    } while (bytes != NULL && entry.transport != ucp_transport_id(tl));
-    if (bytes == NULL || range->length == 0 || tl->key_unpack == NULL ||
-        tl->key_unpack(bytes, entry.length, &rkey->key) != UCS_OK) {
+    if (range->length == 0 || tl->key_unpack == NULL || !ucp_rkey_unpack_entry(rkey, tl)) {
         return;
     }
     rkey->tl = tl;
-    rkey->cpu_atomics = entry.cpu_atomics != 0;
     if (tl->key_lease == NULL) {
         return;
     }
@@ -205,6 +279,9 @@ void ucp_rkey_bind(ucp_rkey_t *rkey, const uct_tl_t *tl)
         (uintptr_t)last - (uintptr_t)first == range->length - 1 &&
         ((uintptr_t)first - range->address) % sizeof(uint64_t) == 0) {
         rkey->mapped = first;
+    } else if (rkey->lease.pins == NULL) {
+        /* The owner would not wait for a copy, so this key is for messages. */
+        ucp_rkey_unbind(rkey);
     }
 }
 
@@ -266,9 +343,7 @@ void ucp_rkey_destroy(ucp_rkey_h rkey)
     if (rkey == NULL || atomic_fetch_sub(&rkey->refcount, 1) != 1) {
         return;
     }
-    if (rkey->tl != NULL && rkey->tl->key_release != NULL) {
-        rkey->tl->key_release(rkey->key);
-    }
+    ucp_rkey_unbind(rkey);
     free(rkey);
 }
 

@@ -27,7 +27,7 @@ struct ucp_rkey {
 /* Returns NULL if a packed key is whole and lies within `limit` bytes, or else what is wrong. */
 const char *ucp_rkey_problem(const void *packed, size_t limit);
 /* The check that a packed key of this length should carry. */
-uint64_t ucp_rkey_check(const void *packed, size_t length);
+uint16_t ucp_rkey_check(const void *packed, size_t length);
 size_t ucp_rkey_packed_length(const ucp_mem_t *mem);
 
 /* Unpacks the part for the transport that the key will be used on, if it has one. */

@@ -113,7 +113,7 @@ static void ucp_mem_release(ucp_mem_t *mem)
     if (allocator != NULL) {
         allocator->tl->mem_free(allocator->md, ucp_mem_registration(mem, allocator->md));
     } else if (mem->is_allocated) {
-        ucs_shmem_unmap(ucp_mem_address(mem), mem->range.length);
+        ucs_pages_free(ucp_mem_address(mem), mem->range.length);
     }
     ucp_rkey_destroy(mem->import);
     memset(mem->memhs, 0, sizeof(mem->memhs));
@@ -142,9 +142,8 @@ uct_mem_h ucp_mem_registration(const ucp_mem_t *mem, uct_md_h md)
 static ucs_status_t ucp_mem_allocate(ucp_mem_t *mem, void *address)
 {
     ucs_status_t status = UCS_ERR_UNSUPPORTED;
-    ucs_fd_t segment;
 
-    for (unsigned i = 0; i < mem->context->transport_count && status == UCS_ERR_UNSUPPORTED; i++) {
+    for (unsigned i = 0; i < mem->context->transport_count && status != UCS_OK; i++) {
         const ucp_transport_t *transport = &mem->context->transports[i];
         if (transport->selected && transport->tl->mem_alloc != NULL) {
             status = transport->tl->mem_alloc(transport->md, mem->range.length,
@@ -152,12 +151,8 @@ static ucs_status_t ucp_mem_allocate(ucp_mem_t *mem, void *address)
             mem->allocator = status == UCS_OK ? transport : NULL;
         }
     }
-    if (status == UCS_ERR_UNSUPPORTED || status == UCS_ERR_EXCEEDS_LIMIT) {
-        status = ucs_shmem_create("weft-memory", mem->range.length, &segment);
-        if (status == UCS_OK) {
-            status = ucs_shmem_map(segment, mem->range.length, &address);
-            ucs_fd_close(segment);
-        }
+    if (status != UCS_OK) {
+        status = ucs_pages_alloc(mem->range.length, &address);
     }
     mem->is_allocated = status == UCS_OK;
     mem->range.address = (uintptr_t)address;

@@ -1,7 +1,7 @@
 /*
  * How a peer on this host learns that memory is still registered, and keeps it so during a copy.
- * The words are in a table that the owner shares. To end a registration the owner clears `word`,
- * and then waits until no live peer has the id in a pin.
+ * Only the owner writes `word`, and only the peer its pins. To end a registration the owner clears
+ * the word, and then waits until no live peer has the id in a pin.
  */
 #ifndef UCT_LEASE_H
 #define UCT_LEASE_H
@@ -12,18 +12,30 @@
 #include <stddef.h>
 
 enum {
-    UCT_LEASE_PINS = 8 /* For all the threads of one peer. */
+    UCT_LEASE_PINS = 16 /* For all the threads of one peer. */
 };
 
 typedef struct uct_lease {
-    _Atomic uint64_t *word; /* Holds `id` while the memory is registered. */
+    const _Atomic uint64_t *word; /* Holds `id` while the memory is registered. */
     uint64_t id;
-    _Atomic uint64_t *pins;
+    _Atomic uint64_t
+        *pins; /* NULL if the owner would not see them, so that nothing may be copied. */
+    /* An address in the owner's private memory, and what is there. They tell it from any other. */
+    uint64_t witness, proof;
 } uct_lease_t;
 
 static inline bool uct_lease_is_valid(const uct_lease_t *lease)
 {
     return atomic_load(lease->word) == lease->id;
+}
+
+/* Whether what has just been read with no pin was the memory's, and not the zeros that follow it.
+ */
+static inline bool uct_lease_held(const uct_lease_t *lease)
+{
+    /* Keeps those loads from passing the one that tells whether they were in time. */
+    atomic_thread_fence(memory_order_acquire);
+    return uct_lease_is_valid(lease);
 }
 
 static inline void uct_lease_unpin(_Atomic uint64_t *pin)

@@ -1,352 +1,153 @@
-/* The owner's side of the shared-memory domain. It opens nothing until it has a first region. */
-#include <uct/shm/memory.h>
+/* The regions of a shared-memory domain, and their keys. It opens nothing until it has a first. */
+#include <uct/shm/owner.h>
 
-#include <ucs/debug/log_def.h>
-#include <ucs/sys/channel.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/math.h>
-#include <ucs/sys/service.h>
 #include <ucs/sys/shmem.h>
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    UCT_SHM_STRANGERS_MAX = 1024, /* Guests that have not shown a key. The oldest gives way. */
-    UCT_SHM_ORDER_BUDGET = 16,
-    UCT_SHM_YIELDS_MAX = 256, /* A pin that outlasts these is a long copy's, or a stopped peer's. */
-    UCT_SHM_NO_ROW = UCT_SHM_GUESTS_MAX
-};
-
-typedef struct uct_shm_region {
-    ucs_hash_entry_t id;
-    uint64_t secret;
-    void *address;
-    size_t length;
-    ucs_fd_t segment;
-} uct_shm_region_t;
-
-/* A process that has keys. Its channel stays open, to show that its pins count. */
-typedef struct uct_shm_guest {
-    ucs_fd_t channel;
-    unsigned row;
-    ucs_list_link_t link;
-} uct_shm_guest_t;
-
-typedef struct uct_shm_host {
-    uint64_t name;
-    uint32_t process;
-    ucs_fd_t listener, poller, table_segment;
-    uct_shm_table_t *table;
-    ucs_watch_t *watch;
-    ucs_hash_t regions;
-    unsigned first_free; /* No place before it is. */
-    unsigned stranger_count;
-    ucs_list_link_t strangers, guests;
-    unsigned row_count; /* No later row has been used. */
-    bool row_taken[UCT_SHM_GUESTS_MAX];
-} uct_shm_host_t;
-
 typedef struct uct_shm_md {
     struct uct_md base;
-    uct_shm_host_t *host;
+    uct_shm_owner_t *owner;
 } uct_shm_md_t;
 
-/* Guards each domain's `host` and all in it. A forked child may release what it has inherited. */
+/* Guards each domain's `owner` and all in it. A forked child may release what it has inherited. */
 static ucs_mutex_t lock;
 UCS_FORK_GUARD(lock, NULL)
 
-static void uct_shm_host_dismiss(uct_shm_host_t *host, uct_shm_guest_t *guest)
+/* A forked child shares the table and the segments with its parent, and must leave them alone. */
+static bool uct_shm_is_inherited(const uct_shm_owner_t *owner)
 {
-    if (guest->row == UCT_SHM_NO_ROW) {
-        host->stranger_count--;
-    } else {
-        for (unsigned i = 0; i < UCT_LEASE_PINS; i++) {
-            uct_lease_unpin(&host->table->pins[guest->row][i]);
-        }
-        host->row_taken[guest->row] = false;
-    }
-    ucs_poller_remove(host->poller, guest->channel);
-    ucs_fd_close(guest->channel);
-    ucs_list_del(&guest->link);
-    free(guest);
+    return owner->process != ucs_process_id();
 }
 
-static void uct_shm_host_accept(uct_shm_host_t *host)
+/* Gives a region a place in the table, and its pages if it has a length. */
+static ucs_status_t uct_shm_region_list(uct_shm_owner_t *owner, uct_shm_region_t *region,
+                                        void *address)
 {
-    ucs_fd_t channel;
-
-    ucs_status_t status = ucs_channel_accept(host->listener, &channel);
-    if (status == UCS_ERR_NO_RESOURCE) {
-        ucs_poller_postpone(host->poller, host->listener, UCS_POLL_READ, NULL);
-    }
-    if (status != UCS_OK) {
-        return;
-    }
-    if (host->stranger_count == UCT_SHM_STRANGERS_MAX) {
-        uct_shm_host_dismiss(host, ucs_list_head(&host->strangers, uct_shm_guest_t, link));
-    }
-    uct_shm_guest_t *guest = malloc(sizeof(*guest));
-    if (guest == NULL || ucs_poller_add(host->poller, channel, UCS_POLL_READ, guest) != UCS_OK) {
-        free(guest);
-        ucs_fd_close(channel);
-        return;
-    }
-    *guest = (uct_shm_guest_t){.channel = channel, .row = UCT_SHM_NO_ROW};
-    ucs_list_add_tail(&host->strangers, &guest->link);
-    host->stranger_count++;
-}
-
-/* Gives a guest a row of pins, unless it has one. Returns false if none is left. */
-static bool uct_shm_host_seat(uct_shm_host_t *host, uct_shm_guest_t *guest)
-{
-    for (unsigned row = 0; row < UCT_SHM_GUESTS_MAX && guest->row == UCT_SHM_NO_ROW; row++) {
-        if (!host->row_taken[row]) {
-            host->row_taken[row] = true;
-            host->row_count = ucs_max(host->row_count, row + 1);
-            host->stranger_count--;
-            guest->row = row;
-            ucs_list_del(&guest->link);
-            ucs_list_add_tail(&host->guests, &guest->link);
-        }
-    }
-    return guest->row != UCT_SHM_NO_ROW;
-}
-
-static void uct_shm_host_answer(uct_shm_host_t *host, uct_shm_guest_t *guest)
-{
-    uct_shm_order_t order;
-    ucs_fd_t segment = UCS_FD_NONE;
-
-    ucs_status_t status = ucs_channel_recv(guest->channel, &order, sizeof(order), NULL);
-    if (status == UCS_ERR_NO_PROGRESS) {
-        return;
-    }
-    if (status != UCS_OK) {
-        uct_shm_host_dismiss(host, guest);
-        return;
-    }
-
-    /* A stale key does not cost a guest its seat, since it may have pins under other keys. */
-    const uct_shm_region_t *region = (uct_shm_region_t *)ucs_hash_find(&host->regions, order.id);
-    if (region != NULL && region->secret == order.secret && uct_shm_host_seat(host, guest)) {
-        segment = order.wants_table ? host->table_segment : region->segment;
-    }
-    order.row = guest->row;
-    if (ucs_channel_send(guest->channel, &order, sizeof(order), segment) != UCS_OK) {
-        /* A bare answer may still go, and saves the guest from waiting. */
-        ucs_channel_send(guest->channel, &order, sizeof(order), UCS_FD_NONE);
-    }
-}
-
-static bool uct_shm_on_service_thread(void *arg)
-{
-    uct_shm_md_t *md = arg;
-    ucs_poll_event_t event;
-
-    /* One event at a time, since accepting a guest can dismiss another. */
-    ucs_mutex_lock(&lock);
-    for (unsigned i = 0;
-         i < UCT_SHM_ORDER_BUDGET && ucs_poller_wait(md->host->poller, &event, 1, 0) != 0; i++) {
-        if (event.data == NULL) {
-            uct_shm_host_accept(md->host);
-        } else {
-            uct_shm_host_answer(md->host, event.data);
-        }
-    }
-    ucs_mutex_unlock(&lock);
-    return true;
-}
-
-/* A forked child shares the table and the poller with its parent, and must leave them alone. */
-static bool uct_shm_host_is_inherited(const uct_shm_host_t *host)
-{
-    return host->process != ucs_process_id();
-}
-
-static void uct_shm_host_close(uct_shm_host_t *host)
-{
-    uct_shm_guest_t *guest, *next;
-
-    if (host->watch != NULL) {
-        ucs_watch_stop(host->watch);
-    }
-    ucs_poller_remove(host->poller, host->listener);
-    ucs_fd_close(host->poller);
-    ucs_list_splice_tail(&host->guests, &host->strangers);
-    ucs_list_for_each_safe (guest, next, &host->guests, link) {
-        ucs_fd_close(guest->channel);
-        free(guest);
-    }
-    if (host->table != NULL) {
-        ucs_shmem_unmap(host->table, sizeof(*host->table));
-    }
-    ucs_fd_close(host->table_segment);
-    ucs_fd_close(host->listener);
-    ucs_hash_cleanup(&host->regions);
-    free(host);
-}
-
-static ucs_status_t uct_shm_host_open(uct_shm_md_t *md)
-{
-    uct_shm_host_t *host = calloc(1, sizeof(*host));
-    ucs_status_t status;
-    void *table = NULL;
-
-    if (host == NULL) {
-        return ucs_sys_error("allocate a shared-memory domain");
-    }
-    host->process = ucs_process_id();
-    host->listener = host->poller = host->table_segment = UCS_FD_NONE;
-    ucs_list_head_init(&host->strangers);
-    ucs_list_head_init(&host->guests);
-
-    bool opened =
-        (status = ucs_random_id(&host->name)) == UCS_OK &&
-        (status = ucs_shmem_create("weft-keys", sizeof(*host->table), &host->table_segment)) ==
-            UCS_OK &&
-        (status = ucs_shmem_map(host->table_segment, sizeof(*host->table), &table)) == UCS_OK &&
-        (status = ucs_channel_listen(host->name, &host->listener)) == UCS_OK &&
-        (status = ucs_poller_open(&host->poller)) == UCS_OK &&
-        (status = ucs_poller_add(host->poller, host->listener, UCS_POLL_READ, NULL)) == UCS_OK &&
-        (status = ucs_watch_start(host->poller, uct_shm_on_service_thread, md, &host->watch)) ==
-            UCS_OK;
-    host->table = table;
-    if (opened) {
-        md->host = host;
-    } else {
-        uct_shm_host_close(host);
-    }
-    return status;
-}
-
-static ucs_status_t uct_shm_host_list(uct_shm_host_t *host, uct_shm_region_t *region)
-{
-    uint64_t random;
+    uint64_t random, secret;
     ucs_status_t status;
 
-    if (uct_shm_host_is_inherited(host)) {
+    if (uct_shm_is_inherited(owner)) {
         return UCS_ERR_UNSUPPORTED;
     }
-    if ((status = ucs_random_id(&random)) != UCS_OK ||
-        (status = ucs_random_id(&region->secret)) != UCS_OK) {
+    while (owner->first_free < UCT_SHM_REGIONS_MAX &&
+           atomic_load(&owner->table->ids[owner->first_free]) != 0) {
+        owner->first_free++;
+    }
+    if (owner->first_free == UCT_SHM_REGIONS_MAX) {
+        return UCS_ERR_EXCEEDS_LIMIT;
+    }
+    if ((status = ucs_random_id(&random)) != UCS_OK) {
         return status;
     }
-    for (; host->first_free < UCT_SHM_REGIONS_MAX; host->first_free++) {
-        _Atomic uint64_t *word = &host->table->ids[host->first_free];
-        if (atomic_load(word) == 0) {
-            /* An odd multiple, so that no id is zero. */
-            ucs_hash_insert(&host->regions, &region->id,
-                            (random | 1) * UCT_SHM_REGIONS_MAX + host->first_free);
-            atomic_store(word, region->id.key);
-            return UCS_OK;
-        }
+    /* An odd multiple, so that no id is zero. */
+    region->id = secret = (random | 1) * UCT_SHM_REGIONS_MAX + owner->first_free;
+    if (region->length != 0 && ((status = ucs_random_id(&secret)) != UCS_OK ||
+                                (status = uct_shm_extent_map(&region->extent, &owner->arenas,
+                                                             region->length, address)) != UCS_OK)) {
+        return status;
     }
-    return UCS_ERR_EXCEEDS_LIMIT;
+    ucs_hash_insert(&owner->regions, &region->secret, secret);
+    atomic_store(&owner->table->ids[owner->first_free], region->id);
+    return UCS_OK;
 }
 
-static ucs_status_t uct_shm_region_add(uct_md_h base, uct_shm_region_t region, uct_mem_h *memh_p)
+static ucs_status_t uct_shm_region_add(uct_md_h base, size_t to_allocate, void *address,
+                                       uct_mem_h *memh_p)
 {
     uct_shm_md_t *md = (uct_shm_md_t *)base;
-    uct_shm_region_t *copy = malloc(sizeof(*copy));
+    uct_shm_region_t *region = malloc(sizeof(*region));
 
-    if (copy == NULL) {
+    if (region == NULL) {
         return ucs_sys_error("allocate a shared-memory region");
     }
-    *copy = region;
+    *region = (uct_shm_region_t){.length = to_allocate};
     ucs_mutex_lock(&lock);
-    ucs_status_t status = md->host != NULL ? UCS_OK : uct_shm_host_open(md);
-    if (md->host != NULL) {
-        status = uct_shm_host_list(md->host, copy);
+    ucs_status_t status = md->owner != NULL ? UCS_OK : uct_shm_owner_open(&lock, &md->owner);
+    if (md->owner != NULL) {
+        status = uct_shm_region_list(md->owner, region, address);
     }
     ucs_mutex_unlock(&lock);
     if (status == UCS_OK) {
-        *memh_p = copy;
+        *memh_p = region;
     } else {
-        free(copy);
+        free(region);
     }
     return status;
 }
 
-ucs_status_t uct_shm_mem_reg(uct_md_h md, void *address, size_t length, UCS_V_UNUSED unsigned flags,
-                             uct_mem_h *memh_p)
+ucs_status_t uct_shm_mem_reg(uct_md_h md, UCS_V_UNUSED void *address, UCS_V_UNUSED size_t length,
+                             UCS_V_UNUSED unsigned flags, uct_mem_h *memh_p)
 {
-    uct_shm_region_t region = {.address = address, .length = length, .segment = UCS_FD_NONE};
-    return uct_shm_region_add(md, region, memh_p);
+    return uct_shm_region_add(md, 0, NULL, memh_p);
 }
 
 ucs_status_t uct_shm_mem_alloc(uct_md_h md, size_t length, UCS_V_UNUSED unsigned flags,
                                void **address_p, uct_mem_h *memh_p)
 {
-    uct_shm_region_t region = {.address = *address_p, .length = length};
+    ucs_status_t status =
+        length != 0 ? uct_shm_region_add(md, length, *address_p, memh_p) : UCS_ERR_INVALID_PARAM;
 
-    ucs_status_t status = ucs_shmem_create("weft-memory", length, &region.segment);
-    if (status != UCS_OK) {
-        return status;
-    }
-    status = ucs_shmem_map(region.segment, length, &region.address);
-    if (status == UCS_OK && (status = uct_shm_region_add(md, region, memh_p)) != UCS_OK) {
-        ucs_shmem_unmap(region.address, length);
-    }
     if (status == UCS_OK) {
-        *address_p = region.address;
-    } else {
-        ucs_fd_close(region.segment);
+        *address_p = ((uct_shm_region_t *)*memh_p)->extent.address;
     }
     return status;
 }
 
-/* The service thread clears the pins of a guest that has died. */
-static void uct_shm_await_unpin(_Atomic uint64_t *pin, uint64_t id)
+static void uct_shm_free_pages(uct_shm_extent_t *extent, bool is_inherited)
 {
-    for (unsigned i = 0; i < UCT_SHM_YIELDS_MAX && atomic_load(pin) == id; i++) {
-        ucs_thread_yield();
+    uint64_t offset, size;
+
+    ucs_shmem_unmap(extent->address, extent->size);
+    /* The whole gap, as a stale pointer may have brought back pages that were freed earlier. */
+    ucs_mutex_lock(&lock);
+    uct_shm_extent_gap(extent, &offset, &size);
+    ucs_mutex_unlock(&lock);
+    if (!is_inherited) {
+        ucs_shmem_discard(extent->arena->segment, offset, size);
     }
-    while (atomic_load(pin) == id) {
-        ucs_thread_nap();
-    }
+    ucs_mutex_lock(&lock);
+    uct_shm_extent_forget(extent);
+    ucs_mutex_unlock(&lock);
 }
 
 void uct_shm_mem_release(uct_md_h base, uct_mem_h memh)
 {
-    uct_shm_md_t *md = (uct_shm_md_t *)base;
+    uct_shm_owner_t *owner = ((uct_shm_md_t *)base)->owner;
     uct_shm_region_t *region = memh;
-    unsigned place = region->id.key % UCT_SHM_REGIONS_MAX, rows = 0;
+    unsigned place = region->id % UCT_SHM_REGIONS_MAX;
+    bool is_inherited = uct_shm_is_inherited(owner);
 
     ucs_mutex_lock(&lock);
-    uct_shm_host_t *host = md->host;
-    ucs_hash_remove(&host->regions, &region->id);
-    if (!uct_shm_host_is_inherited(host)) {
-        atomic_store(&host->table->ids[place], 0);
-        host->first_free = ucs_min(host->first_free, place);
-        rows = host->row_count;
+    ucs_hash_remove(&owner->regions, &region->secret);
+    if (!is_inherited) {
+        atomic_store(&owner->table->ids[place], 0);
+        owner->first_free = ucs_min(owner->first_free, place);
     }
     ucs_mutex_unlock(&lock);
 
-    for (unsigned row = 0; row < rows; row++) {
-        for (unsigned i = 0; i < UCT_LEASE_PINS; i++) {
-            uct_shm_await_unpin(&host->table->pins[row][i], region->id.key);
-        }
+    if (!is_inherited) {
+        uct_shm_owner_await_unpin(owner, region->id);
     }
-    if (region->segment != UCS_FD_NONE) {
-        ucs_shmem_unmap(region->address, region->length);
-        ucs_fd_close(region->segment);
+    if (region->extent.arena != NULL) {
+        uct_shm_free_pages(&region->extent, is_inherited);
     }
     free(region);
 }
 
 void uct_shm_key_pack(uct_md_h md, uct_mem_h memh, void *buffer)
 {
-    const uct_shm_host_t *host = ((uct_shm_md_t *)md)->host;
     const uct_shm_region_t *region = memh;
     uct_shm_key_t key = {.version = UCT_SHM_KEY_VERSION,
-                         .is_segment = region->segment != UCS_FD_NONE,
-                         .domain = host->name,
-                         .secret = region->secret,
-                         .id = region->id.key,
-                         .address = (uintptr_t)region->address,
-                         .length = region->length};
+                         .is_allocated = region->extent.arena != NULL,
+                         .secret = region->secret.key};
 
+    for (unsigned i = 0; i < sizeof(key.domain); i++) {
+        key.domain[i] = (uint8_t)(((uct_shm_md_t *)md)->owner->name >> 8 * i);
+    }
     memcpy(buffer, &key, sizeof(key));
 }
 
@@ -359,6 +160,7 @@ ucs_status_t uct_shm_md_open(UCS_V_UNUSED const void *config,
         return ucs_sys_error("allocate a shared-memory domain");
     }
     md->base.packed_key_length = sizeof(uct_shm_key_t);
+    uct_shm_guest_open();
     *md_p = &md->base;
     return UCS_OK;
 }
@@ -367,8 +169,9 @@ void uct_shm_md_close(uct_md_h base)
 {
     uct_shm_md_t *md = (uct_shm_md_t *)base;
 
-    if (md->host != NULL) {
-        uct_shm_host_close(md->host);
+    if (md->owner != NULL) {
+        uct_shm_owner_close(md->owner);
     }
+    uct_shm_guest_close();
     free(md);
 }

@@ -1,4 +1,5 @@
-/* Keys to another shared-memory domain: fetching its table and segments, and mapping them. */
+/* Keys to another shared-memory domain: asking its owner for the table and pages, and mapping them.
+ */
 #include <uct/shm/memory.h>
 
 #include <ucs/debug/log_def.h>
@@ -13,32 +14,89 @@
 /* Only an owner that is stopped takes this long to answer. */
 #define UCT_SHM_PATIENCE_NS (2 * UCS_NS_PER_SEC)
 
+/* A process's pins, which all its visits share. */
+typedef struct uct_shm_own_pins {
+    unsigned visits; /* The reference count. */
+    uint32_t process;
+    ucs_fd_t segment;
+    uct_shm_pins_t *pins;
+} uct_shm_own_pins_t;
+
 /* What all of this process's keys to one domain share. */
 typedef struct uct_shm_visit {
     ucs_hash_entry_t domain; /* Mixed with the process id, so a forked child makes its own. */
     unsigned keys;           /* The reference count. */
+    ucs_list_link_t link;    /* In `idle`, while that is zero. */
     ucs_mutex_t lock;        /* Guards the rest. It is held while waiting for the owner. */
-    ucs_fd_t channel;
-    uct_shm_table_t *table;
-    unsigned row;
+    const uct_shm_table_t *table;
+    uint64_t witness, proof;
+    uct_shm_own_pins_t *own; /* NULL unless the owner reads them. */
+    void *mark;
+    bool cannot_pin; /* The system does not allow it. */
 } uct_shm_visit_t;
 
 typedef struct uct_shm_rkey {
-    uct_shm_key_t key;
     uct_shm_visit_t *visit;
-    void *mapped; /* NULL unless it is a segment. */
+    uct_lease_t lease;
+    void *mapped; /* NULL unless the memory is. Then it has this range at its owner. */
+    uint64_t address, length;
 } uct_shm_rkey_t;
 
-static ucs_mutex_t lock; /* Guards the visits' table and their reference counts. */
+static ucs_mutex_t lock; /* Guards these, and the reference counts. */
 static ucs_hash_t visits;
+static UCS_LIST_HEAD(idle); /* Oldest first. Some programs unpack a key for each transfer. */
+static unsigned domains;
+static uct_shm_own_pins_t *own_pins;
 
-UCS_FORK_GUARD(lock, NULL)
-
-/* Waits for the answer to an order, passing over those to orders that were given up. */
-static ucs_status_t uct_shm_await(ucs_fd_t channel, uct_shm_order_t *order, ucs_fd_t *segment_p)
+static void uct_shm_forget_parent(void)
 {
-    const uct_shm_order_t asked = *order;
-    uint64_t deadline = ucs_clock_ns() + UCT_SHM_PATIENCE_NS;
+    own_pins = NULL;
+}
+
+UCS_FORK_GUARD(lock, uct_shm_forget_parent)
+
+static ucs_status_t uct_shm_pins_join(uct_shm_own_pins_t **own_p)
+{
+    ucs_status_t status = UCS_OK;
+
+    ucs_mutex_lock(&lock);
+    if (own_pins == NULL) {
+        uct_shm_own_pins_t *own = calloc(1, sizeof(*own));
+        void *pins;
+        status = own != NULL
+                     ? ucs_shmem_publish("weft-pins", sizeof(*own->pins), &own->segment, &pins)
+                     : UCS_ERR_NO_MEMORY;
+        if (status == UCS_OK) {
+            own->process = ucs_process_id();
+            own->pins = pins;
+            own_pins = own;
+        } else {
+            free(own);
+        }
+    }
+    if (status == UCS_OK) {
+        own_pins->visits++;
+        *own_p = own_pins;
+    }
+    ucs_mutex_unlock(&lock);
+    return status;
+}
+
+static void uct_shm_pins_leave(uct_shm_own_pins_t *own)
+{
+    ucs_mutex_lock(&lock);
+    if (--own->visits == 0) {
+        own_pins = own_pins == own ? NULL : own_pins;
+        ucs_shmem_unmap(own->pins, sizeof(*own->pins));
+        ucs_fd_close(own->segment);
+        free(own);
+    }
+    ucs_mutex_unlock(&lock);
+}
+
+static ucs_status_t uct_shm_await_grant(ucs_fd_t channel, uint64_t deadline, uct_shm_grant_t *grant,
+                                        ucs_fd_t *segment_p)
+{
     ucs_poll_event_t event;
     ucs_fd_t poller;
 
@@ -47,100 +105,223 @@ static ucs_status_t uct_shm_await(ucs_fd_t channel, uct_shm_order_t *order, ucs_
         return status;
     }
     status = ucs_poller_add(poller, channel, UCS_POLL_READ, NULL);
-    while (status == UCS_OK) {
+    for (bool waiting = status == UCS_OK; waiting;) {
         ucs_poller_wait(poller, &event, 1, 100);
-        status = ucs_channel_recv(channel, order, sizeof(*order), segment_p);
-        if (status == UCS_OK && order->id == asked.id && order->secret == asked.secret &&
-            order->wants_table == asked.wants_table) {
-            break;
-        }
-        ucs_fd_close(*segment_p);
-        if (status == UCS_OK || status == UCS_ERR_NO_PROGRESS) {
-            status = ucs_clock_ns() < deadline ? UCS_OK : UCS_ERR_TIMED_OUT;
-        }
+        status = ucs_channel_recv(channel, grant, sizeof(*grant), segment_p);
+        waiting = status == UCS_ERR_NO_PROGRESS && ucs_clock_ns() < deadline;
     }
     ucs_poller_remove(poller, channel);
     ucs_fd_close(poller);
+    return status == UCS_ERR_NO_PROGRESS ? UCS_ERR_TIMED_OUT : status;
+}
+
+/* Calls a key's owner with one order. The caller closes *segment_p, which may be UCS_FD_NONE. */
+static ucs_status_t uct_shm_call(const uct_shm_key_t *key, uct_shm_order_t order, ucs_fd_t offered,
+                                 uct_shm_grant_t *grant, ucs_fd_t *segment_p)
+{
+    uint64_t deadline = ucs_clock_ns() + UCT_SHM_PATIENCE_NS;
+    ucs_status_t status;
+    ucs_fd_t channel;
+
+    order.secret = key->secret;
+    *segment_p = UCS_FD_NONE;
+    while ((status = ucs_channel_connect(uct_shm_key_domain(key), &channel)) == UCS_OK) {
+        status = ucs_channel_send(channel, &order, sizeof(order), offered);
+        bool must_wait = status == UCS_ERR_NO_RESOURCE;
+        if (status == UCS_OK) {
+            status = uct_shm_await_grant(channel, deadline, grant, segment_p);
+        }
+        ucs_fd_close(channel);
+        /* An owner that has too many callers, or is short of descriptors, hangs up. */
+        if ((status != UCS_ERR_CONNECTION_RESET && !must_wait) || ucs_clock_ns() >= deadline) {
+            break;
+        }
+        ucs_thread_nap();
+    }
+    return status == UCS_OK && grant->id == 0 ? UCS_ERR_NO_ELEM : status;
+}
+
+/*
+ * Has the owner read this process's pins. It has only just answered, so the descriptor is not left
+ * in flight to one that was stopped before.
+ */
+static ucs_status_t uct_shm_offer_pins(uct_shm_visit_t *visit, const uct_shm_key_t *key,
+                                       ucs_fd_t table)
+{
+    uct_shm_order_t order = {.kind = UCT_SHM_OFFER_PINS};
+    uct_shm_own_pins_t *own = NULL;
+    uct_shm_grant_t grant;
+    ucs_status_t status;
+    ucs_fd_t none;
+
+    if ((status = ucs_random_id(&order.mark)) != UCS_OK ||
+        (status = ucs_shmem_mark(table, order.mark, &visit->mark)) != UCS_OK) {
+        return status;
+    }
+    if ((status = uct_shm_pins_join(&own)) == UCS_OK) {
+        status = uct_shm_call(key, order, own->segment, &grant, &none);
+        ucs_fd_close(none);
+    }
+    if (status == UCS_OK) {
+        visit->own = own;
+        return UCS_OK;
+    }
+    if (own != NULL) {
+        uct_shm_pins_leave(own);
+    }
+    ucs_shmem_unmark(visit->mark);
     return status;
 }
 
-static ucs_status_t uct_shm_fetch(const uct_shm_rkey_t *rkey, bool wants_table, void **mapped_p)
+/* Maps the domain's table unless an earlier key has, and gets pins if they are wanted. */
+static ucs_status_t uct_shm_visit_prepare(uct_shm_visit_t *visit, const uct_shm_key_t *key,
+                                          bool wants_pins)
 {
-    uct_shm_visit_t *visit = rkey->visit;
-    uct_shm_order_t order = {
-        .secret = rkey->key.secret, .id = rkey->key.id, .wants_table = wants_table};
-    size_t size = wants_table ? sizeof(*visit->table) : rkey->key.length;
+    uct_shm_order_t order = {.kind = UCT_SHM_WANT_TABLE};
+    uct_shm_grant_t grant;
     ucs_fd_t segment;
-    ucs_status_t status;
 
-    if ((status = ucs_channel_send(visit->channel, &order, sizeof(order), UCS_FD_NONE)) != UCS_OK ||
-        (status = uct_shm_await(visit->channel, &order, &segment)) != UCS_OK) {
-        return status;
+    wants_pins &= visit->own == NULL && !visit->cannot_pin;
+    if (visit->table != NULL && !wants_pins) {
+        return UCS_OK;
     }
-    if (wants_table) {
-        visit->row = order.row % UCT_SHM_GUESTS_MAX;
+    ucs_status_t status = uct_shm_call(key, order, UCS_FD_NONE, &grant, &segment);
+    if (status == UCS_OK && visit->table == NULL) {
+        const void *table = NULL;
+        status = ucs_shmem_view(segment, sizeof(*visit->table), &table);
+        visit->table = table;
+        visit->witness = grant.witness;
+        visit->proof = grant.proof;
     }
-    *mapped_p = NULL;
-    status = segment != UCS_FD_NONE ? ucs_shmem_map(segment, size, mapped_p) : UCS_ERR_UNREACHABLE;
+    if (status == UCS_OK && wants_pins) {
+        ucs_status_t offer = uct_shm_offer_pins(visit, key, segment);
+        visit->cannot_pin = offer == UCS_ERR_UNSUPPORTED;
+        if (offer != UCS_OK) {
+            ucs_diag("cannot copy under the leases of another process (%s), so puts and gets will "
+                     "need its progress",
+                     ucs_status_string(offer));
+        }
+    }
     ucs_fd_close(segment);
     return status;
 }
 
-static void uct_shm_visit_leave(uct_shm_visit_t *visit)
+static void uct_shm_visit_end(uct_shm_visit_t *visit)
 {
-    ucs_mutex_lock(&lock);
-    bool last = --visit->keys == 0;
-    if (last) {
+    if (visit->own != NULL) {
+        if (visit->own->process == ucs_process_id()) {
+            ucs_shmem_unmark(visit->mark);
+        }
+        uct_shm_pins_leave(visit->own);
+    }
+    if (visit->table != NULL) {
+        ucs_shmem_unmap((void *)visit->table, sizeof(*visit->table));
+    }
+    free(visit);
+}
+
+/* Releases the lock, and ends the idle visits that are too many. */
+static void uct_shm_unlock_and_trim(void)
+{
+    uct_shm_visit_t *visit, *next;
+    ucs_list_link_t ended;
+
+    ucs_list_head_init(&ended);
+    while (ucs_list_length(&idle) > (domains != 0 ? UCT_SHM_IDLE_VISITS_MAX : 0)) {
+        visit = ucs_list_extract_head(&idle, uct_shm_visit_t, link);
         ucs_hash_remove(&visits, &visit->domain);
+        ucs_list_add_tail(&ended, &visit->link);
     }
     if (visits.count == 0) {
         ucs_hash_cleanup(&visits);
     }
     ucs_mutex_unlock(&lock);
-    if (!last) {
-        return;
+    ucs_list_for_each_safe (visit, next, &ended, link) {
+        uct_shm_visit_end(visit);
     }
-    if (visit->table != NULL) {
-        ucs_shmem_unmap(visit->table, sizeof(*visit->table));
+}
+
+static void uct_shm_visit_leave(uct_shm_visit_t *visit)
+{
+    ucs_mutex_lock(&lock);
+    if (--visit->keys == 0) {
+        ucs_list_add_tail(&idle, &visit->link);
     }
-    ucs_fd_close(visit->channel);
-    free(visit);
+    uct_shm_unlock_and_trim();
+}
+
+void uct_shm_guest_open(void)
+{
+    ucs_mutex_lock(&lock);
+    domains++;
+    ucs_mutex_unlock(&lock);
+}
+
+void uct_shm_guest_close(void)
+{
+    ucs_mutex_lock(&lock);
+    domains--;
+    uct_shm_unlock_and_trim();
 }
 
 /* Takes a reference to the visit to a domain. Returns NULL when out of memory. */
 static uct_shm_visit_t *uct_shm_visit_join(uint64_t domain)
 {
-    uint64_t name = domain ^ ucs_process_id();
+    uint64_t name = domain ^ (uint64_t)ucs_process_id() << 32;
 
     ucs_mutex_lock(&lock);
     uct_shm_visit_t *visit = (uct_shm_visit_t *)ucs_hash_find(&visits, name);
     if (visit != NULL) {
-        visit->keys++;
+        if (visit->keys++ == 0) {
+            ucs_list_del(&visit->link);
+        }
     } else if ((visit = malloc(sizeof(*visit))) != NULL) {
-        *visit = (uct_shm_visit_t){.keys = 1, .channel = UCS_FD_NONE};
+        *visit = (uct_shm_visit_t){.keys = 1};
         ucs_hash_insert(&visits, &visit->domain, name);
     }
     ucs_mutex_unlock(&lock);
     return visit;
 }
 
-/* Maps the domain's table, unless an earlier key has, and the key's segment if it has one. */
-static ucs_status_t uct_shm_key_attach(uct_shm_rkey_t *rkey)
+/* Learns an allocation's id, and maps it if it can. If not, it is as good as registered memory. */
+static ucs_status_t uct_shm_key_map(uct_shm_rkey_t *rkey, const uct_shm_key_t *key, uint64_t *id_p)
+{
+    uct_shm_order_t order = {.kind = UCT_SHM_WANT_PAGES};
+    uct_shm_grant_t grant;
+    ucs_fd_t segment;
+
+    ucs_status_t status = uct_shm_call(key, order, UCS_FD_NONE, &grant, &segment);
+    if (status == UCS_OK) {
+        *id_p = grant.id;
+        rkey->address = grant.address;
+        rkey->length = grant.length;
+        if (ucs_shmem_map_part(segment, grant.offset, grant.length, &rkey->mapped) != UCS_OK) {
+            ucs_diag("cannot map a peer's allocation: %s",
+                     segment == UCS_FD_NONE ? "it is another user's"
+                                            : "see ulimit -v and vm.max_map_count");
+        }
+    }
+    ucs_fd_close(segment);
+    return status;
+}
+
+static ucs_status_t uct_shm_key_attach(uct_shm_rkey_t *rkey, const uct_shm_key_t *key)
 {
     uct_shm_visit_t *visit = rkey->visit;
-    ucs_status_t status = UCS_OK;
+    uint64_t id = key->secret;
 
+    ucs_status_t status = key->is_allocated ? uct_shm_key_map(rkey, key, &id) : UCS_OK;
+    if (status != UCS_OK) {
+        return status;
+    }
     ucs_mutex_lock(&visit->lock);
-    if (visit->channel == UCS_FD_NONE) {
-        status = ucs_channel_connect(rkey->key.domain, &visit->channel);
-    }
-    if (status == UCS_OK && visit->table == NULL) {
-        void *table = NULL;
-        status = uct_shm_fetch(rkey, true, &table);
-        visit->table = table;
-    }
-    if (status == UCS_OK && rkey->key.is_segment) {
-        status = uct_shm_fetch(rkey, false, &rkey->mapped);
+    status = uct_shm_visit_prepare(visit, key, rkey->mapped == NULL);
+    if (status == UCS_OK) {
+        rkey->lease = (uct_lease_t){.word = &visit->table->ids[id % UCT_SHM_REGIONS_MAX],
+                                    .id = id,
+                                    .pins = visit->own != NULL ? visit->own->pins->ids : NULL,
+                                    .witness = visit->witness,
+                                    .proof = visit->proof};
     }
     ucs_mutex_unlock(&visit->lock);
     return status;
@@ -153,19 +334,18 @@ ucs_status_t uct_shm_key_unpack(const void *buffer, size_t length, uct_rkey_t *k
     if (length >= sizeof(key)) {
         memcpy(&key, buffer, sizeof(key));
     }
-    if (key.version != UCT_SHM_KEY_VERSION || key.id == 0 || key.length == 0) {
+    if (key.version != UCT_SHM_KEY_VERSION || key.is_allocated > 1 || key.secret == 0) {
         ucs_warn_limited("a shared-memory key is malformed; pass it whole, from the same release "
                          "of Weft");
         return UCS_ERR_INVALID_PARAM;
     }
     uct_shm_rkey_t *rkey = calloc(1, sizeof(*rkey));
-    if (rkey == NULL || (rkey->visit = uct_shm_visit_join(key.domain)) == NULL) {
+    if (rkey == NULL || (rkey->visit = uct_shm_visit_join(uct_shm_key_domain(&key))) == NULL) {
         free(rkey);
         return ucs_sys_error("allocate a remote key");
     }
-    rkey->key = key;
 
-    ucs_status_t status = uct_shm_key_attach(rkey);
+    ucs_status_t status = uct_shm_key_attach(rkey, &key);
     if (status != UCS_OK) {
         ucs_diag("cannot reach the memory of a shared-memory key: %s", ucs_status_string(status));
         uct_shm_key_release((uct_rkey_t)rkey);
@@ -180,7 +360,7 @@ void uct_shm_key_release(uct_rkey_t key)
     uct_shm_rkey_t *rkey = (uct_shm_rkey_t *)key;
 
     if (rkey->mapped != NULL) {
-        ucs_shmem_unmap(rkey->mapped, rkey->key.length);
+        ucs_shmem_unmap(rkey->mapped, rkey->length);
     }
     uct_shm_visit_leave(rkey->visit);
     free(rkey);
@@ -193,19 +373,14 @@ ucs_status_t uct_shm_key_ptr(uct_rkey_t key, uint64_t address, void **pointer_p)
     if (rkey->mapped == NULL) {
         return UCS_ERR_UNREACHABLE;
     }
-    if (address - rkey->key.address >= rkey->key.length) {
+    if (address - rkey->address >= rkey->length) {
         return UCS_ERR_INVALID_ADDR;
     }
-    *pointer_p = (char *)rkey->mapped + (address - rkey->key.address);
+    *pointer_p = (char *)rkey->mapped + (address - rkey->address);
     return UCS_OK;
 }
 
 void uct_shm_key_lease(uct_rkey_t key, uct_lease_t *lease)
 {
-    const uct_shm_rkey_t *rkey = (uct_shm_rkey_t *)key;
-    uct_shm_table_t *table = rkey->visit->table;
-
-    *lease = (uct_lease_t){.word = &table->ids[rkey->key.id % UCT_SHM_REGIONS_MAX],
-                           .id = rkey->key.id,
-                           .pins = table->pins[rkey->visit->row]};
+    *lease = ((uct_shm_rkey_t *)key)->lease;
 }

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-int ucs_memfd_open(const char *label, size_t size)
+static int open_with_seals(const char *label, size_t size, int seals)
 {
     struct rlimit limit;
 
@@ -24,10 +24,20 @@ int ucs_memfd_open(const char *label, size_t size)
      * whatever was printed to it, and leave the offset at the sealed end, where a write fails.
      */
     if (fd >= 0 && (ftruncate(fd, 0) != 0 || ftruncate(fd, (off_t)size) != 0 ||
-                    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
+                    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | seals) != 0 ||
                     lseek(fd, 0, SEEK_END) < 0)) {
         ucs_fd_close(fd);
         return -1;
     }
     return fd;
+}
+
+int ucs_memfd_open(const char *label, size_t size)
+{
+    return open_with_seals(label, size, F_SEAL_SEAL);
+}
+
+int ucs_memfd_open_sealable(const char *label, size_t size)
+{
+    return open_with_seals(label, size, 0);
 }

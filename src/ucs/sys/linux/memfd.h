@@ -6,5 +6,7 @@
 
 /* Makes one of zeros that cannot be resized. Returns -1 and sets errno, and logs nothing. */
 int ucs_memfd_open(const char *label, size_t size);
+/* The same, but the caller adds its own seals, and F_SEAL_SEAL. */
+int ucs_memfd_open_sealable(const char *label, size_t size);
 
 #endif

@@ -1,0 +1,362 @@
+/* Mapped memory among ranks on one host: what it costs them, and doing without shared memory. */
+#include "holdings_linux.h"
+
+#include <ucp/rma/key.h>
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+enum {
+    RANKS_MAX = 24,
+    KINDS = 2, /* Of memory: registered, and then allocated. */
+    /* Enough for a cma connection to take up its peer's lifeline. */
+    PUTS = 40,
+    LIBFABRIC_KEY_MAX = 64
+};
+
+typedef struct window {
+    uint64_t *words; /* One for each rank, and then a counter. */
+    char key[LIBFABRIC_KEY_MAX];
+} window_t;
+
+static struct {
+    atomic_uint arrived;
+    char addresses[RANKS_MAX][UCP_ADDRESS_MAX];
+    window_t windows[RANKS_MAX][KINDS];
+} * job;
+
+static const ucp_request_param_t plain;
+static unsigned rank, ranks;
+static unsigned copied; /* Windows that were reached by cma. */
+static ucp_context_h context;
+static ucp_worker_h worker;
+static ucp_ep_h eps[RANKS_MAX];
+
+static void open_context(const char *transports)
+{
+    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                           .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO64};
+
+    CHECK(setenv("UCX_TLS", transports, 1) == 0 && ucp_init(&params, NULL, &context) == UCS_OK);
+}
+
+static void turn(void)
+{
+    if (ucp_worker_progress(worker) == 0) {
+        usleep(500);
+    }
+}
+
+static void finish(void *request)
+{
+    CHECK(!UCS_PTR_IS_ERR(request));
+    if (request != NULL) {
+        while (ucp_request_check_status(request) == UCS_INPROGRESS) {
+            turn();
+        }
+        CHECK(ucp_request_check_status(request) == UCS_OK);
+        ucp_request_free(request);
+    }
+}
+
+static void barrier(void)
+{
+    unsigned goal = (job->arrived++ / ranks + 1) * ranks;
+
+    while (job->arrived < goal) {
+        turn();
+    }
+}
+
+/* Has each rank send to every other, so that the path for messages has all that it needs. */
+static void wire_up(void)
+{
+    ucp_address_t *address;
+    size_t length;
+
+    open_context("sm");
+    CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker) == UCS_OK);
+    CHECK(ucp_worker_get_address(worker, &address, &length) == UCS_OK);
+    memcpy(job->addresses[rank], address, length);
+    barrier();
+    for (unsigned step = 1; step < ranks; step++) {
+        unsigned to = (rank + step) % ranks;
+        ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                  .address = (ucp_address_t *)job->addresses[to]};
+        CHECK(ucp_ep_create(worker, &params, &eps[to]) == UCS_OK);
+        void *receive = ucp_tag_recv_nbx(worker, NULL, 0, step, UINT64_MAX, &plain);
+        finish(ucp_tag_send_sync_nbx(eps[to], NULL, 0, step, &plain));
+        finish(receive);
+    }
+    barrier();
+}
+
+static void run_ranks(unsigned count, void (*body)(void))
+{
+    job = shared_memory(sizeof(*job));
+    ranks = count;
+    for (rank = 0; rank < ranks; rank++) {
+        if (spawn() == 0) {
+            wire_up();
+            body();
+            barrier();
+            _exit(0);
+        }
+    }
+    for (int status; count > 0; count--) {
+        CHECK(wait(&status) > 0 && WIFEXITED(status));
+        SKIP_UNLESS(WEXITSTATUS(status) != SKIPPED);
+        CHECK(WEXITSTATUS(status) == 0);
+    }
+}
+
+static ucp_mem_h map(window_t *window, bool allocate)
+{
+    static uint64_t heap[RANKS_MAX + 1];
+    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                                                 UCP_MEM_MAP_PARAM_FIELD_FLAGS,
+                                   .address = allocate ? NULL : heap,
+                                   .length = sizeof(heap),
+                                   .flags = allocate ? UCP_MEM_MAP_ALLOCATE : 0};
+    ucp_mem_h memh;
+    size_t length;
+    void *packed;
+
+    CHECK(ucp_mem_map(context, &params, &memh) == UCS_OK);
+    CHECK(ucp_rkey_pack(context, memh, &packed, &length) == UCS_OK &&
+          length <= sizeof(window->key));
+    memcpy(window->key, packed, length);
+    window->words = (uint64_t *)(uintptr_t)memh->range.address;
+    ucp_rkey_buffer_release(packed);
+    return memh;
+}
+
+/* Each rank puts, gets and adds in both windows of every other. Returns how many it could map. */
+static unsigned use_every_window(void)
+{
+    uint64_t word = rank + 1;
+    unsigned mapped = 0;
+
+    for (unsigned kind = 0; kind < KINDS; kind++) {
+        map(&job->windows[rank][kind], kind);
+    }
+    barrier();
+    for (unsigned i = KINDS; i < ranks * KINDS; i++) {
+        unsigned to = (rank + i / KINDS) % ranks;
+        const window_t *window = &job->windows[to][i % KINDS];
+        uint64_t address = (uintptr_t)&window->words[rank], back = 0;
+        ucp_rkey_h rkey;
+
+        CHECK(ucp_ep_rkey_unpack(eps[to], window->key, &rkey) == UCS_OK);
+        mapped += rkey->mapped != NULL;
+        for (unsigned put = 0; put < PUTS; put++) {
+            finish(ucp_put_nbx(eps[to], &word, sizeof(word), address, rkey, &plain));
+        }
+        CHECK(ucp_atomic_add64(eps[to], 1, (uintptr_t)&window->words[ranks], rkey) == UCS_OK);
+        CHECK(ucp_worker_fence(worker) == UCS_OK);
+        finish(ucp_get_nbx(eps[to], &back, sizeof(back), address, rkey, &plain));
+        CHECK(back == word);
+        copied += rkey->verified != 0;
+    }
+    finish(ucp_worker_flush_nbx(worker, &plain));
+    barrier();
+    for (unsigned i = 0; i < ranks * KINDS; i++) {
+        const uint64_t *words = job->windows[rank][i % KINDS].words;
+        unsigned from = i / KINDS;
+        CHECK(words[from] == (from == rank ? 0 : from + 1) && words[ranks] == ranks - 1);
+    }
+    return mapped;
+}
+
+static void count_what_keys_take(void)
+{
+    unsigned before = count_descriptors();
+
+    CHECK(use_every_window() == ranks - 1);
+    /* Five, and what the service thread may not have closed yet. */
+    CHECK(count_descriptors() <= before + 8);
+    CHECK(count_mappings("weft-keys") == 2 * ranks - 1 && count_mappings("weft-pins") == ranks);
+    barrier();
+    SKIP_UNLESS(copied == ranks - 1);
+}
+
+static void keys_and_copies_take_no_descriptor_for_a_peer(void)
+{
+    run_ranks(RANKS_MAX, count_what_keys_take);
+}
+
+static void deny_memfd(void)
+{
+    struct sock_filter program[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
+
+    SKIP_UNLESS(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, program}) == 0);
+}
+
+/* The first rank has no shared memory, and the second has. */
+static void do_without(void (*lose_it)(void), const char *advice)
+{
+    ucs_log_push_handler(count_line);
+    if (rank == 0) {
+        lose_it();
+    }
+    CHECK(use_every_window() == (rank == 0));
+    CHECK(rank == 0 ? lines == 1 && strstr(last_line, advice) != NULL : lines == 0);
+}
+
+static void do_without_memfd(void)
+{
+    do_without(deny_memfd, "memfd_create");
+}
+
+static void mappings_work_where_memfd_is_denied(void)
+{
+    run_ranks(2, do_without_memfd);
+}
+
+static void forbid_files(void)
+{
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0}) == 0);
+}
+
+static void do_without_files(void)
+{
+    do_without(forbid_files, "ulimit -f");
+}
+
+static void mappings_work_under_a_limit_on_files(void)
+{
+    run_ranks(2, do_without_files);
+}
+
+static void leave_the_network(void)
+{
+    ucs_log_push_handler(count_line);
+    SKIP_UNLESS(unshare(CLONE_NEWNET) == 0);
+    use_every_window();
+    CHECK(lines == 0);
+}
+
+static void mappings_work_between_network_namespaces(void)
+{
+    run_ranks(2, leave_the_network);
+}
+
+/* A transport whose key is laid out as an adapter's is. */
+typedef struct adapter_key {
+    uint64_t address, length, rest;
+} adapter_key_t;
+
+static adapter_key_t adapter_key;
+static uint64_t adapter_rounding;
+
+static ucs_status_t adapter_open(UCS_V_UNUSED const void *config,
+                                 UCS_V_UNUSED const uct_device_t *devices,
+                                 UCS_V_UNUSED unsigned count, uct_md_h *md_p)
+{
+    CHECK((*md_p = calloc(1, sizeof(**md_p))) != NULL);
+    **md_p = (struct uct_md){.packed_key_length = sizeof(adapter_key), .cpu_atomics = true};
+    return UCS_OK;
+}
+
+static ucs_status_t adapter_register(UCS_V_UNUSED uct_md_h md, void *address, size_t length,
+                                     UCS_V_UNUSED unsigned flags, uct_mem_h *memh_p)
+{
+    adapter_key = (adapter_key_t){(uintptr_t)address, length + adapter_rounding, 0x123456789abcdef};
+    *memh_p = &adapter_key;
+    return UCS_OK;
+}
+
+static void adapter_pack(UCS_V_UNUSED uct_md_h md, uct_mem_h memh, void *buffer)
+{
+    memcpy(buffer, memh, sizeof(adapter_key));
+}
+
+static ucs_status_t adapter_unpack(const void *buffer, size_t length, uct_rkey_t *key_p)
+{
+    *key_p = length == sizeof(adapter_key) && memcmp(buffer, &adapter_key, length) == 0;
+    return UCS_OK;
+}
+
+/* Returns a packed key's length, once the adapter has had its own part of it back. */
+static size_t round_trip(const uct_tl_t *adapter)
+{
+    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                   .address = &lines,
+                                   .length = sizeof(lines)};
+    ucp_rkey_t *rkey = calloc(1, sizeof(*rkey) + UCP_KEY_MAX);
+    ucp_mem_h memh;
+    size_t length;
+    void *packed;
+
+    CHECK(rkey != NULL && ucp_mem_map(context, &params, &memh) == UCS_OK);
+    CHECK(ucp_rkey_pack(context, memh, &packed, &length) == UCS_OK);
+    CHECK(ucp_rkey_problem(packed, length) == NULL);
+    rkey->range = memh->range;
+    memcpy(rkey->packed, packed, length);
+    ucp_rkey_bind(rkey, adapter);
+    CHECK(rkey->tl == adapter && rkey->key == true && rkey->cpu_atomics);
+
+    /* Every value of every byte. */
+    for (size_t i = 0; i < length * UINT8_MAX; i++) {
+        memcpy(rkey->packed, packed, length);
+        rkey->packed[i / UINT8_MAX] ^= 1 + i % UINT8_MAX;
+        CHECK(ucp_rkey_problem(rkey->packed, UCP_KEY_MAX) != NULL);
+    }
+    free(rkey);
+    return length;
+}
+
+static void a_key_with_shm_and_one_adapter_is_short(void)
+{
+    static uct_tl_t adapter;
+
+    adapter = *open_domain("self", NULL)->tl;
+    adapter.name = "adapter";
+    adapter.aliases = NULL;
+    adapter.md_open = adapter_open;
+    adapter.mem_reg = adapter_register;
+    adapter.key_pack = adapter_pack;
+    adapter.key_unpack = adapter_unpack;
+    uct_tl_register(&adapter);
+    open_context("sm,adapter");
+
+    CHECK(round_trip(&adapter) == 72);
+    adapter_rounding = 1;
+    CHECK(round_trip(&adapter) > 72);
+}
+
+/* UCXX relies on it. */
+static void a_mapping_of_no_bytes_has_a_null_address(void)
+{
+    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                   .address = &lines};
+    ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS, .address = &lines};
+    ucp_mem_h memh;
+
+    open_context("self");
+    CHECK(ucp_mem_map(context, &params, &memh) == UCS_OK && ucp_mem_query(memh, &attr) == UCS_OK);
+    CHECK(attr.address == NULL);
+}
+
+int main(void)
+{
+    RUN(keys_and_copies_take_no_descriptor_for_a_peer);
+    RUN(mappings_work_where_memfd_is_denied);
+    RUN(mappings_work_under_a_limit_on_files);
+    RUN(mappings_work_between_network_namespaces);
+    RUN(a_key_with_shm_and_one_adapter_is_short);
+    RUN(a_mapping_of_no_bytes_has_a_null_address);
+    return finish_cases();
+}
