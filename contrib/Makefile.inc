@@ -38,5 +38,5 @@ EXTRA_DIST += $(TEMPLATES) .ci/run .clang-format .clang-tidy contrib/common.sh c
               contrib/package/deb contrib/peers contrib/test
 
 # The tests that build their own programs, against an install.
-EXTRA_DIST += test/check.sh test/cross test/fuzz test/mpi test/package test/perf test/shm \
+EXTRA_DIST += test/check.sh test/clients test/cross test/fuzz test/mpi test/package test/perf test/shm \
               examples docs

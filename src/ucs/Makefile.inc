@@ -6,9 +6,11 @@ libucs_la_SOURCES = \
     src/ucs/arch/model.c \
     src/ucs/arch/model.h \
     src/ucs/compat/class.c \
+    src/ucs/compat/helpers.c \
     src/ucs/compat/memtype_cache.c \
     src/ucs/compat/pgtable.c \
     src/ucs/compat/prebuilt.h \
+    src/ucs/compat/rcache.c \
     src/ucs/compat/small.c \
     src/ucs/config/global_opts.c \
     src/ucs/config/ignored.c \
@@ -30,6 +32,7 @@ libucs_la_SOURCES = \
     src/ucs/debug/log.c \
     src/ucs/sys/lifeline.h \
     src/ucs/sys/limit.h \
+    src/ucs/sys/memcheck.h \
     src/ucs/sys/module.c \
     src/ucs/sys/os.h \
     src/ucs/sys/service.c \
@@ -60,6 +63,15 @@ endif
 PUBLIC_API += \
     src/ucs/arch/cpu.h \
     src/ucs/async/async_fwd.h \
+    src/ucs/compat/atomic.h \
+    src/ucs/compat/class.h \
+    src/ucs/compat/crc.h \
+    src/ucs/compat/helpers.h \
+    src/ucs/compat/pgtable.h \
+    src/ucs/compat/preprocessor.h \
+    src/ucs/compat/profile.h \
+    src/ucs/compat/rcache.h \
+    src/ucs/compat/spinlock.h \
     src/ucs/config/global_opts.h \
     src/ucs/config/parser.h \
     src/ucs/config/types.h \
@@ -91,6 +103,20 @@ PUBLIC_API += \
     src/ucs/type/cpu_set.h \
     src/ucs/type/status.h \
     src/ucs/type/thread_mode.h
+
+# Where UCX has the headers of ucs/compat. Each of these includes the one that its name starts with.
+COMPAT_ALIASES = algorithm/crc arch/atomic datastruct/pgtable memory/rcache profile/profile_defs \
+                 profile/profile_off profile/profile_on sys/preprocessor type/class type/spinlock
+
+install-data-hook:
+	for alias in $(COMPAT_ALIASES); do \
+	    name=$${alias#*/} header="$(DESTDIR)$(includedir)/ucs/$$alias.h"; \
+	    $(MKDIR_P) "$${header%/*}" && echo "#include <ucs/compat/$${name%_*}.h>" >"$$header" && \
+	    chmod 644 "$$header" || exit; \
+	done
+
+uninstall-hook:
+	for alias in $(COMPAT_ALIASES); do rm -f "$(DESTDIR)$(includedir)/ucs/$$alias.h"; done
 
 include src/ucs/sys/windows/Makefile.inc
 include src/ucs/sys/socket.inc

@@ -1,5 +1,5 @@
 /* The run-time half of UCX's class macros. */
-#include <ucs/compat/prebuilt.h>
+#include <ucs/compat/class.h>
 #include <ucs/debug/log_def.h>
 
 #include <stdlib.h>

@@ -1,13 +1,9 @@
 /* UCX's page table, as a sorted array: its users keep only a few regions. */
-#include <ucs/compat/prebuilt.h>
+#include <ucs/compat/pgtable.h>
 #include <ucs/sys/host.h>
 
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    ALIGNMENT = 16
-};
 
 /* The index of the first region that ends after an address. */
 static size_t first_ending_after(const ucs_pgtable_t *table, uintptr_t address)
@@ -42,7 +38,7 @@ ucs_status_t ucs_pgtable_insert(ucs_pgtable_t *table, ucs_pgt_region_t *region)
 {
     size_t i = first_ending_after(table, region->start);
 
-    if (region->start >= region->end || (region->start | region->end) % ALIGNMENT != 0) {
+    if (region->start >= region->end || (region->start | region->end) % UCS_PGT_ADDR_ALIGN != 0) {
         return UCS_ERR_INVALID_PARAM;
     }
     if (i < table->num_regions && table->regions[i]->start < region->end) {

@@ -50,7 +50,7 @@ void ucs_memtrack_releasing(void *address)
 const char *ucs_profile_mode_names[] = {"accum", "log", NULL};
 
 ucs_status_t ucs_profile_init(unsigned mode, const char *file UCS_V_UNUSED,
-                              size_t max_size UCS_V_UNUSED, void **context_p)
+                              size_t max_size UCS_V_UNUSED, ucs_profile_context_t **context_p)
 {
     *context_p = NULL;
     if (mode != 0) {
@@ -60,6 +60,6 @@ ucs_status_t ucs_profile_init(unsigned mode, const char *file UCS_V_UNUSED,
     return UCS_OK;
 }
 
-void ucs_profile_cleanup(void *context UCS_V_UNUSED)
+void ucs_profile_cleanup(ucs_profile_context_t *context UCS_V_UNUSED)
 {
 }

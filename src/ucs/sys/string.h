@@ -2,6 +2,7 @@
 #ifndef UCS_STRING_H
 #define UCS_STRING_H
 
+#include <ucs/compat/helpers.h>
 #include <ucs/sys/math.h>
 #include <ucs/type/status.h>
 

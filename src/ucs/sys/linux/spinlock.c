@@ -1,14 +1,12 @@
-/* The ends of the spin locks that UCC makes and takes with inline code of its own. */
-#include <ucs/compat/prebuilt.h>
+/* The ends of the spin locks that clients make and take with inline code. */
+#include <ucs/compat/spinlock.h>
 
-#include <pthread.h>
-
-void ucs_spinlock_destroy(void *lock)
+void ucs_spinlock_destroy(ucs_spinlock_t *lock)
 {
-    pthread_spin_destroy(lock);
+    pthread_spin_destroy(&lock->lock);
 }
 
-void ucs_recursive_spinlock_destroy(void *lock)
+void ucs_recursive_spinlock_destroy(ucs_recursive_spinlock_t *lock)
 {
-    ucs_spinlock_destroy(lock);
+    ucs_spinlock_destroy(&lock->super);
 }
