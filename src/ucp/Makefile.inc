@@ -7,6 +7,7 @@ libucp_la_SOURCES =
 
 libucp_inner_la_SOURCES = \
     src/ucp/am/am.h \
+    src/ucp/am/pace.c \
     src/ucp/am/recv.c \
     src/ucp/am/send.c \
     src/ucp/base/age.c \

@@ -2,6 +2,7 @@
 #include "am.h"
 
 #include <algorithm>
+#include <set>
 
 namespace
 {
@@ -425,4 +426,103 @@ API_TEST(AmPromises, BadArgumentsGetOneLineEach, once)
         expect_one_line({});
         require_ok(s.close(ep));
     });
+}
+
+/* JUCX does this with data that it was not told it may keep. */
+API_TEST(AmPromises, HandlerReceivesEagerDataThatItMayNotKeep, anywhere)
+{
+    const size_t sizes[] = {0, 8, 1000, 4096};
+    run(
+        am_options(),
+        [&](Side &s) {
+            s.barrier();
+            for (const std::string &header : {no_header, header_of(5)}) {
+                for (size_t size : sizes) {
+                    Data data(size, size);
+                    require_ok(s.wait(post_am(s, 1, header, data, UCP_AM_SEND_FLAG_EAGER)));
+                }
+                Data data(100, 1);
+                require_ok(s.wait(post_am(s, 2, header, data, UCP_AM_SEND_FLAG_EAGER)));
+            }
+        },
+        [&](Side &s) {
+            size_t count = 0;
+            AmInbox whole(s, 1, 0, [&](auto &, void *payload, size_t length, auto &) {
+                Data data(length, layouts[count++ % std::size(layouts)]);
+                Op &op = whole.fetch(payload, data);
+                EXPECT_EQ(UCS_OK, op.status);
+                EXPECT_TRUE(data.holds(length, length));
+                return UCS_OK;
+            });
+            AmInbox cut(s, 2, 0, [&](auto &, void *payload, size_t length, auto &) {
+                Data data(length - 1);
+                Op &op = cut.fetch(payload, data);
+                EXPECT_EQ(UCS_ERR_MESSAGE_TRUNCATED, op.status);
+                op.awaited = true;
+                count++;
+                return UCS_OK;
+            });
+            s.barrier();
+            s.wait([&] { return count == 2 * (std::size(sizes) + 1); });
+        });
+}
+
+/* A backlog that is too long to hold back, or a new-style message, must not upset the order. */
+API_TEST(AmPromises, OldHandlerHearsOneLocalPeerInEachProgress, two_workers)
+{
+    struct Heard {
+        std::vector<uint32_t> next = std::vector<uint32_t>(4);
+        std::set<uint32_t> peers;
+        size_t count = 0;
+    };
+    static const auto hear = [](void *arg, void *data, size_t, ucp_ep_h, unsigned) {
+        Heard &heard = *static_cast<Heard *>(arg);
+        uint32_t words[2];
+        memcpy(words, data, sizeof(words));
+        EXPECT_EQ(heard.next.at(words[0])++, words[1]);
+        heard.peers.insert(words[0]);
+        heard.count++;
+        return UCS_OK;
+    };
+    const uint32_t bursts[] = {1, 2, 100, 7};
+    Options options = am_options();
+    options.features |= UCP_FEATURE_RMA;
+    options.peers = 3;
+    run(
+        options,
+        [&](Side &s) {
+            Heard heard;
+            size_t expected = 0;
+            require_ok(ucp_worker_set_am_handler(s.worker, 1, hear, &heard, 0));
+            AmInbox inbox(s, 2, 0, [&](auto &, void *data, size_t length, auto &) {
+                return hear(&heard, data, length, nullptr, 0);
+            });
+            s.barrier();
+            for (uint32_t burst : bursts) {
+                s.barrier(false);
+                s.barrier(false);
+                expected += size_t(burst) * options.peers;
+                for (unsigned i = 0; burst <= 2 && i < 100; ++i) {
+                    heard.peers.clear();
+                    ucp_worker_progress(s.worker);
+                    EXPECT_LE(heard.peers.size(), 1U);
+                }
+                s.wait([&] { return heard.count == expected; });
+            }
+        },
+        [&](Side &s) {
+            uint32_t words[2] = {s.rank, 0};
+            require_ok(s.flush(s.ep()));
+            s.barrier();
+            for (uint32_t burst : bursts) {
+                s.barrier();
+                for (uint32_t i = 0; i < burst; ++i, ++words[1]) {
+                    ucp_request_param_t param = {};
+                    unsigned id = burst == 7 && i == 4 ? 2 : 1;
+                    require_ok(s.wait(
+                        ucp_am_send_nbx(s.ep(), id, nullptr, 0, words, sizeof(words), &param)));
+                }
+                s.barrier();
+            }
+        });
 }

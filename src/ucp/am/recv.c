@@ -111,16 +111,13 @@ static void ucp_am_finish(ucp_desc_t *desc, ucs_status_t status)
     }
 }
 
-void ucp_am_deliver(ucp_desc_t *desc)
+void ucp_am_hand_over(ucp_desc_t *desc, bool wanted)
 {
     const ucp_envelope_t *envelope = &desc->envelope;
-    ucp_worker_t *worker = desc->peer->worker;
-    const ucp_am_handler_t *handler = desc->status == UCS_OK && desc->peer->status == UCS_OK
-                                          ? ucp_am_handler(worker, envelope->word)
-                                          : NULL;
+    const ucp_am_handler_t *handler =
+        wanted ? ucp_am_handler(desc->peer->worker, envelope->word) : NULL;
     ucs_status_t status = UCS_ERR_NO_ELEM;
 
-    ucs_list_add_tail(&worker->proto->user_descs, &desc->unexpected.link);
     desc->am.in_handler = true;
     if (handler != NULL) {
         status = ucp_am_call(handler, desc->peer, envelope->word, ucp_desc_header(desc), desc->data,
@@ -136,21 +133,36 @@ void ucp_am_deliver(ucp_desc_t *desc)
     }
 }
 
+void ucp_am_deliver(ucp_desc_t *desc)
+{
+    ucs_list_add_tail(&desc->peer->worker->proto->user_descs, &desc->unexpected.link);
+    ucp_am_hand_over(desc, desc->status == UCS_OK && desc->peer->status == UCS_OK);
+}
+
 void ucp_am_arrive(const ucp_arrival_t *arrival)
 {
     const ucp_envelope_t *envelope = &arrival->envelope;
-    const ucp_am_handler_t *handler = ucp_am_handler(arrival->peer->worker, envelope->word);
-    size_t alignment = arrival->peer->worker->am->alignment;
+    ucp_am_worker_t *am = arrival->peer->worker->am;
+    uint16_t id = envelope->word;
+    size_t alignment = am->alignment;
     bool announced = envelope->flags & UCP_ENVELOPE_RNDV;
+    bool old_style = id < am->handler_count && am->handlers[id].old_callback != NULL;
 
+    if (ucs_unlikely(old_style || am->pace.count != 0) && ucp_am_pace(arrival, old_style)) {
+        return;
+    }
+    const ucp_am_handler_t *handler = ucp_am_handler(arrival->peer->worker, id);
     if (handler == NULL) {
         ucp_recv_decline(arrival->peer, envelope, UCS_OK);
         return;
     }
     if (ucs_likely(!announced && arrival->data_length == envelope->length && !handler->persistent &&
                    ((uintptr_t)arrival->data & (alignment - 1)) == 0)) {
+        am->lent = arrival->data;
+        am->lent_length = envelope->length;
         ucp_am_call(handler, arrival->peer, envelope->word, arrival->header, arrival->data,
                     envelope->length, 0);
+        am->lent = NULL;
         return;
     }
     if (handler->callback == NULL && envelope->length > UCP_EAGER_MAX) {
@@ -178,6 +190,7 @@ void ucp_am_arrive(const ucp_arrival_t *arrival)
 void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
 {
     const ucp_lane_t *lane = conn->owner;
+    ucp_am_worker_t *am = lane->worker->am;
     uint64_t *payload = (uint64_t *)data + 1;
     bool readable = lane->source != NULL && length >= sizeof(uint64_t);
     uint64_t word = 0;
@@ -185,12 +198,15 @@ void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
     if (ucs_likely(readable)) {
         memcpy(&word, data, sizeof(word));
     }
-    if (ucs_likely(readable && word < lane->worker->am->handler_count)) {
-        const ucp_am_handler_t *handler = &lane->worker->am->handlers[word];
+    if (ucs_likely(readable && word < am->handler_count && am->pace.count == 0)) {
+        const ucp_am_handler_t *handler = &am->handlers[word];
         if (ucs_likely(handler->callback != NULL && !handler->persistent &&
-                       ((uintptr_t)payload & (lane->worker->am->alignment - 1)) == 0)) {
+                       ((uintptr_t)payload & (am->alignment - 1)) == 0)) {
+            am->lent = payload;
+            am->lent_length = length - sizeof(word);
             handler->callback(handler->arg, NULL, 0, payload, length - sizeof(word),
                               &(ucp_am_recv_param_t){0});
+            am->lent = NULL;
             return;
         }
     }
@@ -200,22 +216,29 @@ void ucp_am_on_whole(uct_conn_t *conn, const void *data, size_t length)
 ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void *data_desc, void *buffer,
                                       size_t count, const ucp_request_param_t *param)
 {
-    ucp_desc_t *desc = ucp_desc_of(data_desc);
-
     ucp_worker_enter(worker);
+    ucp_desc_t *desc = data_desc != worker->am->lent ? ucp_desc_of(data_desc) : NULL;
     ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_DATA_RECV);
     ucs_status_t status = UCS_ERR_NO_MEMORY;
     if (req != NULL) {
-        req->info.length = desc->envelope.length;
+        req->info.length = desc != NULL ? desc->envelope.length : worker->am->lent_length;
         status = ucp_param_start_dt(param, &req->dt, buffer, count, false);
     }
     if (status == UCS_OK) {
-        ucp_desc_receive(desc, req);
+        if (desc != NULL) {
+            ucp_desc_receive(desc, req);
+        } else if (req->info.length <= ucp_dt_left(&req->dt)) {
+            ucp_recv_unpack(req, data_desc, req->info.length);
+        } else {
+            ucp_request_note(req, UCS_ERR_MESSAGE_TRUNCATED);
+        }
         if (req->refcount == 1 && (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
             *param->recv_info.length = req->info.length;
         }
     }
-    ucp_am_finish(desc, status);
+    if (desc != NULL) {
+        ucp_am_finish(desc, status);
+    }
     ucs_status_ptr_t result = ucp_request_return(req, status, param);
     ucp_worker_leave(worker);
     return result;
@@ -224,6 +247,8 @@ ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void *data_desc, void
 void ucp_am_data_release(ucp_worker_h worker, void *data)
 {
     ucp_worker_enter(worker);
-    ucp_am_finish(ucp_desc_of(data), UCS_OK);
+    if (data != worker->am->lent) {
+        ucp_am_finish(ucp_desc_of(data), UCS_OK);
+    }
     ucp_worker_leave(worker);
 }
