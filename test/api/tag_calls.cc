@@ -379,3 +379,29 @@ API_TEST(TagCalls, AllBitsOfATagCount, anywhere)
             }
         });
 }
+
+/* MPICH 5.0 hangs if the callback of a receive from any source runs inside the posting call. */
+API_TEST(TagPromises, LargeWildcardReceiveCallsBackFromProgress, anywhere)
+{
+    constexpr size_t size = 16 * KiB;
+    run(
+        {},
+        [](Side &s) {
+            Data data(size, 1);
+            s.post_send(data, 1);
+            s.send(8, 2);
+            s.wait_all();
+        },
+        [](Side &s) {
+            Data data(size);
+            s.recv(8, 2);
+            Op &op = s.op();
+            ucp_request_param_t param = op.tag_param();
+            param.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+            void *request = ucp_tag_recv_nbx(s.worker, data.buffer(), size, 1, 0xff, &param);
+            EXPECT_EQ(0U, op.callbacks);
+            ucp_request_cancel(s.worker, request);
+            require_ok(s.wait(op.started(request)));
+            data.expect(op, size, 1);
+        });
+}

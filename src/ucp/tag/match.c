@@ -21,6 +21,7 @@ ucs_status_t ucp_match_init(ucp_match_t *match, ucs_mpool_t *messages)
     *match = (ucp_match_t){.messages = messages};
     ucs_list_head_init(&match->posted);
     ucs_list_head_init(&match->unexpected);
+    ucs_list_head_init(&match->ending);
     ucs_mpool_params_reset(&params);
     params.elem_size = sizeof(ucp_match_ref_t);
     params.alignment = sizeof(void *);

@@ -35,6 +35,9 @@ typedef struct ucp_match {
     ucs_mpool_t refs;
     ucs_mpool_t *messages; /* Where small ones are allocated. */
     size_t indexed;        /* How many have been since that pool was sorted. */
+    /* Receives that have their data, and end at the next progress. See ucp_tag_end_later. */
+    ucs_list_link_t ending;
+    ucp_work_t ending_work;
 } ucp_match_t;
 
 ucs_status_t ucp_match_init(ucp_match_t *match, ucs_mpool_t *messages);

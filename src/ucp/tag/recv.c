@@ -1,6 +1,10 @@
 /* Receiving tagged messages: the public calls, and what happens when one arrives. */
 #include <ucp/tag/tag.h>
 
+enum {
+    UCP_TAG_END_AT_ONCE_MAX = 4096
+};
+
 static inline ucp_request_t *ucp_tag_matched(ucp_posted_t *posted, ucp_tag_t tag, size_t length)
 {
     ucp_request_t *req = ucs_container_of(posted, ucp_request_t, posted);
@@ -66,6 +70,41 @@ void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
     ucp_recv_on_whole(conn, data, length, UCP_ID_TAG);
 }
 
+static unsigned ucp_tag_end_waiting(ucp_work_t *work)
+{
+    ucp_match_t *match = ucs_container_of(work, ucp_match_t, ending_work);
+    unsigned count = 0;
+    UCS_LIST_HEAD(round);
+
+    ucs_list_splice_tail(&round, &match->ending);
+    ucs_list_head_init(&match->ending);
+    for (; !ucs_list_is_empty(&round); count++) {
+        ucp_request_unref(ucs_list_extract_head(&round, ucp_request_t, posted.link), UCS_OK);
+    }
+    return count;
+}
+
+/*
+ * MPICH 5.0 hangs if the callback of a receive from any source runs inside the posting call. On UCX
+ * a message of over a few KiB is a rendezvous, where that never happens. So here too, such a
+ * receive ends at the next progress.
+ */
+static void ucp_tag_end_later(ucp_request_t *req, ucp_tag_t mask, const ucp_request_param_t *param)
+{
+    ucp_match_t *match = req->worker->tag;
+
+    if (req->info.length > UCP_TAG_END_AT_ONCE_MAX && mask != UINT64_MAX && req->refcount == 1 &&
+        (param->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL) &&
+        (req->flags & (UCP_REQUEST_CALLBACK | UCP_REQUEST_TRACKED)) == UCP_REQUEST_CALLBACK) {
+        ucp_request_ref(req);
+        ucs_list_add_tail(&match->ending, &req->posted.link);
+        if (match->ending_work.run == NULL) {
+            ucp_work_init(&match->ending_work, ucp_tag_end_waiting);
+        }
+        ucp_work_defer(req->worker, &match->ending_work);
+    }
+}
+
 /* Gives a receive the message that was probed, or the oldest that matches, or else queues it. */
 static ucs_status_t ucp_tag_post(ucp_request_t *req, ucp_tag_t tag, ucp_tag_t mask,
                                  ucp_desc_t *probed, const ucp_request_param_t *param)
@@ -96,6 +135,9 @@ static ucs_status_t ucp_tag_post(ucp_request_t *req, ucp_tag_t tag, ucp_tag_t ma
     ucp_desc_free(desc);
     if (req->refcount == 1 && (param->op_attr_mask & UCP_OP_ATTR_FIELD_RECV_INFO)) {
         *param->recv_info.tag_info = req->info;
+    }
+    if (probed == NULL) {
+        ucp_tag_end_later(req, mask, param);
     }
     return UCS_OK;
 }
@@ -128,12 +170,12 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_recv(ucp_worker_h worker, vo
     ucp_datatype_t datatype = ucp_param_datatype(param);
     size_t length;
 
-    if (ucs_unlikely(worker->slow_paths || worker->tag->depth != 0 ||
-                     worker->requests.freelist == NULL ||
-                     (param->op_attr_mask &
-                      (UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | UCP_OP_ATTR_FIELD_MEMORY_TYPE)) ||
-                     !ucp_dt_is_contig(datatype) ||
-                     __builtin_mul_overflow(datatype >> UCP_DATATYPE_SHIFT, count, &length))) {
+    if (ucs_unlikely(
+            worker->slow_paths || worker->tag->depth != 0 || worker->requests.freelist == NULL ||
+            (param->op_attr_mask & (UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL |
+                                    UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_OP_ATTR_FIELD_MEMH)) ||
+            !ucp_dt_is_contig(datatype) ||
+            __builtin_mul_overflow(datatype >> UCP_DATATYPE_SHIFT, count, &length))) {
         return ucp_tag_recv_any(worker, buffer, count, tag, mask, NULL, param);
     }
     ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV | UCP_REQUEST_POSTED);
@@ -210,6 +252,7 @@ void ucp_tag_cleanup(ucp_worker_t *worker)
 {
     ucp_match_t *match = worker->tag;
 
+    ucp_tag_end_waiting(&match->ending_work);
     ucp_match_unindex_posted(match);
     while (!ucs_list_is_empty(&match->posted)) {
         ucp_request_unref(ucs_list_extract_head(&match->posted, ucp_request_t, posted.link),
