@@ -205,6 +205,37 @@ void *ucp_request_alloc(ucp_worker_h worker)
     return req + 1;
 }
 
+static const char *ucp_request_state(ucp_request_t *req)
+{
+    if (req->flags & UCP_REQUEST_DONE) {
+        return ucs_status_string(ucp_request_status(req + 1));
+    }
+    if (req->flags & UCP_REQUEST_POSTED) {
+        return "waiting for a message";
+    }
+    if (req->flags & UCP_REQUEST_TRACKED) {
+        return req->awaits ? "waiting for the peer" : "waiting for the transport";
+    }
+    return "moving its data";
+}
+
+/* UCXX looks for "length N" and the memory type, and for "no debug info" in a stream's receive. */
+static void ucp_request_describe(ucp_request_t *req, char *text, size_t size)
+{
+    uint32_t kind =
+        req->flags & (UCP_REQUEST_MESSAGE | UCP_REQUEST_TAG_RECV | UCP_REQUEST_DATA_RECV);
+    bool unbound = kind == UCP_REQUEST_DATA_RECV && !(req->flags & UCP_REQUEST_TRACKED);
+
+    if (kind == 0) {
+        snprintf(text, size, "operation: %s", ucp_request_state(req));
+        return;
+    }
+    snprintf(text, size, "%s, length %zu, %s memory: %s%s",
+             kind == UCP_REQUEST_MESSAGE ? "send" : "receive", req->dt.length,
+             ucs_memory_type_names[UCS_MEMORY_TYPE_HOST], ucp_request_state(req),
+             unbound ? " (no debug info on its protocol)" : "");
+}
+
 ucs_status_t ucp_request_query(void *request, ucp_request_attr_t *attr)
 {
     ucp_request_t *req = ucp_request_of(request);
@@ -216,19 +247,8 @@ ucs_status_t ucp_request_query(void *request, ucp_request_attr_t *attr)
             return UCS_ERR_INVALID_PARAM;
         }
         ucp_worker_enter(req->worker);
-        uint32_t flags = req->flags;
-        const char *state = "moving its data";
-        if (flags & UCP_REQUEST_DONE) {
-            state = ucs_status_string(ucp_request_status(request));
-        } else if (flags & UCP_REQUEST_POSTED) {
-            state = "waiting for a message";
-        } else if (flags & UCP_REQUEST_TRACKED) {
-            state = req->awaits ? "waiting for the peer" : "waiting for the transport";
-        }
+        ucp_request_describe(req, attr->debug_string, attr->debug_string_size);
         ucp_worker_leave(req->worker);
-        snprintf(attr->debug_string, attr->debug_string_size, "%s: %s",
-                 flags & (UCP_REQUEST_TAG_RECV | UCP_REQUEST_DATA_RECV) ? "receive" : "operation",
-                 state);
     }
     if (attr->field_mask & UCP_REQUEST_ATTR_FIELD_STATUS) {
         attr->status = ucp_request_status(request);

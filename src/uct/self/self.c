@@ -20,6 +20,7 @@ typedef struct uct_self_port {
     uct_port_t port;
     uct_self_conn_t *conn;
     bool armed;
+    bool used; /* Since the last call to arm. */
 } uct_self_port_t;
 
 static ucs_status_t uct_self_reserve(uct_conn_t *base, size_t length, void **buffer_p)
@@ -27,6 +28,7 @@ static ucs_status_t uct_self_reserve(uct_conn_t *base, size_t length, void **buf
     uct_self_conn_t *conn = (uct_self_conn_t *)base;
     uct_self_port_t *port = (uct_self_port_t *)base->port;
 
+    port->used = true;
     if (ucs_unlikely(port->armed)) {
         port->armed = false;
         ucs_notifier_signal(port->port.event_fd);
@@ -102,7 +104,12 @@ static ucs_status_t uct_self_arm(uct_port_t *base)
 {
     uct_self_port_t *port = (uct_self_port_t *)base;
 
-    if (uct_self_peek(base)) {
+    /*
+     * On UCX, what a worker sends itself counts as an event even after progress has taken it.
+     * UCXX's blocking mode goes to sleep once more after its requests are done, and relies on that.
+     */
+    if (port->used || uct_self_peek(base)) {
+        port->used = false;
         return UCS_ERR_BUSY;
     }
     if (!port->armed) {
@@ -134,6 +141,7 @@ static ucs_status_t uct_self_connect(uct_port_t *base, UCS_V_UNUSED const void *
         conn->tx.lap = UCT_RING_FIRST_LAP;
         port->conn = conn;
     }
+    port->used = true;
     *conn_p = &port->conn->conn;
     return UCS_OK;
 }
