@@ -7,7 +7,7 @@
  *
  *   the table   the ids of the regions that exist; the owner writes it, and its guests read it
  *   the pins    the ids that a guest is copying under; it writes them, and all its owners read them
- *   a mark      on the table's segment, for as long as a guest lives and has the table: its pins count
+ *   a mark      on the table's segment, while a guest lives and maps it: the guest's pins count
  *
  * A registered region's secret is its id, as that opens nothing but the table. An allocated one has
  * a secret that is only in its key.
