@@ -70,7 +70,7 @@ void ucp_ep_free(ucp_ep_t *ep)
 {
     while (!ucs_list_is_empty(&ep->requests)) {
         ucp_request_t *req = ucs_list_head(&ep->requests, ucp_request_t, ep_link);
-        ucp_unlink(&req->ep_link);
+        ucs_list_add_tail(&ep->worker->unowned, ucs_list_pop(&ep->requests));
         req->ep = NULL;
     }
     ucp_ep_unlist(ep);
@@ -156,7 +156,7 @@ void ucp_ep_cancel(ucp_ep_t *ep, ucs_status_t status)
 {
     while (!ucs_list_is_empty(&ep->requests)) {
         ucp_request_t *req = ucs_list_head(&ep->requests, ucp_request_t, ep_link);
-        ucp_unlink(&req->ep_link);
+        ucs_list_add_tail(&ep->worker->unowned, ucs_list_pop(&ep->requests));
         ucp_request_ref(req);
         ucp_peer_abort(req, status);
         req->ep = req->refcount == 1 ? ep : NULL;

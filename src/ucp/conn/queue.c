@@ -11,10 +11,7 @@ void ucp_request_track(ucp_request_t *req, ucp_peer_t *peer, ucp_ep_t *ep, const
     req->unsent_on = NULL;
     req->awaits = 0;
     ucs_list_head_init(&req->deferred_link);
-    ucs_list_head_init(&req->ep_link);
-    if (ep != NULL) {
-        ucs_list_add_tail(&ep->requests, &req->ep_link);
-    }
+    ucs_list_add_tail(ep != NULL ? &ep->requests : &req->worker->unowned, &req->ep_link);
 }
 
 /* Whether the first request of a queue may send. */

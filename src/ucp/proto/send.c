@@ -210,7 +210,7 @@ static ucs_status_t ucp_send_at_once(ucp_ep_t *ep, const ucp_message_t *message,
 
 static ucs_status_t ucp_send_post(ucp_ep_t *ep, ucp_request_t *req, const ucp_message_t *message)
 {
-    req->send = *message;
+    ucp_request_set_message(req, message);
     ucp_trace_request(req, "send of %zu bytes on endpoint %p, word 0x%llx", req->dt.length,
                       (void *)ep, (unsigned long long)message->word);
     ucp_request_track(req, ep->peer, ep, &ucp_proto_unchosen);

@@ -109,6 +109,7 @@ static ucs_status_t ucp_wakeup_arm(ucp_worker_t *worker)
             return status;
         }
     }
+    ucp_worker_read_clock_twice(worker);
     worker->armed = true;
     return UCS_OK;
 }
