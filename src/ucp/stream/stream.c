@@ -9,15 +9,6 @@
 
 #include <stdlib.h>
 
-typedef struct ucp_stream {
-    ucp_ep_t *ep;
-    ucs_list_link_t descs;
-    ucs_list_link_t receives;
-    ucs_list_link_t readable_link;
-    bool serving;
-    size_t wanted; /* By a call that queues no receive, and has just found less. */
-} ucp_stream_t;
-
 static ucp_stream_t *ucp_stream_of(ucp_ep_t *ep)
 {
     if (ep->stream == NULL) {

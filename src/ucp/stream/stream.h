@@ -4,6 +4,16 @@
 
 #include <ucp/proto/desc.h>
 
+/* An endpoint's stream: the messages that wait for a receive, and the receives that wait. */
+typedef struct ucp_stream {
+    ucp_ep_t *ep;
+    ucs_list_link_t descs;
+    ucs_list_link_t receives;
+    ucs_list_link_t readable_link;
+    bool serving;
+    size_t wanted; /* By a call that queues no receive, and has just found less. */
+} ucp_stream_t;
+
 void ucp_stream_arrive(const ucp_arrival_t *arrival);
 void ucp_stream_on_filled(ucp_desc_t *desc);
 
