@@ -284,4 +284,6 @@ check "a flipped bit" notices flip "byte 40 of message 0" -t tag_bw -s 100
 check "a short put" notices underrun "wrong data: byte 99" -t ucp_put_bw -s 100
 check "a wrong atomic" notices xor "an atomic's target held" -t ucp_add
 check "a lost message" notices lose "nothing has completed for 1 s" -t tag_lat -E sleep --timeout 1
+check "a UCP test runs in spite of -x and -d" prints 1 bash -o pipefail -c \
+    'ucx_perftest -l -t tag_lat -x posix -d memory -n 10 2>&1 | grep -c "have no effect"'
 finish

@@ -357,6 +357,17 @@ static const char *settle_uct(perf_params_t *params)
     return NULL;
 }
 
+/* Scripts for UCX give these to every test, so they are no error. */
+static void warn_of_uct_options(void)
+{
+    static bool warned;
+
+    if (!warned) {
+        warned = true;
+        tool_error("-x and -d have no effect on a UCP test; set UCX_TLS and UCX_NET_DEVICES");
+    }
+}
+
 static const char *settle_ucp(perf_params_t *params)
 {
     if (params->send_layout > PERF_IOV) {
@@ -373,7 +384,7 @@ static const char *settle_ucp(perf_params_t *params)
         }
     }
     if (params->transport[0] != '\0' || params->device[0] != '\0') {
-        return "-x and -d are for UCT tests; for UCP set UCX_TLS and UCX_NET_DEVICES";
+        warn_of_uct_options();
     }
     if (params->header == SIZE_MAX || params->kind->op != PERF_AM) {
         params->header = 0;
