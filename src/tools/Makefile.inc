@@ -34,11 +34,20 @@ bin_PROGRAMS += ucx_info
 dist_man_MANS += src/tools/info/ucx_info.1
 ucx_info_LDADD = $(TOOL_LIBS)
 ucx_info_SOURCES = \
+    src/tools/info/attach.c src/tools/info/attach.h \
+    src/tools/info/attach_json.c \
+    src/tools/info/attach_tags.c \
+    src/tools/info/attach_text.c \
     src/tools/info/devices.c \
     src/tools/info/info.h \
     src/tools/info/main.c \
     src/tools/info/system.c \
     src/tools/info/ucp.c
+if OS_LINUX
+ucx_info_SOURCES += src/tools/info/attach_linux.c
+else
+ucx_info_SOURCES += src/tools/info/attach_windows.c
+endif
 
 bin_PROGRAMS += ucx_verify
 dist_man_MANS += src/tools/verify/ucx_verify.1

@@ -94,8 +94,13 @@ libucp_inner_la_SOURCES = \
     src/ucp/worker/ep.c \
     src/ucp/worker/flush.c \
     src/ucp/worker/handlers.c \
+    src/ucp/worker/paths.c \
     src/ucp/worker/print.c \
     src/ucp/worker/progress.c \
+    src/ucp/worker/report.c \
+    src/ucp/worker/report.h \
+    src/ucp/worker/report_queues.c \
+    src/ucp/worker/report_worker.c \
     src/ucp/worker/wakeup.c \
     src/ucp/worker/worker.c \
     src/ucp/worker/worker.h

@@ -30,6 +30,7 @@ libucs_la_SOURCES = \
     src/ucs/datastruct/mpool.c \
     src/ucs/debug/assert.h \
     src/ucs/debug/log.c \
+    src/ucs/sys/inspect.h \
     src/ucs/sys/lifeline.h \
     src/ucs/sys/limit.h \
     src/ucs/sys/memcheck.h \
@@ -48,6 +49,7 @@ libucs_la_SOURCES += \
     src/ucs/sys/linux/fd.h \
     src/ucs/sys/linux/fork.c \
     src/ucs/sys/linux/host.c \
+    src/ucs/sys/linux/inspect.c \
     src/ucs/sys/linux/lifeline.c \
     src/ucs/sys/linux/memfd.c \
     src/ucs/sys/linux/memfd.h \

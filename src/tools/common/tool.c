@@ -186,3 +186,34 @@ int tool_finish(bool ok)
     }
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+/* The length of the UTF-8 sequence that starts here, or zero if it is not one. */
+static size_t utf8_length(const uint8_t *text)
+{
+    size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+    }
+    return text[0] >= 0xc2 && text[0] <= 0xf4 ? length : 0;
+}
+
+void tool_write_json_string(FILE *file, const char *before, const char *text)
+{
+    fprintf(file, "%s\"", before);
+    for (const uint8_t *c = (const uint8_t *)text; *c != '\0'; c++) {
+        size_t length = *c < 0x80 ? 1 : utf8_length(c);
+
+        if (*c == '"' || *c == '\\') {
+            fprintf(file, "\\%c", *c);
+        } else if (*c < ' ' || length == 0) {
+            fprintf(file, "\\u%04x", *c);
+        } else {
+            fwrite(c, 1, length, file);
+            c += length - 1;
+        }
+    }
+    fprintf(file, "\"");
+}

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define TOOL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -47,6 +48,9 @@ void *tool_grow(void *array, size_t count, size_t size);
 
 /* Adds to a string, as far as it fits. */
 void tool_append(char *text, size_t size, const char *format, ...) UCS_F_PRINTF(3, 4);
+
+/* Writes `before` as it is, and then `text` as a JSON string. */
+void tool_write_json_string(FILE *file, const char *before, const char *text);
 
 /* Dies if tool_heartbeat is not called for `seconds`. Zero never does. */
 void tool_watchdog_start(unsigned seconds, const char *remedy);

@@ -19,6 +19,17 @@ typedef enum {
     INFO_OTHER_HOST
 } info_placement_t;
 
+/* How to read a worker's tags. */
+typedef enum {
+    INFO_TAGS_AUTO,
+    INFO_TAGS_OPENMPI,
+    INFO_TAGS_MPICH,
+    INFO_TAGS_RAW
+} info_tags_t;
+
+/* Ends with NULL. */
+extern const char *const info_tags_names[];
+
 typedef struct info_ucp {
     bool context, worker, endpoint;
     const char *memory; /* A size, or NULL. */
@@ -44,5 +55,8 @@ void info_print_devices(const char *transport);
 void info_list_transports(info_kind_t kind, char text[TOOL_LINE_MAX]);
 
 void info_print_ucp(const info_ucp_t *wanted);
+
+/* The state of a running process. */
+void info_print_attached(unsigned pid, info_tags_t tags, bool json);
 
 #endif

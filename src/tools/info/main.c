@@ -8,7 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define REPORTS "vbysTMdcfCaFpwem" /* The letters that each ask for one. */
+
 const char tool_name[] = "ucx_info";
+
+enum {
+    OPTION_ATTACH = TOOL_LONG_ONLY,
+    OPTION_JSON,
+    OPTION_TAGS,
+    OPTION_COUNT
+};
 
 static const tool_option_t options[] = {
     {0, NULL, NULL, "Reports"},
@@ -25,6 +34,10 @@ static const tool_option_t options[] = {
     {'s', NULL, NULL, "the host"},
     {'T', NULL, NULL, "its NUMA placement"},
     {'M', NULL, NULL, "how fast it copies memory"},
+    {0, NULL, NULL, "A running process"},
+    {OPTION_ATTACH, "attach", "PID", "its peers and paths, and all that waits in its workers"},
+    {OPTION_JSON, "json", NULL, "with --attach: as JSON"},
+    {OPTION_TAGS, "tags", "WHOSE", "with --attach: read tags as openmpi, mpich or raw (auto)"},
     {0, NULL, NULL, "Reports on UCP, which need -u"},
     {'p', NULL, NULL, "a context"},
     {'w', NULL, NULL, "a worker"},
@@ -43,9 +56,11 @@ static const tool_option_t options[] = {
     {0}};
 
 typedef struct request {
-    bool given[128]; /* By letter. */
+    bool given[OPTION_COUNT]; /* By id. */
     const char *transport, *filter;
     info_ucp_t ucp;
+    unsigned pid;
+    info_tags_t tags;
 } request_t;
 
 static void parse_features(info_ucp_t *ucp, const char *text)
@@ -120,6 +135,12 @@ static void set_option(request_t *request, int id, const char *value)
     case 'N':
         request->ucp.per_node = tool_parse_number("-N", value, 1, UINT32_MAX);
         break;
+    case OPTION_ATTACH:
+        request->pid = tool_parse_number("--attach", value, 1, INT32_MAX);
+        break;
+    case OPTION_TAGS:
+        request->tags = tool_parse_name("--tags", value, info_tags_names);
+        break;
     default:
         break;
     }
@@ -166,7 +187,17 @@ int main(int argc UCS_V_UNUSED, char **argv)
         tool_print_options(options);
         return tool_finish(true);
     }
-    if (!has_any(&request, "vbysTMdcfCaFpwem")) {
+    if (request.given[OPTION_ATTACH] && has_any(&request, REPORTS)) {
+        tool_die("--attach goes with no other report; ask for each by itself");
+    }
+    if (request.given[OPTION_ATTACH]) {
+        info_print_attached(request.pid, request.tags, request.given[OPTION_JSON]);
+        return tool_finish(true);
+    }
+    if (request.given[OPTION_JSON] || request.given[OPTION_TAGS]) {
+        tool_die("--json and --tags need --attach PID");
+    }
+    if (!has_any(&request, REPORTS)) {
         tool_die("name a report, such as -v, -d, -c or -u t -e; see ucx_info -h");
     }
     if (has_any(&request, "pwem") && (request.ucp.features & ~UCP_FEATURE_WAKEUP) == 0) {

@@ -10,37 +10,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The length of the UTF-8 sequence that starts here, or zero if it is not one. */
-static size_t utf8_length(const uint8_t *text)
-{
-    size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-    }
-    return text[0] >= 0xc2 && text[0] <= 0xf4 ? length : 0;
-}
-
-static void write_string(FILE *file, const char *before, const char *text)
-{
-    fprintf(file, "%s\"", before);
-    for (const uint8_t *c = (const uint8_t *)text; *c != '\0'; c++) {
-        size_t length = *c < 0x80 ? 1 : utf8_length(c);
-
-        if (*c == '"' || *c == '\\') {
-            fprintf(file, "\\%c", *c);
-        } else if (*c < ' ' || length == 0) {
-            fprintf(file, "\\u%04x", *c);
-        } else {
-            fwrite(c, 1, length, file);
-            c += length - 1;
-        }
-    }
-    fprintf(file, "\"");
-}
-
 static void write_settings(FILE *file)
 {
     FILE *scratch = os_scratch_file();
@@ -56,8 +25,8 @@ static void write_settings(FILE *file)
         if (strncmp(line, "UCX_", 4) == 0 && equals != NULL) {
             equals[strcspn(equals, "\r\n")] = '\0';
             *equals = '\0';
-            write_string(file, separator, line);
-            write_string(file, ": ", equals + 1);
+            tool_write_json_string(file, separator, line);
+            tool_write_json_string(file, ": ", equals + 1);
             separator = ",\n    ";
         }
     }
@@ -68,11 +37,11 @@ static void write_record(FILE *file, const perf_record_t *record)
 {
     const perf_figures_t *figures = &record->result.figures;
 
-    write_string(file, "\n    {\"name\": ", record->name);
-    write_string(file, ", \"test\": ", record->kind->name);
+    tool_write_json_string(file, "\n    {\"name\": ", record->name);
+    tool_write_json_string(file, ", \"test\": ", record->kind->name);
     fprintf(file, ", \"size\": %zu", record->size);
-    write_string(file, ", \"protocol\": ", record->result.protocol);
-    write_string(file, ",\n     \"options\": ", record->options);
+    tool_write_json_string(file, ", \"protocol\": ", record->result.protocol);
+    tool_write_json_string(file, ",\n     \"options\": ", record->options);
     fprintf(file,
             ",\n     \"iterations\": %" PRIu64 ", \"iterations_per_sample\": %u, \"usec\": %.6g, "
             "\"mib_per_sec\": %.6g, \"messages_per_sec\": %.6g,\n     \"percentiles_usec\": {",
@@ -86,9 +55,9 @@ static void write_record(FILE *file, const perf_record_t *record)
 
 void perf_write_json(FILE *file, const perf_record_t *records, size_t count)
 {
-    write_string(file, "{\n  \"weft\": ", PACKAGE_VERSION);
-    write_string(file, ",\n  \"api\": ", ucp_get_version_string());
-    write_string(file, ",\n  \"host\": ", ucs_host_name());
+    tool_write_json_string(file, "{\n  \"weft\": ", PACKAGE_VERSION);
+    tool_write_json_string(file, ",\n  \"api\": ", ucp_get_version_string());
+    tool_write_json_string(file, ",\n  \"host\": ", ucs_host_name());
     fprintf(file, ",\n  \"results\": [");
     for (size_t i = 0; i < count; i++) {
         fprintf(file, "%s", i == 0 ? "" : ",");

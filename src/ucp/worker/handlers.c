@@ -22,6 +22,14 @@ static void ucp_on_whole_am(uct_conn_t *conn, const void *data, size_t length)
     ucp_recv_on_whole(conn, data, length, UCP_ID_AM);
 }
 
+static void ucp_on_wireup(uct_conn_t *conn, const void *data, size_t length)
+{
+    const ucp_lane_t *lane = conn->owner;
+
+    ucp_wireup_on_message(conn, data, length);
+    ucp_paths_log(lane->peer);
+}
+
 static void ucp_on_unknown(uct_conn_t *conn, UCS_V_UNUSED const void *data,
                            UCS_V_UNUSED size_t length)
 {
@@ -43,7 +51,7 @@ static const uct_upcalls_t ucp_upcalls = {
              [UCP_ID_HELP] = ucp_rndv_on_help,
              [UCP_ID_END] = ucp_segments_on_end,
              [UCP_ID_CREDIT] = ucp_flow_on_credit,
-             [UCP_ID_WIREUP] = ucp_wireup_on_message,
+             [UCP_ID_WIREUP] = ucp_on_wireup,
              [UCP_ID_DRAIN] = ucp_lane_on_drain,
              [UCP_ID_PUT] = ucp_target_on_put,
              [UCP_ID_RMA] = ucp_target_on_request,
@@ -61,22 +69,37 @@ static const ucp_receiver_t ucp_receivers[] = {
 static void ucp_on_connect(ucp_peer_t *peer)
 {
     ucp_wireup_connect(peer);
+    ucp_paths_log(peer);
     if (peer->worker->context->settings.proto_info && peer->lane != NULL && !peer->printed) {
         peer->printed = true;
         ucp_print_protocols(peer, peer->lane->port, stdout);
     }
 }
 
+static void ucp_on_open_copier(ucp_peer_t *peer)
+{
+    ucp_wireup_open_copier(peer);
+    ucp_paths_log(peer);
+}
+
+static void ucp_on_lane_ended(ucp_lane_t *lane)
+{
+    ucp_paths_log(lane->peer);
+    ucp_paths_expect(lane->worker); /* Another may take its place. */
+    ucp_wireup_on_lane_ended(lane);
+}
+
 static const ucp_conn_handlers_t ucp_conn_handlers = {.connect = ucp_on_connect,
                                                       .port_for = ucp_wireup_port,
-                                                      .open_copier = ucp_wireup_open_copier,
-                                                      .lane_ended = ucp_wireup_on_lane_ended,
+                                                      .open_copier = ucp_on_open_copier,
+                                                      .lane_ended = ucp_on_lane_ended,
                                                       .ep_work = ucp_ep_work,
                                                       .fetch = ucp_desc_fetch_deferred};
 
 void ucp_worker_register(ucp_full_worker_t *full)
 {
     full->base.progress = ucp_worker_progress;
+    full->subject.describe = ucp_worker_describe;
     full->conn.handlers = &ucp_conn_handlers;
     full->proto.receivers = ucp_receivers;
     full->upcalls = ucp_upcalls;

@@ -7,8 +7,8 @@
 
 #include <inttypes.h>
 
-static const char *const ucp_count_names[UCP_COUNT_KINDS] = {
-    "short", "bcopy", "zcopy", "rendezvous", "put", "get", "atomic"};
+const char *const ucp_count_names[UCP_COUNT_KINDS] = {"short", "bcopy", "zcopy", "rendezvous",
+                                                      "put",   "get",   "atomic"};
 
 void ucp_context_print_info(ucp_context_h context, FILE *stream)
 {

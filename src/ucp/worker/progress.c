@@ -32,6 +32,15 @@ UCS_F_NOINLINE unsigned ucp_worker_run_deferred(ucp_worker_t *worker)
     return count;
 }
 
+/* What a busy worker does only once in many calls. */
+static UCS_F_NOINLINE void ucp_worker_tick(ucp_worker_t *worker)
+{
+    ucp_worker_read_clock(worker);
+    if (ucp_full_worker(worker)->has_unlogged) {
+        ucp_paths_review(ucp_full_worker(worker));
+    }
+}
+
 static UCS_F_ALWAYS_INLINE unsigned ucp_worker_run(ucp_worker_t *worker)
 {
     if (ucs_unlikely(worker->progressing)) {
@@ -39,7 +48,7 @@ static UCS_F_ALWAYS_INLINE unsigned ucp_worker_run(ucp_worker_t *worker)
     }
     worker->progressing = true;
     if (ucs_unlikely(--worker->polls_to_clock == 0)) {
-        ucp_worker_read_clock(worker);
+        ucp_worker_tick(worker);
     }
     unsigned count = ucp_conn_poll(&ucp_full_worker(worker)->conn);
     if (ucs_unlikely(atomic_load_explicit(&worker->has_work, memory_order_relaxed))) {

@@ -162,6 +162,8 @@ ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t 
         (status = ucp_worker_open_ports(full)) == UCS_OK &&
         (status = ucp_wakeup_open(full, params)) == UCS_OK &&
         (full->wireup.address = ucp_address_pack(worker, false)) != NULL) {
+        full->maker = __builtin_return_address(0);
+        ucs_inspect_add(&full->subject);
         *worker_p = worker;
         return UCS_OK;
     }
@@ -267,11 +269,15 @@ void ucp_worker_destroy(ucp_worker_h worker)
     if (worker->context->settings.print_stats && full->wireup.address != NULL) {
         ucp_print_counters(worker, stdout);
     }
+    if (full->has_unlogged) {
+        ucp_paths_review(full);
+    }
     ucp_rma_worker_stop(worker);
     ucp_worker_close_all(full);
     ucp_rma_worker_cleanup(worker);
     ucp_wakeup_close(full);
     ucp_worker_close_ports(&full->conn, false);
+    ucs_inspect_remove(&full->subject); /* Last, as what is above may wait for a peer. */
     ucp_match_cleanup(&full->tag);
     ucp_worker_free_pool(&full->proto.descs);
     ucp_freelist_drop(&full->proto.large_descs);

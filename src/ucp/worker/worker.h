@@ -5,6 +5,7 @@
 #include <ucp/am/am.h>
 #include <ucp/tag/tag.h>
 #include <ucp/wireup/wireup.h>
+#include <ucs/sys/inspect.h>
 
 typedef struct ucp_full_worker {
     ucp_worker_t base;
@@ -19,6 +20,12 @@ typedef struct ucp_full_worker {
     ucs_fd_t poller, user_poller;
     ucs_fd_t ticker; /* A timer, from when the worker first sleeps with periodic work. */
     _Atomic bool signalled;
+
+    /* For reports. */
+    ucs_subject_t subject;
+    const void *maker; /* The code that called ucp_worker_create, which tells whose tags it has. */
+    bool has_unlogged; /* A lane's path may have yet to be logged. */
+    ucp_time_t unlogged_at; /* When the last such lane was found. */
 
     ucs_thread_mode_t thread_mode;
     char name[UCP_ENTITY_NAME_MAX];
@@ -49,7 +56,20 @@ void ucp_ep_flush_start(ucp_ep_t *ep, ucp_request_t *req, bool closing);
 ucs_status_t ucp_wakeup_open(ucp_full_worker_t *full, const ucp_worker_params_t *params);
 void ucp_wakeup_close(ucp_full_worker_t *full);
 
+/* paths.c, which does nothing unless UCS_LOG_LEVEL_INFO is enabled. */
+
+/* Logs the paths to a peer that are of a new kind, or leaves them for later. Takes NULL. */
+void ucp_paths_log(const ucp_peer_t *peer);
+/* Has progress call ucp_paths_review, until no lane is left connecting. */
+void ucp_paths_expect(ucp_worker_t *worker);
+/* Logs those of every lane that has finished connecting since. */
+void ucp_paths_review(ucp_full_worker_t *full);
+
+/* report_worker.c: a worker's answer to ucx_info --attach. */
+void ucp_worker_describe(ucs_inquiry_t *inquiry, const ucs_subject_t *original);
+
 /* print.c */
+extern const char *const ucp_count_names[UCP_COUNT_KINDS];
 void ucp_print_counters(ucp_worker_t *worker, FILE *stream);
 void ucp_print_protocols(const ucp_peer_t *peer, const ucp_port_t *port, FILE *stream);
 

@@ -5,6 +5,7 @@ libucs_la_SOURCES += \
     src/ucs/sys/windows/descriptor.c \
     src/ucs/sys/windows/descriptor.h \
     src/ucs/sys/windows/host.c \
+    src/ucs/sys/windows/inspect.c \
     src/ucs/sys/windows/lifeline.c \
     src/ucs/sys/windows/limit.c \
     src/ucs/sys/windows/os.c \
