@@ -25,6 +25,7 @@ typedef struct window {
 
 static struct {
     atomic_uint arrived;
+    atomic_int stalled, unmapped;
     char addresses[RANKS_MAX][UCP_ADDRESS_MAX];
     window_t windows[RANKS_MAX][KINDS];
 } * job;
@@ -251,6 +252,52 @@ static void mappings_work_between_network_namespaces(void)
     run_ranks(2, leave_the_network);
 }
 
+static char *landing;
+
+/* Holds a get up at its first store, while the target unmaps. */
+static void on_fault(UCS_V_UNUSED int number)
+{
+    job->stalled = 1;
+    await_flag(&job->unmapped);
+    mprotect(landing, getpagesize(), PROT_READ | PROT_WRITE);
+}
+
+static void unmap_under_a_get(void)
+{
+    static const uint32_t paths[] = {0, UCP_OP_ATTR_FLAG_NO_IMM_CMPL};
+    window_t *window = &job->windows[0][0];
+
+    ucs_log_push_handler(count_line);
+    for (unsigned i = 0; i < 2; i++) {
+        ucp_mem_h memh = rank == 0 ? map(window, true) : NULL;
+        ucp_rkey_h rkey;
+
+        job->stalled = job->unmapped = 0;
+        barrier();
+        if (rank == 0) {
+            await_flag(&job->stalled);
+            CHECK(ucp_mem_unmap(context, memh) == UCS_OK);
+            job->unmapped = 1;
+        } else {
+            landing = shared_memory(getpagesize());
+            CHECK(mprotect(landing, getpagesize(), PROT_READ) == 0);
+            CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL) == 0);
+            CHECK(ucp_ep_rkey_unpack(eps[0], window->key, &rkey) == UCS_OK);
+            void *get =
+                ucp_get_nbx(eps[0], landing, RANKS_MAX * sizeof(uint64_t), (uintptr_t)window->words,
+                            rkey, &(ucp_request_param_t){.op_attr_mask = paths[i]});
+            CHECK(UCS_PTR_STATUS(get) == UCS_ERR_INVALID_ADDR && job->stalled);
+        }
+        barrier();
+    }
+}
+
+/* The pages turn to zeros under it. */
+static void a_get_fails_if_its_memory_is_freed_midway(void)
+{
+    run_ranks(2, unmap_under_a_get);
+}
+
 /* A transport whose key is laid out as an adapter's is. */
 typedef struct adapter_key {
     uint64_t address, length, rest;
@@ -317,7 +364,7 @@ static size_t round_trip(const uct_tl_t *adapter)
     return length;
 }
 
-static void a_key_with_shm_and_one_adapter_is_short(void)
+static void a_key_with_shm_and_one_adapter_fits_libfabric(void)
 {
     static uct_tl_t adapter;
 
@@ -331,9 +378,9 @@ static void a_key_with_shm_and_one_adapter_is_short(void)
     uct_tl_register(&adapter);
     open_context("sm,adapter");
 
-    CHECK(round_trip(&adapter) == 72);
+    CHECK(round_trip(&adapter) == LIBFABRIC_KEY_MAX);
     adapter_rounding = 1;
-    CHECK(round_trip(&adapter) > 72);
+    CHECK(round_trip(&adapter) > LIBFABRIC_KEY_MAX);
 }
 
 /* UCXX relies on it. */
@@ -356,7 +403,8 @@ int main(void)
     RUN(mappings_work_where_memfd_is_denied);
     RUN(mappings_work_under_a_limit_on_files);
     RUN(mappings_work_between_network_namespaces);
-    RUN(a_key_with_shm_and_one_adapter_is_short);
+    RUN(a_get_fails_if_its_memory_is_freed_midway);
+    RUN(a_key_with_shm_and_one_adapter_fits_libfabric);
     RUN(a_mapping_of_no_bytes_has_a_null_address);
     return finish_cases();
 }

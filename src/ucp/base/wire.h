@@ -170,8 +170,8 @@ enum {
 };
 
 /*
- * A packed key: this, and then an entry for each transport that has a key of its own. With shm
- * that comes to less than the 64 bytes that libfabric has room for.
+ * A packed key: this, and then an entry for each transport that has a key of its own. With shm and
+ * one adapter that comes to the 64 bytes that libfabric has room for.
  */
 typedef struct ucp_key_header {
     uint8_t magic[2];
@@ -183,7 +183,6 @@ typedef struct ucp_key_header {
     uint64_t id;
     uint64_t address;
     uint64_t size;
-    uint64_t witness; /* Where the owner keeps the id, by which a copier knows the process. */
 } ucp_key_header_t;
 
 enum {
@@ -201,7 +200,7 @@ typedef struct ucp_key_entry {
 } ucp_key_entry_t;
 
 _Static_assert(sizeof(ucp_put_t) == 24 && sizeof(ucp_rma_request_t) == 56 &&
-                   sizeof(ucp_key_header_t) == 40 && sizeof(ucp_key_entry_t) == 4,
+                   sizeof(ucp_key_header_t) == 32 && sizeof(ucp_key_entry_t) == 4,
                "wire format");
 
 typedef enum {

@@ -12,7 +12,7 @@ bool ucp_rma_can_copy(ucp_lane_t *lane, ucp_rkey_t *rkey)
         return ucp_peer_copier(lane) != NULL;
     }
     ucs_status_t status = ucp_copy_bytes(lane, &id, sizeof(id), rkey->witness, false);
-    if (status == UCS_OK && id == rkey->id) {
+    if (status == UCS_OK && id == rkey->proof) {
         rkey->verified = lane->peer->uuid.key;
     }
     /* A copy to a process that has gone fails at once, where a message would seem to succeed. */

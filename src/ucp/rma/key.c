@@ -169,8 +169,7 @@ ucs_status_t ucp_memh_pack(ucp_mem_h mem, const ucp_memh_pack_params_t *params, 
                                .flags = mem->range.rights | (export ? UCP_KEY_EXPORTED : 0),
                                .id = mem->id,
                                .address = mem->range.address,
-                               .size = mem->range.length,
-                               .witness = (uintptr_t)&mem->id};
+                               .size = mem->range.length};
     memcpy(packed, &header, sizeof(header));
     header.check = ucp_rkey_check(packed, length);
     memcpy(packed, &header, sizeof(header));
@@ -222,8 +221,6 @@ static ucs_status_t ucp_rkey_new(const void *packed, bool exported, ucp_rkey_t *
                                    .length = header.size,
                                    .rights = header.flags & (UCP_RIGHT_READ | UCP_RIGHT_WRITE)},
                          .id = header.id,
-                         .witness = header.witness,
-                         .proof = header.id,
                          .refcount = 1};
     memcpy(rkey->packed, packed, ucp_rkey_length(packed));
     *rkey_p = rkey;
@@ -273,6 +270,8 @@ void ucp_rkey_bind(ucp_rkey_t *rkey, const uct_tl_t *tl)
         return;
     }
     tl->key_lease(rkey->key, &rkey->lease);
+    rkey->witness = rkey->lease.witness;
+    rkey->proof = rkey->lease.proof;
     /* Atomics are checked for alignment by the peer's address, so the two must agree on it. */
     if (tl->key_ptr != NULL && tl->key_ptr(rkey->key, range->address, &first) == UCS_OK &&
         tl->key_ptr(rkey->key, range->address + range->length - 1, &last) == UCS_OK &&

@@ -37,10 +37,11 @@ static ucs_status_t ucp_local_at_once(ucp_ep_t *ep, const ucp_access_t *access)
 {
     const ucp_rkey_t *rkey = access->rkey;
 
-    /* This needs no pin: once the owner has let go of a segment, it is only this process's. */
+    /* This needs no pin: pages that the owner has freed read as zeros, and are never used again. */
     if (rkey->mapped != NULL && uct_lease_is_valid(&rkey->lease)) {
         ucp_rma_apply(access, rkey->mapped + (access->address - rkey->range.address));
-        return UCS_OK;
+        bool has_read = access->kind != UCP_RMA_PUT && access->buffer != NULL;
+        return !has_read || uct_lease_held(&rkey->lease) ? UCS_OK : ucp_rma_refused(ep->peer);
     }
     /* The rights have been checked against the key. */
     ucp_mem_t *mem = ucp_mem_pin(ep->worker->context, rkey->id, access->address, access->length, 0);
