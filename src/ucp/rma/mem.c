@@ -2,6 +2,7 @@
 #include <ucp/rma/rma.h>
 
 #include <ucs/sys/host.h>
+#include <ucs/sys/memcheck.h>
 #include <ucs/sys/shmem.h>
 #include <ucs/sys/string.h>
 
@@ -264,6 +265,9 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
     }
     if (mem->range.length != 0) {
         ucp_mem_register(mem, wish.prot);
+    }
+    if ((mem->range.rights & UCP_RIGHT_WRITE) && wish.exported_memh_buffer == NULL) {
+        ucs_memcheck_written(ucp_mem_address(mem), mem->range.length); /* As peers may, unseen. */
     }
     atomic_store(&mem->id, id << UCP_MEM_PLACE_BITS | mem->place);
     *memh_p = mem;
