@@ -13,7 +13,19 @@
 #include <signal.h>
 #include <string.h>
 
-static ucp_ep_h ep;
+static char theirs[4096];
+
+/* An endpoint that handles errors connects when it is made, so that waits until a step needs it. */
+static ucp_ep_h endpoint(void)
+{
+    static ucp_ep_h ep;
+
+    if (ep == NULL) {
+        ep = make_ep((ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                       .address = (ucp_address_t *)theirs});
+    }
+    return ep;
+}
 
 static void write_file(const char *name, const void *data, size_t length)
 {
@@ -35,7 +47,6 @@ static void await(const char *name)
 
 static void meet(const char *name, const char *peer)
 {
-    static char theirs[4096];
     ucp_address_t *mine;
     size_t length;
 
@@ -47,8 +58,6 @@ static void meet(const char *name, const char *peer)
     FILE *file = fopen(peer, "r");
     require(file != NULL && fread(theirs, 1, sizeof(theirs), file) > 0, "read the peer's address");
     fclose(file);
-    ep = make_ep((ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                   .address = (ucp_address_t *)theirs});
 }
 
 static char pattern(size_t offset)
@@ -64,7 +73,7 @@ static ucs_status_t transfer(bool is_send, size_t length)
     for (size_t i = 0; is_send && i < length; i++) {
         data[i] = pattern(i);
     }
-    ucs_status_t status = finish(is_send ? ucp_tag_send_nbx(ep, data, length, 0, &defaults)
+    ucs_status_t status = finish(is_send ? ucp_tag_send_nbx(endpoint(), data, length, 0, &defaults)
                                          : ucp_tag_recv_nbx(worker, data, length, 0, 0, &defaults));
     for (size_t i = 0; status == UCS_OK && i < length; i++) {
         require(data[i] == pattern(i), "trust the payload");
@@ -88,6 +97,7 @@ static void take(const char *verb, const char *object)
         }
         raise(SIGKILL);
     } else if (strcmp(verb, "lose") == 0) {
+        endpoint();
         if (length != 0) {
             transfer(true, length);
         }
