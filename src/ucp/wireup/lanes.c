@@ -117,8 +117,7 @@ static ucp_wired_t *ucp_wireup_open_carrier(ucp_peer_t *peer, ucs_status_t *stat
     return carrier;
 }
 
-/* The peer's traffic waits until the REQUEST has gone, so that another lane can still take it. */
-static void ucp_wireup_on_request_sent(ucp_lane_t *lane, ucs_status_t status)
+void ucp_wireup_on_first_sent(ucp_lane_t *lane, ucs_status_t status)
 {
     if (status == UCS_OK) {
         ucp_lane_set_ready(lane);
@@ -146,7 +145,7 @@ static ucp_lane_t *ucp_wireup_add_lane(ucp_peer_t *peer, ucp_port_t *port, ucs_s
         bool is_last = ucp_wireup_port(peer) == NULL;
         wired->lane.conn->more = is_last;
         ucp_wireup_send(&wired->lane, (ucp_wireup_t){.kind = UCP_WIREUP_REQUEST},
-                        ucp_wireup_on_request_sent);
+                        ucp_wireup_on_first_sent);
         wired->lane.conn->more = false;
         if (is_last && ucs_list_is_empty(&wired->lane.control.messages)) {
             ucp_lane_set_ready(&wired->lane);
@@ -217,10 +216,29 @@ static bool ucp_wireup_shows_end(const ucp_wired_t *wired)
            wired->lane.status == UCS_ERR_CONNECTION_RESET;
 }
 
+/* The other end of a lane whose path is dead waits for its ACK, so the carrier takes a refusal. */
+static void ucp_wireup_give_up_joined(const ucp_lane_t *lane)
+{
+    ucp_wireup_t refusal = {
+        .kind = UCP_WIREUP_ACK, .status = UCS_ERR_UNREACHABLE, .transport = lane->port->transport};
+    ucp_wired_t *carrier;
+
+    ucs_list_for_each (carrier, &lane->peer->lanes, lane.peer_link) {
+        if (carrier->carried_wireup && carrier->lane.state <= UCP_LANE_READY) {
+            ucp_wireup_send(&carrier->lane, refusal, NULL);
+            return;
+        }
+    }
+}
+
 static void ucp_wireup_recover(ucp_wired_t *wired, ucp_peer_t *peer)
 {
     ucp_lane_t *lane = &wired->lane, *other;
 
+    if (wired->joined && !lane->was_ready) {
+        peer->tried |= ucp_port_bit(lane->port);
+        ucp_wireup_give_up_joined(lane);
+    }
     if (wired->dial_ep != NULL && peer->eps.next != peer->eps.prev) {
         peer->tried &= ~ucp_port_bit(lane->port); /* Its other endpoints may have dialled too. */
     }

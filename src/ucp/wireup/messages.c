@@ -136,10 +136,12 @@ static void ucp_wireup_on_joined(ucp_lane_t *carrier, const ucp_wireup_message_t
         ucp_wireup_t ack = {.kind = UCP_WIREUP_ACK,
                             .status = joined ? UCS_OK : UCS_ERR_UNREACHABLE,
                             .transport = message->header.transport};
-        /* A transport can probe a lane only once traffic has shown that both ends are joined. */
-        ucp_wireup_send(joined ? joining : carrier, ack, NULL);
+        /* A transport sends this only once it has proved the path, so traffic waits for that. */
+        joining->state = joined ? UCP_LANE_OPEN : joining->state;
+        ucp_wireup_send(joined ? joining : carrier, ack, joined ? ucp_wireup_on_first_sent : NULL);
+    } else {
+        ucp_lane_set_ready(joining);
     }
-    ucp_lane_set_ready(joining);
 }
 
 /* Returns false if the message has no business on this lane. */

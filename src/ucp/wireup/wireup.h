@@ -80,6 +80,8 @@ void ucp_wireup_on_lane_ended(ucp_lane_t *lane);
 ucs_status_t ucp_wireup_replace_lane(ucp_peer_t *peer, ucp_port_t *port);
 /* Gives the lane to a peer on a port, which may exist already. Stores why not. */
 ucp_wired_t *ucp_wireup_open(ucp_peer_t *peer, ucp_port_t *port, ucs_status_t *status_p);
+/* Makes a lane ready once its first message has gone. Until then, another can take its traffic. */
+void ucp_wireup_on_first_sent(ucp_lane_t *lane, ucs_status_t status);
 /* Returns a zeroed one, or NULL. */
 ucp_wired_t *ucp_wireup_allocate(void);
 void ucp_wireup_on_accepted(uct_conn_t *conn);
