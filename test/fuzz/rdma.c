@@ -257,6 +257,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     if (conn != NULL &&
         (dials || (peer != NULL && join_spoilt(conn, peer) && join_spoilt(peer, conn)))) {
+        uct_rdma_proof_start((uct_rdma_conn_t *)conn);
         settle(two);
         use_spoilt_key(two, conn);
         mock.has_forged_credits = true;

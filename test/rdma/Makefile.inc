@@ -1,6 +1,6 @@
 EXTRA_DIST += contrib/rdma-guest test/rdma/global_atomics.c test/rdma/in_guest.sh \
-              test/rdma/leave.bash test/rdma/leave.c test/rdma/pair.h test/rdma/ping.c \
-              test/rdma/verbs.sh
+              test/rdma/leave.bash test/rdma/leave.c test/rdma/mapped.c test/rdma/pair.h \
+              test/rdma/ping.c test/rdma/verbs.sh
 EXTRA_DIST += contrib/qualify test/rdma/qualify.sh
 
 if OS_LINUX

@@ -105,7 +105,7 @@ static void close_during_gets(unsigned rounds)
         CHECK_OK(flush(ab));
         CHECK(ab->conn->ops.get(ab->conn, &iov, 1, (uintptr_t)remote.bytes, remote.key,
                                 &comp.base) == UCS_INPROGRESS);
-        mock.is_paused = mock.never_flushes;
+        mock.is_paused = true;
         end_close(ab);
         mock.is_paused = false;
         CHECK(comp.calls == 1);

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../mpi/common.sh"
 source "$top/test/rdma/leave.bash"
 unset UCX_NET_DEVICES
 export PATH=$PATH:/usr/sbin:/sbin
-cp "$programs"/{leave,ping,node,mpi_test,global_atomics.so} .
+cp "$programs"/{leave,mapped,ping,node,mpi_test,global_atomics.so} .
 
 # Usage: built AREA ARGUMENT...
 # Libtool's wrapper scripts are slow here, and would load the libraries of the build folder.
@@ -74,6 +74,14 @@ with_the_link_down() {
     ip link set veth0 up && return "$status"
 }
 
+with_roce_dropped() {
+    local status=0
+    ip rule add pref 100 lookup local && ip rule del pref 0 &&
+        ip rule add pref 10 ipproto udp dport 4791 blackhole || return
+    "$@" || status=1
+    ip rule del pref 10 && return "$status"
+}
+
 # Usage: api SHARD FIRST-DEVICE SECOND-DEVICE
 # The emulator is too slow to run every case in every set-up, so each takes its share of them.
 # Injection opens the devices anew for each call that it fails, which takes too long here.
@@ -100,7 +108,7 @@ elsewhere() {
 # not dial an address that it knows for its own host's, so one is added once b has listed those.
 orphan_on_another_host() {
     local status=0
-    elsewhere ./node b.address a.address send 8 recv 8 orphan done.flag &
+    elsewhere timeout 120 ./node b.address a.address send 8 recv 8 orphan done.flag &
     until [[ -e b.address ]]; do
         kill -0 $! && sleep 0.1 || return
     done
@@ -112,12 +120,21 @@ orphan_on_another_host() {
     ip address del 203.0.113.1/32 dev veth0 && return "$status"
 }
 
+# shellcheck disable=SC2016 # The script that it writes expands it.
+qualify() {
+    printf '#!/bin/sh\nexec bash -c "$2"\n' >remote && chmod +x remote &&
+        "$top/contrib/qualify" -q -r ./remote -p "$WEFT_PREFIX" -u none -d rxe1 -a 127.0.0.1 a b &&
+        grep -E '^ucp_get/1048576 +MB/s +[0-9.]+ ' weft-qualify.txt
+}
+
 mpi() {
     prints ok with UCX_TLS=rc weft-run mpirun.openmpi --bind-to none --mca osc ucx -np 2 \
         ./mpi_test "$1"
 }
 
 fake_numa_nodes || exit
+# Every case of a dead peer would wait for 7.5 s.
+export UCX_RC_TIMEOUT=250ms
 check "the engine" built rdma --verbs
 check "2% loss" lossy built rdma --verbs flood_with_defaults lists_are_cut
 
@@ -127,6 +144,12 @@ check "rendezvous by put" with UCX_TLS=rc UCX_RNDV_SCHEME=put_zcopy ./ping
 check "settings of the path" prints rc_verbs/rxe0:1 with UCX_TLS=rc_x UCX_NET_DEVICES=rxe0 \
     UCX_IB_GID_INDEX=1 UCX_IB_SL=3 UCX_IB_TRAFFIC_CLASS=8 UCX_IB_PKEY=0x7fff UCX_RC_FENCE=weak \
     UCX_IB_PCI_RELAXED_ORDERING=yes UCX_IB_FORK_INIT=yes ./ping
+check "a dead path" falls_back "UDP port 4791" with UCX_TLS=^sm UCX_NET_DEVICES=rxe0:1,lo \
+    WEFT_TEST_PEER_NET_DEVICES=rxe1:1,lo with_roce_dropped ./ping
+for scheme in get_zcopy put_zcopy; do
+    check "mapped buffers, $scheme" with UCX_TLS=rc UCX_RNDV_SCHEME=$scheme UCX_RNDV_THRESH=512k \
+        ./mapped
+done
 check "an unusable GID" falls_back UCX_IB_GID_INDEX with UCX_TLS=^sm UCX_IB_GID_INDEX=9 ./ping
 check "a low ulimit -l" falls_back "ulimit -l" with UCX_TLS=^sm with_little_locked_memory ./ping
 
@@ -149,6 +172,7 @@ check "UCP between devices, no SRQ, 2 credits" with UCX_RC_SRQ=n UCX_RC_CREDITS=
 check "ucx_verify" carries 1 1 with UCX_TLS=rc ucx_verify \
     -c "op=tag,am,stream,put,get size=8,9000,300k" -c "op=add,fadd,cswap"
 check "UCP's atomics by the adapter" adapter_atomics
+check "contrib/qualify" carries 0 1000 qualify
 for group in p2p collectives one_sided; do
     check "Open MPI's $group" carries 1 0 mpi $group
 done

@@ -52,10 +52,14 @@ static ucp_ep_h connect_to(ucp_worker_h from, ucp_worker_h to)
 static void open_pair(void)
 {
     const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                                 .features = UCP_FEATURE_TAG};
+                                 .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA};
     const ucp_worker_params_t worker_params = {0};
+    const char *peer_devices = getenv("WEFT_TEST_PEER_NET_DEVICES");
 
     for (int i = 0; i < 2; i++) {
+        if (i == 1 && peer_devices != NULL) {
+            setenv("UCX_NET_DEVICES", peer_devices, 1);
+        }
         check(ucp_init(&params, NULL, &contexts[i]) == UCS_OK, "create a context");
         check(ucp_worker_create(contexts[i], &worker_params, &workers[i]) == UCS_OK,
               "create a worker");

@@ -11,9 +11,9 @@ if [[ ! -e $WEFT_PREFIX/lib/weft/libuct_verbs.so || ! -e $WEFT_BUILD/test/api/te
 fi
 
 compile_mpi_test mpicc.openmpi
-for program in rdma/leave rdma/ping tcp/node; do
+for program in rdma/leave rdma/mapped rdma/ping tcp/node; do
     cc -O1 "$top/test/$program.c" -I"$WEFT_PREFIX/include" -L"$WEFT_PREFIX/lib" -lucp -lucs \
-        -o "${program#*/}" || exit
+        -rdynamic -ldl -o "${program#*/}" || exit
 done
 cc -O1 -shared -fPIC "$top/test/rdma/global_atomics.c" -ldl -o global_atomics.so || exit
 

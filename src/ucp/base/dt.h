@@ -17,7 +17,10 @@ typedef struct ucp_dt {
     size_t length;       /* Packed, in bytes. */
     size_t offset;
     union {
-        void *buffer;
+        struct {
+            void *buffer;
+            ucp_mem_h memh; /* The mapping that the user says it is in, or NULL. */
+        };
         struct {
             const ucp_dt_iov_t *entry;
             size_t used; /* Of that entry. */
@@ -49,6 +52,7 @@ static inline void ucp_dt_start_contig(ucp_dt_t *dt, void *buffer, size_t length
     dt->length = length;
     dt->offset = 0;
     dt->buffer = buffer;
+    dt->memh = NULL;
 }
 
 ucs_status_t ucp_dt_start_other(ucp_dt_t *dt, ucp_datatype_t datatype, void *buffer, size_t count,

@@ -189,9 +189,16 @@ static UCS_F_ALWAYS_INLINE ucs_status_t ucp_param_start_dt(const ucp_request_par
                                                            ucp_dt_t *dt, const void *buffer,
                                                            size_t count, bool packing)
 {
-    return ucs_likely(ucp_param_is_host(param))
-               ? ucp_dt_start(dt, ucp_param_datatype(param), (void *)buffer, count, packing)
-               : ucp_refuse_memory_type(param->memory_type);
+    ucs_status_t status =
+        ucs_likely(ucp_param_is_host(param))
+            ? ucp_dt_start(dt, ucp_param_datatype(param), (void *)buffer, count, packing)
+            : ucp_refuse_memory_type(param->memory_type);
+
+    if (ucs_unlikely(param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMH) && status == UCS_OK &&
+        dt->kind == UCP_DATATYPE_CONTIG) {
+        dt->memh = param->memh;
+    }
+    return status;
 }
 
 static inline void ucp_request_init(ucp_request_t *req, ucp_worker_t *worker, uint32_t flags)

@@ -3,7 +3,7 @@
  * with an ACK. An end that has had the ACK knows that all it sent has been read, so its peer can go
  * on by another lane, even in the middle of a message.
  */
-#include <ucp/conn/peer.h>
+#include <ucp/conn/ep.h>
 
 #include <stdlib.h>
 
@@ -216,4 +216,22 @@ void ucp_lane_on_writable(uct_conn_t *conn)
 void ucp_lane_on_failed(uct_conn_t *conn, ucs_status_t status)
 {
     ucp_lane_end(conn->owner, status);
+}
+
+bool ucp_lane_is_watched(uct_conn_t *conn)
+{
+    const ucp_lane_t *lane = conn->owner;
+    const ucp_peer_t *peer = lane->peer;
+    const ucp_ep_t *ep;
+
+    if (peer == NULL || lane->state != UCP_LANE_READY || peer->rx.left != 0 ||
+        !ucs_list_is_empty(&peer->awaiting) || !ucs_list_is_empty(&peer->pending)) {
+        return true;
+    }
+    ucs_list_for_each (ep, &peer->eps, link) {
+        if (ep->handles_failure || ep->on_error != NULL || ep->stream != NULL) {
+            return true;
+        }
+    }
+    return false;
 }

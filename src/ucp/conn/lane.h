@@ -151,6 +151,7 @@ void ucp_control_purge(ucp_control_queue_t *queue);
 /* Upcalls. */
 void ucp_lane_on_writable(uct_conn_t *conn);
 void ucp_lane_on_failed(uct_conn_t *conn, ucs_status_t status);
+bool ucp_lane_is_watched(uct_conn_t *conn);
 void ucp_lane_on_drain(uct_conn_t *conn, const void *data, size_t length);
 
 #endif

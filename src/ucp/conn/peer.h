@@ -75,6 +75,9 @@ typedef struct ucp_conn_handlers {
     unsigned (*ep_work)(ucp_work_t *work);
     /* Starts to store a deferred payload, for which there is room now. */
     void (*fetch)(ucp_deferred_t *deferred);
+    /* A mapping's registration with a domain, if it gives `access` to the range, or else NULL. */
+    uct_mem_h (*registration)(ucp_mem_h memh, uct_md_h md, const void *address, size_t length,
+                              unsigned access);
 } ucp_conn_handlers_t;
 
 /* This layer's part of a worker. */

@@ -16,11 +16,14 @@ bool ucp_rndv_has_keys(const ucp_port_t *port)
 bool ucp_rndv_expose(ucp_request_t *req, unsigned access, void *key)
 {
     uct_port_t *port = req->rndv.lane->port->uct;
+    uct_mem_h memh = ucp_rndv_users_memh(req, req->rndv.lane, req->rndv.length, access);
 
-    req->rndv.registered = port->tl->borrow_mem(port, req->dt.buffer, req->rndv.length, access,
-                                                &req->rndv.memh) == UCS_OK;
+    req->rndv.memh = NULL; /* Unless it is this request's to release. */
+    req->rndv.registered =
+        memh != NULL || port->tl->borrow_mem(port, req->dt.buffer, req->rndv.length, access,
+                                             &req->rndv.memh) == UCS_OK;
     if (req->rndv.registered) {
-        port->tl->key_pack(port->md, req->rndv.memh, key);
+        port->tl->key_pack(port->md, memh != NULL ? memh : req->rndv.memh, key);
     }
     return req->rndv.registered;
 }
@@ -68,10 +71,10 @@ void ucp_rndv_release(ucp_request_t *req)
     const ucp_port_t *port = req->rndv.lane->port;
 
     ucp_copy_stop(req);
-    if (req->rndv.registered) {
-        req->rndv.registered = false;
+    if (req->rndv.registered && req->rndv.memh != NULL) {
         port->uct->tl->mem_dereg(port->uct->md, req->rndv.memh);
     }
+    req->rndv.registered = false;
     while (req->rndv.key_count != 0) {
         uct_rkey_t key = req->rndv.keys[--req->rndv.key_count];
         if (port->uct->tl->key_release != NULL) {

@@ -33,7 +33,17 @@ ucs_status_t ucp_rndv_ask(ucp_request_t *req, bool writable);
  */
 void ucp_rndv_received(ucp_request_t *req, bool intact);
 
-/* Registers the request's buffer, and packs its key unless that is refused. */
+/* The registration of the mapping that a contiguous buffer came with, if that will do, or NULL. */
+static inline uct_mem_h ucp_rndv_users_memh(const ucp_request_t *req, const ucp_lane_t *lane,
+                                            size_t length, unsigned access)
+{
+    return req->dt.kind == UCP_DATATYPE_CONTIG && req->dt.memh != NULL
+               ? req->worker->conn->handlers->registration(req->dt.memh, lane->port->uct->md,
+                                                           req->dt.buffer, length, access)
+               : NULL;
+}
+
+/* Packs a key to the request's buffer, unless that needs a registration which is refused. */
 bool ucp_rndv_expose(ucp_request_t *req, unsigned access, void *key);
 /* Unpacks the next of `keys`. */
 bool ucp_rndv_take_key(ucp_request_t *req, const void *key, size_t length);

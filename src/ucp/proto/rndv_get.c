@@ -38,7 +38,10 @@ static ucs_status_t ucp_get_step(ucp_request_t *req)
     ucs_status_t status;
 
     do {
-        uct_iov_t payload = {.buffer = req->dt.buffer, .length = rndv->length, .count = 1};
+        uct_iov_t payload = {.buffer = req->dt.buffer,
+                             .length = rndv->length,
+                             .memh = ucp_rndv_users_memh(req, rndv->lane, rndv->length, 0),
+                             .count = 1};
         uct_iov_t epoch = {.buffer = &rndv->epoch_read, .length = sizeof(uint64_t), .count = 1};
         status = conn->ops.get(conn, rndv->reads == 0 ? &payload : &epoch, 1,
                                rndv->reads == 0 ? rndv->remote_address : rndv->epoch_address,

@@ -30,7 +30,10 @@ static void ucp_put_on_written(uct_completion_t *completion)
 static ucs_status_t ucp_put_step(ucp_request_t *req)
 {
     ucp_lane_t *lane = req->rndv.lane;
-    uct_iov_t iov = {.buffer = req->dt.buffer, .length = req->rndv.length, .count = 1};
+    uct_iov_t iov = {.buffer = req->dt.buffer,
+                     .length = req->rndv.length,
+                     .memh = ucp_rndv_users_memh(req, lane, req->rndv.length, 0),
+                     .count = 1};
 
     ucs_status_t status =
         lane->conn->ops.put(lane->conn, &iov, 1, req->rndv.remote_address, req->rndv.keys[0],

@@ -1,4 +1,5 @@
 /* Eager zcopy: the transport sends from the user's buffer, and the send ends when that is free. */
+#include <ucp/proto/rndv.h>
 #include <ucp/proto/send.h>
 
 #define UCP_IOV_MAX ((size_t)16)
@@ -18,6 +19,7 @@ ucs_status_t ucp_zcopy_send_piece(ucp_request_t *req, size_t *length_p)
     if (*length_p < left && *length_p < ucs_min(lane->figures->piece, caps->max_zcopy)) {
         return ucp_bcopy_send_piece(req, length_p);
     }
+    iov[0].memh = ucp_rndv_users_memh(req, lane, req->dt.length, 0);
     conn->more = *length_p < left;
     ucs_status_t status = conn->ops.send_zcopy(conn, UCP_ID_BULK, NULL, 0, iov, count);
     conn->more = false;

@@ -92,7 +92,7 @@ ucs_status_t ucp_rma_refused(const ucp_peer_t *peer)
     return UCS_ERR_INVALID_ADDR;
 }
 
-static void ucp_rma_done(UCS_V_UNUSED void *request, ucs_status_t status, void *user_data)
+void ucp_rma_done(UCS_V_UNUSED void *request, ucs_status_t status, void *user_data)
 {
     ucp_rma_op_t *op = user_data;
     ucp_ep_t *ep = op->req.ep;

@@ -105,6 +105,8 @@ void ucp_rma_worker_cleanup(ucp_worker_t *worker);
 /* A tracked operation with one reference, or NULL. `done` gets it as its user data. */
 ucp_rma_op_t *ucp_rma_op_new(ucp_peer_t *peer, ucp_ep_t *ep, const ucp_proto_t *proto,
                              ucp_send_nbx_callback_t done);
+/* The `done` of an operation in one of its endpoint's lists. */
+void ucp_rma_done(void *request, ucs_status_t status, void *user_data);
 /* Makes the endpoint's state if it has none. NULL if out of memory. */
 ucp_rma_ep_t *ucp_rma_ep(ucp_ep_t *ep);
 /* Does a checked access at once, or does nothing and answers UCS_ERR_NO_RESOURCE. */
@@ -122,6 +124,10 @@ ucs_status_t ucp_rma_refused(const ucp_peer_t *peer);
 void ucp_rma_apply(const ucp_access_t *access, void *memory);
 /* copy.c: whether a key with a lease is to the process at the other end of a lane. */
 bool ucp_rma_can_copy(ucp_lane_t *lane, ucp_rkey_t *rkey);
+
+/* adapter.c: see ucp_conn_handlers_t. */
+uct_mem_h ucp_adapter_registration(ucp_mem_h memh, uct_md_h md, const void *address, size_t length,
+                                   unsigned access);
 
 /* message.c */
 

@@ -40,6 +40,7 @@ static const uct_upcalls_t ucp_upcalls = {
     .accepted = ucp_wireup_on_accepted,
     .writable = ucp_lane_on_writable,
     .failed = ucp_lane_on_failed,
+    .is_watched = ucp_lane_is_watched,
     .recv = {[UCP_ID_TAG] = ucp_tag_on_whole,
              [UCP_ID_AM] = ucp_am_on_whole,
              [UCP_ID_STREAM] = ucp_on_whole_stream,
@@ -94,7 +95,8 @@ static const ucp_conn_handlers_t ucp_conn_handlers = {.connect = ucp_on_connect,
                                                       .open_copier = ucp_on_open_copier,
                                                       .lane_ended = ucp_on_lane_ended,
                                                       .ep_work = ucp_ep_work,
-                                                      .fetch = ucp_desc_fetch_deferred};
+                                                      .fetch = ucp_desc_fetch_deferred,
+                                                      .registration = ucp_adapter_registration};
 
 void ucp_worker_register(ucp_full_worker_t *full)
 {

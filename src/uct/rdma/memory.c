@@ -3,6 +3,7 @@
 
 #include <ucs/sys/string.h>
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -168,8 +169,8 @@ ucs_status_t uct_rdma_mem_reg(uct_md_h base, void *address, size_t length, unsig
                               uct_mem_h *memh_p)
 {
     uct_rdma_md_t *md = (uct_rdma_md_t *)base;
-    ucs_status_t status = memh_open(md, UCS_MASK(md->count), address, length, access_of(md, flags),
-                                    (uct_rdma_memh_t **)memh_p);
+    ucs_status_t status =
+        memh_open(md, UINT_MAX, address, length, access_of(md, flags), (uct_rdma_memh_t **)memh_p);
 
     if (status != UCS_OK && !(flags & UCT_MD_MEM_FLAG_HIDE_ERRORS)) {
         ucs_error("cannot register %zu bytes at %p with %s: %s", length, address, base->tl->name,
@@ -182,7 +183,7 @@ ucs_status_t uct_rdma_borrow_mem(uct_port_t *base, void *address, size_t length,
                                  uct_mem_h *memh_p)
 {
     uct_rdma_port_t *port = (uct_rdma_port_t *)base;
-    unsigned nics = port->rail_count == 0 ? UCS_MASK(port->md->count) : 0;
+    unsigned nics = port->rail_count == 0 ? UINT_MAX : 0;
 
     /* The key is for a peer that is connected, so it comes by an adapter that has lanes. */
     for (unsigned i = 0; i < port->rail_count; i++) {
