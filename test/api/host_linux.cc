@@ -179,15 +179,14 @@ class Blocked
     sigset_t set = {};
 };
 
-/* The one place that knows an address's layout: a checksum at 8, of everything from 16 on. */
+/* The one place that knows an address's layout: a checksum at 6, of everything from 10 on. */
 std::string resealed(std::string address)
 {
     uint32_t hash = 2166136261U;
-    for (size_t i = 16; i < address.size(); ++i) {
+    for (size_t i = 10; i < address.size(); ++i) {
         hash = (hash ^ static_cast<uint8_t>(address[i])) * 16777619U;
     }
-    uint64_t check = hash;
-    memcpy(&address[8], &check, sizeof(check));
+    memcpy(&address[6], &hash, sizeof(hash));
     return address;
 }
 
@@ -422,8 +421,10 @@ API_TEST(HostPromises, StoppedPeerIsNotDead, processes)
 
 API_TEST(HostPromises, OutOfDescriptorsNamesTheLimitAndSparesOtherEndpoints, processes)
 {
+    Options options = with_handlers();
+    options.sleepy = true; /* Otherwise shared memory needs no descriptor to connect. */
     run(
-        with_handlers(),
+        options,
         [](Side &s) {
             ucp_worker_h second = nullptr;
             require_ok(make_worker(s.options, s.context, &second));

@@ -3,7 +3,14 @@ check_PROGRAMS += test/host/test_connections
 TESTS          += test/host/test_connections
 test_host_test_connections_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
 test_host_test_connections_LDADD    = libuct.la libucs.la
-test_host_test_connections_SOURCES  = test/host/connections_linux.c test/ucs/cases_linux.h
+test_host_test_connections_SOURCES  = test/host/connections_linux.c test/host/ends_linux.h \
+                                      test/ucs/cases_linux.h
+
+check_PROGRAMS += test/host/test_queue
+TESTS          += test/host/test_queue
+test_host_test_queue_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_queue_LDADD    = libuct.la libucs.la
+test_host_test_queue_SOURCES  = test/host/queue_linux.c test/host/ends_linux.h test/ucs/cases_linux.h
 
 check_PROGRAMS += test/host/test_keys
 TESTS          += test/host/test_keys

@@ -1,12 +1,10 @@
-/* Shared-memory connections that meet a lack of descriptors, strangers, and peers that have gone.
- */
-#include <ucs/cases_linux.h>
+/* Connections by channels that meet a lack of descriptors, strangers, and peers that have gone. */
+#include "ends_linux.h"
+
 #include <ucs/sys/channel.h>
 #include <ucs/sys/clock.h>
-#include <uct/shm/shm.h>
 
 #include <fcntl.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -18,16 +16,6 @@ enum {
     CROWD = 300 /* More strangers than a port keeps. */
 };
 
-typedef struct end {
-    uct_port_t *port;
-    uct_shm_address_t address;
-    uct_conn_t *accepted; /* The last one. */
-    unsigned received, ended;
-    uint64_t last, sum; /* Of the numbers that came. */
-    bool out_of_order;
-} end_t;
-
-static uct_md_h md;
 static unsigned warnings, warnings_of_limit, polls;
 static int fillers[DESCRIPTOR_LIMIT], filled;
 static void (*before_next_send)(void), (*before_next_shutdown)(void);
@@ -78,84 +66,6 @@ static ucs_log_func_rc_t on_log(UCS_V_UNUSED const char *file, UCS_V_UNUSED unsi
     warnings += level == UCS_LOG_LEVEL_WARN;
     warnings_of_limit += level == UCS_LOG_LEVEL_WARN && strstr(text, "ulimit -n") != NULL;
     return UCS_LOG_FUNC_RC_STOP;
-}
-
-static void on_accepted(uct_conn_t *conn)
-{
-    ((end_t *)conn->port->owner)->accepted = conn;
-}
-
-static void on_writable(UCS_V_UNUSED uct_conn_t *conn)
-{
-}
-
-static void on_failed(uct_conn_t *conn, ucs_status_t status)
-{
-    CHECK(status == UCS_ERR_CONNECTION_RESET);
-    ((end_t *)conn->port->owner)->ended++;
-}
-
-static void on_number(uct_conn_t *conn, const void *data, UCS_V_UNUSED size_t length)
-{
-    end_t *end = conn->port->owner;
-    uint64_t number = *(const uint64_t *)data;
-
-    end->out_of_order |= number < end->last;
-    end->last = number;
-    end->sum += number;
-    end->received++;
-}
-
-static void open_end(end_t *end)
-{
-    static const uct_upcalls_t upcalls = {on_accepted, on_writable, on_failed, {on_number}};
-    uct_port_params_t params = {.upcalls = &upcalls, .owner = end, .may_sleep = true};
-
-    *end = (end_t){0};
-    md = md != NULL ? md : open_domain("shm", NULL);
-    CHECK(md->tl->port_open(md, &params, &end->port) == UCS_OK);
-    md->tl->port_address(end->port, &end->address);
-}
-
-static uct_conn_t *dial(end_t *from, const end_t *to)
-{
-    uct_conn_t *conn;
-
-    CHECK(md->tl->connect(from->port, &to->address, sizeof(to->address), &conn) == UCS_OK);
-    return conn;
-}
-
-static uct_conn_t *say(uct_conn_t *conn, uint64_t number)
-{
-    CHECK(conn->ops.send_short(conn, 0, number, "", 0) == UCS_OK);
-    return conn;
-}
-
-static ucs_status_t flush(uct_conn_t *conn)
-{
-    return md->tl->conn_flush(conn, &(uct_waiter_t){0});
-}
-
-static void progress_until(end_t *end, const unsigned *counter, unsigned count)
-{
-    while (*counter < count) {
-        md->tl->progress(end->port);
-    }
-}
-
-/* Polls until the service thread has taken over the channels. */
-static void settle(end_t *end)
-{
-    while (md->tl->progress(end->port) != 0 || ((uct_shm_port_t *)end->port)->attention) {
-    }
-}
-
-/* One turn of a worker that sleeps when it can. */
-static void work_or_sleep(end_t *end, int timeout_ms)
-{
-    if (md->tl->progress(end->port) == 0 && md->tl->arm(end->port) == UCS_OK) {
-        poll(&(struct pollfd){.fd = end->port->event_fd, .events = POLLIN}, 1, timeout_ms);
-    }
 }
 
 /* Returns how many turns it took. */
@@ -452,6 +362,7 @@ static void the_end_tells_whether_the_peer_read_everything(void)
 
 int main(void)
 {
+    isolate = true;
     RUN(a_sleeper_with_no_descriptors_gets_all_once_it_has_some);
     RUN(two_descriptors_serve_any_number_of_senders_that_have_exited);
     RUN(a_ring_waits_for_a_descriptor_though_its_sender_has_closed);

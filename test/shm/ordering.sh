@@ -1,6 +1,6 @@
 #!/bin/bash
-# The ring and its sleep handshakes under weak memory ordering. Each check is also run with an
-# ordering weakened, and must then find the fault.
+# The ring and its sleep handshakes under weak memory ordering, and the shared queue with a writer
+# that stops. Each check is also run with an ordering or a rule broken, and must then find the fault.
 # Stage: tsan
 # Packages: spin
 source "$(dirname "$0")/../check.sh"
@@ -14,11 +14,13 @@ ring_races() {
     grep -q 'data race' report && echo yes
 }
 
-# Usage: deadlocks UNFENCED ROOM. Prints how many the search of every interleaving stopped at.
-deadlocks() {
-    spin -DUNFENCED="$1" -DROOM="$2" -a "$top/test/shm/sleep.pml" && gcc -w -DSAFETY pan.c -o pan &&
-        ./pan -w20 | sed -n 's/.*errors: //p'
+# Usage: errors MODEL OPTION DEFINE... Prints how many the search of every interleaving stopped at.
+errors() {
+    spin "${@:3}" -a "$top/test/shm/$1.pml" && gcc -w -DSAFETY pan.c -o pan &&
+        ./pan -w20 "$2" | sed -n 's/.*errors: //p'
 }
+deadlocks() { errors sleep -n -DUNFENCED="$1" -DROOM="$2"; }
+losses() { errors queue -E -DFAULT="$1" -DWRITERS="$2"; }
 
 check "the ring has no race" prints no ring_races
 check "it would with a relaxed tail" prints yes ring_races -DRETURN_ORDER=memory_order_relaxed
@@ -27,5 +29,10 @@ for room in 1 2; do
 done
 for fence in 1 2 3 4; do
     check "one would be without fence $fence" prints 1 deadlocks "$fence" 1
+done
+check "a stopped writer holds up no other" prints 0 losses 0 2
+check "order holds as a ring comes and goes" prints 0 losses 0 1
+for fault in 1 2 3 4 5 6; do
+    check "a message would be lost without rule $fault" prints 1 losses "$fault" $((fault == 3 ? 1 : 2))
 done
 finish

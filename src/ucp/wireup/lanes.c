@@ -70,6 +70,22 @@ ucp_wired_t *ucp_wireup_allocate(void)
     return wired;
 }
 
+/*
+ * Whether a peer needs a connection that shares nothing with others: a client or a server does, and
+ * so does one whose death must wake a sleeping worker at once.
+ */
+static bool ucp_wireup_isolates(const ucp_peer_t *peer)
+{
+    bool may_sleep = peer->worker->context->features & UCP_FEATURE_WAKEUP;
+    bool isolate = peer->dialled;
+    ucp_ep_t *ep;
+
+    ucs_list_for_each (ep, &peer->eps, link) {
+        isolate |= ep->dial != NULL || (may_sleep && ep->handles_failure);
+    }
+    return isolate;
+}
+
 ucp_wired_t *ucp_wireup_open(ucp_peer_t *peer, ucp_port_t *port, ucs_status_t *status_p)
 {
     ucp_port_address_t found;
@@ -80,9 +96,11 @@ ucp_wired_t *ucp_wireup_open(ucp_peer_t *peer, ucp_port_t *port, ucs_status_t *s
     }
     /* The lane is made first, since a connection cannot be closed from inside an upcall. */
     ucp_wired_t *fresh = ucp_wireup_allocate();
+    port->uct->isolate = ucp_wireup_isolates(peer);
     ucs_status_t status = fresh != NULL
                               ? port->uct->tl->connect(port->uct, found.bytes, found.length, &conn)
                               : UCS_ERR_NO_MEMORY;
+    port->uct->isolate = false;
     if (status != UCS_OK || conn->owner != NULL) {
         free(fresh);
     } else {

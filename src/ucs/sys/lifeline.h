@@ -3,13 +3,14 @@
  * neither ended nor run another program. The service thread holds it, and the kernel cuts it when
  * that thread ends, which is before the process id can come to mean anything else.
  *
- * It only saves time. Where the system does not allow one there is none, and nothing is logged.
+ * Where the system does not allow one there is none, and nothing is logged.
  */
 #ifndef UCS_SYS_LIFELINE_H
 #define UCS_SYS_LIFELINE_H
 
 #include <ucs/sys/compiler_def.h>
 
+#include <stdbool.h>
 #include <stdint.h>
 
 BEGIN_C_DECLS
@@ -43,6 +44,22 @@ const ucs_lifeline_t *ucs_lifeline_attach(const ucs_lifeline_name_t *name);
 void ucs_lifeline_detach(const ucs_lifeline_t *line);
 /* Zero if it is NULL or nobody holds it, and else a value that changes with each tug. */
 uint64_t ucs_lifeline_read(const ucs_lifeline_t *line);
+
+#ifdef __linux__
+/* A word in other shared memory that is cut with the lifeline. */
+typedef struct ucs_lifeline_tie {
+    uint32_t holder;
+    uint32_t unused;
+    void *next; /* For the kernel. */
+} ucs_lifeline_tie_t;
+
+/* Returns false if nobody holds the lifeline. It must be undone before its memory is unmapped. */
+bool ucs_lifeline_tie(ucs_lifeline_tie_t *tie);
+/* Cuts it. Does nothing in a forked child. */
+void ucs_lifeline_untie(ucs_lifeline_tie_t *tie);
+/* For any process that can read it. */
+bool ucs_lifeline_is_tied(const ucs_lifeline_tie_t *tie);
+#endif
 
 END_C_DECLS
 

@@ -8,6 +8,7 @@
 #include <ucs/sys/service.h>
 #include <ucs/sys/thread.h>
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Each report disarms its descriptor, so pausing a watch is simply not arming it again. */
@@ -17,6 +18,7 @@ typedef struct service {
     ucs_fd_t poller;
     ucs_fd_t quit; /* Its events carry no watch id. */
     ucs_thread_t *thread;
+    _Atomic bool started; /* The thread holds the lifeline, if there is one. */
     uintptr_t thread_id;
     ucs_watch_t *being_run;
     ucs_hash_t watches; /* By id: an event may be read just before its watch is freed. */
@@ -81,6 +83,7 @@ static void serve(void *arg)
     service_t *service = arg;
 
     ucs_lifeline_hold();
+    atomic_store(&service->started, true);
     for (;;) {
         ucs_poll_event_t events[16];
         unsigned count = ucs_poller_wait(service->poller, events, 16, -1);
@@ -140,6 +143,9 @@ static ucs_status_t service_create(void)
     if (status != UCS_OK) {
         service_destroy(service);
         return status;
+    }
+    while (!atomic_load(&service->started)) {
+        ucs_thread_yield();
     }
     current = service;
     return UCS_OK;

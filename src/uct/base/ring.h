@@ -37,10 +37,12 @@ enum {
 
 /*
  * A header is UCT_RING_RECORD | id << 32 | stride << 16 | length, or UCT_RING_WRAP. The stride is
- * the distance to the next header.
+ * the distance to the next header. UCT_RING_LAST is for a user that moves on to another ring, and
+ * looks for it when a read fails.
  */
 #define UCT_RING_RECORD (UINT64_C(1) << 63)
 #define UCT_RING_WRAP   (UINT64_C(1) << 62)
+#define UCT_RING_LAST   (UINT64_C(1) << 61)
 
 /* The shared part. */
 typedef struct uct_ring {

@@ -1,7 +1,6 @@
-/* Reading a port's rings: which are polled, which ring the bell, and going to sleep. */
+/* Progress: which rings are polled, which ring a bell, and going to sleep. */
 #include <uct/shm/shm.h>
 
-#include <ucs/debug/log_def.h>
 #include <ucs/sys/shmem.h>
 
 enum {
@@ -22,15 +21,22 @@ static UCS_F_NOINLINE void uct_shm_return_space(uct_shm_conn_t *conn)
     uct_ring_return_space(&conn->rx, memory_order_seq_cst);
     if (atomic_load(&conn->rx.ring->wants_space) != 0) {
         atomic_store(&conn->rx.ring->wants_space, 0);
-        uct_shm_conn_tell(conn, UCT_SHM_WAKE, UCS_FD_NONE);
+        if (conn->by_slots) {
+            uct_shm_signal(conn);
+        } else {
+            uct_shm_conn_tell(conn, UCT_SHM_WAKE, UCS_FD_NONE);
+        }
     }
 }
 
-static UCS_F_NOINLINE void uct_shm_corrupt(uct_shm_conn_t *conn)
+/* Acts on a header that is neither a record's nor a wrap. */
+static UCS_F_NOINLINE void uct_shm_stop_reading(uct_shm_conn_t *conn, uint64_t header)
 {
-    ucs_warn_limited("closed a shared-memory connection whose ring holds a malformed record; "
-                     "look for a stray write in the sending process");
-    uct_shm_conn_fail(conn, UCS_ERR_IO_ERROR);
+    if (header == UCT_RING_LAST && conn->by_slots) {
+        uct_shm_queue_leave_ring(conn);
+    } else {
+        uct_shm_conn_corrupt(conn);
+    }
 }
 
 /* Asks for all the lines of a record at once, so that they come together and not in turn. */
@@ -53,7 +59,7 @@ static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t 
             uct_shm_prefetch_record(&conn->rx, length);
         }
         if (ucs_unlikely(!uct_ring_read(&conn->rx, header, &conn->conn))) {
-            uct_shm_corrupt(conn);
+            uct_shm_stop_reading(conn, header);
             return count + 1;
         }
         if (ucs_unlikely(uct_ring_owes_space(&conn->rx))) {
@@ -96,11 +102,12 @@ static void uct_shm_make_bell(uct_shm_port_t *port)
     }
 }
 
-static void uct_shm_cool(uct_shm_conn_t *conn)
+/* For a connection by a channel. A writer that has no bell uses that, which is slower but as good.
+ */
+static void uct_shm_give_bit(uct_shm_conn_t *conn)
 {
     uct_shm_port_t *port = uct_shm_port_of(conn);
 
-    /* A writer that has no bell uses the channel, which is slower but as good. */
     if (!conn->bell_sent) {
         conn->bell_sent = true;
         conn->bit = port->next_bit++ % UCT_SHM_BELL_BITS;
@@ -109,8 +116,17 @@ static void uct_shm_cool(uct_shm_conn_t *conn)
             uct_shm_conn_tell(conn, UCT_SHM_BELL, port->bell_segment);
         }
     }
-    uct_shm_stop_polling(conn);
     ucs_list_add_tail(&port->by_bit[conn->bit], &conn->bit_link);
+}
+
+static void uct_shm_cool(uct_shm_conn_t *conn)
+{
+    uct_shm_port_t *port = uct_shm_port_of(conn);
+
+    uct_shm_stop_polling(conn);
+    if (!conn->by_slots) {
+        uct_shm_give_bit(conn);
+    }
 
     /* A request to be woken stands, since another thread may be asleep on it. */
     uint32_t wish = UCT_SHM_POLLED;
@@ -144,7 +160,7 @@ void uct_shm_heat(uct_shm_conn_t *conn)
 }
 
 /* Heats a cold ring that has a record. It is read at once, as it may be cooled again soon. */
-static unsigned uct_shm_visit(uct_shm_conn_t *conn)
+unsigned uct_shm_visit(uct_shm_conn_t *conn)
 {
     uint64_t header = uct_ring_peek(&conn->rx);
     if (header == 0) {
@@ -187,7 +203,9 @@ static UCS_F_NOINLINE unsigned uct_shm_poll_cold(uct_shm_port_t *port)
     return count;
 }
 
-static UCS_F_NOINLINE void uct_shm_review_hot(uct_shm_port_t *port)
+/* Cools idle rings. It also sweeps, less often the more peers there are, so that the cost is flat.
+ */
+static UCS_F_NOINLINE unsigned uct_shm_review(uct_shm_port_t *port)
 {
     for (unsigned i = port->hot_count; i-- > 0;) {
         uct_shm_conn_t *conn = port->hot[i];
@@ -196,10 +214,13 @@ static UCS_F_NOINLINE void uct_shm_review_hot(uct_shm_port_t *port)
         }
         conn->active = false;
     }
+    return !ucs_list_is_empty(&port->watched) && ++port->reviews >= port->peer_count
+               ? uct_shm_sweep(port)
+               : 0;
 }
 
-/* Has progress look at the channels itself for a while, which is quicker than being told. */
-void uct_shm_expect_channels(uct_shm_port_t *port, unsigned polls)
+/* Has progress look at the poller itself for a while, which is quicker than being told. */
+void uct_shm_expect_events(uct_shm_port_t *port, unsigned polls)
 {
     port->quiet_polls = ucs_max(port->quiet_polls, polls);
     atomic_store_explicit(&port->attention, true, memory_order_relaxed);
@@ -213,7 +234,7 @@ static bool uct_shm_on_service_thread(void *arg)
 
 static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
 {
-    unsigned count = uct_shm_serve_channels(port);
+    unsigned count = uct_shm_serve_events(port);
     if (count != 0) {
         port->quiet_polls = UCT_SHM_QUIET_POLLS;
     } else if (port->quiet_polls != 0) {
@@ -226,7 +247,7 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
         } else if (ucs_watch_start(port->port.event_fd, uct_shm_on_service_thread, port,
                                    &port->watch) != UCS_OK) {
             port->watch = NULL;
-            uct_shm_expect_channels(port, UINT32_MAX);
+            uct_shm_expect_events(port, UINT32_MAX);
         }
     }
     return count;
@@ -240,9 +261,11 @@ unsigned uct_shm_progress(uct_port_t *base)
     if (ucs_unlikely(atomic_load_explicit(&port->attention, memory_order_relaxed))) {
         count += uct_shm_attend(port);
     }
-    if (ucs_unlikely(port->hot_count > UCT_SHM_HOT_KEPT) &&
-        ++port->polls % UCT_SHM_REVIEW_POLLS == 0) {
-        uct_shm_review_hot(port);
+    if (ucs_unlikely(atomic_load_explicit(port->news, memory_order_relaxed) != 0)) {
+        count += uct_shm_serve_slots(port);
+    }
+    if (ucs_unlikely(++port->polls % UCT_SHM_REVIEW_POLLS == 0)) {
+        count += uct_shm_review(port);
     }
     for (unsigned i = port->hot_count; i-- > 0;) {
         uct_shm_conn_t *conn = port->hot[i];
@@ -277,7 +300,8 @@ unsigned uct_shm_progress(uct_port_t *base)
 bool uct_shm_peek(uct_port_t *base)
 {
     uct_shm_port_t *port = (uct_shm_port_t *)base;
-    bool work = port->bell != NULL && atomic_load_explicit(port->bell, memory_order_relaxed) != 0;
+    bool work = atomic_load_explicit(port->news, memory_order_relaxed) != 0 ||
+                (port->bell != NULL && atomic_load_explicit(port->bell, memory_order_relaxed) != 0);
 
     for (unsigned i = 0; i < port->hot_count && !work; i++) {
         work = uct_ring_peek(&port->hot[i]->rx) != 0;
@@ -298,8 +322,14 @@ ucs_status_t uct_shm_arm(uct_port_t *base)
     uct_shm_conn_t *conn;
     ucs_poll_event_t event;
 
-    /* Whatever ends the sleep comes by a channel. */
-    uct_shm_expect_channels(port, UCT_SHM_QUIET_POLLS);
+    /* Whatever ends the sleep comes by the doorbell or a channel. */
+    uct_shm_expect_events(port, UCT_SHM_QUIET_POLLS);
+    if (uct_shm_own(port) != NULL) {
+        uct_shm_timer_arm(port);
+    }
+    if (atomic_load(port->news) != 0) {
+        return UCS_ERR_BUSY;
+    }
 
     for (unsigned i = 0; i < port->hot_count; i++) {
         if (!uct_shm_ring_may_sleep(port->hot[i])) {

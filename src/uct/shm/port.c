@@ -3,6 +3,7 @@
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/channel.h>
+#include <ucs/sys/doorbell.h>
 #include <ucs/sys/shmem.h>
 #include <uct/shm/memory.h>
 
@@ -12,6 +13,22 @@ enum {
     UCT_SHM_FIRST_POLLS = 2048 /* Peers tend to connect soon after a port opens. */
 };
 
+static const _Atomic uint64_t no_news;
+
+static void uct_shm_close_segment(uct_shm_port_t *port)
+{
+    uct_shm_slot_cleanup(port);
+    uct_shm_timer_close(port);
+    if (uct_shm_own(port) != NULL) {
+        ucs_segment_destroy(&port->segment);
+    }
+    if (port->doorbell != UCS_FD_NONE) {
+        ucs_poller_remove(port->port.event_fd, port->doorbell);
+        ucs_fd_close(port->doorbell);
+        port->doorbell = UCS_FD_NONE;
+    }
+}
+
 static void uct_shm_port_close(uct_port_t *base)
 {
     uct_shm_port_t *port = (uct_shm_port_t *)base;
@@ -19,6 +36,7 @@ static void uct_shm_port_close(uct_port_t *base)
     if (port->watch != NULL) {
         ucs_watch_stop(port->watch);
     }
+    uct_shm_close_segment(port);
     uct_shm_close_strangers(port);
     if (port->bell != NULL) {
         ucs_shmem_unmap((void *)port->bell, sizeof(uint64_t));
@@ -46,6 +64,51 @@ static ucs_status_t uct_shm_port_listen(uct_shm_port_t *port)
     return ucs_poller_add(poller, port->listener, UCS_POLL_READ, NULL);
 }
 
+/* Where the system gives no segment, every peer connects by a channel. */
+static ucs_status_t uct_shm_open_segment(uct_shm_port_t *port)
+{
+    ucs_status_t status;
+
+    if ((status = ucs_doorbell_open(port->port.id, &port->doorbell)) != UCS_OK ||
+        (status = ucs_poller_add(port->port.event_fd, port->doorbell, UCS_POLL_READ,
+                                 &port->doorbell)) != UCS_OK ||
+        (status = uct_shm_timer_open(port)) != UCS_OK) {
+        return status;
+    }
+    status = ucs_segment_create(sizeof(uct_shm_segment_t), &port->segment);
+    if (status != UCS_OK) {
+        if (status == UCS_ERR_EXCEEDS_LIMIT) {
+            ucs_warn_limited(
+                "cannot make a worker's shared segment, so each peer on this host costs "
+                "a descriptor and a ring; raise kernel.shmmni, shmmax or shmall, or "
+                "ulimit -v");
+        } else {
+            ucs_diag("no System V shared memory or robust futexes here, so each peer on this host "
+                     "costs a descriptor and a ring");
+        }
+        uct_shm_close_segment(port);
+        return UCS_OK;
+    }
+    uct_shm_segment_t *own = uct_shm_own(port);
+    ucs_numa_prefer(own, offsetof(uct_shm_segment_t, rings), port->numa_node);
+    own->port_id = port->port.id;
+    own->token = port->port.token;
+    own->numa_node = port->numa_node;
+    own->may_sleep = port->may_sleep;
+    port->news = &own->bell.summary;
+    return UCS_OK;
+}
+
+/* Says now, and once, that this process cannot share memory, so that peers choose another way. */
+static ucs_status_t uct_shm_check_rings(void)
+{
+    ucs_fd_t trial = UCS_FD_NONE;
+    ucs_status_t status = ucs_shmem_create("weft-ring", sizeof(uct_ring_t), &trial);
+
+    ucs_fd_close(trial);
+    return status;
+}
+
 static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *params,
                                       uct_port_t **port_p)
 {
@@ -62,7 +125,10 @@ static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *para
 
     port->may_sleep = params->may_sleep;
     port->numa_node = ucs_numa_current_node();
-    port->listener = port->bell_segment = UCS_FD_NONE;
+    port->process = ucs_process_id();
+    port->news = &no_news;
+    port->listener = port->bell_segment = port->doorbell = port->timer = UCS_FD_NONE;
+    ucs_list_head_init(&port->watched);
     ucs_list_head_init(&port->blocked);
     ucs_list_head_init(&port->cold);
     ucs_list_head_init(&port->strangers);
@@ -78,12 +144,13 @@ static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *para
                                    .latency = 1e-7,
                                    .bandwidth = 20e9};
 
-    status = uct_shm_port_listen(port);
-    if (status != UCS_OK) {
+    if ((status = uct_shm_check_rings()) != UCS_OK ||
+        (status = uct_shm_port_listen(port)) != UCS_OK ||
+        (status = uct_shm_open_segment(port)) != UCS_OK) {
         uct_shm_port_close(&port->port);
         return status;
     }
-    uct_shm_expect_channels(port, UCT_SHM_FIRST_POLLS);
+    uct_shm_expect_events(port, UCT_SHM_FIRST_POLLS);
     *port_p = &port->port;
     return UCS_OK;
 }
@@ -93,6 +160,7 @@ uct_shm_address_t uct_shm_port_describe(const uct_shm_port_t *port)
     return (uct_shm_address_t){.version = UCT_SHM_VERSION,
                                .may_sleep = port->may_sleep,
                                .numa_node = (int16_t)port->numa_node,
+                               .segment = uct_shm_own(port) != NULL ? port->segment.name : 0,
                                .id = port->port.id,
                                .token = port->port.token};
 }

@@ -1,22 +1,28 @@
 /*
- * The shared-memory transport. A connection is a ring each way, made by its writer at first use,
- * and a channel. The channel carries the handshake and the rings' descriptors, wakes a sleeper, and
+ * The shared-memory transport. A connection is one of two kinds:
+ *
+ * By slots, between ports of one user (layout.h). Each end writes to the queue in the other's
+ * segment, or, while it is busy, to a private ring in its own. It needs no descriptor.
+ *
+ * By a channel, for peers that must not or cannot attach the segment. Each end makes a sealed ring
+ * at first use. The channel carries the handshake and the rings' descriptors, wakes a sleeper, and
  * shows the peer's death.
  *
- * A port polls a few hot rings. The writer of a cold one sets a bit in the port's bell, a shared
- * word. That takes no fence, so a bit can be missed, and each poll also looks at one cold ring.
+ * A port polls a few hot rings. The writer of a cold one sets a bit in a bell, a shared word. That
+ * takes no fence, so a bit can be missed, and each poll also looks at one cold ring.
  */
 #ifndef UCT_SHM_H
 #define UCT_SHM_H
 
 #include <ucs/sys/service.h>
-#include <uct/base/ring.h>
+#include <uct/shm/layout.h>
 
 enum {
-    UCT_SHM_VERSION = 2,
+    UCT_SHM_VERSION = 3,
     UCT_SHM_HOT_MAX = 16,
     UCT_SHM_FEW = 4,
-    UCT_SHM_BELL_BITS = 64
+    UCT_SHM_BELL_BITS = 64,
+    UCT_SHM_LEASES = 48 /* Rings of a port's segment, in use or waiting to be read to their end. */
 };
 
 /* The values of a ring's `notify`. The writer acts on one once, and puts back POLLED. */
@@ -26,12 +32,12 @@ enum {
     UCT_SHM_ASLEEP
 };
 
-/* A port's address, and how it introduces itself. */
+/* A port's address, and how it introduces itself on a channel. */
 typedef struct uct_shm_address {
     uint8_t version;
     uint8_t may_sleep;
     int16_t numa_node;
-    uint32_t reserved;
+    uint32_t segment; /* Its name, or zero. */
     uint64_t id;
     uint64_t token;
 } uct_shm_address_t;
@@ -61,6 +67,47 @@ typedef struct uct_shm_channel {
     ucs_list_link_t link; /* Among the port's strangers until then. */
 } uct_shm_channel_t;
 
+/* A ring in the port's own segment. */
+typedef struct uct_shm_lease {
+    uct_shm_conn_t *conn; /* NULL if this is unused. */
+    uint64_t entry;       /* Which of the connection's entries lists it. */
+    uint64_t active_ns;   /* When it was last seen to have been written to. */
+    uint32_t seen_head;
+    uint16_t first, units;
+} uct_shm_lease_t;
+
+/* What only a connection by slots has. */
+typedef struct uct_shm_slots {
+    ucs_segment_t peer;
+    uint64_t peer_id;
+    uint64_t serial, peer_serial;
+    uint64_t woken; /* The peer's `sleeps` when its doorbell was last rung. */
+
+    uct_shm_slot_t *out; /* In the peer's segment. NULL if the peer had gone before it was met. */
+    unsigned out_index;
+    int cell;          /* The one that messages are added to, or negative. */
+    uint32_t filled;   /* Bytes of it. */
+    bool writing;      /* It is flagged so. */
+    unsigned refusals; /* Tries that found no cell, since the port was last armed. */
+    uint64_t posted;
+    uint64_t sent;      /* To compare with the reader's `delivered`. */
+    uint64_t must_take; /* The entries before this one include a ring with unread messages. */
+
+    uct_shm_lease_t *lease; /* Of `tx`. */
+    unsigned queued;        /* Messages by the queue since `since_ns`. */
+    uint64_t since_ns;
+
+    uct_shm_slot_t *in; /* In this port's segment. NULL until the peer has connected too. */
+    ucs_hash_entry_t in_index;
+    uint32_t offset; /* How much has been read of the oldest entry's cell. */
+    uint64_t taken, delivered;
+
+    bool closed;          /* By its owner. It lingers while the peer may use its slot or rings. */
+    bool replaced;        /* Its peer's segment has gone, and the name is another's now. */
+    uint64_t dead_ns;     /* When it was first seen to linger for a peer that is dead. */
+    ucs_list_link_t link; /* In the port's `watched`. */
+} uct_shm_slots_t;
+
 struct uct_shm_conn {
     uct_conn_t conn;
     uct_ring_writer_t tx;
@@ -71,42 +118,70 @@ struct uct_shm_conn {
     bool expecting;     /* One small record has gone, so what comes next may need an answer. */
     unsigned laps;      /* Full ones, while `tx` is short. */
     uint32_t idle_head; /* The head of `tx` at the last idle poll, plus the gaps left since. */
-    bool dialled;       /* This end made the channel. */
-    bool taken;         /* The peer has said so. */
-    bool bell_sent;
+    bool by_slots;
+    bool stopped; /* It has failed or been closed. */
     ucs_status_t status;
-    int numa_node;      /* The peer's. */
-    size_t wanted;      /* The length of the message that did not fit. */
-    ucs_fd_t unsent;    /* The segment of `tx`, until the channel takes it. */
-    unsigned bit;       /* This ring's bit in the port's bell. */
-    uint64_t peer_mask; /* And the bit to set in the peer's. */
-    _Atomic uint64_t *peer_bell;
-    uct_shm_channel_t *channel;
-    uct_shm_channel_t *spare; /* The second channel, while two that crossed become one. */
+    int numa_node; /* The peer's. */
+    size_t wanted; /* The length of the message that did not fit. */
     /* Each link points to itself when it is in no list. */
     ucs_list_link_t blocked_link, cold_link, bit_link;
+
+    union {
+        uct_shm_slots_t slots;
+        struct {
+            bool dialled; /* This end made the channel. */
+            bool taken;   /* The peer has said so. */
+            bool bell_sent;
+            ucs_fd_t unsent;    /* The segment of `tx`, until the channel takes it. */
+            unsigned bit;       /* This ring's bit in the port's bell. */
+            uint64_t peer_mask; /* And the bit to set in the peer's. */
+            _Atomic uint64_t *peer_bell;
+            uct_shm_channel_t *channel;
+            uct_shm_channel_t *spare; /* The second one, while two that crossed become one. */
+        };
+    };
 };
 
 typedef struct uct_shm_port {
     uct_port_t port;
-    _Atomic bool attention; /* The channels may have something. Set by the service thread too. */
+    _Atomic bool attention; /* The poller may have something. Set by the service thread too. */
     unsigned hot_count;
     unsigned polls;
-    ucs_list_link_t blocked; /* Connections that owe a `writable` upcall. */
+    const _Atomic uint64_t *news; /* The summary of its segment's bell, or a zero. */
+    ucs_list_link_t blocked;      /* Connections that owe a `writable` upcall. */
     ucs_list_link_t cold;
     uct_shm_conn_t *hot[UCT_SHM_HOT_MAX];
 
     bool may_sleep;
     bool cold_awake;      /* Some cold ring has not been told that the port sleeps. */
-    unsigned quiet_polls; /* How many more times to find the channels idle before resting. */
+    unsigned quiet_polls; /* How many more times to find the poller idle before resting. */
+    int numa_node;
+    uint32_t process; /* A forked child must leave alone what is shared. */
+    ucs_watch_t *watch;
+
+    /* For connections by slots. */
+    ucs_segment_t segment; /* Not attached if the system gave none. */
+    ucs_fd_t doorbell;
+    ucs_hash_t by_slot;
+    uint64_t last_serial;
+    unsigned peer_count; /* Those that have not stopped. */
+    unsigned reviews;    /* Since the last sweep. */
+    uint64_t contest_ns; /* When a connection last tried for another's ring. */
+    uct_shm_lease_t leases[UCT_SHM_LEASES];
+    /* Guarded by timer.c's lock. The port's own thread may read the list without it. */
+    ucs_list_link_t watched;
+    ucs_fd_t timer;
+    ucs_watch_t *timer_watch;
+    bool ticking;
+    uint64_t woken, scan_ns;
+
+    /* For connections by channels. */
     unsigned stranger_count;
     unsigned long_rings; /* Of its own, that use the whole lap. */
     unsigned next_bit;
-    int numa_node;
     ucs_fd_t listener;
     ucs_fd_t bell_segment;
     _Atomic uint64_t *bell; /* NULL until a ring first goes cold. */
-    ucs_watch_t *watch;
     ucs_list_link_t strangers;
     /* A stranger that has said hello, and waits until its peer's earlier connection has ended. */
     uct_shm_channel_t *successor;
@@ -117,6 +192,16 @@ typedef struct uct_shm_port {
 static inline uct_shm_port_t *uct_shm_port_of(const uct_shm_conn_t *conn)
 {
     return (uct_shm_port_t *)conn->conn.port;
+}
+
+static inline uct_shm_segment_t *uct_shm_own(const uct_shm_port_t *port)
+{
+    return port->segment.address;
+}
+
+static inline uct_shm_segment_t *uct_shm_peer(const uct_shm_conn_t *conn)
+{
+    return conn->slots.peer.address;
 }
 
 /* With many busy peers, what counts is that all their rings stay in the cache. */
@@ -135,20 +220,67 @@ static inline void uct_shm_unlink(ucs_list_link_t *link)
 uct_shm_address_t uct_shm_port_describe(const uct_shm_port_t *port);
 
 /* conn.c */
+uct_shm_conn_t *uct_shm_conn_find(const uct_shm_port_t *port, uint64_t peer_id, bool by_slots);
+uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uint64_t peer_id, bool by_slots);
 ucs_status_t uct_shm_connect(uct_port_t *base, const void *address, size_t length,
                              uct_conn_t **conn_p);
 void uct_shm_conn_close(uct_conn_t *base);
 ucs_status_t uct_shm_conn_flush(uct_conn_t *base, uct_waiter_t *waiter);
 void uct_shm_conn_fail(uct_shm_conn_t *conn, ucs_status_t status);
+void uct_shm_conn_corrupt(uct_shm_conn_t *conn);
+void uct_shm_note_end(uct_shm_conn_t *conn);
+
+/* channel.c */
+ucs_status_t uct_shm_channel_connect(uct_shm_port_t *port, const uct_shm_address_t *peer,
+                                     uct_shm_conn_t **conn_p);
+void uct_shm_channel_stop(uct_shm_conn_t *conn);
+void uct_shm_channel_release(uct_shm_conn_t *conn);
+ucs_status_t uct_shm_channel_flush(uct_shm_conn_t *conn, bool always_look);
 ucs_status_t uct_shm_conn_tell(uct_shm_conn_t *conn, unsigned kind, ucs_fd_t segment);
-unsigned uct_shm_serve_channels(uct_shm_port_t *port);
+unsigned uct_shm_serve_events(uct_shm_port_t *port);
 void uct_shm_close_strangers(uct_shm_port_t *port);
+
+/* slot.c */
+ucs_status_t uct_shm_slot_connect(uct_shm_port_t *port, const uct_shm_address_t *address,
+                                  uct_shm_conn_t **conn_p);
+void uct_shm_slot_stop(uct_shm_conn_t *conn);
+void uct_shm_slot_release(uct_shm_conn_t *conn);
+void uct_shm_slot_cleanup(uct_shm_port_t *port);
+bool uct_shm_slot_needs_sweep(const uct_shm_conn_t *conn);
+void uct_shm_signal(uct_shm_conn_t *conn);
+void uct_shm_wake_writers(uct_shm_port_t *port);
+unsigned uct_shm_sweep(uct_shm_port_t *port);
+unsigned uct_shm_serve_slots(uct_shm_port_t *port);
+
+/* queue.c */
+ucs_status_t uct_shm_queue_reserve(uct_shm_conn_t *conn, size_t length, void **buffer_p);
+ucs_status_t uct_shm_queue_commit(uct_shm_conn_t *conn, unsigned id, size_t length);
+bool uct_shm_queue_may_post(const uct_shm_conn_t *conn);
+void uct_shm_queue_post(uct_shm_conn_t *conn, unsigned entry);
+unsigned uct_shm_queue_read(uct_shm_conn_t *conn);
+void uct_shm_queue_leave_ring(uct_shm_conn_t *conn);
+void uct_shm_queue_discard(uct_shm_conn_t *conn, bool even_writing);
+
+/* pool.c */
+void uct_shm_pool_promote(uct_shm_conn_t *conn, bool starved);
+void uct_shm_pool_grow(uct_shm_conn_t *conn);
+void uct_shm_pool_retire(uct_shm_conn_t *conn);
+void uct_shm_pool_trim(uct_shm_port_t *port);
+void uct_shm_pool_collect(uct_shm_port_t *port, const uct_shm_conn_t *gone);
+
+/* timer.c */
+ucs_status_t uct_shm_timer_open(uct_shm_port_t *port);
+void uct_shm_timer_close(uct_shm_port_t *port);
+void uct_shm_timer_watch(uct_shm_conn_t *conn);
+void uct_shm_timer_unwatch(uct_shm_conn_t *conn);
+void uct_shm_timer_arm(uct_shm_port_t *port);
 
 /* send.c */
 ucs_status_t uct_shm_reserve(uct_conn_t *base, size_t length, void **buffer_p);
 ucs_status_t uct_shm_commit(uct_conn_t *base, unsigned id, size_t length);
 ucs_status_t uct_shm_send_short(uct_conn_t *base, unsigned id, uint64_t header, const void *payload,
                                 size_t length);
+void uct_shm_end_ring(uct_shm_conn_t *conn);
 unsigned uct_shm_retry_blocked(uct_shm_port_t *port);
 bool uct_shm_blocked_has_room(uct_shm_port_t *port);
 bool uct_shm_blocked_may_sleep(uct_shm_port_t *port);
@@ -157,8 +289,9 @@ bool uct_shm_blocked_may_sleep(uct_shm_port_t *port);
 unsigned uct_shm_progress(uct_port_t *base);
 bool uct_shm_peek(uct_port_t *base);
 ucs_status_t uct_shm_arm(uct_port_t *base);
-void uct_shm_expect_channels(uct_shm_port_t *port, unsigned polls);
+void uct_shm_expect_events(uct_shm_port_t *port, unsigned polls);
 void uct_shm_heat(uct_shm_conn_t *conn);
+unsigned uct_shm_visit(uct_shm_conn_t *conn);
 void uct_shm_stop_polling(uct_shm_conn_t *conn);
 void uct_shm_drain(uct_shm_conn_t *conn);
 

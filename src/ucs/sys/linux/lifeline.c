@@ -19,11 +19,21 @@ struct ucs_lifeline {
     _Atomic uint32_t holder; /* A thread's id, which the kernel clears when that thread ends. */
     _Atomic uint32_t tugs;
     /* Here because the kernel may take a killed process's private pages before it reads this. */
-    struct robust_list_head list;
     struct robust_list entry;
+    struct robust_list_head list;
 };
 
-static ucs_mutex_t lock; /* Guards the three below. */
+_Static_assert(offsetof(ucs_lifeline_t, entry) == offsetof(ucs_lifeline_tie_t, next),
+               "a robust list has one offset for all its words");
+
+enum {
+    TIES_MAX = ROBUST_LIST_LIMIT - 1
+};
+
+static ucs_mutex_t lock; /* Guards all below. */
+/* In the order of the robust list, whose own links other processes could write to. */
+static ucs_lifeline_tie_t *ties[TIES_MAX];
+static unsigned tie_count;
 static unsigned users;
 static ucs_lifeline_t *own;
 static ucs_lifeline_name_t own_name;
@@ -58,6 +68,7 @@ static void release_own(void)
     ucs_lifeline_name_t name = own_name;
 
     own = NULL;
+    tie_count = 0;
     own_name = (ucs_lifeline_name_t){0};
     if (line != NULL) {
         ucs_lifeline_detach(line);
@@ -148,6 +159,51 @@ uint64_t ucs_lifeline_read(const ucs_lifeline_t *line)
         return 0;
     }
     return (uint64_t)atomic_load(&line->tugs) + 1;
+}
+
+/* Makes the entry before ties[place] lead to `next`, in one store, as the process may be killed. */
+static void link_before(unsigned place, void *next)
+{
+    void **link = place == 0 ? (void **)&own->entry.next : &ties[place - 1]->next;
+
+    __atomic_store_n(link, next, __ATOMIC_SEQ_CST);
+}
+
+bool ucs_lifeline_tie(ucs_lifeline_tie_t *tie)
+{
+    ucs_mutex_lock(&lock);
+    bool held = ucs_lifeline_read(own) != 0 && tie_count < TIES_MAX;
+    if (held) {
+        *tie = (ucs_lifeline_tie_t){.holder = atomic_load(&own->holder), .next = &own->list.list};
+        link_before(tie_count, &tie->next);
+        ties[tie_count++] = tie;
+    }
+    ucs_mutex_unlock(&lock);
+    return held;
+}
+
+void ucs_lifeline_untie(ucs_lifeline_tie_t *tie)
+{
+    unsigned place = 0;
+
+    ucs_mutex_lock(&lock);
+    while (place < tie_count && ties[place] != tie) {
+        place++;
+    }
+    if (place < tie_count) {
+        __atomic_store_n(&tie->holder, 0, __ATOMIC_SEQ_CST);
+        tie_count--;
+        for (unsigned i = place; i < tie_count; i++) {
+            ties[i] = ties[i + 1];
+        }
+        link_before(place, place < tie_count ? (void *)&ties[place]->next : &own->list.list);
+    }
+    ucs_mutex_unlock(&lock);
+}
+
+bool ucs_lifeline_is_tied(const ucs_lifeline_tie_t *tie)
+{
+    return (__atomic_load_n(&tie->holder, __ATOMIC_SEQ_CST) & FUTEX_TID_MASK) != 0;
 }
 
 static void forget_parent(void)

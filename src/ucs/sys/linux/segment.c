@@ -1,0 +1,106 @@
+/*
+ * Named segments in System V shared memory, which has no file and no mount to fill, and is shared
+ * by containers that share IPC. Linux lets a removed segment be attached while it is in use.
+ */
+#include <ucs/sys/segment.h>
+
+#include <ucs/sys/host.h>
+#include <ucs/sys/lifeline.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <unistd.h>
+
+_Static_assert(sizeof(ucs_lifeline_tie_t) <= UCS_SEGMENT_RESERVED, "the tie starts a segment");
+
+static int id_of(uint32_t name)
+{
+    return name - 1 <= INT_MAX ? (int)(name - 1) : -1;
+}
+
+static ucs_status_t map(ucs_segment_t *segment)
+{
+    void *address = shmat(id_of(segment->name), NULL, 0);
+
+    if ((intptr_t)address == -1) {
+        return errno == ENOMEM ? UCS_ERR_EXCEEDS_LIMIT : UCS_ERR_UNREACHABLE;
+    }
+    segment->address = address;
+    return UCS_OK;
+}
+
+ucs_status_t ucs_segment_create(size_t size, ucs_segment_t *segment)
+{
+    int id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+
+    *segment = (ucs_segment_t){.name = (uint32_t)id + 1, .handle = UCS_FD_NONE};
+    if (id < 0) {
+        return errno == ENOSYS || errno == EPERM || errno == EACCES ? UCS_ERR_UNSUPPORTED
+                                                                    : UCS_ERR_EXCEEDS_LIMIT;
+    }
+    ucs_status_t status = map(segment);
+    shmctl(id, IPC_RMID, NULL);
+    if (status == UCS_OK && ucs_lifeline_tie(segment->address)) {
+        /* Where huge pages are the default, they would make all of it take memory. */
+        madvise(segment->address, size, MADV_NOHUGEPAGE);
+        return UCS_OK;
+    }
+    ucs_segment_detach(segment);
+    return status == UCS_ERR_EXCEEDS_LIMIT ? status : UCS_ERR_UNSUPPORTED;
+}
+
+void ucs_segment_destroy(ucs_segment_t *segment)
+{
+    ucs_lifeline_untie(segment->address);
+    ucs_segment_detach(segment);
+}
+
+ucs_status_t ucs_segment_attach(uint32_t name, size_t size, ucs_segment_t *segment)
+{
+    struct shmid_ds info;
+
+    *segment = (ucs_segment_t){.name = name, .handle = UCS_FD_NONE};
+    if (shmctl(id_of(name), IPC_STAT, &info) != 0 || info.shm_segsz != size ||
+        info.shm_perm.cuid != geteuid()) {
+        return UCS_ERR_UNREACHABLE;
+    }
+    ucs_status_t status = map(segment);
+    if (status == UCS_OK) {
+        madvise(segment->address, size, MADV_NOHUGEPAGE);
+        /* A core file would have every page of every peer's. */
+        madvise(segment->address, size, MADV_DONTDUMP);
+    }
+    return status;
+}
+
+void ucs_segment_detach(ucs_segment_t *segment)
+{
+    if (segment->address != NULL) {
+        shmdt(segment->address);
+        segment->address = NULL;
+    }
+}
+
+bool ucs_segment_is_owned(const ucs_segment_t *segment)
+{
+    struct shmid_ds info;
+
+    if (segment->address != NULL) {
+        return ucs_lifeline_is_tied(segment->address);
+    }
+    return shmctl(id_of(segment->name), IPC_STAT, &info) == 0 ||
+           (errno != EINVAL && errno != EIDRM);
+}
+
+void ucs_segment_discard(void *start, void *end)
+{
+    size_t page = ucs_page_size();
+    char *first = (char *)start + -(uintptr_t)start % page;
+    char *last = (char *)end - (uintptr_t)end % page;
+
+    if (first < last) {
+        madvise(first, last - first, MADV_REMOVE);
+    }
+}
