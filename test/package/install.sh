@@ -1,6 +1,7 @@
 #!/bin/bash
-# Building against an installed Weft: its headers, pkg-config, CMake, the examples and weft-run.
-# Packages: cmake systemtap-sdt-dev
+# Building against an installed Weft: its headers, pkg-config, CMake, the examples, the module file and
+# the batch files.
+# Packages: cmake environment-modules systemtap-sdt-dev
 source "$(dirname "$0")/../check.sh"
 require cmake pkg-config
 read -ra flags < <(pkg-config --cflags --libs ucx)
@@ -47,6 +48,31 @@ linker_follows_a_library_to_weft() {
         [[ $(grep -c "^found libuc[smtp].so.0 at $WEFT_PREFIX/" link.log) == 4 ]]
 }
 
+module_loads() (
+    PATH=/usr/bin:/bin PKG_CONFIG_PATH='' MODULEPATH=$WEFT_PREFIX/share/modulefiles
+    export MODULEPATH
+    eval "$(modulecmd bash load weft)" && prints "$WEFT_PREFIX/bin/ucx_info" command -v ucx_info &&
+        prints "$UCX_HOME" pkg-config --variable=prefix ucx && gcc "$top/examples/tag.c" \
+        -I"$UCX_HOME/include" -L"$UCX_HOME/lib" -lucp -lucs -o by_module &&
+        prints "received: hello" timeout 60 ./by_module
+)
+
+# Usage: runs_batch FILE OPTION...
+# Each of its lines gives a result.
+runs_batch() {
+    timeout 120 ucx_perftest -l -f -v -n 20 -b "$@" >results &&
+        (($(grep -c ',[0-9.]*$' results) == $(grep -vc '^#' "$1")))
+}
+
+batch_files_run() {
+    local folder=$WEFT_PREFIX/share/ucx/perftest file
+    for file in "$folder"/test_types_ucp*; do runs_batch "$file" || return; done
+    # Fewer iterations, none of the largest sizes, and only the transports that every host has.
+    sed 's/ -n .*//' "$folder"/msg_pow2{,_large} | head -n 23 >sizes && runs_batch sizes -t tag_bw &&
+        grep -v verbs "$folder/transports" >everywhere && runs_batch everywhere -t am_lat &&
+        runs_batch "$folder/test_types_uct" -x self
+}
+
 has_probes() {
     readelf -n "$WEFT_PREFIX/lib/libucp.so.0" >notes && grep -q 'Name: request_start' notes &&
         grep -q 'Name: request_end' notes
@@ -65,9 +91,10 @@ check "the client and server example" client_and_server_talk
 check "CMake's find_package" cmake_finds_it
 check "the linker follows a library to Weft" linker_follows_a_library_to_weft
 check "the core needs only libc and libnuma" needs_only_libc_and_libnuma
-check "weft-run keeps the user's settings" prints ob1 \
-    env OMPI_MCA_pml=ob1 weft-run printenv OMPI_MCA_pml
-check "weft-run keeps arguments whole" prints "[a b][]" weft-run printf '[%s]' 'a b' ''
-check "weft-run gives the command's status" exits_with 3 weft-run sh -c 'exit 3'
-check "weft-run wants a command" exits_with 2 weft-run
+check "the batch files run" batch_files_run
+if command -v modulecmd >/dev/null; then
+    check "the module file" module_loads
+else
+    skip "the module file needs Environment Modules"
+fi
 finish

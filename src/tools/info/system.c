@@ -12,9 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+extern const char weft_revision[]; /* The build writes it. */
+
 void info_print_version(void)
 {
     printf("# Weft version: %s\n", PACKAGE_VERSION);
+    printf("# Revision: %s\n", weft_revision);
     printf("# Library version: %s\n", ucp_get_version_string());
     printf("# API headers version: %d.%d.0\n", UCP_API_MAJOR, UCP_API_MINOR);
 }
@@ -68,6 +71,11 @@ void info_print_system(void)
         end = ucs_clock_ns();
     }
     printf("# Host: %s\n", ucs_host_name());
+    static const char *const facts[] = {"CPU vendor", "CPU model", "Product name"};
+    for (size_t i = 0; i < ucs_static_array_size(facts); i++) {
+        char text[128];
+        printf("# %s: %s\n", facts[i], ucs_config_host_fact(facts[i], text, sizeof(text)));
+    }
     printf("# CPUs: %u\n", os_cpu_count());
     printf("# Page size: %zu bytes\n", ucs_page_size());
     printf("# Reading the clock takes: %.0f nsec\n", (double)(end - start) / reads);

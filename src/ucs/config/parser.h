@@ -95,6 +95,12 @@ void ucs_config_parser_print_all_opts(FILE *stream, const char *env_prefix,
 /* Whether a name, without "UCX_", is one of UCX's that is accepted even if no table has it. */
 int ucs_config_is_ignored(const char *name);
 
+/*
+ * Writes what a condition in ucx.conf is matched with: this host's "CPU vendor", "CPU model" or
+ * "Product name". Returns `text`, or NULL for another name.
+ */
+const char *ucs_config_host_fact(const char *name, char *text, size_t max);
+
 /* Warns of each unknown UCX_ name in ucx.conf and the environment, once per process. */
 void ucs_config_parser_print_env_vars_once(const char *env_prefix);
 

@@ -136,16 +136,19 @@ static ucs_status_t add_fault(const reader_t *reader, const char *fault)
     return add(reader->list_p, reader->source, "", "", 0, fault, reader->origin);
 }
 
-const char *ucs_config_host_fact(const char *name, char buffer[UCS_HARDWARE_TEXT_MAX])
+const char *ucs_config_host_fact(const char *name, char *text, size_t max)
 {
+    char product[UCS_HARDWARE_TEXT_MAX];
+    const char *fact = NULL;
+
     if (ucs_same_word(name, "CPU vendor")) {
-        return ucs_cpu_names().vendor;
+        fact = ucs_cpu_names().vendor;
+    } else if (ucs_same_word(name, "CPU model")) {
+        fact = ucs_cpu_names().model;
+    } else if (ucs_same_word(name, "Product name")) {
+        fact = ucs_os_hardware(UCS_HARDWARE_PRODUCT, product);
     }
-    if (ucs_same_word(name, "CPU model")) {
-        return ucs_cpu_names().model;
-    }
-    return ucs_same_word(name, "Product name") ? ucs_os_hardware(UCS_HARDWARE_PRODUCT, buffer)
-                                               : NULL;
+    return fact == NULL ? NULL : ucs_strncpy_safe(text, fact, max);
 }
 
 /* What cannot be judged is not met, or settings meant for some hosts would apply to all. */
@@ -189,7 +192,7 @@ static ucs_status_t parse_line(reader_t *reader, char *line)
         return UCS_OK;
     }
     char buffer[UCS_HARDWARE_TEXT_MAX];
-    const char *fact = ucs_config_host_fact(name, buffer);
+    const char *fact = ucs_config_host_fact(name, buffer, sizeof(buffer));
     if (fact != NULL) {
         reader->skipping = !ucs_glob_match(ucs_unquote(equals + 1), fact);
         return UCS_OK;

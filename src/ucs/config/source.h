@@ -3,7 +3,6 @@
 #define UCS_CONFIG_SOURCE_H
 
 #include <ucs/config/parser.h>
-#include <ucs/sys/os.h>
 
 #include <stdbool.h>
 
@@ -55,12 +54,6 @@ bool ucs_config_has_field(const ucs_config_field_t *fields, const char *prefix, 
 
 /* How many letters must be added, dropped, changed or swapped to turn one word into the other. */
 unsigned ucs_config_distance(const char *a, const char *b);
-
-/*
- * What a condition in ucx.conf is matched with: this host's "CPU vendor", "CPU model" or "Product
- * name". Returns NULL for another name. The result may point into `buffer`.
- */
-const char *ucs_config_host_fact(const char *name, char buffer[UCS_HARDWARE_TEXT_MAX]);
 
 /*
  * Prints as NAME=value the assignments in force, of the program's (`more`), the environment and
