@@ -159,6 +159,7 @@ print_shows_all() {
 caveats() {
     says 0 'WARN +UCX_TCP_RX_MAX_BUFS has no effect in Weft: .*UCX_UNEXPECTED_BUDGET' \
         UCX_TCP_RX_MAX_BUFS=100 && accepted TCP_RX_MAX_BUFS={-1,auto} TCP_NODELAY=Y &&
+        says 0 'UCX_DC_MLX5_SL has no effect in Weft: use the UCX_IB_' UCX_DC_MLX5_SL=1 &&
         echo UCX_MODULES=^ib >ucx.conf && says 0 'ucx.conf:1: UCX_MODULES has no effect' &&
         accepted MODULES=all WARN_UNUSED_ENV_VARS=n
 }

@@ -108,7 +108,7 @@ const ucs_config_caveat_t ucs_config_caveats[] = {
     {"PROTO_EMULATION_ENABLE PREFER_OFFLOAD ", YES,
      "puts, gets and atomics go by messages when, and only when, they have no direct way"},
     {"EXTRA_OP_ATTR_FLAGS ", "", "set the flags in each call"},
-    {"ATOMIC_MODE ", "guess cpu ", "atomics are always atomic against the processor too"},
+    {"ATOMIC_MODE ", "guess cpu ", "the way of an atomic is chosen for each mapping"},
     {"MIN_RNDV_CHUNK_SIZE MIN_RMA_CHUNK_SIZE MULTI_LANE_MAX_RATIO ", "16k 8k 4 4.0* ",
      "a transport shares out its own transfers, and UCX_MAX_RNDV_RAILS=1 stops that"},
     {"RMA_ZCOPY_MAX_SEG_SIZE *MAX_GET_ZCOPY ", "inf ",
@@ -122,16 +122,19 @@ const ucs_config_caveat_t ucs_config_caveats[] = {
     {"LOG_BUFFER ", "1k 1024 2k 2048 ", "a message is cut at 2,047 bytes"},
     {"STATS_DEST STATS_TRIGGER ", "exit ", "UCX_PRINT_STATS=y prints a worker's counters"},
     {"PRINT_TRANSPORT_TABLES PROTO_INFO_DIR ", NO, "UCX_PROTO_INFO=y shows what is in use"},
-    {"*PATH_MTU ", "default ", "a connection takes the smaller of its two ports' MTUs"},
-    {"*ADDR_TYPE *IS_GLOBAL *SUBNET_PREFIX *ROCE_SUBNETS *ROCE_LOCAL_SUBNET "
+    {"*ADDR_TYPE *SUBNET_PREFIX *ROCE_SUBNETS *ROCE_LOCAL_SUBNET "
      "*ROCE_SUBNET_PREFIX_LEN *ROCE_REACHABILITY_MODE *LID_PATH_BITS *SOURCE_ADDRESS ",
      NO "all route ", "choose the path with UCX_NET_DEVICES and UCX_IB_GID_INDEX"},
-    {"*HOP_LIMIT ", "255 ", "the hop limit is fixed"},
     {"*REVERSE_SL ", "", "each end sends with its own UCX_IB_SL"},
-    {"*MAX_RD_ATOMIC ", "", "the adapters' own limits apply"},
     {"*RNR_TIMEOUT *RNR_RETRY_COUNT ", "7 1ms 1000.00us ", "a sender waits for a slow receiver"},
     {"UD_*TIMEOUT RDMA_CM_TIMEOUT ", "30s 30000000.00us 10s 10000000.00us 300s 300000000.00us ",
      "set UCX_RC_TIMEOUT, UCX_RC_RETRY_COUNT or UCX_KEEPALIVE_INTERVAL"},
+    /* UCX's other RDMA transports all stand for the one of Weft. */
+    {"[DU][CD]_*SL [DU][CD]_*GID_INDEX [DU][CD]_*PKEY [DU][CD]_*TRAFFIC_CLASS [DU][CD]_*PATH_MTU "
+     "*MLX5_SL *MLX5_GID_INDEX *MLX5_PKEY *MLX5_TRAFFIC_CLASS *MLX5_PATH_MTU ",
+     "default ", "use the UCX_IB_ setting of that name"},
+    {"DC_*TIMEOUT DC_*RETRY_COUNT *MLX5_TIMEOUT *MLX5_RETRY_COUNT ", "7 1s 1000000.00us ",
+     "use the UCX_RC_ setting of that name"},
     {NULL, NULL, NULL}};
 
 const char ucs_config_foreign_names[] =
