@@ -15,8 +15,9 @@ reports_and_aborts() {
 }
 
 check "the headers have UCX's names" has_the_headers_of_ucc
-check "a client builds" gcc -std=gnu11 -Wall -Wextra -Werror -I"$WEFT_PREFIX/include" -o compat \
-    "$top/test/clients/compat.c" -L"$WEFT_PREFIX/lib" -Wl,-rpath,"$WEFT_PREFIX/lib" -lucs -pthread
+check "a client builds" gcc -std=gnu11 -Wall -Wextra -Wnested-externs -Wshadow -Werror -o compat \
+    -I"$WEFT_PREFIX/include" "$top/test/clients/compat.c" \
+    -L"$WEFT_PREFIX/lib" -Wl,-rpath,"$WEFT_PREFIX/lib" -lucs -pthread
 check "the calls and macros work" prints ok ./compat
 check "a client's failed assertion is reported" reports_and_aborts
 finish

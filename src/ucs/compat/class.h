@@ -56,15 +56,13 @@ END_C_DECLS
 
 /* Both run all of an object's clean-ups, and the second then frees it. */
 #define UCS_CLASS_CLEANUP(type, object)                                                            \
-    __extension__({                                                                                \
-        extern ucs_class_t _UCS_CLASS_DECL_NAME(type);                                             \
-        ucs_class_call_cleanup_chain(&_UCS_CLASS_DECL_NAME(type), object, -1);                     \
-    })
+    ucs_class_call_cleanup_chain(&_UCS_CLASS_DECL_NAME(type), object, -1)
 #define UCS_CLASS_DELETE(type, object) (UCS_CLASS_CLEANUP(type, object), ucs_class_free(object))
 
 /* A function that deletes an object, given as a pointer to `base`. */
 #define UCS_CLASS_DECLARE_DELETE_FUNC(type, base) void UCS_CLASS_DELETE_FUNC_NAME(type)(base * self)
 #define UCS_CLASS_DEFINE_DELETE_FUNC(type, base)                                                   \
+    extern ucs_class_t _UCS_CLASS_DECL_NAME(type);                                                 \
     UCS_CLASS_DECLARE_DELETE_FUNC(type, base)                                                      \
     {                                                                                              \
         UCS_CLASS_DELETE(type, self);                                                              \

@@ -7,6 +7,11 @@
 
 #include <sys/types.h>
 
+#ifndef WEFT_BUILD /* UCC counts on getting these too. */
+#include <math.h>
+#include <stdlib.h>
+#endif
+
 BEGIN_C_DECLS
 
 /* The index of `text` in a list that ends with NULL, or -1. */

@@ -5,23 +5,31 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Weft is built with hidden visibility, and exports just what is declared between these two. */
+/* clang-format off */
+
+/*
+ * Weft is built with hidden visibility, and exports just what is declared between these two. UCC
+ * defines them too, which is allowed only while a client's are word for word the same as its own.
+ */
+#ifdef __cplusplus
 #if defined(WEFT_BUILD) && defined(__ELF__)
-#define UCS_EXPORT_BEGIN _Pragma("GCC visibility push(default)")
-#define UCS_EXPORT_END   _Pragma("GCC visibility pop")
+#define BEGIN_C_DECLS extern "C" { _Pragma("GCC visibility push(default)")
+#define END_C_DECLS   _Pragma("GCC visibility pop") }
 #else
-#define UCS_EXPORT_BEGIN
-#define UCS_EXPORT_END
+#define BEGIN_C_DECLS extern "C" {
+#define END_C_DECLS   }
+#endif
+#elif defined(WEFT_BUILD) && defined(__ELF__)
+#define BEGIN_C_DECLS _Pragma("GCC visibility push(default)")
+#define END_C_DECLS   _Pragma("GCC visibility pop")
+#else
+#define BEGIN_C_DECLS
+#define END_C_DECLS
 #endif
 
-/* clang-format off */
 #ifdef __cplusplus
-#define BEGIN_C_DECLS           extern "C" { UCS_EXPORT_BEGIN
-#define END_C_DECLS             UCS_EXPORT_END }
 #define UCS_STATIC_ASSERT(cond) static_assert(cond, #cond)
 #else
-#define BEGIN_C_DECLS           UCS_EXPORT_BEGIN
-#define END_C_DECLS             UCS_EXPORT_END
 #define UCS_STATIC_ASSERT(cond) _Static_assert(cond, #cond)
 #endif
 /* clang-format on */
