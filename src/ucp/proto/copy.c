@@ -2,6 +2,7 @@
 #include <ucp/proto/copy.h>
 
 #include <ucs/arch/cpu.h>
+#include <ucs/sys/memcheck.h>
 
 #include <stdlib.h>
 
@@ -229,6 +230,9 @@ static ucp_turn_t ucp_copy_lead_turn(ucp_request_t *req)
     if (ucp_copy_is_shared(copy)) {
         copy->lane->copy->busy = false;
         ucp_relay_learn(req);
+        if (!copy->has_data) {
+            ucs_memcheck_written(req->dt.buffer, req->rndv.length); /* In part by the helper. */
+        }
     }
     if (ended) {
         ucp_copy_stop(req);
