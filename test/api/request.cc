@@ -334,6 +334,30 @@ API_TEST(Request, QueryGivesStatusAndMemoryType, anywhere)
         });
 }
 
+API_TEST(RequestPromises, InfoStringHasTheLengthAndTheMemoryType, one_worker)
+{
+    run(
+        {},
+        [](Side &s) {
+            Data out(100000, 1), in(100001);
+            Op &receive = s.post_recv(in, 1), &send = s.post_sync(out, 1);
+            for (auto [op, length] :
+                 {std::pair(&send, "length 100000"), {&receive, "length 100001"}}) {
+                char text[200];
+                ucp_request_attr_t attr = {};
+                attr.field_mask =
+                    UCP_REQUEST_ATTR_FIELD_INFO_STRING | UCP_REQUEST_ATTR_FIELD_INFO_STRING_SIZE;
+                attr.debug_string = text;
+                attr.debug_string_size = sizeof(text);
+                require_ok(ucp_request_query(op->request, &attr));
+                EXPECT_TRUE(strstr(text, length) != nullptr && strstr(text, "host") != nullptr)
+                    << text;
+            }
+            s.wait_all();
+        },
+        [](Side &) {});
+}
+
 API_TEST(Datatype, GenericStartsInsideTheCallAndFinishesOnce, anywhere)
 {
     auto transfer = [](Side &s) {
@@ -389,4 +413,26 @@ API_TEST(Datatype, QueryGivesThePackedSize, once)
     attr.field_mask = UCP_DATATYPE_ATTR_FIELD_PACKED_SIZE;
     require_ok(ucp_dt_query(ucp_dt_make_contig(24), &attr));
     EXPECT_EQ(24U, attr.packed_size);
+}
+
+/* UCXX sleeps once more after its requests are done. */
+API_TEST(RequestPromises, MessageToItselfRefusesOneArmAfterItHasArrived, one_worker)
+{
+    Options options;
+    options.features |= UCP_FEATURE_WAKEUP;
+    run(
+        options,
+        [](Side &s) {
+            Data out(8, 1), in(8);
+            Op &receive = s.post_recv(in, 1);
+            s.post_send(out, 1);
+            EXPECT_EQ(UCS_ERR_BUSY, ucp_worker_arm(s.worker));
+            while (ucp_worker_progress(s.worker) != 0) {
+            }
+            require(receive.done());
+            EXPECT_EQ(UCS_ERR_BUSY, ucp_worker_arm(s.worker));
+            EXPECT_EQ(UCS_OK, ucp_worker_arm(s.worker));
+            s.wait_all();
+        },
+        [](Side &) {});
 }

@@ -20,7 +20,7 @@ typedef struct uct_self_port {
     uct_port_t port;
     uct_self_conn_t *conn;
     bool armed;
-    bool used; /* Since the last call to arm. */
+    bool used; /* Since an arm last found nothing to read. */
 } uct_self_port_t;
 
 static ucs_status_t uct_self_reserve(uct_conn_t *base, size_t length, void **buffer_p)
@@ -104,11 +104,14 @@ static ucs_status_t uct_self_arm(uct_port_t *base)
 {
     uct_self_port_t *port = (uct_self_port_t *)base;
 
+    if (uct_self_peek(base)) {
+        return UCS_ERR_BUSY;
+    }
     /*
      * On UCX, what a worker sends itself counts as an event even after progress has taken it.
      * UCXX's blocking mode goes to sleep once more after its requests are done, and relies on that.
      */
-    if (port->used || uct_self_peek(base)) {
+    if (port->used) {
         port->used = false;
         return UCS_ERR_BUSY;
     }
