@@ -12,9 +12,10 @@
 
 #include <stdlib.h>
 
-/* UCC repeats these two. */
+#ifndef WEFT_BUILD /* UCC repeats these two. */
 #define BEGIN_C_DECLS
 #define END_C_DECLS
+#endif
 
 /* No installed header has these. */
 void *ucs_malloc(size_t size, const char *name);
