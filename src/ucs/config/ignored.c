@@ -108,7 +108,7 @@ const ucs_config_caveat_t ucs_config_caveats[] = {
     {"PROTO_EMULATION_ENABLE PREFER_OFFLOAD ", YES,
      "puts, gets and atomics go by messages when, and only when, they have no direct way"},
     {"EXTRA_OP_ATTR_FLAGS ", "", "set the flags in each call"},
-    {"ATOMIC_MODE ", "guess cpu ", "the way of an atomic is chosen for each mapping"},
+    {"ATOMIC_MODE ", "guess cpu ", "atomics are always atomic against the processor too"},
     {"MIN_RNDV_CHUNK_SIZE MIN_RMA_CHUNK_SIZE MULTI_LANE_MAX_RATIO ", "16k 8k 4 4.0* ",
      "a transport shares out its own transfers, and UCX_MAX_RNDV_RAILS=1 stops that"},
     {"RMA_ZCOPY_MAX_SEG_SIZE *MAX_GET_ZCOPY ", "inf ",
