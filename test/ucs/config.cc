@@ -55,7 +55,7 @@ TEST(Values, Sizes)
 TEST(Values, Numbers)
 {
     check(UCS_CONFIG_TYPE_INT, "1",
-          "-2147483648>-2147483648|+7>7|010>10|0x10>16|2147483648|1.5|7x|");
+          "-2147483648>-2147483648|+7>7|10 ## why>10|x # 1|010>10|0x10>16|2147483648|1.5|7x|");
     check(UCS_CONFIG_TYPE_UINT, "1", "0>0|+2>2|+|inf>inf|Auto>1|4294967296|-2|0x");
     check(UCS_CONFIG_TYPE_ULUNITS, "1", "4096>4096|auto>auto|inf>inf|4k");
     check(UCS_CONFIG_TYPE_HEX, "auto", "0X7FFF>0x7fff|auto>auto|8001|0xg");

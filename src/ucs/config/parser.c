@@ -14,6 +14,17 @@ static bool is_alias(const ucs_config_field_t *field)
     return field->dfl_value == NULL && field->parser.write != NULL;
 }
 
+/* UCC reads its own file, and leaves a line's comment in the value. Returns whether it had one. */
+static bool drop_comment(char *text)
+{
+    char *comment = strstr(text, " #");
+
+    if (comment != NULL) {
+        *comment = '\0';
+    }
+    return comment != NULL;
+}
+
 /* Reads into a member that holds nothing. */
 static ucs_status_t read_value(const ucs_config_field_t *field, void *member, const char *name,
                                const char *value, const char *origin)
@@ -26,6 +37,7 @@ static ucs_status_t read_value(const ucs_config_field_t *field, void *member, co
     /* A number may have a plus sign. Where "auto" has no meaning of its own, it is the default. */
     bool ok = text != NULL &&
               (parser->read(ucs_unquote(text), member, parser->arg) ||
+               (drop_comment(text) && parser->read(ucs_unquote(text), member, parser->arg)) ||
                (text[0] == '+' && text[1] >= '0' && text[1] <= '9' &&
                 parser->read(text + 1, member, parser->arg)) ||
                (errno != ENOMEM && ucs_same_word(text, "auto") && field->dfl_value != NULL &&
