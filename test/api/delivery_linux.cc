@@ -5,6 +5,8 @@
 
 #include <sys/resource.h>
 
+#include <utility>
+
 namespace
 {
 
@@ -461,5 +463,40 @@ API_TEST(DeliveryPromises, AnswerWaitsForADescriptorAndNothingIsLost, processes)
         [](Side &s) {
             require_ok(s.wait(s.post_sync(Data(8, 1), 1)));
             s.send(8, 2);
+        });
+}
+
+/* With no descriptor to spare it cannot call the client back, as if that were behind NAT. */
+API_TEST(DeliveryPromises, AnotherWorkerServesAClientByItsOwnConnection, processes)
+{
+    if (variant().name != "tcp") {
+        skip("only a TCP connection moves between workers");
+    }
+    run(
+        server_options(),
+        [](Side &s) {
+            ucp_worker_h second = nullptr;
+            require_ok(make_worker(s.options, s.context, &second));
+            {
+                Server server(s);
+                rlimit limit = {};
+                server.announce();
+                ucp_conn_request_h request = server.next();
+                require(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+                const rlimit none = {3, limit.rlim_max};
+                require(setrlimit(RLIMIT_NOFILE, &none) == 0);
+                s.peers[0].ep = server.accept(request, &s.peers[0].failure, second);
+                require(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+            }
+            ucp_worker_destroy(std::exchange(s.worker, second));
+            for (size_t size : sample_sizes()) {
+                s.exchange(size);
+            }
+        },
+        [](Side &s) {
+            s.peers[0].ep = dial(s, Address(hear_port(s)), &s.peers[0].failure);
+            for (size_t size : sample_sizes()) {
+                s.exchange(size);
+            }
         });
 }

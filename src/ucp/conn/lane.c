@@ -138,11 +138,16 @@ void ucp_lane_close(ucp_lane_t *lane)
     ucp_lane_withdraw(lane);
     ucp_control_purge(&lane->control);
     port->tl->conn_close(lane->conn);
-    lane->conn = NULL;
     if (lane->epoch_memh != NULL) {
         port->tl->mem_dereg(port->md, lane->epoch_memh);
     }
+    ucp_lane_release(lane);
+}
+
+void ucp_lane_release(ucp_lane_t *lane)
+{
     ucs_assert(lane->peer == NULL || lane->peer->lane != lane);
+    lane->conn = NULL;
     lane->peer = NULL;
     ucs_list_del(&lane->work.link);
     ucs_list_del(&lane->peer_link);

@@ -79,6 +79,8 @@ void ucp_lane_end(ucp_lane_t *lane, ucs_status_t status);
 void ucp_lane_refuse(ucp_lane_t *lane, const char *what);
 /* Closes the connection of one that has ended. Not inside a transport. */
 void ucp_lane_close(ucp_lane_t *lane);
+/* Frees an unbound lane whose connection has been parked, and so is not to be closed. */
+void ucp_lane_release(ucp_lane_t *lane);
 /* Takes NULL. */
 void ucp_lane_unref(ucp_lane_t *lane);
 

@@ -15,6 +15,7 @@ struct ucp_listener {
 /*
  * It belongs to the listener's worker. Another worker, perhaps in another thread, may borrow it to
  * accept the client, and gives it back with the outcome. `lock` is for the fields that this takes.
+ * If the transport allows, the client's connection is parked meanwhile, for either worker to take.
  */
 struct ucp_conn_request {
     ucs_mutex_t lock;
@@ -22,7 +23,12 @@ struct ucp_conn_request {
     bool borrowed, returned;
     ucs_status_t outcome;
 
-    ucp_wired_t *wired; /* NULL once the client has gone. */
+    uct_conn_t *parked;
+    const uct_tl_t *tl;
+
+    ucp_wired_t *wired;      /* NULL while it is parked, and once the client has gone. */
+    ucp_listener_h listener; /* Until the handler has been called, by `work`. */
+    ucp_work_t work;
     ucp_wireup_t connect;
     struct sockaddr_storage local;
     struct sockaddr_storage remote;
@@ -96,9 +102,59 @@ ucs_status_t ucp_listener_create(ucp_worker_h worker, const ucp_listener_params_
     return UCS_OK;
 }
 
+/* Gives a worker the parked connection, if there is one and it has that transport. */
+static ucp_wired_t *ucp_conn_request_unpark(ucp_conn_request_h request, ucp_worker_t *worker)
+{
+    ucp_port_t *port = worker->conn->ports, *end = port + worker->conn->port_count;
+
+    while (port < end && port->uct->tl != request->tl) {
+        port++;
+    }
+    ucs_mutex_lock(&request->lock);
+    uct_conn_t *conn = port < end ? request->parked : NULL;
+    request->parked = conn != NULL ? NULL : request->parked;
+    ucs_mutex_unlock(&request->lock);
+    if (conn == NULL) {
+        return NULL;
+    }
+    request->tl->conn_adopt(port->uct, conn);
+    ucp_wireup_on_accepted(conn);
+    ucp_worker_wake(worker);
+    if (conn->owner == &worker->wireup->refuser) {
+        return NULL;
+    }
+    ucp_wired_of(conn->owner)->unaccepted = true;
+    return ucp_wired_of(conn->owner);
+}
+
+/* Ends the listener's part in a request, and turns the client away if `status` is an error. */
+static void ucp_conn_request_end(ucp_conn_request_h request, ucs_status_t status)
+{
+    ucp_wired_t *wired =
+        request->wired != NULL ? request->wired : ucp_conn_request_unpark(request, request->worker);
+
+    if (wired != NULL) {
+        wired->conn_request = NULL;
+        if (status != UCS_OK) {
+            ucp_wireup_send_last(&wired->lane, UCP_WIREUP_REJECT);
+        }
+    }
+    ucs_list_del(&request->work.link);
+    ucs_list_del(&request->link);
+
+    ucs_mutex_lock(&request->lock);
+    bool borrowed = request->borrowed;
+    request->worker = NULL;
+    ucs_mutex_unlock(&request->lock);
+    if (!borrowed) {
+        free(request);
+    }
+}
+
 void ucp_listener_destroy(ucp_listener_h listener)
 {
     ucp_worker_t *worker = listener->worker;
+    ucp_conn_request_h request, next;
     ucp_wired_t *wired;
 
     ucp_worker_enter(worker);
@@ -109,6 +165,11 @@ void ucp_listener_destroy(ucp_listener_h listener)
         if (wired->listener == listener) {
             wired->listener = NULL;
             ucp_wireup_send_last(&wired->lane, UCP_WIREUP_REJECT);
+        }
+    }
+    ucs_list_for_each_safe (request, next, &worker->wireup->conn_requests, link) {
+        if (request->listener == listener) {
+            ucp_conn_request_end(request, UCS_ERR_REJECTED);
         }
     }
     ucs_list_del(&listener->link);
@@ -122,26 +183,6 @@ ucs_status_t ucp_listener_query(ucp_listener_h listener, ucp_listener_attr_t *at
         attr->sockaddr = listener->acceptors[0]->address;
     }
     return UCS_OK;
-}
-
-/* Ends the listener's part in a request, and turns the client away if `status` is an error. */
-static void ucp_conn_request_end(ucp_conn_request_h request, ucs_status_t status)
-{
-    if (request->wired != NULL) {
-        request->wired->conn_request = NULL;
-        if (status != UCS_OK) {
-            ucp_wireup_send_last(&request->wired->lane, UCP_WIREUP_REJECT);
-        }
-    }
-    ucs_list_del(&request->link);
-
-    ucs_mutex_lock(&request->lock);
-    bool borrowed = request->borrowed;
-    request->worker = NULL;
-    ucs_mutex_unlock(&request->lock);
-    if (!borrowed) {
-        free(request);
-    }
 }
 
 void ucp_listener_forget_lane(ucp_wired_t *wired)
@@ -182,9 +223,34 @@ unsigned ucp_listener_collect(ucp_worker_t *worker)
     return count;
 }
 
+/* Parks the client's connection, which cannot be done inside an upcall, and calls the handler. */
+static unsigned ucp_listener_hand_out(ucp_work_t *work)
+{
+    ucp_conn_request_h request = ucs_container_of(work, struct ucp_conn_request, work);
+    ucp_listener_h listener = request->listener;
+    ucp_lane_t *lane = request->wired != NULL ? &request->wired->lane : NULL;
+    ucp_ep_t *ep;
+
+    request->listener = NULL;
+    if (listener->on_request.cb == NULL) {
+        if (ucp_server_create(request->worker, request, &ep) == UCS_OK) {
+            ep->claimed = true;
+            listener->on_accept.cb(ep, listener->on_accept.arg);
+        }
+        return 1;
+    }
+    if (lane != NULL && lane->state == UCP_LANE_OPEN && request->tl->conn_park != NULL &&
+        request->tl->conn_park(lane->conn)) {
+        request->parked = lane->conn;
+        request->wired = NULL;
+        ucp_lane_release(lane);
+    }
+    listener->on_request.cb(request, listener->on_request.arg);
+    return 1;
+}
+
 void ucp_listener_on_connect(ucp_wired_t *wired, const ucp_wireup_message_t *message)
 {
-    ucp_listener_h listener = wired->listener;
     ucp_lane_t *lane = &wired->lane;
     ucp_worker_t *worker = lane->worker;
 
@@ -204,15 +270,11 @@ void ucp_listener_on_connect(ucp_wired_t *wired, const ucp_wireup_message_t *mes
     lane->port->uct->tl->conn_sockaddrs(lane->conn, &request->local, &request->remote);
     ucs_list_add_tail(&worker->wireup->conn_requests, &request->link);
     wired->conn_request = request;
+    request->tl = lane->port->uct->tl;
+    request->listener = wired->listener;
     wired->listener = NULL;
-
-    ucp_ep_t *ep;
-    if (listener->on_request.cb != NULL) {
-        listener->on_request.cb(request, listener->on_request.arg);
-    } else if (ucp_server_create(worker, request, &ep) == UCS_OK) {
-        ep->claimed = true;
-        listener->on_accept.cb(ep, listener->on_accept.arg);
-    }
+    ucp_work_init(&request->work, ucp_listener_hand_out);
+    ucp_work_defer(worker, &request->work);
 }
 
 ucs_status_t ucp_conn_request_query(ucp_conn_request_h conn_request, ucp_conn_request_attr_t *attr)
@@ -271,7 +333,7 @@ static ucp_wireup_t ucp_server_acceptance(const ucp_ep_t *ep, unsigned flags)
                           .credit = share < UCP_FLOW_FIRST_CREDIT ? share : 0};
 }
 
-/* Accepting by the listener's own worker, which has the lane that the client dialled. */
+/* Accepting by the worker that has the lane that the client dialled. */
 static void ucp_server_accept_here(ucp_ep_t *ep, ucp_wired_t *dialled)
 {
     ucp_wireup_t accept = ucp_server_acceptance(ep, 0);
@@ -290,7 +352,7 @@ static void ucp_server_accept_here(ucp_ep_t *ep, ucp_wired_t *dialled)
     }
 }
 
-/* Accepting by another worker, which has to reach the client by its address. */
+/* Accepting by one that cannot have that lane, and so has to reach the client by its address. */
 
 static void ucp_server_give_back(ucp_conn_request_h request, ucs_status_t status)
 {
@@ -320,10 +382,6 @@ static void ucp_server_on_accept_sent(void *req, ucs_status_t status, void *requ
 static ucs_status_t ucp_server_accept_elsewhere(ucp_worker_t *worker, ucp_conn_request_h request,
                                                 ucp_ep_t **ep_p)
 {
-    ucs_mutex_lock(&request->lock);
-    request->borrowed = true;
-    ucs_mutex_unlock(&request->lock);
-
     ucp_request_t *req =
         ucp_request_get_internal(worker, &worker->requests, ucp_server_on_accept_sent, request);
     if (req == NULL) {
@@ -342,16 +400,25 @@ static ucs_status_t ucp_server_accept_elsewhere(ucp_worker_t *worker, ucp_conn_r
 
 ucs_status_t ucp_server_create(ucp_worker_t *worker, ucp_conn_request_h request, ucp_ep_t **ep_p)
 {
-    if (worker != request->worker) {
+    ucs_mutex_lock(&request->lock);
+    bool borrowed = request->borrowed = worker != request->worker;
+    ucs_mutex_unlock(&request->lock);
+
+    ucp_wired_t *wired = !borrowed && request->wired != NULL
+                             ? request->wired
+                             : ucp_conn_request_unpark(request, worker);
+    if (borrowed && wired == NULL) {
         return ucp_server_accept_elsewhere(worker, request, ep_p);
     }
-
-    ucp_wired_t *wired = request->wired;
     ucs_status_t status = UCS_ERR_CONNECTION_RESET;
-    if (wired != NULL && wired->lane.state != UCP_LANE_ENDED &&
-        (status = ucp_server_new_ep(worker, request, ep_p)) == UCS_OK) {
-        ucp_server_accept_here(*ep_p, wired);
+    if (wired != NULL && wired->lane.state != UCP_LANE_ENDED) {
+        status = ucp_server_new_ep(worker, request, ep_p);
+        if (status == UCS_OK) {
+            ucp_server_accept_here(*ep_p, wired);
+        } else {
+            ucp_wireup_send_last(&wired->lane, UCP_WIREUP_REJECT);
+        }
     }
-    ucp_conn_request_end(request, status);
+    (borrowed ? ucp_server_give_back : ucp_conn_request_end)(request, UCS_OK);
     return status;
 }

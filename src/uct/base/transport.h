@@ -344,6 +344,14 @@ struct uct_tl {
                          const ucs_sock_addr_t *local_or_null, uct_conn_t **conn_p);
     ucs_status_t (*conn_sockaddrs)(uct_conn_t *conn, struct sockaddr_storage *local,
                                    struct sockaddr_storage *remote);
+    /*
+     * Optional. Takes a connection that came by an acceptor, and on which nothing has been sent,
+     * out of its port, outside any upcall. Returns false if it cannot. Any port of this transport
+     * in the process may then take it in, and one must. It has no owner there, and no `accepted`
+     * upcall.
+     */
+    bool (*conn_park)(uct_conn_t *conn);
+    void (*conn_adopt)(uct_port_t *port, uct_conn_t *conn);
 
     uct_conn_ops_t conn;
 };

@@ -10,7 +10,7 @@ libuct_la_SOURCES += \
     src/uct/tcp/cork.c \
     src/uct/tcp/flush.c \
     src/uct/tcp/linger.c \
-    src/uct/tcp/port.c \
+    src/uct/tcp/move.c src/uct/tcp/port.c \
     src/uct/tcp/receive.c \
     src/uct/tcp/send.c \
     src/uct/tcp/setup.c \

@@ -340,6 +340,8 @@ static uct_tl_t uct_tcp_tl = {
     .acceptor_close = uct_tcp_acceptor_close,
     .dial = uct_tcp_dial,
     .conn_sockaddrs = uct_tcp_conn_sockaddrs,
+    .conn_park = uct_tcp_conn_park,
+    .conn_adopt = uct_tcp_conn_adopt,
     .conn = {.reserve = uct_tcp_reserve,
              .commit = uct_tcp_commit,
              .send_short = uct_tcp_send_short,

@@ -277,6 +277,14 @@ void uct_tcp_link_notify(uct_tcp_conn_t *conn)
     wake_owner(port);
 }
 
+void uct_tcp_link_keep_alive(uct_tcp_conn_t *conn, ucs_fd_t fd)
+{
+    if (!conn->shared.is_local && conn->port->keepalive.count != 0) {
+        ucs_sock_keep_alive(fd, &conn->port->keepalive);
+        schedule_check(conn->port);
+    }
+}
+
 void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t *waiting,
                          const ucs_sockaddr_t *remote)
 {
@@ -302,10 +310,8 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
     }
     if (link->is_local) {
         ucs_sock_tune_local(fd);
-    } else if (port->keepalive.count != 0) {
-        ucs_sock_keep_alive(fd, &port->keepalive);
-        schedule_check(port);
     }
+    uct_tcp_link_keep_alive(conn, fd);
     if (atomic_load(&conn->tx.published) != 0) {
         uct_tcp_background_start(conn);
     }

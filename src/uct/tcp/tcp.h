@@ -346,6 +346,8 @@ uct_tcp_conn_t *uct_tcp_link_find(uct_tcp_port_t *port, uint64_t peer_id);
 /* Takes the socket of a finished handshake, and tells the owner. */
 void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t *waiting,
                          const ucs_sockaddr_t *remote);
+/* Has the system, and the timer, watch for a peer on another host going silent. */
+void uct_tcp_link_keep_alive(uct_tcp_conn_t *conn, ucs_fd_t fd);
 /* Has the owner's next progress call look at the connection, and wakes the owner. */
 void uct_tcp_link_notify(uct_tcp_conn_t *conn);
 void uct_tcp_link_fail(uct_tcp_conn_t *conn, ucs_status_t status);
@@ -417,6 +419,10 @@ ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, ucs_status_t statu
 /* Refuses further sends. The connection fails once what has arrived has been read. */
 void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status);
 void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status);
+
+/* move.c */
+bool uct_tcp_conn_park(uct_conn_t *conn);
+void uct_tcp_conn_adopt(uct_port_t *port, uct_conn_t *conn);
 
 /* send.c */
 ucs_status_t uct_tcp_reserve(uct_conn_t *conn, size_t length, void **buffer_p);
