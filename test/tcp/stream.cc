@@ -67,8 +67,10 @@ void check_wakes(Peer &peer, const std::function<void()> &cause)
     }
     EXPECT_FALSE(is_readable(peer.port->event_fd, 0));
     cause();
-    EXPECT_TRUE(is_readable(peer.port->event_fd, 60000));
-    EXPECT_EQ(peer.tl->arm(peer.port), UCS_ERR_BUSY);
+    /* A wakeup may be spurious, as Wine's are for what was read just before. */
+    do {
+        ASSERT_TRUE(is_readable(peer.port->event_fd, 60000));
+    } while (peer.tl->arm(peer.port) == UCS_OK);
     EXPECT_NE(peer.progress(), 0u);
 }
 
