@@ -12,6 +12,12 @@ test_host_test_queue_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
 test_host_test_queue_LDADD    = libuct.la libucs.la
 test_host_test_queue_SOURCES  = test/host/queue_linux.c test/host/ends_linux.h test/ucs/cases_linux.h
 
+check_PROGRAMS += test/host/test_leftovers
+TESTS          += test/host/test_leftovers
+test_host_test_leftovers_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_leftovers_LDADD    = libuct.la libucs.la
+test_host_test_leftovers_SOURCES  = test/host/leftovers_linux.c test/host/ends_linux.h
+
 check_PROGRAMS += test/host/test_keys
 TESTS          += test/host/test_keys
 test_host_test_keys_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test

@@ -219,7 +219,7 @@ static void one_peers_connections_keep_their_order_in_a_shortage(void)
 
     /* The second connection's hello is heard while the first one's ring cannot be had. */
     uct_shm_note_t hello = {.kind = UCT_SHM_HELLO, .address = sender.address};
-    hello.address.token = receiver.address.token;
+    hello.token = receiver.address.token;
     CHECK(ucs_channel_send(second, &hello, sizeof(hello), UCS_FD_NONE) == UCS_OK);
     md->tl->conn_close(say(conn, 1));
     md->tl->conn_close(say(dial(&sender, &receiver), 2));
@@ -229,6 +229,36 @@ static void one_peers_connections_keep_their_order_in_a_shortage(void)
     free_descriptors();
     progress_until(&receiver, &receiver.received, 3);
     CHECK(!receiver.out_of_order && receiver.ended == 3);
+}
+
+/* Every client knows the receiver's token, and anyone can read a port's id from its socket's name.
+ */
+static void a_caller_cannot_pass_for_a_port_by_its_id(void)
+{
+    static end_t receiver, connected, unconnected;
+    const end_t *victims[] = {&connected, &unconnected};
+
+    open_end(&receiver);
+    open_end(&connected);
+    open_end(&unconnected);
+    uct_conn_t *conn = say(dial(&connected, &receiver), 1);
+    progress_until(&receiver, &receiver.received, 1);
+    for (unsigned i = 0; i < 2; i++) {
+        uct_shm_note_t hello = {
+            .kind = UCT_SHM_HELLO,
+            .address = {.version = UCT_SHM_VERSION, .id = victims[i]->address.id},
+            .token = receiver.address.token};
+        const uct_conn_t *before = receiver.accepted;
+        ucs_fd_t fd;
+        CHECK(ucs_channel_connect(receiver.address.id, &fd) == UCS_OK);
+        CHECK(ucs_channel_send(fd, &hello, sizeof(hello), UCS_FD_NONE) == UCS_OK);
+        while (receiver.accepted == before && receiver.ended == 0) {
+            md->tl->progress(receiver.port);
+        }
+        CHECK(receiver.ended == 0 && dial(&receiver, victims[i]) != receiver.accepted);
+    }
+    say(conn, 2);
+    progress_until(&receiver, &receiver.received, 2);
 }
 
 static end_t besieged;
@@ -258,7 +288,8 @@ static void say_hello_late(void)
 {
     uct_shm_note_t hello = {.kind = UCT_SHM_HELLO, .address = besieged.address};
 
-    hello.address.id++;
+    hello.token = besieged.address.token;
+    hello.address.id += 2;
     CHECK(ucs_channel_send(slow_caller, &hello, sizeof(hello), UCS_FD_NONE) == UCS_OK);
 }
 
@@ -369,6 +400,7 @@ int main(void)
     RUN(a_busy_receiver_waits_without_polling_its_channels);
     RUN(a_message_on_a_crossed_channel_outlasts_the_shortage);
     RUN(one_peers_connections_keep_their_order_in_a_shortage);
+    RUN(a_caller_cannot_pass_for_a_port_by_its_id);
     RUN(a_sender_evicted_before_its_hello_calls_again);
     RUN(a_hello_at_the_moment_of_eviction_is_heard);
     RUN(a_flush_asks_the_channel_only_after_a_send);

@@ -41,9 +41,8 @@ struct ucp_peer {
 
     ucs_status_t status;
     bool same_host;
-    bool dialled; /* It has been a client or a server of this worker. */
-    bool leaving; /* We have said BYE, and send nothing more. See wireup/retire.c. */
-    bool heard_bye;
+    bool dialled;   /* It has been a client or a server of this worker. */
+    bool leaving;   /* We have said BYE, and send nothing more. See wireup/retire.c. */
     bool listed;    /* It can be found by uuid. */
     bool unhandled; /* It has had an endpoint with no error handler. */
     bool reported;  /* Its failure has been logged. */

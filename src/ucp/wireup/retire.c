@@ -35,8 +35,8 @@ void ucp_wireup_retire(ucp_peer_t *peer)
 {
     ucp_lane_t *lane = peer->lane;
 
-    if (peer->heard_bye) {
-        return;
+    if (peer->on_idle != NULL && peer->on_idle != ucp_wireup_retire) {
+        return; /* It has yet to answer a BYE, or to connect anew. */
     }
     peer->on_idle = NULL;
     if (!peer->dialled || !ucs_list_is_empty(&peer->eps) || peer->last_ep_id != 0 || lane == NULL ||
@@ -54,7 +54,6 @@ void ucp_wireup_retire(ucp_peer_t *peer)
 
 static void ucp_retire_answer(ucp_peer_t *peer)
 {
-    peer->heard_bye = false;
     peer->on_idle = NULL;
     if (peer->leaving || (ucp_retire_is_unused(peer) && ucp_peer_is_idle(peer))) {
         ucp_wireup_renew(peer);
@@ -68,7 +67,6 @@ static void ucp_retire_answer(ucp_peer_t *peer)
 void ucp_wireup_on_bye(ucp_peer_t *peer)
 {
     /* The CLOSE that came before it has yet to cancel its endpoint's requests. */
-    peer->heard_bye = true;
     peer->on_idle = ucp_retire_answer;
     ucp_work_defer(peer->worker, &peer->work);
 }
@@ -105,6 +103,7 @@ static void ucp_retire_connect(ucp_peer_t *heir)
             ucp_ep_use(ep);
         }
     }
+    ucp_wireup_retire(heir);
 }
 
 void ucp_wireup_renew(ucp_peer_t *peer)

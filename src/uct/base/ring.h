@@ -222,6 +222,23 @@ static inline uint64_t uct_ring_peek(const uct_ring_reader_t *reader)
     return atomic_load(uct_ring_header(reader->ring, reader->position));
 }
 
+/* The same for the next that is neither a notice nor a wrap. */
+static inline uint64_t uct_ring_peek_past_notices(const uct_ring_reader_t *reader)
+{
+    uct_ring_reader_t ahead = *reader;
+    uint64_t header = uct_ring_peek(&ahead);
+
+    for (unsigned i = 0;
+         i < UCT_RING_BATCH / UCT_RING_SLOT &&
+         (header == UCT_RING_WRAP || (header >> 32) % UCT_ID_COUNT == UCT_ID_NOTICE);
+         i++) {
+        ahead.position += header != UCT_RING_WRAP ? (uint16_t)(header >> 16) : -ahead.position;
+        ahead.position &= UCT_RING_SIZE - UCT_RING_SLOT;
+        header = uct_ring_peek(&ahead);
+    }
+    return header;
+}
+
 /* Delivers the record with this header, or follows a wrap. Returns false if it is malformed. */
 static UCS_F_ALWAYS_INLINE bool uct_ring_read(uct_ring_reader_t *reader, uint64_t header,
                                               uct_conn_t *conn)

@@ -73,7 +73,7 @@ void uct_shm_close_strangers(uct_shm_port_t *port)
 static uct_shm_conn_t *uct_shm_channel_conn_create(uct_shm_port_t *port, uct_shm_channel_t *channel,
                                                    const uct_shm_address_t *peer)
 {
-    uct_shm_conn_t *conn = uct_shm_conn_create(port, peer->id, false);
+    uct_shm_conn_t *conn = uct_shm_conn_create(port, uct_shm_channel_key(peer), false);
 
     if (conn != NULL) {
         conn->tx.fenced = peer->may_sleep;
@@ -137,10 +137,10 @@ ucs_status_t uct_shm_channel_flush(uct_shm_conn_t *conn, bool always_look)
 static ucs_status_t uct_shm_dial(uct_shm_port_t *port, const uct_shm_address_t *peer,
                                  ucs_fd_t *fd_p)
 {
-    uct_shm_note_t hello = {.kind = UCT_SHM_HELLO, .address = uct_shm_port_describe(port)};
+    uct_shm_note_t hello = {
+        .kind = UCT_SHM_HELLO, .address = uct_shm_port_describe(port), .token = peer->token};
     ucs_status_t status = UCS_ERR_CONNECTION_RESET;
 
-    hello.address.token = peer->token;
     for (unsigned i = 0; i < UCT_SHM_DIALS_MAX && status == UCS_ERR_CONNECTION_RESET; i++) {
         status = ucs_channel_connect(peer->id, fd_p);
         if (status != UCS_OK) {
@@ -261,7 +261,7 @@ static void uct_shm_merge_channels(uct_shm_conn_t *conn)
 static ucs_status_t uct_shm_admit(uct_shm_port_t *port, uct_shm_channel_t *channel,
                                   const uct_shm_address_t *peer)
 {
-    uct_shm_conn_t *conn = uct_shm_conn_find(port, peer->id, false);
+    uct_shm_conn_t *conn = uct_shm_conn_find(port, uct_shm_channel_key(peer));
 
     if (conn != NULL && uct_shm_conn_crossed(conn)) {
         uct_shm_channel_give(channel, conn);
@@ -315,7 +315,7 @@ static ucs_status_t uct_shm_greet(uct_shm_port_t *port, uct_shm_channel_t *chann
         return UCS_OK;
     }
     if (status != UCS_OK || hello.kind != UCT_SHM_HELLO || hello.address.id == 0 ||
-        hello.address.version != UCT_SHM_VERSION || hello.address.token != port->port.token) {
+        hello.address.version != UCT_SHM_VERSION || hello.token != port->port.token) {
         if (status != UCS_ERR_CONNECTION_RESET) {
             ucs_warn_limited("refused a shared-memory connection with a wrong token or version; "
                              "peers need this worker's address and the same release of Weft");

@@ -5,29 +5,19 @@
 
 #include <stdlib.h>
 
-/*
- * If the ends choose differently at the same moment, two ports have a connection of each kind. The
- * second is listed under the complement of the peer's id.
- */
-uct_shm_conn_t *uct_shm_conn_find(const uct_shm_port_t *port, uint64_t peer_id, bool by_slots)
+uct_shm_conn_t *uct_shm_conn_find(const uct_shm_port_t *port, uint64_t key)
 {
-    uct_shm_conn_t *conn = (uct_shm_conn_t *)uct_port_find(&port->port, peer_id);
-
-    if (conn == NULL || conn->by_slots != by_slots) {
-        conn = (uct_shm_conn_t *)uct_port_find(&port->port, ~peer_id);
-    }
-    return conn != NULL && conn->by_slots == by_slots ? conn : NULL;
+    return (uct_shm_conn_t *)uct_port_find(&port->port, key);
 }
 
-uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uint64_t peer_id, bool by_slots)
+uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uint64_t key, bool by_slots)
 {
     uct_shm_conn_t *conn = calloc(1, sizeof(*conn));
     if (conn == NULL) {
         ucs_error("out of memory for a shared-memory connection");
         return NULL;
     }
-    uct_conn_init(&conn->conn, &port->port,
-                  uct_port_find(&port->port, peer_id) == NULL ? peer_id : ~peer_id);
+    uct_conn_init(&conn->conn, &port->port, key);
     conn->by_slots = by_slots;
     ucs_list_head_init(&conn->blocked_link);
     ucs_list_head_init(&conn->cold_link);
@@ -44,8 +34,8 @@ ucs_status_t uct_shm_connect(uct_port_t *base, const void *address, UCS_V_UNUSED
     uct_shm_conn_t *conn;
 
     memcpy(&peer, address, sizeof(peer));
-    if ((conn = uct_shm_conn_find(port, peer.id, false)) != NULL ||
-        (conn = uct_shm_conn_find(port, peer.id, true)) != NULL) {
+    if ((conn = uct_shm_conn_find(port, uct_shm_channel_key(&peer))) != NULL ||
+        (conn = uct_shm_conn_find(port, uct_shm_slot_key(peer.id))) != NULL) {
         status = UCS_OK;
     } else if (!base->isolate && uct_shm_own(port) != NULL && peer.segment != 0) {
         status = uct_shm_slot_connect(port, &peer, &conn);

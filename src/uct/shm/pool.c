@@ -27,7 +27,8 @@ enum {
 /* How many units the rings may have, beside the slots and the cells that the peers can fill. */
 static unsigned uct_shm_ring_budget(const uct_shm_port_t *port)
 {
-    size_t peers = port->peer_count;
+    /* The pages that peers have touched stay after they have gone. */
+    size_t peers = ucs_max(port->peer_count, atomic_load(&uct_shm_own(port)->slot_count));
     size_t cells = ucs_min(peers * UCT_SHM_ENTRIES * (UCT_SHM_LARGE_SIZE + UCT_SHM_MEDIUM_SIZE),
                            (size_t)UCT_SHM_QUEUE_SIZE);
     size_t taken = cells + peers * (sizeof(uct_shm_slot_t) + sizeof(uint64_t));
@@ -167,6 +168,18 @@ static void uct_shm_give_ring(uct_shm_conn_t *conn, unsigned units, uint64_t now
     uct_shm_signal(conn);
 }
 
+/* Whether its reader has yet to come to the end of a ring that was taken back. */
+static bool uct_shm_has_unread_ring(uct_shm_port_t *port, const uct_shm_conn_t *conn)
+{
+    uct_shm_pool_collect(port, NULL);
+    for (uct_shm_lease_t *lease = port->leases; lease < port->leases + UCT_SHM_LEASES; lease++) {
+        if (lease->conn == conn && !uct_shm_lease_is_in_use(lease)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /*
  * Gives a connection that is busy a ring, if there is room, or another has been idle all the while
  * or has more than its share. One that is `starved` of cells takes any other's.
@@ -188,6 +201,9 @@ void uct_shm_pool_promote(uct_shm_conn_t *conn, bool starved)
     units = ucs_max(units, (unsigned)UCT_SHM_RING_MIN);
     slots->queued = 0;
     slots->since_ns = now_ns;
+    if (!starved && uct_shm_has_unread_ring(port, conn)) {
+        return; /* Or a few readers that are stopped could come to hold them all. */
+    }
     if (usage.units + units > budget && !uct_shm_open_contest(port, now_ns) && !starved) {
         return;
     }

@@ -43,7 +43,7 @@ typedef struct uct_shm_address {
 } uct_shm_address_t;
 
 enum {
-    UCT_SHM_HELLO = 1, /* First on a channel: the sender's address, with the receiver's token. */
+    UCT_SHM_HELLO = 1, /* First on a channel: the sender's address, and the receiver's token. */
     UCT_SHM_RING,      /* With the segment of the sender's ring. */
     UCT_SHM_BELL,      /* With the segment of the sender's bell, and the bit to use. */
     UCT_SHM_TAKEN,     /* Both ends dialled, and the sender has this channel too. */
@@ -55,9 +55,10 @@ typedef struct uct_shm_note {
     uint32_t kind;
     uint32_t bit;
     uct_shm_address_t address;
+    uint64_t token;
 } uct_shm_note_t;
 
-_Static_assert(sizeof(uct_shm_address_t) == 24 && sizeof(uct_shm_note_t) == 32, "wire format");
+_Static_assert(sizeof(uct_shm_address_t) == 24 && sizeof(uct_shm_note_t) == 40, "wire format");
 
 typedef struct uct_shm_conn uct_shm_conn_t;
 
@@ -216,12 +217,27 @@ static inline void uct_shm_unlink(ucs_list_link_t *link)
     ucs_list_head_init(link);
 }
 
+/*
+ * What connections are found by. Two ports may have one of each kind, if they chose differently at
+ * the same moment. Anyone can learn a port's id, so a channel's key takes its token too: a caller
+ * cannot pass for a port whose address it does not have.
+ */
+static inline uint64_t uct_shm_slot_key(uint64_t peer_id)
+{
+    return peer_id | 1;
+}
+
+static inline uint64_t uct_shm_channel_key(const uct_shm_address_t *peer)
+{
+    return (peer->id ^ peer->token) & ~UINT64_C(1);
+}
+
 /* port.c */
 uct_shm_address_t uct_shm_port_describe(const uct_shm_port_t *port);
 
 /* conn.c */
-uct_shm_conn_t *uct_shm_conn_find(const uct_shm_port_t *port, uint64_t peer_id, bool by_slots);
-uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uint64_t peer_id, bool by_slots);
+uct_shm_conn_t *uct_shm_conn_find(const uct_shm_port_t *port, uint64_t key);
+uct_shm_conn_t *uct_shm_conn_create(uct_shm_port_t *port, uint64_t key, bool by_slots);
 ucs_status_t uct_shm_connect(uct_port_t *base, const void *address, size_t length,
                              uct_conn_t **conn_p);
 void uct_shm_conn_close(uct_conn_t *base);

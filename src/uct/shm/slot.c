@@ -16,6 +16,10 @@
 /* What a dead peer held is left alone this long, since its threads do not all stop at once. */
 #define UCT_SHM_GRACE_NS (10 * UCS_NS_PER_MS)
 
+enum {
+    UCT_SHM_SLOTS_SPARE = 256
+};
+
 typedef unsigned (*uct_shm_slot_func_t)(uct_shm_port_t *port, unsigned index);
 
 /* Runs `func` for each slot in the words that `summary` names, and empties them. */
@@ -160,14 +164,17 @@ ucs_status_t uct_shm_slot_connect(uct_shm_port_t *port, const uct_shm_address_t 
 {
     ucs_segment_t segment;
 
-    if (uct_shm_attach(address->segment, &segment) != UCS_OK) {
+    /* The peer will need a slot here too, and others may be about to claim theirs. */
+    if (port->peer_count >= UCT_SHM_SLOTS - UCT_SHM_SLOTS_SPARE ||
+        uct_shm_attach(address->segment, &segment) != UCS_OK) {
         return UCS_ERR_UNREACHABLE;
     }
     const uct_shm_segment_t *peer = segment.address;
     bool is_right = peer->port_id == address->id && peer->token == address->token &&
                     ucs_segment_is_owned(&segment);
     uct_shm_conn_t *conn =
-        is_right ? uct_shm_slot_conn_create(port, address->id, address->id) : NULL;
+        is_right ? uct_shm_slot_conn_create(port, address->id, uct_shm_slot_key(address->id))
+                 : NULL;
     if (conn == NULL) {
         ucs_segment_detach(&segment);
         return is_right ? UCS_ERR_NO_MEMORY : UCS_ERR_UNREACHABLE;
@@ -200,7 +207,7 @@ void uct_shm_slot_stop(uct_shm_conn_t *conn)
         return;
     }
     if (slots->in != NULL) {
-        if (conn->rx.ring != NULL && uct_ring_peek(&conn->rx) == UCT_RING_LAST) {
+        if (conn->rx.ring != NULL && uct_ring_peek_past_notices(&conn->rx) == UCT_RING_LAST) {
             uct_shm_queue_leave_ring(conn);
         }
         atomic_store(&slots->in->closed, 1);
@@ -333,7 +340,8 @@ static bool uct_shm_accept_slot(uct_shm_port_t *port, unsigned index, uint64_t c
     const uct_shm_slot_t *in = &uct_shm_own(port)->slots[index];
     bool is_new = in->answers == 0; /* Or it answers one that has been closed since. */
 
-    uct_shm_conn_t *conn = uct_shm_slot_conn_create(port, in->port_id, is_new ? in->port_id : 0);
+    uct_shm_conn_t *conn =
+        uct_shm_slot_conn_create(port, in->port_id, is_new ? uct_shm_slot_key(in->port_id) : 0);
     if (conn == NULL) {
         return false;
     }
@@ -363,11 +371,11 @@ static bool uct_shm_admit(uct_shm_port_t *port, unsigned index, uint64_t claim)
 {
     uct_shm_segment_t *own = uct_shm_own(port);
     const uct_shm_slot_t *in = &own->slots[index];
-    uct_shm_conn_t *conn = uct_shm_conn_find(port, in->port_id, true);
+    uct_shm_conn_t *conn = uct_shm_conn_find(port, uct_shm_slot_key(in->port_id));
 
     if (conn != NULL && conn->slots.in != NULL && in->answers == 0) {
         uct_shm_slot_end(conn); /* The peer has started anew. The upcalls may connect again. */
-        conn = uct_shm_conn_find(port, in->port_id, true);
+        conn = uct_shm_conn_find(port, uct_shm_slot_key(in->port_id));
     }
     if (conn == NULL || conn->slots.in != NULL ||
         (in->answers != 0 && in->answers != conn->slots.serial)) {

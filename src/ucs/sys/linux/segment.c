@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <unistd.h>
@@ -31,10 +32,31 @@ static ucs_status_t map(ucs_segment_t *segment)
     return UCS_OK;
 }
 
+/* Removes the empty segments of this user's processes that were killed as they made them. */
+static void remove_abandoned(size_t size)
+{
+    struct shm_info totals;
+    struct shmid_ds info;
+
+    for (int index = shmctl(0, SHM_INFO, (struct shmid_ds *)&totals); index >= 0; index--) {
+        int id = shmctl(index, SHM_STAT, &info);
+        if (id >= 0 && info.shm_segsz == size && info.shm_perm.cuid == geteuid() &&
+            info.shm_nattch == 0 && info.shm_cpid > 0 && kill(info.shm_cpid, 0) != 0 &&
+            errno == ESRCH) {
+            shmctl(id, IPC_RMID, NULL);
+        }
+    }
+}
+
 ucs_status_t ucs_segment_create(size_t size, ucs_segment_t *segment)
 {
-    int id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+    const int flags = IPC_CREAT | SHM_NORESERVE | 0600;
+    int id = shmget(IPC_PRIVATE, size, flags);
 
+    if (id < 0 && errno == ENOSPC) {
+        remove_abandoned(size);
+        id = shmget(IPC_PRIVATE, size, flags);
+    }
     *segment = (ucs_segment_t){.name = (uint32_t)id + 1, .handle = UCS_FD_NONE};
     if (id < 0) {
         return errno == ENOSYS || errno == EPERM || errno == EACCES ? UCS_ERR_UNSUPPORTED
