@@ -133,7 +133,9 @@ ucs_status_t uct_tcp_conn_flush(uct_conn_t *tl_conn, uct_waiter_t *waiter)
         uct_tcp_conn_schedule(conn);
     }
     flush.is_late = conn->send_status != UCS_OK || conn->rx.is_closed || check(conn, &flush.end);
-    if (is_done(conn, &flush) && ucs_list_is_empty(&conn->flush.waiting)) {
+    /* It ends after the sends that it covers, whose waiters run only in progress. */
+    if (is_done(conn, &flush) && ucs_list_is_empty(&conn->flush.waiting) &&
+        tl_conn->first_waiter == NULL) {
         return UCS_OK;
     }
 
