@@ -1,5 +1,6 @@
 /* Active messages, by the new calls and the old. */
 #include "am.h"
+#include "rma.h"
 
 #include <algorithm>
 #include <set>

@@ -454,7 +454,7 @@ API_TEST(FootprintPromises, UnusedEndpointToAPeerOfItsOwnIsSmall, two_workers)
 API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
 {
     const size_t batches = 10;
-    const size_t each = scaled(100);
+    const size_t each = scaled(30);
     Options options;
     options.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     run(

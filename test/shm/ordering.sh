@@ -9,7 +9,7 @@ require spin gcc
 # Usage: ring_races [OPTION...]. Prints whether ThreadSanitizer found a race.
 ring_races() {
     gcc -O1 -g -fsanitize=thread -I"$top/src" "$@" "$top/test/shm/ring_threads.c" \
-        "$top/src/ucs/sys/copy.c" -o ring || return
+        "$top/src/ucs/arch/copy.c" -o ring || return
     TSAN_OPTIONS=halt_on_error=1 timeout 120 setarch -R ./ring >report 2>&1 && echo no && return
     grep -q 'data race' report && echo yes
 }

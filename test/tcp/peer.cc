@@ -139,6 +139,7 @@ Peer::~Peer()
     if (md != nullptr) {
         tl->md_close(md);
     }
+    ucs_config_parser_release_opts(config.data(), tl->config->table);
 }
 
 uct_tcp_address_t Peer::address() const

@@ -13,11 +13,17 @@ static void ucp_ep_flush_own(ucp_ep_t *ep, ucp_request_t *req)
     }
 }
 
+/* A lane with nothing to fall back on is ready at once, while its REQUEST still waits to leave. */
+static bool ucp_peer_is_connecting(const ucp_peer_t *peer)
+{
+    return !ucp_peer_is_ready(peer) || peer->lane->conn->first_waiter != NULL;
+}
+
 void ucp_ep_flush_start(ucp_ep_t *ep, ucp_request_t *req, bool closing)
 {
     /* Programs flush a new endpoint in order to wait for its connection. */
     if (ep->connected != NULL &&
-        (ucp_peer_needs_flush(ep->peer) || (!closing && !ucp_peer_is_ready(ep->peer)))) {
+        (ucp_peer_needs_flush(ep->peer) || (!closing && ucp_peer_is_connecting(ep->peer)))) {
         ucp_peer_flush(ep->peer, ep, req, closing);
     }
     ucp_ep_flush_own(ep, req);
