@@ -276,6 +276,14 @@ static void a_guest_cannot_change_the_table_nor_an_owner_the_pins(void)
     CHECK(uct_lease_is_valid(&lease));
 }
 
+/* The service thread hangs up in its own time. The case's alarm ends the wait for a leak. */
+static void await_descriptors(unsigned most)
+{
+    while (count_descriptors() > most) {
+        usleep(1000);
+    }
+}
+
 static void malformed_orders_get_nothing_and_leave_nothing(void)
 {
     region_t regions[] = {allocate(), register_a_word()};
@@ -303,8 +311,8 @@ static void malformed_orders_get_nothing_and_leave_nothing(void)
         granted += is_due;
         ucs_fd_close(segment);
     }
-    /* It may not have hung up on the last one yet. */
-    CHECK(granted != 0 && count_descriptors() <= before + 2);
+    CHECK(granted != 0);
+    await_descriptors(before + 2);
 }
 
 static void silent_callers_take_few_descriptors_and_hold_up_nobody(void)
@@ -316,7 +324,8 @@ static void silent_callers_take_few_descriptors_and_hold_up_nobody(void)
     for (unsigned i = 0; i < callers; i++) {
         dial(&region.key);
     }
-    CHECK(opens(&region.key) && count_descriptors() <= before + callers + 6);
+    CHECK(opens(&region.key));
+    await_descriptors(before + callers + 6);
 }
 
 static void an_owner_forgets_guests_that_have_left(void)
@@ -353,7 +362,8 @@ static void a_guest_keeps_a_few_tables_until_its_last_domain_closes(void)
         domains[i]->tl->mem_dereg(domains[i], regions[i].memh);
         domains[i]->tl->md_close(domains[i]);
     }
-    CHECK(count_mappings("weft-") == 0 && count_descriptors() == before);
+    CHECK(count_mappings("weft-") == 0);
+    await_descriptors(before);
 }
 
 /* A child that outlives a guest must not pass for it, and nor must the guest's next program. */
@@ -409,8 +419,13 @@ static void an_owner_sleeps_while_a_stopped_guest_has_a_pin(void)
     CHECK(waitpid(guest, NULL, WUNTRACED) == guest);
     CHECK(pthread_create(&thread, NULL, free_region, &region) == 0);
 
-    /* The yields that come before the naps take long on a busy host, but use little time. */
-    sleep(3);
+    /* The yields that come before the naps take long on a busy host. This adds 20 at most. */
+    struct rusage first, now;
+    getrusage(RUSAGE_SELF, &first);
+    for (unsigned i = 0;
+         i < 20 && getrusage(RUSAGE_SELF, &now) == 0 && now.ru_nvcsw < first.ru_nvcsw + 60; i++) {
+        sleep(1);
+    }
     CHECK(pthread_tryjoin_np(thread, NULL) != 0);
     CHECK(kill(guest, SIGKILL) == 0 && reap(guest) == -1);
     CHECK(pthread_join(thread, &slept) == 0 && slept != NULL);

@@ -9,7 +9,7 @@ source "$top/contrib/common.sh"
 # The other stages run the test programs, and this one checks that their sources are shipped.
 passes_distcheck() {
     configure_in "$scratch/build" &&
-        build_in build distcheck DISTCHECK_CONFIGURE_FLAGS='--quiet --without-gtest CFLAGS=-O0' &&
+        build_in build distcheck VERBOSE=1 DISTCHECK_CONFIGURE_FLAGS='--quiet --without-gtest CFLAGS=-O0' &&
         mkdir source && tar -C source --strip-components=1 -xf build/weft-*.tar.gz
 }
 

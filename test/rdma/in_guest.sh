@@ -86,7 +86,7 @@ with_roce_dropped() {
 # The emulator is too slow to run every case in every set-up, so each takes its share of them.
 # Injection opens the devices anew for each call that it fails, which takes too long here.
 api() {
-    local shards=${WEFT_TEST_SHARDS:-12}
+    local shards=${WEFT_TEST_SHARDS:-24}
     with GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX=$(($1 % shards)) WEFT_TEST_TLS=rc \
         WEFT_TEST_SCALE=200 WEFT_TEST_ADDRESS=198.51.100.$(($2 + 1)) \
         WEFT_TEST_NET_DEVICES="rxe$2:1,lo" WEFT_TEST_PEER_NET_DEVICES="rxe$3:1,lo" \

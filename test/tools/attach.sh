@@ -107,11 +107,11 @@ logs_the_copier() {
         prints 2 grep -c 'using cma/memory for large transfers with peers on this host' log
 }
 
-# The server has a network namespace of its own, where its shared memory cannot be reached.
+# The server has network and IPC namespaces of its own, where its shared memory cannot be reached.
 fall_back() {
     local server
     ip link set lo up
-    unshare --net sh -c 'echo ready && exec sleep 120' >holder.log &
+    unshare --net --ipc sh -c 'echo ready && exec sleep 120' >holder.log &
     await ready holder.log $! &&
         ip link add near type veth peer name far netns $! &&
         ip address add 10.9.0.1/24 dev near && ip link set near up &&
@@ -120,7 +120,7 @@ fall_back() {
         sleep 0.05
     done
     export UCX_LOG_LEVEL=info UCX_TLS=sm,tcp UCX_NET_DEVICES=all
-    nsenter -n -t $! timeout 60 ucx_perftest >server.log 2>&1 &
+    nsenter -n -i -t $! timeout 60 ucx_perftest >server.log 2>&1 &
     server=$!
     timeout 60 ucx_perftest 10.9.0.2 -t tag_bw -n 20 -w 2 >client.log 2>&1 && wait "$server" ||
         ! cat client.log server.log
