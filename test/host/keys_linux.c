@@ -362,7 +362,7 @@ static void a_guest_keeps_a_few_tables_until_its_last_domain_closes(void)
         domains[i]->tl->mem_dereg(domains[i], regions[i].memh);
         domains[i]->tl->md_close(domains[i]);
     }
-    CHECK(count_mappings("weft-") == 0);
+    CHECK(count_mappings("memfd:weft-") == 0);
     await_descriptors(before);
 }
 
