@@ -52,7 +52,11 @@ ucs_status_t ucs_netif_list(ucs_netif_t **netifs_p, unsigned *count_p)
     struct ifaddrs *all;
     unsigned count = 0;
 
-    if (getifaddrs(&all) != 0) {
+    /* This opens a socket for a moment, which another thread's output must not reach. */
+    ucs_fd_create_begin();
+    int failed = getifaddrs(&all);
+    ucs_fd_create_end(-1);
+    if (failed != 0) {
         return ucs_sys_error("list the network interfaces");
     }
     for (const struct ifaddrs *entry = all; entry != NULL; entry = entry->ifa_next) {
