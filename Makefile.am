@@ -24,7 +24,7 @@ dist_bin_SCRIPTS      =
 dist_man_MANS         =
 TESTS                 =
 CLEANFILES            =
-EXTRA_DIST            = autogen.sh CHANGELOG.md CONTRIBUTING.md LICENSE
+EXTRA_DIST            = autogen.sh CHANGELOG.md CONTRIBUTING.md LICENSE SECURITY.md
 
 # Installed headers keep their path below src/.
 PUBLIC_API =

@@ -38,6 +38,7 @@ AC_SUBST([SANITIZE])
 
 m4_include([m4/system.m4])
 m4_include([m4/verbs.m4])
+m4_include([m4/ssl.m4])
 m4_include([m4/windows.m4])
 m4_include([m4/tests.m4])
 m4_include([m4/package.m4])

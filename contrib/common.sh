@@ -5,7 +5,7 @@ top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 jobs=${WEFT_JOBS:-$(nproc)}
 # shellcheck disable=SC2034 # Used by the scripts that source this file.
 build_packages=(gcc g++ make autoconf automake libtool pkg-config libnuma-dev systemtap-sdt-dev
-    libibverbs-dev librdmacm-dev iproute2 valgrind)
+    libibverbs-dev librdmacm-dev libssl-dev iproute2 valgrind)
 
 # Installs those of the named Debian packages that are missing. Elsewhere it only names them.
 need_packages() {

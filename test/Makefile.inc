@@ -5,5 +5,8 @@ include test/ucp/Makefile.inc
 include test/api/Makefile.inc
 include test/tools/Makefile.inc
 include test/tcp/Makefile.inc
+include test/tls/Makefile.inc
 include test/rdma/Makefile.inc
+include test/dgram/Makefile.inc
 include test/nd/Makefile.inc
+include test/cuda/Makefile.inc

@@ -3,6 +3,7 @@ libtool_common_la_SOURCES = \
     src/tools/common/control.c src/tools/common/control.h \
     src/tools/common/lines.c \
     src/tools/common/link.c src/tools/common/link.h \
+    src/tools/common/memory.c src/tools/common/memory.h \
     src/tools/common/os.h \
     src/tools/common/parse.c src/tools/common/parse.h \
     src/tools/common/pattern.c src/tools/common/pattern.h \

@@ -21,6 +21,8 @@ libucp_inner_la_SOURCES = \
     src/ucp/base/freelist.c \
     src/ucp/base/freelist.h \
     src/ucp/base/lock.c \
+    src/ucp/base/memtype.c \
+    src/ucp/base/memtype.h \
     src/ucp/base/request.c \
     src/ucp/base/request.h \
     src/ucp/base/transports.c \
@@ -43,6 +45,8 @@ libucp_inner_la_SOURCES = \
     src/ucp/proto/copy.h \
     src/ucp/proto/deferred.c src/ucp/proto/desc.c \
     src/ucp/proto/desc.h \
+    src/ucp/proto/gpu.c \
+    src/ucp/proto/gpu.h \
     src/ucp/proto/proto.h \
     src/ucp/proto/recv.c \
     src/ucp/proto/recv.h \
@@ -51,16 +55,21 @@ libucp_inner_la_SOURCES = \
     src/ucp/proto/rndv.h \
     src/ucp/proto/rndv_copy.c \
     src/ucp/proto/rndv_get.c \
+    src/ucp/proto/rndv_ipc.c \
     src/ucp/proto/rndv_put.c \
     src/ucp/proto/rndv_segments.c \
     src/ucp/proto/select.c \
     src/ucp/proto/send.c \
     src/ucp/proto/send.h \
     src/ucp/proto/short.c \
+    src/ucp/proto/staged.c \
+    src/ucp/proto/timing.c \
+    src/ucp/proto/timing.h \
     src/ucp/proto/zcopy.c \
     src/ucp/rma/adapter.c \
     src/ucp/rma/calls.c \
     src/ucp/rma/copy.c \
+    src/ucp/rma/ipc.c \
     src/ucp/rma/key.c \
     src/ucp/rma/key.h \
     src/ucp/rma/local.c \
@@ -84,10 +93,18 @@ libucp_inner_la_SOURCES = \
     src/ucp/wireup/address.c \
     src/ucp/wireup/address.h \
     src/ucp/wireup/client.c \
+    src/ucp/wireup/failover.c \
     src/ucp/wireup/lanes.c \
     src/ucp/wireup/listener.c \
     src/ucp/wireup/messages.c \
-    src/ucp/wireup/peers.c src/ucp/wireup/retire.c \
+    src/ucp/wireup/peers.c \
+    src/ucp/wireup/retire.c \
+    src/ucp/wireup/session.c \
+    src/ucp/wireup/session.h \
+    src/ucp/wireup/session_linger.c \
+    src/ucp/wireup/session_recv.c \
+    src/ucp/wireup/session_start.c \
+    src/ucp/wireup/suspend.c \
     src/ucp/wireup/wireup.h \
     src/ucp/worker/close.c \
     src/ucp/worker/context.c \

@@ -471,7 +471,7 @@ API_TEST(AmPromises, HandlerReceivesEagerDataThatItMayNotKeep, anywhere)
 /* A backlog that is too long to hold back, or a new-style message, must not upset the order. */
 API_TEST(AmPromises, OldHandlerHearsOneLocalPeerInEachProgress, two_workers)
 {
-    if (is_transport("rc") || is_transport("nd")) {
+    if (is_transport("rc") || is_transport("ud") || is_transport("nd")) {
         skip("a burst may need credits that only the receiver's progress returns");
     }
     struct Heard {

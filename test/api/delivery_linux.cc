@@ -229,7 +229,7 @@ API_TEST(DeliveryPromises, BurstLeavesWithNoFurtherCall, processes)
 {
     for (Kind kind : kinds) {
         for (bool connected : {true, false}) {
-            if (!connected && (is_transport("rc") || is_transport("nd"))) {
+            if (!connected && (is_transport("rc") || is_transport("ud") || is_transport("nd"))) {
                 continue; /* These have to hear from the peer first. */
             }
             SCOPED_TRACE(testing::Message() << int(kind) << ", " << connected);

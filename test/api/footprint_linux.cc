@@ -345,6 +345,20 @@ API_TEST(FootprintPromises, ServerKeepsNothingForAClientThatHasClosed, processes
     }
 }
 
+/* Tells the receiver how many of the sends end while it takes none, and then finishes them. */
+static void send_burst_and_tell(Side &s, size_t size, size_t count)
+{
+    Data data(size, 1);
+    std::vector<Op *> sends(count);
+
+    std::generate(sends.begin(), sends.end(), [&] { return &s.post_send(data, 1); });
+    s.settle();
+    auto is_done = [](const Op *send) { return send->done(); };
+    s.tell(std::to_string(std::count_if(sends.begin(), sends.end(), is_done)));
+    s.barrier(false);
+    s.wait_all();
+}
+
 /* Every sender spends its first credit before the receiver has read anything. */
 API_TEST(FootprintPromises, FirstCreditOfExpectedPeersStaysWithinTheBudget, processes)
 {
@@ -373,16 +387,43 @@ API_TEST(FootprintPromises, FirstCreditOfExpectedPeersStaysWithinTheBudget, proc
             }
         },
         [&](Side &s) {
-            Data data(size, 1);
-            std::vector<Op *> sends(count);
             require_ok(s.flush(s.ep()));
             s.barrier();
-            std::generate(sends.begin(), sends.end(), [&] { return &s.post_send(data, 1); });
+            send_burst_and_tell(s, size, count);
+        });
+}
+
+/* Nobody has said how many will come. Each has heard from the receiver, which then goes quiet. */
+API_TEST(FootprintPromises, FirstCreditOfUnexpectedPeersIsTakenBack, processes)
+{
+    constexpr size_t size = 4000;
+    constexpr size_t count = 30;
+    Options options = with_budget();
+    options.settings = {"UNEXPECTED_BUDGET=320k"};
+    options.peers = 12;
+    run(
+        options,
+        [&](Side &s) {
+            size_t sent = 0;
+            for (unsigned peer = 0; peer < options.peers; ++peer) {
+                s.recv(8, 2);
+            }
             s.settle();
-            auto is_done = [](const Op *send) { return send->done(); };
-            s.tell(std::to_string(std::count_if(sends.begin(), sends.end(), is_done)));
-            s.barrier(false);
-            s.wait_all();
+            s.barrier();
+            for (unsigned peer = 0; peer < options.peers; ++peer) {
+                sent += std::stoul(s.hear(peer, false));
+            }
+            EXPECT_LE(sent * size, 320 * KiB);
+            s.barrier();
+            for (size_t i = 0; i < count * options.peers; ++i) {
+                s.recv(size, 1);
+            }
+        },
+        [&](Side &s) {
+            s.send(8, 2);
+            s.barrier();
+            s.settle();
+            send_burst_and_tell(s, size, count);
         });
 }
 
@@ -472,9 +513,11 @@ API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
                 least[i / each] = std::min(least[i / each], Interposer::bytes_held());
             }
             /* A worker may make a thing or two for all its peers when it first needs them. */
-            s.wait([&] { return open_descriptors().size() <= descriptors + 2; });
+            const bool is_verbs = variant().tls == "rc" || variant().tls == "ud";
+            const size_t of_rdma_cm = is_verbs ? 2 : 0; /* It keeps open a device that it used. */
+            s.wait([&] { return open_descriptors().size() <= descriptors + 2 + of_rdma_cm; });
             s.wait([&] { return shared_mappings() <= mappings + 2; });
-            if (variant().tls == "rc") {
+            if (is_verbs) {
                 /* An adapter keeps a closed connection's buffers until its last sends have ended.
                  */
                 s.wait([&] { return Interposer::bytes_held() < least.front() + 64 * KiB; });
@@ -485,7 +528,9 @@ API_TEST(FootprintPromises, KilledClientsLeaveNothingBehind, processes)
             for (size_t i = 1; i < batches; ++i) {
                 rises += least[i] > least[i - 1] ? 1 : 0;
             }
-            EXPECT_TRUE(rises <= 3 && least.back() < least.front() + MiB)
+            /* A sample may also catch the last few clients, whose deaths are yet to be seen. */
+            bool is_level = least.back() < least.front() + 2 * KiB;
+            EXPECT_TRUE(is_level || (rises <= 3 && least.back() < least.front() + MiB))
                 << testing::PrintToString(least);
         },
         [&](Side &s) {

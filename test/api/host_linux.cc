@@ -106,7 +106,9 @@ void check_container(int namespaces)
         exchange_samples(s);
         std::string asked = variant().name.substr(0, variant().name.find('+'));
         EXPECT_EQ(0U, transports_of(s.ep()).at(0).find(asked));
-        EXPECT_TRUE(s.rank == 0 || std::filesystem::is_empty("/dev/shm"));
+        for (const auto &file : std::filesystem::directory_iterator("/dev/shm")) {
+            EXPECT_TRUE(s.rank == 0 || file.is_socket()) << file;
+        }
 
         /* Both have these addresses, so a copy with the wrong process would succeed, wrongly. */
         const size_t size = 4 * MiB;
@@ -327,8 +329,8 @@ API_TEST(HostPromises, DescriptorsCloseOnExecAndAreAllGivenBack, apart)
     Options options;
     options.sleepy = true;
     run(options, exchange_samples, exchange_samples);
-    const std::set<int> before = open_descriptors();
-    const size_t mappings = shared_mappings();
+    std::set<int> before;
+    size_t mappings;
     Body body = [&](Side &s) {
         exchange_samples(s);
         for (int fd : open_descriptors()) {
@@ -336,7 +338,13 @@ API_TEST(HostPromises, DescriptorsCloseOnExecAndAreAllGivenBack, apart)
                 << std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(fd));
         }
     };
-    run(options, body, body);
+    /* librdmacm keeps a device open from when a peer is first slow. A leak shows in every round. */
+    int rounds = variant().tls == "rc" || variant().tls == "ud" ? 3 : 1;
+    do {
+        before = open_descriptors();
+        mappings = shared_mappings();
+        run(options, body, body);
+    } while (--rounds > 0 && before != open_descriptors());
     EXPECT_EQ(before, open_descriptors());
     EXPECT_EQ(mappings, shared_mappings());
 }

@@ -223,6 +223,32 @@ API_TEST(Listener, ClientOfAClosedPortIsTold, two_workers)
     });
 }
 
+/* UCXX's futures report a refusal at once as an error that Dask does not try again after. */
+API_TEST(ListenerPromises, StreamReceiveOfARefusedClientFailsByItsCallback, two_workers)
+{
+    run(server_options(), [](Side &s) {
+        uint16_t port = Server::port_of(Server(s).listener);
+        Failure failure;
+        ucp_ep_h ep = dial(s, Address(port), &failure);
+        char byte = 0;
+        auto post = [&]() -> Op & {
+            Op &op = s.op();
+            ucp_request_param_t param = op.length_param();
+            return op.started(ucp_stream_recv_nbx(ep, &byte, 1, &op.info.length, &param));
+        };
+        s.wait([&] { return failure.calls > 0; });
+
+        Op &served = post();
+        EXPECT_FALSE(served.done());
+        EXPECT_EQ(UCS_ERR_NOT_CONNECTED, s.wait(served));
+        EXPECT_EQ(1U, served.callbacks);
+        Op &closed = post();
+        s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+        EXPECT_TRUE(UCS_STATUS_IS_ERR(s.wait(closed)));
+        EXPECT_LE(take_log().size(), 1U);
+    });
+}
+
 API_TEST(Listener, ManyClientsAtOnceAreAllServed, apart)
 {
     const size_t each = 2 + scaled(248);

@@ -46,6 +46,49 @@ API_TEST(Query, ProgramBuiltForAnOlderApiStarts, once)
     ucp_cleanup(context);
 }
 
+/* The numbers are those of UCS_MEMORY_TYPE_UNKNOWN in each release's headers. */
+API_TEST(QueryPromises, UnknownMemoryTypeHasTheProgramsNumber, once)
+{
+    for (auto [minor, unknown] : {std::pair{13, 5}, {15, 5}, {16, 6}, {17, 9}, {20, 9}, {22, 10}}) {
+        ucp_params_t params = {};
+        params.field_mask = UCP_PARAM_FIELD_FEATURES;
+        params.features = UCP_FEATURE_TAG;
+        ucp_config_t *config = make_config({});
+        ucp_context_h context = nullptr;
+        ucp_worker_params_t worker_params = {};
+        ucp_worker_h worker = nullptr;
+        require_ok(ucp_init_version(1, minor, &params, config, &context));
+        ucp_config_release(config);
+        require_ok(ucp_worker_create(context, &worker_params, &worker));
+
+        for (int type : {5, 6, 9, unknown}) {
+            ucs_status_t expected = type == unknown ? UCS_OK : UCS_ERR_UNSUPPORTED;
+            char byte = 0;
+            ucp_mem_h memh = nullptr;
+            ucp_mem_map_params_t map = {};
+            ucp_request_param_t param = {};
+            map.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                             UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
+            map.address = &byte;
+            map.length = 1;
+            param.op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+            param.memory_type = map.memory_type = static_cast<ucs_memory_type_t>(type);
+
+            EXPECT_EQ(expected, ucp_mem_map(context, &map, &memh)) << minor << ", " << type;
+            void *request = ucp_tag_recv_nbx(worker, &byte, 1, 0, 0, &param);
+            EXPECT_EQ(expected != UCS_OK, UCS_PTR_IS_ERR(request)) << minor << ", " << type;
+            EXPECT_EQ(expected == UCS_OK ? 0u : 2u, take_log().size());
+            if (expected == UCS_OK && UCS_PTR_IS_PTR(request)) {
+                ucp_request_cancel(worker, request);
+                ucp_request_free(request);
+                require_ok(ucp_mem_unmap(context, memh));
+            }
+        }
+        ucp_worker_destroy(worker);
+        ucp_cleanup(context);
+    }
+}
+
 API_TEST(Query, ConfigFollowsThePrefixAndModify, once)
 {
     os::set_env("UCX_RNDV_SCHEME", "get_zcopy");

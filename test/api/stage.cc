@@ -40,8 +40,16 @@ void pump(Side::Peer &peer)
 
 void finish_log(const Options &options)
 {
+    bool has_lost_a_peer = false;
+    for (const Side &side : stage->sides) {
+        for (const Side::Peer &peer : side.peers) {
+            has_lost_a_peer |= peer.mortal;
+        }
+    }
     for (const std::string &line : take_log()) {
-        EXPECT_TRUE(options.allow_log) << "the library logged: " << line;
+        /* Datagrams tell a death only by silence, and say so. */
+        bool is_due = has_lost_a_peer && line.find("is taken for dead") != std::string::npos;
+        EXPECT_TRUE(options.allow_log || is_due) << "the library logged: " << line;
     }
 }
 
@@ -226,8 +234,8 @@ void run(const Options &options, const Body &first, const Body &second)
     }
     bool stopped = local.stopped;
     local.stop();
-    stage = nullptr;
     finish_log(options);
+    stage = nullptr;
     if (stopped || testing::Test::HasFailure()) {
         throw Leave();
     }

@@ -201,7 +201,7 @@ API_TEST(Wakeup, ArmIsRefusedOrWakesWhileAMessageWaits, anywhere)
 
 API_TEST(WakeupPromises, NothingWakesAnIdleWorker, anywhere)
 {
-    if (variant().tls == "rc" || variant().tls == "nd") {
+    if (variant().tls == "rc" || variant().tls == "ud" || variant().tls == "nd") {
         skip("an RDMA worker wakes once a second, to probe its peers");
     }
     Body body = [](Side &s) {

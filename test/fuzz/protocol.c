@@ -173,6 +173,21 @@ static void access_arrives(uct_port_t *port)
     free(words);
 }
 
+/* A message of failover's, with positions and ids that are small enough to fit. */
+static void session_arrives(uct_port_t *port)
+{
+    unsigned which = take_number(&input, 1);
+    ucp_session_message_t message = {.kind = UCP_SESSION_START + which % 5,
+                                     .generation = which >> 5,
+                                     .from = 1 + (which >> 4) % 2};
+
+    message.received = take_number(&input, 1) * 8;
+    message.start = take_number(&input, 1) * 8;
+    if (newest != NULL) {
+        port->upcalls->recv[UCP_ID_SESSION](newest, &message, sizeof(message));
+    }
+}
+
 /* The peer changes a word that both ends share. A chunk left unfinished would only slow the close.
  */
 static void block_changes(UCS_V_UNUSED uct_port_t *port)
@@ -343,7 +358,7 @@ static void call(unsigned which, char *buffer, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const events[8])(uct_port_t *) = {
-        message_arrives, message_arrives, block_changes, access_arrives,
+        message_arrives, session_arrives, block_changes, access_arrives,
         wireup_arrives,  peer_connects,   peer_dies,     peer_stalls_or_resumes};
     static ucp_context_h context;
     static ucp_worker_h peer;
@@ -394,6 +409,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
     }
     reconnect(false, UCP_EP_CLOSE_FLAG_FORCE);
+    /* Or it would wait for a path that the input has broken. */
+    context->settings.failover_timeout = 0;
     ucp_worker_destroy(worker);
+    context->settings.failover_timeout = 60;
     return 0;
 }

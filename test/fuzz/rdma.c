@@ -2,29 +2,16 @@
  * Feeds the RDMA engine untrusted bytes, on the mock adapter. Two ports connect, and the input is
  * laid by exclusive or over what one tells the other: its address, its hello and a key. So zeros
  * make a good connection. The rest of the input is sent on it as raw messages.
- *
- * The engine is part of the modules and not of the libraries, so it is compiled in here.
  */
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include <rdma/mock.c>
 #include <rdma/mock_cm.c>
-#include <uct/rdma/backlog.c>
-#include <uct/rdma/config.c>
-#include <uct/rdma/conn.c>
-#include <uct/rdma/dial.c>
-#include <uct/rdma/exit.c>
-#include <uct/rdma/flush.c>
-#include <uct/rdma/halt.c>
-#include <uct/rdma/memory.c>
-#include <uct/rdma/message.c>
-#include <uct/rdma/pairing.c>
-#include <uct/rdma/port.c>
-#include <uct/rdma/proof.c>
-#include <uct/rdma/rail.c>
-#include <uct/rdma/rma.c>
 // NOLINTEND(bugprone-suspicious-include)
 
+#include <uct/rdma/port.h>
+
 #include "fuzz.h"
+#include "mock_support.h"
 
 enum {
     CREDITS = 2,
@@ -38,69 +25,21 @@ static struct host {
 } hosts[2][2]; /* Joining and dialling; the one under test, and its peer. */
 
 static input_t input;
-static uint64_t random_state;
-static volatile char seen;
-
-void fail(const char *condition, const char *file, int line)
-{
-    printf("%s:%d: expected %s\n", file, line, condition);
-    abort();
-}
-
-void *allocate(size_t size)
-{
-    void *memory = calloc(1, size);
-
-    require(memory != NULL);
-    return memory;
-}
-
-unsigned random_below(unsigned limit)
-{
-    random_state = random_state * 6364136223846793005u + 1442695040888963407u;
-    return (random_state >> 33) % limit;
-}
-
-static void on_message(UCS_V_UNUSED uct_conn_t *conn, const void *data, size_t length)
-{
-    require(length <= RAW_MAX - sizeof(uct_rdma_header_t));
-    if (length > 0) {
-        seen = ((const char *)data)[length - 1];
-    }
-}
-
-static void on_event(UCS_V_UNUSED uct_conn_t *conn)
-{
-}
-
-static void on_failure(UCS_V_UNUSED uct_conn_t *conn, ucs_status_t status)
-{
-    require(status != UCS_OK);
-}
-
-static void on_completion(UCS_V_UNUSED uct_completion_t *comp)
-{
-}
 
 static void open_host(struct host *host, const uct_tl_t *transport)
 {
-    static uct_upcalls_t upcalls = {
-        .accepted = on_event, .writable = on_event, .failed = on_failure};
     static const uct_device_t devices[] = {{.name = "0"}, {.name = "1"}};
     static uct_rdma_config_t config;
     uct_rdma_rail_t *rail;
     uct_md_h md;
 
-    for (unsigned id = 0; id < UCT_ID_COUNT; id++) {
-        upcalls.recv[id] = on_message;
-    }
     CHECK_OK(ucs_config_parser_set_default_values(&config, uct_rdma_config_table));
     config.srq = false;
     config.credits = CREDITS;
     config.tx_queue_len = config.tx_buffers = 8;
     CHECK_OK(transport->md_open(&config, devices, 2, &md));
-    CHECK_OK(transport->port_open(md, &(uct_port_params_t){.upcalls = &upcalls, .max_rails = 2},
-                                  &host->port));
+    CHECK_OK(transport->port_open(
+        md, &(uct_port_params_t){.upcalls = harmless_upcalls(), .max_rails = 2}, &host->port));
     CHECK_OK(transport->mem_reg(md, host->memory, sizeof(host->memory), UCT_MD_MEM_ACCESS_ALL,
                                 &host->memh));
     /* With no node, a connection's buffers cost no system call. */
@@ -118,22 +57,12 @@ static void settle(const struct host *two)
     }
 }
 
-/* The input has a count of changes, and for each an offset and the bits to flip. */
-static void spoil(void *bytes, size_t length)
-{
-    for (unsigned count = take_number(&input, 1) % 8; count > 0; count--) {
-        size_t at = take_number(&input, 1) % length;
-
-        ((uint8_t *)bytes)[at] ^= take_number(&input, 1);
-    }
-}
-
 /* A spoilt copy, perhaps cut short, on the heap so that reading past its end is seen. */
 static void *spoilt(const void *bytes, size_t *length_p)
 {
     *length_p -= take_number(&input, 1) % *length_p;
     void *copy = memcpy(allocate(*length_p), bytes, *length_p);
-    spoil(copy, *length_p);
+    spoil(&input, copy, *length_p);
     return copy;
 }
 
@@ -157,7 +86,7 @@ static bool join_spoilt(uct_conn_t *conn, uct_conn_t *peer)
     uct_rdma_conn_address_t address;
     size_t length = uct_rdma_conn_address(peer, &address);
 
-    spoil(&address.hello, sizeof(address.hello));
+    spoil(&input, &address.hello, sizeof(address.hello));
     length -= take_number(&input, 1) % length;
     void *copy = memcpy(allocate(length), &address, length);
     ucs_status_t status = uct_rdma_conn_join(conn, copy, length);
@@ -172,7 +101,7 @@ static void shake_spoilt(const struct host *two)
         uct_rdma_cm_t *cm = ((uct_rdma_port_t *)two[i % 2].port)->cm;
 
         for (unsigned j = 0; j < cm->count; j++) {
-            spoil(cm->events[j].data, UCT_RDMA_HELLO_MAX);
+            spoil(&input, cm->events[j].data, UCT_RDMA_HELLO_MAX);
         }
         uct_rdma_progress(cm->port);
     }

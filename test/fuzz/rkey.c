@@ -53,10 +53,11 @@ static ucs_status_t read_byte(ucp_rkey_h rkey, uint64_t address)
 static bool stays_at_home(const uint8_t *key, size_t length)
 {
     size_t entry = sizeof(ucp_key_header_t);
-    size_t domain = entry + sizeof(ucp_key_entry_t) + offsetof(uct_shm_key_t, domain);
+    size_t key_start = entry + sizeof(ucp_key_entry_t), skipped = UCT_SHM_KEY_DOMAIN_SHIFT / 8;
+    size_t domain = key_start + skipped;
 
     return length == whole && memcmp(key + entry, original + entry, sizeof(ucp_key_entry_t)) == 0 &&
-           memcmp(key + domain, original + domain, sizeof((uct_shm_key_t){0}.domain)) == 0;
+           memcmp(key + domain, original + domain, sizeof(uint64_t) - skipped) == 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -22,7 +22,8 @@ fuzz() {
 }
 
 configure_in "$build" CC=clang CFLAGS='-O1 -g' --enable-assertions \
-    --enable-sanitizer=fuzzer-no-link,address,undefined && build_in "$build" libucp.la || exit
+    --enable-sanitizer=fuzzer-no-link,address,undefined &&
+    build_in "$build" libucp.la libuct_rdma.la libuct_dgram.la || exit
 mapfile -t objects < <(find "$build"/src/uc[stp] -path '*/.libs/*.o')
 for target in "$top"/test/fuzz/*.c; do
     name=$(basename "$target" .c)

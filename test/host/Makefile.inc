@@ -28,7 +28,19 @@ check_PROGRAMS += test/host/test_mappings
 TESTS          += test/host/test_mappings
 test_host_test_mappings_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
 test_host_test_mappings_LDADD    = libucp_inner.la libuct.la libucs.la
-test_host_test_mappings_SOURCES  = test/host/mappings_linux.c test/host/holdings_linux.h
+test_host_test_mappings_SOURCES  = test/host/mappings_linux.c test/host/ranks_linux.h
+
+check_PROGRAMS += test/host/test_mailbox
+TESTS          += test/host/test_mailbox
+test_host_test_mailbox_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_mailbox_LDADD    = libucp.la libuct.la libucs.la
+test_host_test_mailbox_SOURCES  = test/host/mailbox_linux.c test/host/ranks_linux.h
+
+check_PROGRAMS += test/host/test_confined
+TESTS          += test/host/test_confined
+test_host_test_confined_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_host_test_confined_LDADD    = libucp.la libuct.la libucs.la
+test_host_test_confined_SOURCES  = test/host/confined_linux.c test/host/ranks_linux.h
 
 check_PROGRAMS += test/host/test_death
 TESTS          += test/host/test_death

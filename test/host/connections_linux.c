@@ -1,8 +1,10 @@
 /* Connections by channels that meet a lack of descriptors, strangers, and peers that have gone. */
 #include "ends_linux.h"
+#include "holdings_linux.h"
 
 #include <ucs/sys/channel.h>
 #include <ucs/sys/clock.h>
+#include <ucs/sys/shmem.h>
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,7 +15,8 @@
 enum {
     SENDERS = 20,
     DESCRIPTOR_LIMIT = 128,
-    CROWD = 300 /* More strangers than a port keeps. */
+    CROWD = 2 * UCT_SHM_CALLERS_MAX,
+    NOBODY = 65534
 };
 
 static unsigned warnings, warnings_of_limit, polls;
@@ -103,6 +106,30 @@ static void free_descriptors(void)
     }
 }
 
+static ucs_fd_t call(const end_t *to)
+{
+    ucs_fd_t channel;
+
+    CHECK(ucs_channel_connect(to->address.id, 0, &channel) == UCS_OK);
+    return channel;
+}
+
+/* Does what a port does, with a number in the ring. */
+static void say_hello(ucs_fd_t channel, const uct_shm_address_t *from, const end_t *to,
+                      uint64_t number)
+{
+    uct_shm_hello_t hello = {.address = *from, .token = to->address.token};
+    void *duplex = NULL;
+    ucs_fd_t segment;
+
+    CHECK(ucs_shmem_create("rings", sizeof(uct_shm_duplex_t), &segment) == UCS_OK);
+    CHECK(ucs_shmem_map(segment, 0, sizeof(uct_shm_duplex_t), &duplex) == UCS_OK);
+    uct_ring_write(&(uct_ring_writer_t){.ring = &((uct_shm_duplex_t *)duplex)->forth}, 0, number,
+                   "", 0);
+    CHECK(ucs_channel_send(channel, &hello, sizeof(hello), segment) == UCS_OK);
+    ucs_fd_close(segment);
+}
+
 /* Each sender is told that its message is at the receiver's host, and exits. */
 static void send_and_exit(const end_t *receiver)
 {
@@ -160,9 +187,10 @@ static void a_ring_waits_for_a_descriptor_though_its_sender_has_closed(void)
 
     open_end(&receiver);
     open_end(&sender);
-    uct_conn_t *conn = dial(&sender, &receiver);
+    ucs_fd_t channel = call(&receiver);
     settle(&receiver);
-    md->tl->conn_close(say(conn, 7));
+    say_hello(channel, &sender.address, &receiver, 7);
+    ucs_fd_close(channel);
     leave_descriptors(0);
     CHECK(sleep_a_while(&receiver) < 1000 && receiver.received == 0 && receiver.ended == 0);
     free_descriptors();
@@ -209,26 +237,23 @@ static void a_message_on_a_crossed_channel_outlasts_the_shortage(void)
 static void one_peers_connections_keep_their_order_in_a_shortage(void)
 {
     end_t receiver, sender;
-    ucs_fd_t second;
 
     open_end(&receiver);
     open_end(&sender);
-    uct_conn_t *conn = dial(&sender, &receiver);
-    CHECK(ucs_channel_connect(receiver.address.id, &second) == UCS_OK);
+    ucs_fd_t first = call(&receiver), second = call(&receiver);
     settle(&receiver);
 
-    /* The second connection's hello is heard while the first one's ring cannot be had. */
-    uct_shm_note_t hello = {.kind = UCT_SHM_HELLO, .address = sender.address};
-    hello.token = receiver.address.token;
-    CHECK(ucs_channel_send(second, &hello, sizeof(hello), UCS_FD_NONE) == UCS_OK);
-    md->tl->conn_close(say(conn, 1));
-    md->tl->conn_close(say(dial(&sender, &receiver), 2));
+    /* Two calls have been accepted and a third has not, and the rings of none can be had. */
+    say_hello(first, &sender.address, &receiver, 1);
+    ucs_fd_close(first);
+    say_hello(second, &sender.address, &receiver, 2);
+    ucs_fd_close(second);
     say(dial(&sender, &receiver), 3);
     leave_descriptors(0);
-    CHECK(sleep_a_while(&receiver) < 1000 && receiver.ended == 0);
+    CHECK(sleep_a_while(&receiver) < 1000 && receiver.received == 0);
     free_descriptors();
     progress_until(&receiver, &receiver.received, 3);
-    CHECK(!receiver.out_of_order && receiver.ended == 3);
+    CHECK(!receiver.out_of_order && receiver.ended == 2);
 }
 
 /* Every client knows the receiver's token, and anyone can read a port's id from its socket's name.
@@ -244,21 +269,16 @@ static void a_caller_cannot_pass_for_a_port_by_its_id(void)
     uct_conn_t *conn = say(dial(&connected, &receiver), 1);
     progress_until(&receiver, &receiver.received, 1);
     for (unsigned i = 0; i < 2; i++) {
-        uct_shm_note_t hello = {
-            .kind = UCT_SHM_HELLO,
-            .address = {.version = UCT_SHM_VERSION, .id = victims[i]->address.id},
-            .token = receiver.address.token};
+        uct_shm_address_t forged = {.version = UCT_SHM_VERSION, .id = victims[i]->address.id};
         const uct_conn_t *before = receiver.accepted;
-        ucs_fd_t fd;
-        CHECK(ucs_channel_connect(receiver.address.id, &fd) == UCS_OK);
-        CHECK(ucs_channel_send(fd, &hello, sizeof(hello), UCS_FD_NONE) == UCS_OK);
+        say_hello(call(&receiver), &forged, &receiver, 1);
         while (receiver.accepted == before && receiver.ended == 0) {
             md->tl->progress(receiver.port);
         }
         CHECK(receiver.ended == 0 && dial(&receiver, victims[i]) != receiver.accepted);
     }
     say(conn, 2);
-    progress_until(&receiver, &receiver.received, 2);
+    progress_until(&receiver, &receiver.received, 4);
 }
 
 static end_t besieged;
@@ -267,8 +287,7 @@ static ucs_fd_t slow_caller;
 static void let_a_crowd_in(void)
 {
     for (unsigned i = 0; i < CROWD; i++) {
-        ucs_fd_t silent;
-        CHECK(ucs_channel_connect(besieged.address.id, &silent) == UCS_OK);
+        call(&besieged);
     }
     settle(&besieged);
 }
@@ -286,46 +305,37 @@ static void a_sender_evicted_before_its_hello_calls_again(void)
 
 static void say_hello_late(void)
 {
-    uct_shm_note_t hello = {.kind = UCT_SHM_HELLO, .address = besieged.address};
-
-    hello.token = besieged.address.token;
-    hello.address.id += 2;
-    CHECK(ucs_channel_send(slow_caller, &hello, sizeof(hello), UCS_FD_NONE) == UCS_OK);
+    say_hello(slow_caller, &(uct_shm_address_t){.version = UCT_SHM_VERSION, .id = 1}, &besieged, 1);
 }
 
 static void a_hello_at_the_moment_of_eviction_is_heard(void)
 {
     open_end(&besieged);
-    CHECK(ucs_channel_connect(besieged.address.id, &slow_caller) == UCS_OK);
+    slow_caller = call(&besieged);
     before_next_shutdown = say_hello_late;
     let_a_crowd_in();
     CHECK(besieged.accepted != NULL && ucs_channel_has_hung_up(slow_caller));
 }
 
-static unsigned calls_to_flush(uct_conn_t *conn)
-{
-    polls = 0;
-    CHECK(flush(conn) == UCS_OK);
-    return polls;
-}
-
-static void a_flush_asks_the_channel_only_after_a_send(void)
+/* The kernel lets a user have only `ulimit -n` descriptors in flight. */
+static void a_stopped_peer_that_has_too_many_descriptors_coming_is_one_line(void)
 {
     end_t receiver, sender;
+    ucs_status_t status = UCS_OK;
+    uct_conn_t *conn;
 
+    CHECK(getuid() != 0 || setuid(NOBODY) == 0);
     open_end(&receiver);
     open_end(&sender);
-    uct_conn_t *conn = dial(&sender, &receiver);
-    const uct_ring_writer_t *tx = &((uct_shm_conn_t *)conn)->tx;
-    settle(&sender);
-    CHECK(calls_to_flush(conn) == 0 && calls_to_flush(say(conn, 1)) == 1);
-    CHECK(calls_to_flush(conn) == 0);
-
-    /* A whole lap brings the head back to where it was. */
-    for (uint32_t head = tx->head; say(conn, 1) && tx->head != head;) {
-        md->tl->progress(receiver.port);
+    leave_descriptors(8);
+    for (unsigned i = 0; i < 2 * DESCRIPTOR_LIMIT; i++) {
+        status = md->tl->connect(sender.port, &receiver.address, sizeof(receiver.address), &conn);
+        if (status == UCS_OK) {
+            md->tl->conn_close(conn);
+        }
     }
-    CHECK(calls_to_flush(conn) == 1);
+    SKIP_UNLESS(status != UCS_OK); /* An emulator may not pass the limit on. */
+    CHECK(status == UCS_ERR_UNREACHABLE && warnings == 1 && warnings_of_limit == 1);
 }
 
 static void a_flush_fails_once_the_peer_is_dead(void)
@@ -361,6 +371,11 @@ static void closing_the_spare_of_crossed_channels_fails_no_flush(void)
         CHECK(flush(say(conns[0], i)) == UCS_OK && flush(say(conns[1], i)) == UCS_OK);
         settle(&ends[i % 2]);
     }
+    CHECK(ends[0].received == 7 && ends[1].received == 8);
+    for (unsigned i = 0; i < 2; i++) {
+        CHECK(((uct_shm_conn_t *)conns[i])->channel.spare == UCS_FD_NONE &&
+              ends[i].accepted == NULL);
+    }
     md->tl->conn_close(conns[1]);
     CHECK(flush(say(conns[0], 8)) == UCS_ERR_CONNECTION_RESET);
 }
@@ -391,6 +406,66 @@ static void the_end_tells_whether_the_peer_read_everything(void)
     CHECK(!peer_read_all(1, 1) && !peer_read_all(5000, 1));
 }
 
+static void a_sleeper_with_no_address_space_gets_all_once_it_has_some(void)
+{
+    end_t receiver, sender;
+    struct rlimit limit;
+
+    CHECK(getrlimit(RLIMIT_AS, &limit) == 0);
+    open_end(&receiver);
+    open_end(&sender);
+    CHECK(flush(say(dial(&sender, &receiver), 7)) == UCS_OK);
+    ucs_log_push_handler(on_log);
+    limit_address_space(sizeof(uct_shm_duplex_t) * 3 / 4);
+    CHECK(sleep_a_while(&receiver) < 1000 && receiver.received == 0);
+    CHECK(setrlimit(RLIMIT_AS, &limit) == 0);
+    while (receiver.received == 0) {
+        work_or_sleep(&receiver, -1);
+    }
+    CHECK(receiver.sum == 7 && warnings == 1);
+}
+
+static void only_the_user_in_an_address_is_called(void)
+{
+    end_t receiver, sender;
+    uct_conn_t *conn;
+    ucs_fd_t listener;
+
+    SKIP_UNLESS(getuid() == 0 && seteuid(NOBODY) == 0);
+    open_end(&receiver);
+    CHECK(seteuid(0) == 0);
+    open_end(&sender);
+    md->tl->conn_close(say(dial(&sender, &receiver), 1));
+    progress_until(&receiver, &receiver.ended, 1);
+    md->tl->conn_close(receiver.accepted);
+    md->tl->port_close(receiver.port);
+
+    CHECK(seteuid(NOBODY - 1) == 0 && ucs_channel_listen(receiver.address.id, &listener) == UCS_OK);
+    CHECK(seteuid(0) == 0 && receiver.received == 1);
+    CHECK(md->tl->connect(sender.port, &receiver.address, sizeof(receiver.address), &conn) ==
+          UCS_ERR_UNREACHABLE);
+}
+
+static void rings_that_can_never_be_mapped_hold_up_nobody(void)
+{
+    end_t receiver, sender;
+
+    open_end(&receiver);
+    open_end(&sender);
+    ucs_log_push_handler(on_log);
+    uct_shm_hello_t hello = {{.version = UCT_SHM_VERSION, .id = 1}, receiver.address.token};
+    for (unsigned huge = 0; huge < 2; huge++) {
+        int segment = memfd_create("rings", MFD_ALLOW_SEALING | (huge ? MFD_HUGETLB : 0));
+        if (ftruncate(segment, 1 << 30) == 0 &&
+            fcntl(segment, F_ADD_SEALS, F_SEAL_SHRINK | (huge ? 0 : F_SEAL_WRITE)) == 0) {
+            CHECK(ucs_channel_send(call(&receiver), &hello, sizeof(hello), segment) == UCS_OK);
+        }
+    }
+    say(dial(&sender, &receiver), 7);
+    settle(&receiver);
+    CHECK(receiver.sum == 7 && warnings != 0);
+}
+
 int main(void)
 {
     isolate = true;
@@ -403,9 +478,12 @@ int main(void)
     RUN(a_caller_cannot_pass_for_a_port_by_its_id);
     RUN(a_sender_evicted_before_its_hello_calls_again);
     RUN(a_hello_at_the_moment_of_eviction_is_heard);
-    RUN(a_flush_asks_the_channel_only_after_a_send);
+    RUN(a_stopped_peer_that_has_too_many_descriptors_coming_is_one_line);
     RUN(a_flush_fails_once_the_peer_is_dead);
     RUN(closing_the_spare_of_crossed_channels_fails_no_flush);
     RUN(the_end_tells_whether_the_peer_read_everything);
+    RUN(a_sleeper_with_no_address_space_gets_all_once_it_has_some);
+    RUN(only_the_user_in_an_address_is_called);
+    RUN(rings_that_can_never_be_mapped_hold_up_nobody);
     return finish_cases();
 }

@@ -119,10 +119,53 @@ static inline void progress_until(end_t *end, const unsigned *counter, unsigned 
     }
 }
 
+static inline uct_shm_port_t *port_of(const end_t *end)
+{
+    return (uct_shm_port_t *)end->port;
+}
+
+static inline uct_shm_conn_t *inner(uct_conn_t *conn)
+{
+    return (uct_shm_conn_t *)conn;
+}
+
+static inline unsigned progress(end_t *end)
+{
+    return md->tl->progress(end->port);
+}
+
+static inline bool try_letter(uct_conn_t *conn, unsigned stream, unsigned number, size_t length)
+{
+    letter_t letter = {.number = number, .stream = stream, .length = length};
+    void *buffer;
+
+    ucs_status_t status = conn->ops.reserve(conn, length, &buffer);
+    CHECK(status == UCS_OK || status == UCS_ERR_NO_RESOURCE);
+    if (status == UCS_OK) {
+        memcpy(memset(buffer, byte_of(&letter), length), &letter, sizeof(letter));
+        CHECK(conn->ops.commit(conn, LETTER_ID, length) == UCS_OK);
+    }
+    return status == UCS_OK;
+}
+
+/* Sends the next letter of stream 0, and has it read. */
+static inline void deliver(uct_conn_t *conn, end_t *from, end_t *to, size_t length)
+{
+    unsigned number = to->letters[0];
+
+    while (!try_letter(conn, 0, number, length)) {
+        progress(to);
+        progress(from);
+    }
+    progress_until(to, &to->letters[0], number + 1);
+    progress(from);
+}
+
 /* Polls until the service thread has taken over the channels. */
 static inline void settle(end_t *end)
 {
-    while (md->tl->progress(end->port) != 0 || ((uct_shm_port_t *)end->port)->attention) {
+    port_of(end)->attention = true; /* Sooner than that thread would. */
+    while (progress(end) != 0 || port_of(end)->attention) {
     }
 }
 
@@ -131,6 +174,18 @@ static inline void work_or_sleep(end_t *end, int timeout_ms)
 {
     if (md->tl->progress(end->port) == 0 && md->tl->arm(end->port) == UCS_OK) {
         poll(&(struct pollfd){.fd = end->port->event_fd, .events = POLLIN}, 1, timeout_ms);
+    }
+}
+
+/* Sends the longest letters, in stream 1. */
+static inline void send_letters_or_sleep(uct_conn_t *conn, end_t *from, unsigned count)
+{
+    for (unsigned number = 0; number < count;) {
+        if (try_letter(conn, 1, number, UCT_RING_MESSAGE_MAX)) {
+            number++;
+        } else {
+            work_or_sleep(from, -1);
+        }
     }
 }
 

@@ -4,8 +4,11 @@
 
 #include <ucs/cases_linux.h>
 
+#include <sys/resource.h>
+
 enum {
-    DESCRIPTORS_SEEN = 1024
+    DESCRIPTORS_SEEN = 1024,
+    TOO_LITTLE_FOR_A_SEGMENT = 24 << 20
 };
 
 static unsigned lines;
@@ -65,6 +68,21 @@ static inline unsigned count_mappings(const char *label)
     }
     fclose(maps);
     return count;
+}
+
+/* Leaves the process this much address space. */
+static inline void limit_address_space(size_t left)
+{
+    struct rlimit limit;
+    char pages[32];
+    FILE *file = fopen("/proc/self/statm", "re");
+
+    SKIP_UNLESS(MAY_FORK_AMONG_THREADS); /* Nor can the sanitizers do without. */
+    CHECK(file != NULL && fgets(pages, sizeof(pages), file) != NULL && fclose(file) == 0);
+    CHECK(getrlimit(RLIMIT_AS, &limit) == 0);
+    limit.rlim_cur = strtoul(pages, NULL, 10) * getpagesize() + left;
+    CHECK(setrlimit(RLIMIT_AS, &limit) == 0);
+    SKIP_UNLESS(mmap(NULL, 2 * left, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #include <ucs/cases_linux.h>
 #include <ucs/sys/channel.h>
 #include <ucs/sys/shmem.h>
+#include <uct/shm/listener.h>
 #include <uct/shm/memory.h>
 
 #include "holdings_linux.h"
@@ -219,15 +220,17 @@ static void a_forked_child_frees_nothing_of_its_parents(void)
     CHECK(reap(child) == 0 && uct_lease_is_valid(&lease) && !memchr(region.address, 0, PAGE));
 }
 
-static void another_user_is_not_given_the_segment(void)
+static void another_user_gets_neither_the_segment_nor_pins(void)
 {
     region_t region = allocate();
     pid_t guest = spawn();
 
     if (guest == 0) {
         SKIP_UNLESS(setresuid(OTHER_USER, OTHER_USER, OTHER_USER) == 0);
+        CHECK(prctl(PR_SET_DUMPABLE, 1) == 0);
         uct_lease_t lease = lease_of(&region.key);
         CHECK(uct_lease_is_valid(&lease) && pointer_to(unpack(&region.key), &region, 0) == NULL);
+        CHECK(lease.pins == NULL);
         _exit(0);
     }
     _exit(reap(guest));
@@ -237,7 +240,7 @@ static ucs_fd_t dial(const uct_shm_key_t *key)
 {
     ucs_fd_t channel;
 
-    CHECK(ucs_channel_connect(uct_shm_key_domain(key), &channel) == UCS_OK);
+    CHECK(ucs_channel_connect(uct_shm_key_domain(key), 0, &channel) == UCS_OK);
     return channel;
 }
 
@@ -304,9 +307,10 @@ static void malformed_orders_get_nothing_and_leave_nothing(void)
         ucs_fd_t segment = ask(&region->key, order, length, offers[rand_r(&seed) % 3], &grant);
 
         /* No pins are taken, as none of the marks is held. */
-        bool is_due = has_secret && is_whole &&
-                      (order->kind == UCT_SHM_WANT_TABLE ||
-                       (order->kind == UCT_SHM_WANT_PAGES && region->key.is_allocated));
+        bool is_due =
+            has_secret && is_whole &&
+            (order->kind == UCT_SHM_WANT_TABLE ||
+             (order->kind == UCT_SHM_WANT_PAGES && (region->key.header & UCT_SHM_KEY_ALLOCATED)));
         CHECK((segment != UCS_FD_NONE) == is_due && (grant.id != 0) == is_due);
         granted += is_due;
         ucs_fd_close(segment);
@@ -325,7 +329,7 @@ static void silent_callers_take_few_descriptors_and_hold_up_nobody(void)
         dial(&region.key);
     }
     CHECK(opens(&region.key));
-    await_descriptors(before + callers + 6);
+    await_descriptors(before + callers + UCT_SHM_CALLERS_MAX + 2);
 }
 
 static void an_owner_forgets_guests_that_have_left(void)
@@ -498,6 +502,14 @@ static void a_stopped_owner_holds_up_no_other_key(void)
     CHECK(kill(owner, SIGKILL) == 0 && reap(owner) == -1);
 }
 
+static void a_key_is_not_shown_to_another_user(void)
+{
+    SKIP_UNLESS(getuid() == 0 && seteuid(OTHER_USER) == 0);
+    region_t region = allocate();
+
+    CHECK(seteuid(0) == 0 && !opens(&region.key));
+}
+
 int main(void)
 {
     RUN(a_key_opens_only_its_own_allocation);
@@ -506,7 +518,7 @@ int main(void)
     RUN(allocations_and_their_keys_take_no_descriptors);
     RUN(a_limit_on_files_bounds_the_segments);
     RUN(a_forked_child_frees_nothing_of_its_parents);
-    RUN(another_user_is_not_given_the_segment);
+    RUN(another_user_gets_neither_the_segment_nor_pins);
     RUN(a_guest_cannot_change_the_table_nor_an_owner_the_pins);
     RUN(malformed_orders_get_nothing_and_leave_nothing);
     RUN(silent_callers_take_few_descriptors_and_hold_up_nobody);
@@ -516,5 +528,6 @@ int main(void)
     RUN(an_owner_sleeps_while_a_stopped_guest_has_a_pin);
     RUN(an_owner_answers_again_once_it_has_descriptors);
     RUN(a_stopped_owner_holds_up_no_other_key);
+    RUN(a_key_is_not_shown_to_another_user);
     return finish_cases();
 }

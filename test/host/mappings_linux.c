@@ -1,17 +1,12 @@
 /* Mapped memory among ranks on one host: what it costs them, and doing without shared memory. */
-#include "holdings_linux.h"
+#include "ranks_linux.h"
 
 #include <ucp/rma/key.h>
 
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 enum {
-    RANKS_MAX = 24,
     KINDS = 2, /* Of memory: registered, and then allocated. */
     /* Enough for a cma connection to take up its peer's lifeline. */
     PUTS = 40,
@@ -24,95 +19,25 @@ typedef struct window {
 } window_t;
 
 static struct {
-    atomic_uint arrived;
     atomic_int stalled, unmapped;
-    char addresses[RANKS_MAX][UCP_ADDRESS_MAX];
     window_t windows[RANKS_MAX][KINDS];
 } * job;
 
-static const ucp_request_param_t plain;
-static unsigned rank, ranks;
 static unsigned copied; /* Windows that were reached by cma. */
-static ucp_context_h context;
-static ucp_worker_h worker;
-static ucp_ep_h eps[RANKS_MAX];
+static void (*wired_body)(void);
 
-static void open_context(const char *transports)
+static void wire_up_and_run(void)
 {
-    ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                           .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO64};
-
-    CHECK(setenv("UCX_TLS", transports, 1) == 0 && ucp_init(&params, NULL, &context) == UCS_OK);
+    open_worker("sm");
+    exchange_with_all(0); /* So that the path for messages has all that it needs. */
+    wired_body();
 }
 
-static void turn(void)
-{
-    if (ucp_worker_progress(worker) == 0) {
-        usleep(500);
-    }
-}
-
-static void finish(void *request)
-{
-    CHECK(!UCS_PTR_IS_ERR(request));
-    if (request != NULL) {
-        while (ucp_request_check_status(request) == UCS_INPROGRESS) {
-            turn();
-        }
-        CHECK(ucp_request_check_status(request) == UCS_OK);
-        ucp_request_free(request);
-    }
-}
-
-static void barrier(void)
-{
-    unsigned goal = (job->arrived++ / ranks + 1) * ranks;
-
-    while (job->arrived < goal) {
-        turn();
-    }
-}
-
-/* Has each rank send to every other, so that the path for messages has all that it needs. */
-static void wire_up(void)
-{
-    ucp_address_t *address;
-    size_t length;
-
-    open_context("sm");
-    CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker) == UCS_OK);
-    CHECK(ucp_worker_get_address(worker, &address, &length) == UCS_OK);
-    memcpy(job->addresses[rank], address, length);
-    barrier();
-    for (unsigned step = 1; step < ranks; step++) {
-        unsigned to = (rank + step) % ranks;
-        ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                  .address = (ucp_address_t *)job->addresses[to]};
-        CHECK(ucp_ep_create(worker, &params, &eps[to]) == UCS_OK);
-        void *receive = ucp_tag_recv_nbx(worker, NULL, 0, step, UINT64_MAX, &plain);
-        finish(ucp_tag_send_sync_nbx(eps[to], NULL, 0, step, &plain));
-        finish(receive);
-    }
-    barrier();
-}
-
-static void run_ranks(unsigned count, void (*body)(void))
+static void run_wired(unsigned count, void (*body)(void))
 {
     job = shared_memory(sizeof(*job));
-    ranks = count;
-    for (rank = 0; rank < ranks; rank++) {
-        if (spawn() == 0) {
-            wire_up();
-            body();
-            barrier();
-            _exit(0);
-        }
-    }
-    for (int status; count > 0; count--) {
-        CHECK(wait(&status) > 0 && WIFEXITED(status));
-        SKIP_UNLESS(WEXITSTATUS(status) != SKIPPED);
-        CHECK(WEXITSTATUS(status) == 0);
-    }
+    wired_body = body;
+    run_ranks(count, wire_up_and_run);
 }
 
 static ucp_mem_h map(window_t *window, bool allocate)
@@ -188,19 +113,7 @@ static void count_what_keys_take(void)
 
 static void keys_and_copies_take_no_descriptor_for_a_peer(void)
 {
-    run_ranks(RANKS_MAX, count_what_keys_take);
-}
-
-static void deny_memfd(void)
-{
-    struct sock_filter program[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_memfd_create, 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
-
-    SKIP_UNLESS(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, program}) == 0);
+    run_wired(RANKS_MAX, count_what_keys_take);
 }
 
 /* The first rank has no shared memory, and the second has. */
@@ -221,7 +134,7 @@ static void do_without_memfd(void)
 
 static void mappings_work_where_memfd_is_denied(void)
 {
-    run_ranks(2, do_without_memfd);
+    run_wired(2, do_without_memfd);
 }
 
 static void forbid_files(void)
@@ -236,7 +149,7 @@ static void do_without_files(void)
 
 static void mappings_work_under_a_limit_on_files(void)
 {
-    run_ranks(2, do_without_files);
+    run_wired(2, do_without_files);
 }
 
 static void leave_the_network(void)
@@ -249,7 +162,7 @@ static void leave_the_network(void)
 
 static void mappings_work_between_network_namespaces(void)
 {
-    run_ranks(2, leave_the_network);
+    run_wired(2, leave_the_network);
 }
 
 static char *landing;
@@ -295,7 +208,7 @@ static void unmap_under_a_get(void)
 /* The pages turn to zeros under it. */
 static void a_get_fails_if_its_memory_is_freed_midway(void)
 {
-    run_ranks(2, unmap_under_a_get);
+    run_wired(2, unmap_under_a_get);
 }
 
 /* A transport whose key is laid out as an adapter's is. */

@@ -15,52 +15,10 @@ enum {
 
 static end_t receiver, sender;
 
-static uct_shm_port_t *port_of(const end_t *end)
-{
-    return (uct_shm_port_t *)end->port;
-}
-
-static uct_shm_conn_t *inner(uct_conn_t *conn)
-{
-    return (uct_shm_conn_t *)conn;
-}
-
-static unsigned progress(end_t *end)
-{
-    return md->tl->progress(end->port);
-}
-
 static uint32_t next_random(void)
 {
     static uint64_t count;
     return (uint32_t)ucs_hash_mix(++count);
-}
-
-static bool try_letter(uct_conn_t *conn, unsigned stream, unsigned number, size_t length)
-{
-    letter_t letter = {.number = number, .stream = stream, .length = length};
-    void *buffer;
-
-    ucs_status_t status = conn->ops.reserve(conn, length, &buffer);
-    CHECK(status == UCS_OK || status == UCS_ERR_NO_RESOURCE);
-    if (status == UCS_OK) {
-        memcpy(memset(buffer, byte_of(&letter), length), &letter, sizeof(letter));
-        CHECK(conn->ops.commit(conn, LETTER_ID, length) == UCS_OK);
-    }
-    return status == UCS_OK;
-}
-
-/* Sends the next letter of stream 0, and has it read. */
-static void deliver(uct_conn_t *conn, end_t *from, end_t *to, size_t length)
-{
-    unsigned number = to->letters[0];
-
-    while (!try_letter(conn, 0, number, length)) {
-        progress(to);
-        progress(from);
-    }
-    progress_until(to, &to->letters[0], number + 1);
-    progress(from);
 }
 
 static uct_conn_t *open_pair(void)
@@ -109,6 +67,16 @@ static size_t resident_bytes(const end_t *end)
     return count * ucs_page_size();
 }
 
+static bool has_extent(uct_conn_t *conn)
+{
+    const uct_shm_extent_t *extent = port_of(&sender)->extents, *end = extent + UCT_SHM_EXTENTS;
+
+    while (extent < end && extent->conn != inner(conn)) {
+        extent++;
+    }
+    return extent < end;
+}
+
 /* The receivers read at random, so rings are taken back while they hold anything. */
 static void order_holds_while_rings_are_given_and_taken_back(void)
 {
@@ -124,7 +92,7 @@ static void order_holds_while_rings_are_given_and_taken_back(void)
     while (given < 100 || taken_unread < 20) {
         unsigned to = next_random() % RECEIVERS, most = 8u << next_random() % 13;
         bool had_ring = inner(conns[to])->tx.ring != NULL;
-        taken_unread += inner(conns[to])->slots.out->taken < inner(conns[to])->slots.must_take;
+        taken_unread += !had_ring && has_extent(conns[to]) && ends[to].letters[0] != sent[to];
         for (unsigned burst = next_random() % 100; burst > 0; burst--) {
             sent[to] += try_letter(conns[to], 0, sent[to], 8 + next_random() % (most - 7));
             progress(next_random() % 8 == 0 ? &ends[to] : &sender);
@@ -422,8 +390,8 @@ static void connections_keep_their_order_and_leave_nothing(void)
     await_freed(&receiver, 0);
     CHECK(ucs_list_is_empty(&port_of(&sender)->watched));
     CHECK(ucs_list_is_empty(&port_of(&receiver)->watched));
-    for (unsigned i = 0; i < UCT_SHM_LEASES; i++) {
-        CHECK(port_of(&sender)->leases[i].conn == NULL);
+    for (unsigned i = 0; i < UCT_SHM_EXTENTS; i++) {
+        CHECK(port_of(&sender)->extents[i].conn == NULL);
     }
 }
 
@@ -456,14 +424,7 @@ static bool stream_between_sleepers(bool (*confine)(void))
         }
         open_end(&own);
         usleep(20000);
-        uct_conn_t *conn = dial(&own, &receiver);
-        for (unsigned number = 0; number < count;) {
-            if (try_letter(conn, 1, number, UCT_RING_MESSAGE_MAX)) {
-                number++;
-            } else {
-                work_or_sleep(&own, -1);
-            }
-        }
+        send_letters_or_sleep(dial(&own, &receiver), &own, count);
         _exit(0);
     }
     siginfo_t end = {0};

@@ -23,6 +23,7 @@ void check_weft_is_loaded(void);
 
 void test_point_to_point(void);
 void test_collectives(void);
+void test_all_to_all(void);
 void test_one_sided(void);
 
 #endif

@@ -75,3 +75,9 @@ void test_collectives(void)
     }
     MPI_Comm_free(&half);
 }
+
+void test_all_to_all(void)
+{
+    move_data(MPI_COMM_WORLD, 8);
+    move_data(MPI_COMM_WORLD, 16384);
+}

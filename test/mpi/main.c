@@ -1,4 +1,5 @@
-/* Usage: mpirun -np N mpi_test p2p|collectives|one_sided. Prints "ok" if every result is right. */
+/* Usage: mpirun -np N mpi_test p2p|collectives|all_to_all|one_sided. Prints "ok" if all is right.
+ */
 #include "check.h"
 
 #include <mpi.h>
@@ -17,6 +18,8 @@ int main(int argc, char **argv)
         test_point_to_point();
     } else if (strcmp(argv[1], "collectives") == 0) {
         test_collectives();
+    } else if (strcmp(argv[1], "all_to_all") == 0) {
+        test_all_to_all();
     } else {
         CHECK(strcmp(argv[1], "one_sided") == 0);
         test_one_sided();

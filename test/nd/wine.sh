@@ -77,7 +77,7 @@ on() {
         WEFT_TEST_NET_DEVICES=$devices "${@:2}"
 }
 
-# The fixture waits for its peers to end, and they would wait for it to close its sockets.
+# The fixture waits for its peers to end, and Wine hides their close from it while it has input.
 # Sockets get equal buffers: those that the system picks under Wine give senders unequal turns.
 # Wine 8 keeps the socket of a process that is killed inside a call on it, so no death is seen.
 api_suite() {
@@ -114,9 +114,29 @@ feeble() {
     SOFTND=sge=2,read_sge=1,inline_size=0,transfer=10000,reads=1,depth=16,documents=1 on nd "$@"
 }
 
-sender_leaves() {
+build_leave() {
     "$host-gcc" "$here/../rdma/leave.c" -I"$bin/../include" -L"$bin/../lib" -lucp -lucs \
-        -o "$bin/leave.exe" && leaves "$1" windows_tool leave
+        -o "$bin/leave.exe"
+}
+
+sender_leaves() {
+    build_leave && leaves "$1" windows_tool leave
+}
+
+# The receiver has no room, and reads only once the exit has waited long enough to say so.
+exit_outwaits() {
+    local receiver
+    rm -f address ready gone exit.log
+    build_leave || return
+    UCX_TCP_RCVBUF=4k windows_tool leave receive &
+    receiver=$!
+    UCX_TCP_SNDBUF=1m windows_tool leave exit >exit.log 2>&1 &
+    until grep -qs 'exiting waits for' exit.log || ! kill -0 $!; do
+        sleep 0.1
+    done
+    sleep 0.5
+    touch gone
+    wait $! && wait "$receiver" && grep 'exiting waits for' exit.log && ! grep 'be lost' exit.log
 }
 
 lists_transports() {
@@ -148,6 +168,7 @@ check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,
     -c 'op=tag,am,stream size=8,9000,300k'
 check 'a sender on nd leaves by exit' on nd sender_leaves exit
 check 'a sender on nd leaves by flush' on nd sender_leaves flush
+check 'an exit on tcp waits for a slow receiver' on tcp exit_outwaits
 check 'api suite on self' on self suite api
 check 'api suite on shm' on shm api_suite
 check 'api suite on tcp' on tcp api_suite

@@ -6,10 +6,11 @@
 source "$(dirname "$0")/../check.sh"
 source "$top/contrib/common.sh"
 
-# The other stages run the test programs, and this one checks that their sources are shipped.
+# The other stages run the test programs. This one builds them from what is shipped, and runs one.
 passes_distcheck() {
     configure_in "$scratch/build" &&
-        build_in build distcheck VERBOSE=1 DISTCHECK_CONFIGURE_FLAGS='--quiet --without-gtest CFLAGS=-O0' &&
+        build_in build distcheck VERBOSE=1 TESTS=test/ucp/test_select \
+            DISTCHECK_CONFIGURE_FLAGS='--quiet --without-gtest CFLAGS=-O0' &&
         mkdir source && tar -C source --strip-components=1 -xf build/weft-*.tar.gz
 }
 
@@ -19,9 +20,10 @@ ships_every_file() {
 }
 
 # Usage: runs FOLDER
-# The tools there run, and know the revision that the tarball was made from.
+# The tools there run, with a key too, and know the revision that the tarball was made from.
 runs() {
-    timeout 60 "$1/bin/ucx_perftest" -l -t tag_lat -n 1000 | grep '^Final:' &&
+    (umask 077 && head -c 32 /dev/urandom >key) &&
+        UCX_KEY_FILE=key timeout 60 "$1/bin/ucx_perftest" -l -t tag_lat -n 1000 | grep '^Final:' &&
         "$1/bin/ucx_info" -v | grep -xF "# Revision: $(<source/contrib/package/revision.txt)"
 }
 
@@ -70,6 +72,7 @@ package_shares_no_file_with_ucx() {
 }
 
 check "make distcheck" passes_distcheck
+((failed == 0)) || finish # The rest need its tarball.
 if git -C "$top" ls-files --error-unmatch configure.ac &>/dev/null; then
     check "the tarball has every file of the repository" ships_every_file
 else

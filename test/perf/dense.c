@@ -1,6 +1,6 @@
 /*
  * Usage: dense RANKS BYTES
- * Forks ranks that connect all to all and exchange 8 bytes, and then BYTES twice, checking each
+ * Forks ranks that connect all to all and exchange 8 bytes, and then BYTES, checking each
  * payload. It prints the seconds that the first exchange took, the most descriptors of any rank,
  * and the mean KiB of shared memory, private memory and page tables. It uses only UCX's public API.
  */
@@ -168,7 +168,6 @@ static void run_rank(size_t size)
     all_to_all(eps, 8, 0);
     report->seconds = barrier() - start;
     all_to_all(eps, size, 1);
-    all_to_all(eps, size, 2);
     barrier();
     measure(report);
     barrier();

@@ -1,6 +1,6 @@
-EXTRA_DIST += contrib/rdma-guest test/rdma/global_atomics.c test/rdma/in_guest.sh \
-              test/rdma/leave.bash test/rdma/leave.c test/rdma/mapped.c test/rdma/pair.h \
-              test/rdma/ping.c test/rdma/verbs.sh
+EXTRA_DIST += contrib/rdma-guest test/rdma/atomics.c test/rdma/crowd.c test/rdma/global_atomics.c \
+              test/rdma/in_guest.sh test/rdma/leave.bash test/rdma/leave.c test/rdma/mapped.c \
+              test/rdma/pair.h test/rdma/ping.c test/rdma/verbs.sh test/rdma/wrong_qkey.c
 EXTRA_DIST += contrib/qualify test/rdma/qualify.sh
 
 if OS_LINUX
@@ -14,6 +14,7 @@ test_rdma_test_rdma_SOURCES = \
     test/rdma/fabric.c \
     test/rdma/fixture.c \
     test/rdma/fixture.h \
+    test/rdma/main.c \
     test/rdma/messages.c \
     test/rdma/mock.c \
     test/rdma/mock.h \

@@ -1,11 +1,10 @@
-/* The fixture, and the main program: test_rdma [--verbs] [PART-OF-A-NAME...] */
+/* The fixture, and the running of cases. */
 #include "fixture.h"
 #include "mock.h"
 
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/thread.h>
-#include <uct/base/registry.h>
 #include <uct/rdma/port.h>
 
 #include <stdlib.h>
@@ -15,9 +14,9 @@
 #include <unistd.h>
 
 enum {
-    SIDES_MAX = 32,
+    SIDES_MAX = 1024,
     LOG_MAX = 8192,
-    DEADLINE_S = 120
+    ALARM_S = 240
 };
 
 typedef enum outcome {
@@ -27,10 +26,14 @@ typedef enum outcome {
 } outcome_t;
 
 const uct_tl_t *tl;
-bool on_mock;
+bool on_mock, skips_joins;
+unsigned deadline_s = 120;
+_Thread_local uint64_t random_state = 1;
 char logged[LOG_MAX];
 
 static side_t *sides[SIDES_MAX];
+static unsigned side_limit; /* None from here on has been used. */
+static unsigned counts[SKIPPED + 1];
 static uint64_t started;
 
 void fail(const char *condition, const char *file, int line)
@@ -57,10 +60,8 @@ void *allocate(size_t size)
 
 unsigned random_below(unsigned limit)
 {
-    static _Thread_local uint64_t state = 1;
-
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return (state >> 33) % limit;
+    random_state = random_state * 6364136223846793005u + 1442695040888963407u;
+    return (random_state >> 33) % limit;
 }
 
 static uint8_t byte_at(size_t at, unsigned seed)
@@ -152,7 +153,7 @@ static void on_writable(uct_conn_t *conn)
     end_t *end = conn->owner;
 
     CHECK(end->failures == 0);
-    while (end->to_send > 0 && send_one(end) == UCS_OK) {
+    while (end->to_send > 0 && send_one(end) >= UCS_OK) {
         end->sent++;
         end->to_send--;
     }
@@ -219,6 +220,7 @@ ucs_status_t side_try(const char *devices, const char *settings, side_t **side_p
         CHECK(++at < SIDES_MAX);
     }
     sides[at] = side;
+    side_limit = ucs_max(side_limit, at + 1);
     side->config = allocate(tl->config->size);
     CHECK_OK(ucs_config_parser_fill_opts(side->config, tl->config, UCS_DEFAULT_ENV_PREFIX, 0));
     for (int used = 0; sscanf(settings, " %63[^=]=%63s%n", name, value, &used) == 2;) {
@@ -230,8 +232,11 @@ ucs_status_t side_try(const char *devices, const char *settings, side_t **side_p
                  devices[i]);
     }
 
-    uct_port_params_t params = {
-        .upcalls = &upcalls, .owner = side, .may_sleep = true, .max_rails = 2};
+    uct_port_params_t params = {.upcalls = &upcalls,
+                                .owner = side,
+                                .may_sleep = true,
+                                .may_skip_join = skips_joins,
+                                .max_rails = 2};
     ucs_status_t status = tl->md_open(side->config, side->devices, strlen(devices), &side->md);
     return status == UCS_OK ? tl->port_open(side->md, &params, &side->port) : status;
 }
@@ -271,7 +276,7 @@ void side_close(side_t *side)
     free(side);
 }
 
-static ucs_status_t connect_to(side_t *from, side_t *to, end_t **end_p)
+ucs_status_t connect_to(side_t *from, side_t *to, end_t **end_p)
 {
     char address[UCT_PORT_ADDRESS_MAX];
     uct_conn_t *conn;
@@ -300,20 +305,18 @@ ucs_status_t try_pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p)
     if (status == UCS_OK) {
         status = connect_to(b, a, b_end_p);
     }
-    if (status == UCS_OK && tl->conn_join != NULL) {
-        status = join(*a_end_p, *b_end_p);
+    if (status != UCS_OK || tl->conn_join == NULL || (*a_end_p)->conn->needs_no_join) {
+        return status;
     }
-    if (status == UCS_OK && tl->conn_join != NULL) {
-        status = join(*b_end_p, *a_end_p);
-    }
-    return status;
+    status = join(*a_end_p, *b_end_p);
+    return status == UCS_OK ? join(*b_end_p, *a_end_p) : status;
 }
 
 static void await_proofs(const end_t *end)
 {
     const uct_rdma_conn_t *conn = (uct_rdma_conn_t *)end->conn;
 
-    for (unsigned i = 0; i < conn->lane_count; i++) {
+    for (unsigned i = 0; !end->conn->needs_no_join && i < conn->lane_count; i++) {
         while (conn->lanes[i].is_confirming && progress()) {
         }
     }
@@ -360,7 +363,7 @@ bool progress(void)
 {
     unsigned count = 0;
 
-    for (unsigned i = 0; i < SIDES_MAX; i++) {
+    for (unsigned i = 0; i < side_limit; i++) {
         if (sides[i] != NULL && sides[i]->port != NULL && !sides[i]->is_stopped) {
             count += tl->progress(sides[i]->port);
         }
@@ -368,7 +371,7 @@ bool progress(void)
     if (count == 0) {
         ucs_thread_yield();
     }
-    CHECK(ucs_clock_ns() - started < DEADLINE_S * UCS_NS_PER_SEC);
+    CHECK(ucs_clock_ns() - started < deadline_s * UCS_NS_PER_SEC);
     return true;
 }
 
@@ -377,7 +380,7 @@ void progress_for(double seconds)
     uint64_t end = ucs_clock_ns() + (uint64_t)(seconds * UCS_NS_PER_SEC);
 
     while (progress() && ucs_clock_ns() < end) {
-        usleep(1000);
+        ucs_thread_nap();
     }
 }
 
@@ -457,18 +460,6 @@ ucs_status_t transfer(end_t *end, bool is_put, const uct_iov_t *iov, size_t coun
     return status == UCS_INPROGRESS ? comp.base.status : status;
 }
 
-static const uct_tl_t *find_verbs(void)
-{
-    const uct_tl_t *tls[UCT_TL_MAX];
-    unsigned count = uct_tl_list(NULL, tls);
-
-    while (count > 0 && strcmp(tls[count - 1]->name, "rc_verbs") != 0) {
-        count--;
-    }
-    CHECK(count > 0);
-    return tls[count - 1];
-}
-
 static outcome_t run_case(const test_case_t *test)
 {
     static const char *const words[] = {[PASSED] = "ok  ", [FAILED] = "FAIL", [SKIPPED] = "skip"};
@@ -478,7 +469,7 @@ static outcome_t run_case(const test_case_t *test)
     CHECK(child >= 0);
     started = ucs_clock_ns();
     if (child == 0) {
-        alarm(2 * DEADLINE_S);
+        alarm(ALARM_S);
         ucs_log_push_handler(keep_line);
         test->run();
         for (unsigned i = 0; i < SIDES_MAX; i++) {
@@ -511,26 +502,17 @@ static bool is_chosen(const char *name, char **words)
     return !is_any_named;
 }
 
-int main(int argc, char **argv)
+void run_cases(const test_case_t *cases, unsigned where, char **words)
 {
-    const test_case_t *groups[] = {message_cases,  transfer_cases,     connection_cases,
-                                   delivery_cases, registration_cases, fabric_cases};
-    unsigned counts[3] = {0};
-
-    on_mock = argc < 2 || strcmp(argv[1], "--verbs") != 0;
-    for (unsigned where = JOINING; where <= VERBS; where *= 2) {
-        if (on_mock == (where == VERBS)) {
-            continue;
-        }
-        tl = where == VERBS ? find_verbs() : where == JOINING ? &mock_joining : &mock_dialling;
-        for (size_t i = 0; i < ucs_static_array_size(groups); i++) {
-            for (const test_case_t *test = groups[i]; test->name != NULL; test++) {
-                if ((test->where & where) && is_chosen(test->name, argv + 1)) {
-                    counts[run_case(test)]++;
-                }
-            }
+    for (const test_case_t *test = cases; test->name != NULL; test++) {
+        if ((test->where & where) && is_chosen(test->name, words)) {
+            counts[run_case(test)]++;
         }
     }
+}
+
+int sum_up(void)
+{
     printf("%u passed, %u failed, %u skipped\n", counts[PASSED], counts[FAILED], counts[SKIPPED]);
     return counts[FAILED] > 0 || counts[PASSED] + counts[SKIPPED] == 0;
 }

@@ -14,7 +14,7 @@ enum {
     KIB = 1024,
     MIB = 1024 * 1024,
     MESSAGE_ID = 7,
-    ENDS_MAX = 64
+    ENDS_MAX = 1024
 };
 
 /* Where a case can run. */
@@ -80,8 +80,16 @@ typedef struct waiter {
 
 extern const uct_tl_t *tl;
 extern bool on_mock;
+extern bool skips_joins;    /* Ports are opened as UCP opens them. */
+extern unsigned deadline_s; /* For one case. */
+extern _Thread_local uint64_t random_state;
 /* The warnings and errors so far, a line each. A case must take all that it causes. */
 extern char logged[];
+
+/* Runs those that can run `where`, and that `words` choose. */
+void run_cases(const test_case_t *cases, unsigned where, char **words);
+/* Prints the totals, and returns the program's exit status. */
+int sum_up(void);
 
 UCS_F_NORETURN void fail(const char *condition, const char *file, int line);
 UCS_F_NORETURN void skip(const char *reason);
@@ -99,6 +107,7 @@ void side_close(side_t *side);
 end_t *adopt(uct_conn_t *conn);
 void end_close(end_t *end);
 
+ucs_status_t connect_to(side_t *from, side_t *to, end_t **end_p);
 /* Connects from both sides at once, and joins the ends if the transport needs that. */
 ucs_status_t try_pair(side_t *a, side_t *b, end_t **a_end_p, end_t **b_end_p);
 /* The same, and then exchanges a message, so that both may post on every lane. */

@@ -60,10 +60,30 @@ static void put_small(void)
     ucp_rkey_destroy(key);
 }
 
+/* The receiver matches it only once its endpoint is closed and its memory unmapped. */
+static void cancel_and_unmap(void)
+{
+    const ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                       .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    ucp_ep_h ep = connect_to(workers[0], workers[1]);
+    void *send = ucp_tag_send_nbx(ep, buffers[0], SIZE, 0, &mapped[0]);
+
+    await(ucp_ep_close_nbx(ep, &force));
+    check(ucp_request_check_status(send) == UCS_ERR_CANCELED, "cancel a send");
+    check(ucp_mem_unmap(contexts[0], mapped[0].memh) == UCS_OK, "unmap memory");
+    void *receive = ucp_tag_recv_nbx(workers[1], buffers[1], SIZE, 0, 0, &mapped[1]);
+    settle();
+    check(ucp_request_check_status(receive) == UCS_ERR_CANCELED, "see it cancelled");
+    ucp_request_free(send);
+    ucp_request_free(receive);
+    send_burst(0, 8, 1);
+}
+
 int main(void)
 {
     open_pair();
     send_burst(0, 8, 1);
+    settle();
     for (int i = 0; i < 2; i++) {
         ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
                                                      UCP_MEM_MAP_PARAM_FIELD_LENGTH,
@@ -79,9 +99,8 @@ int main(void)
     send_mapped(SIZE, 'r');
     check(registrations == before, "do without more registrations");
     put_small();
-    for (int i = 0; i < 2; i++) {
-        check(ucp_mem_unmap(contexts[i], mapped[i].memh) == UCS_OK, "unmap memory");
-    }
+    cancel_and_unmap();
+    check(ucp_mem_unmap(contexts[1], mapped[1].memh) == UCS_OK, "unmap memory");
     close_pair();
     return 0;
 }

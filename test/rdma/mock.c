@@ -166,9 +166,13 @@ static ucs_status_t region_open(uct_rdma_nic_t *nic, void *address, size_t lengt
         return UCS_ERR_EXCEEDS_LIMIT;
     }
     region_t *region = object_new(sizeof(*region));
-    *region = (region_t){(nic_t *)nic, (uintptr_t)address, length, access, ++region_count};
-    CHECK(length > 0 && region_count < MAX_OBJECTS);
     ucs_mutex_lock(&lock);
+    for (unsigned tries = 0;
+         regions[region_count = region_count % (MAX_OBJECTS - 1) + 1] != NULL;) {
+        CHECK(++tries < MAX_OBJECTS);
+    }
+    *region = (region_t){(nic_t *)nic, (uintptr_t)address, length, access, region_count};
+    CHECK(length > 0);
     regions[region->key] = region;
     ucs_mutex_unlock(&lock);
     mock.locked += length;
@@ -215,12 +219,18 @@ static void region_close(uct_rdma_region_t *handle)
     object_free(region);
 }
 
-static bool allows(const qp_t *qp, uint32_t key, uintptr_t start, size_t length, unsigned access)
+bool mock_allows(const uct_rdma_nic_t *nic, uint32_t key, uintptr_t start, size_t length,
+                 unsigned access)
 {
     const region_t *region = key < MAX_OBJECTS ? regions[key] : NULL;
 
-    return region != NULL && region->nic == qp->cq->nic && start >= region->start &&
+    return region != NULL && &region->nic->base == nic && start >= region->start &&
            start + length <= region->start + region->length && (access & ~region->access) == 0;
+}
+
+static bool allows(const qp_t *qp, uint32_t key, uintptr_t start, size_t length, unsigned access)
+{
+    return mock_allows(&qp->cq->nic->base, key, start, length, access);
 }
 
 static ucs_status_t cq_open(uct_rdma_nic_t *nic, uct_port_t *port, uint32_t depth,
@@ -477,6 +487,7 @@ static ucs_status_t qp_open(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *param
                  .works = fifo_new(sizeof(work_t), params->send_depth),
                  .receives = fifo_new(sizeof(uct_rdma_receive_t), params->recv_depth)};
     qps[qp_count] = qp;
+    mock.qps[qp->cq->nic->number]++;
     ucs_mutex_unlock(&lock);
     *qp_p = &qp->base;
     return UCS_OK;
@@ -490,6 +501,7 @@ static void qp_close(uct_rdma_qp_t *base)
     CHECK(qp->is_halted || qp->is_in_error);
     place_writes(qp);
     qps[base->number] = NULL;
+    mock.qps[qp->cq->nic->number]--;
     ucs_mutex_unlock(&lock);
     object_free(qp->works.items);
     object_free(qp->receives.items);

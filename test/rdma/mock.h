@@ -26,6 +26,7 @@ typedef struct mock {
     bool has_forged_credits; /* So a send may find no receive, and then waits for one. */
     uint64_t posts, works, signalled, inlined, fenced, receive_posts;
     uint64_t probes[2];  /* Empty writes and reads, on queue pairs that are not in error. */
+    unsigned qps[2];     /* That are open, by nic. */
     uint64_t carried[2]; /* Bytes, by the number in the nic's name. */
 } mock_t;
 
@@ -36,5 +37,8 @@ extern uct_tl_t mock_joining, mock_dialling;
 /* For mock_cm.c: a back end with no connection manager, and whether this call is to fail. */
 extern const uct_rdma_backend_t mock_queues;
 bool mock_fails(void);
+/* Whether a key on a nic gives this access. */
+bool mock_allows(const uct_rdma_nic_t *nic, uint32_t key, uintptr_t start, size_t length,
+                 unsigned access);
 
 #endif

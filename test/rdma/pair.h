@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static const ucp_request_param_t plain;
 static ucp_ep_h eps[2];
@@ -49,21 +50,26 @@ static ucp_ep_h connect_to(ucp_worker_h from, ucp_worker_h to)
     return ep;
 }
 
-static void open_pair(void)
+static void open_side(int side)
 {
     const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
-                                 .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA};
+                                 .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO64};
     const ucp_worker_params_t worker_params = {0};
+
+    check(ucp_init(&params, NULL, &contexts[side]) == UCS_OK, "create a context");
+    check(ucp_worker_create(contexts[side], &worker_params, &workers[side]) == UCS_OK,
+          "create a worker");
+}
+
+static void open_pair(void)
+{
     const char *peer_devices = getenv("WEFT_TEST_PEER_NET_DEVICES");
 
-    for (int i = 0; i < 2; i++) {
-        if (i == 1 && peer_devices != NULL) {
-            setenv("UCX_NET_DEVICES", peer_devices, 1);
-        }
-        check(ucp_init(&params, NULL, &contexts[i]) == UCS_OK, "create a context");
-        check(ucp_worker_create(contexts[i], &worker_params, &workers[i]) == UCS_OK,
-              "create a worker");
+    open_side(0);
+    if (peer_devices != NULL) {
+        setenv("UCX_NET_DEVICES", peer_devices, 1);
     }
+    open_side(1);
     for (int i = 0; i < 2; i++) {
         eps[i] = connect_to(workers[i], workers[!i]);
     }
@@ -77,6 +83,15 @@ static void close_pair(void)
     for (int i = 0; i < 2; i++) {
         ucp_worker_destroy(workers[i]);
         ucp_cleanup(contexts[i]);
+    }
+}
+
+/* Long enough for the two to make a reliable connection, if they are going to. */
+static void settle(void)
+{
+    for (time_t start = time(NULL); time(NULL) - start < 2; sched_yield()) {
+        ucp_worker_progress(workers[0]);
+        ucp_worker_progress(workers[1]);
     }
 }
 

@@ -4,6 +4,8 @@
  */
 #include <uct/verbs/verbs.h>
 
+#include <infiniband/ib.h>
+
 #include <endian.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -135,6 +137,21 @@ static void infiniband_goes_by_lid(void)
     join(&a, &b);
     CHECK(to_rtr.ah_attr.is_global && to_rtr.ah_attr.grh.dgid.raw[15] == 2);
     CHECK(uct_verbs_affinity(&a.place, &roce.place) == 0);
+
+    struct sockaddr_storage here, there;
+    struct sockaddr_ib from, to;
+    uct_verbs_path_sockaddrs(&a, &b.place, 0x1234, &here, &there);
+    memcpy(&from, &here, sizeof(from));
+    memcpy(&to, &there, sizeof(to));
+    CHECK(from.sib_family == AF_IB && from.sib_addr.sib_raw[15] == 1 && from.sib_pkey == 0xffff);
+    CHECK(to.sib_addr.sib_raw[15] == 2 && be64toh(to.sib_sid & to.sib_sid_mask) == 0x01111234);
+
+    uct_dgram_address_t queue = {.lid = 22};
+    struct ibv_ah_attr path = uct_verbs_path_to(&a, &b.place, &queue);
+    CHECK(path.dlid == 22 && !path.is_global && path.sl == 3 && path.port_num == 1);
+    queue.needs_grh = true;
+    path = uct_verbs_path_to(&a, &b.place, &queue);
+    CHECK(path.is_global && path.grh.dgid.raw[15] == 2);
 }
 
 /* As cm.c moves a queue pair, with the attributes of the route that rdma_cm found. */
@@ -205,6 +222,8 @@ static void both_ends_choose_the_same_subnet(void)
 
     join(&a, &b);
     CHECK(to_rtr.ah_attr.grh.sgid_index == 3 && to_rtr.ah_attr.grh.dgid.raw[5] == 2);
+    struct ibv_ah_attr path = uct_verbs_path_to(&a, &b.place, &(uct_dgram_address_t){0});
+    CHECK(path.is_global && path.grh.sgid_index == 3 && path.grh.dgid.raw[5] == 2);
     join(&b, &a);
     CHECK(to_rtr.ah_attr.grh.sgid_index == 4 && to_rtr.ah_attr.grh.dgid.raw[5] == 2);
 

@@ -11,6 +11,9 @@ int main(void)
     open_pair();
     for (int round = 0; round < 4; round++) {
         send_burst(round % 2, round < 2 ? 8 : BYTES_MAX, 1);
+        if (round == 1 && getenv("WEFT_TEST_SETTLE") != NULL) {
+            settle();
+        }
     }
     check(ucp_ep_query(eps[0], &attr) == UCS_OK, "query an endpoint");
     printf("%s/%s\n", entry.transport_name, entry.device_name);

@@ -123,7 +123,28 @@ static void a_rendezvous_key_ends_with_its_transfer(void)
     }
 }
 
+/* As when a send is cancelled, its mapping ends, and only then does the receiver match it. */
+static void a_kept_key_outlives_its_registration(void)
+{
+    side_t *a = side_open("0", ""), *b = side_open("1", "");
+    window_t local = window_open(a, LENGTH, 1), remote = window_open(b, LENGTH, 2);
+    uct_iov_t iov = piece_of(&local, 0, LENGTH);
+    uct_mem_h kept = tl->mem_keep(b->md, remote.memh);
+    end_t *ab, *ba;
+
+    pair(a, b, &ab, &ba);
+    tl->mem_dereg(b->md, remote.memh);
+    remote.memh = NULL;
+    CHECK_OK(transfer(ab, false, &iov, 1, remote.bytes, remote.key));
+    tl->mem_dereg(b->md, kept);
+    CHECK(transfer(ab, false, &iov, 1, remote.bytes, remote.key) == UCS_ERR_INVALID_ADDR);
+    take_line("broke");
+    window_close(&local);
+    window_close(&remote);
+}
+
 const test_case_t registration_cases[] = {
+    {"a_kept_key_outlives_its_registration", a_kept_key_outlives_its_registration, JOINING | VERBS},
     {"new_pages_at_the_same_address_are_sent", new_pages_at_the_same_address_are_sent,
      JOINING | VERBS},
     {"an_extended_mapping_can_be_remapped", an_extended_mapping_can_be_remapped, JOINING | VERBS},

@@ -11,11 +11,13 @@ if [[ ! -e $WEFT_PREFIX/lib/weft/libuct_verbs.so || ! -e $WEFT_BUILD/test/api/te
 fi
 
 compile_mpi_test mpicc.openmpi
-for program in rdma/leave rdma/mapped rdma/ping tcp/node; do
+for program in rdma/atomics rdma/crowd rdma/leave rdma/mapped rdma/ping tcp/node; do
     cc -O1 "$top/test/$program.c" -I"$WEFT_PREFIX/include" -L"$WEFT_PREFIX/lib" -lucp -lucs \
         -rdynamic -ldl -o "${program#*/}" || exit
 done
-cc -O1 -shared -fPIC "$top/test/rdma/global_atomics.c" -ldl -o global_atomics.so || exit
+for library in global_atomics wrong_qkey; do
+    cc -O1 -shared -fPIC "$top/test/rdma/$library.c" -ldl -o $library.so || exit
+done
 
 unset UCX_NET_DEVICES
 LD_LIBRARY_PATH=$WEFT_PREFIX/lib RDMA_GUEST_KEEP=$top:$WEFT_BUILD:$WEFT_PREFIX \

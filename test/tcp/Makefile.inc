@@ -31,4 +31,5 @@ EXTRA_DIST += \
     test/tcp/mpi.sh \
     test/tcp/mpi_ring.c \
     test/tcp/node.c \
-    test/tcp/tiny_buffers.sh
+    test/tcp/tiny_buffers.sh \
+    test/tcp/tls_latency.c

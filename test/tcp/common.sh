@@ -17,6 +17,11 @@ in_host() {
     nsenter --net="$scratch/$1.net" "${@:2}"
 }
 
+# Usage: node HOST STEP...
+node() {
+    in_host "$1" timeout 60 ./node "$1.address" "$(tr ab ba <<<"$1").address" "${@:2}"
+}
+
 # Replaces the hosts a and b with new ones that have only loopback. A process keeps each alive.
 new_hosts() {
     local host
@@ -51,6 +56,16 @@ await_link() {
 cable() {
     in_host a ip link add "$1" type veth peer name "$1" netns "$(<b.pid)" &&
         give a "$1" "$2" && give b "$1" "$3" && await_link a "$1" && await_link b "$1"
+}
+
+# Writes "agent", which runs a command in b. A host name of its own keeps two daemons' files apart.
+ssh_stand_in() {
+    cat >agent <<END
+#!/bin/sh
+shift
+exec nsenter --net=$scratch/b.net unshare --uts sh -c "hostname b; \$*"
+END
+    chmod +x agent
 }
 
 # Usage: carried HOST INTERFACE

@@ -9,6 +9,8 @@ namespace
 
 /* Longer than a test may take, so an exit that waits it out fails the test. */
 const Settings patient = {{"LINGER", "1000s"}};
+/* A receiver that `fill` is sure to fill. */
+const Settings narrow = {{"RCVBUF", "64k"}};
 
 /* Sends until the peer's buffer and its own are full, and returns how many were taken whole. */
 size_t fill(Peer &sender, uct_conn_t *conn)
@@ -43,7 +45,7 @@ void expect_all_after(const std::function<void(Peer &, uct_conn_t *)> &ending, u
         parent.tell(fill(sender, conn));
         ending(sender, conn);
     });
-    Peer receiver;
+    Peer receiver(narrow);
 
     child.tell(receiver.address());
     size_t count = child.hear<size_t>();
@@ -71,6 +73,16 @@ void keep_polling(Peer &peer, void (*on_message)(uct_conn_t *, const void *, siz
         }
     }).detach();
     usleep(50000);
+}
+
+void call_as_windows(Socket &caller, const uct_tcp_address_t &address)
+{
+    uct_tcp_hello_t hello = hello_for(address);
+
+    hello.flags = UCT_TCP_FLAG_NEEDS_CLOSE;
+    caller.connect(sockaddr_of(address));
+    caller.write(bytes_of(hello));
+    ASSERT_EQ(caller.read_hello().word, UCT_TCP_SAY_YES);
 }
 
 using Exit = Tcp;
@@ -108,7 +120,7 @@ TEST_F(Exit, RightAfterAQueuedMessageLosesNothing)
                 exit_with_ports_open();
             }
         });
-        Peer receiver;
+        Peer receiver(narrow);
 
         child.tell(receiver.address());
         wait_for([&] { return !receiver.failed.empty(); });
@@ -140,12 +152,12 @@ TEST_F(Exit, WhileAnotherThreadClosesThePortLosesNothing)
         600);
 }
 
-TEST_F(Exit, GivesAnotherThreadNoInputWithAHoleInIt)
+TEST_F(Exit, GivesAnotherThreadNoInputWithAHoleInItAndLosesNothing)
 {
     Child child([](Child &parent) {
         Peer sender(patient);
 
-        fill(sender, sender.connect(parent.hear<uct_tcp_address_t>()));
+        size_t count = fill(sender, sender.connect(parent.hear<uct_tcp_address_t>()));
         keep_polling(
             sender,
             [](uct_conn_t *, const void *data, size_t) {
@@ -155,13 +167,13 @@ TEST_F(Exit, GivesAnotherThreadNoInputWithAHoleInIt)
                 }
             },
             [] { usleep(3000); });
-        parent.tell(true);
+        parent.tell(count);
         exit_with_ports_open();
     });
-    Peer receiver;
+    Peer receiver(narrow);
 
     child.tell(receiver.address());
-    child.hear<bool>();
+    size_t count = child.hear<size_t>();
     wait_for([&] { return !receiver.accepted.empty(); });
     uct_conn_t *conn = receiver.accepted.at(0);
     conn->urgent = true;
@@ -169,13 +181,14 @@ TEST_F(Exit, GivesAnotherThreadNoInputWithAHoleInIt)
         conn->ops.send_short(conn, 1, i, nullptr, 0);
     }
     wait_for([&] { return !receiver.failed.empty(); });
+    EXPECT_GT(receiver.messages.size(), count);
 }
 
 /* Each has two ports, and is stuck on a connection by which nothing comes to it. */
 TEST_F(Exit, IsNotHeldUpByPeersThatAreExitingToo)
 {
     auto body = [](Child &parent) {
-        Peer in(patient), out(patient);
+        Peer in(Settings{*patient.begin(), *narrow.begin()}), out(patient);
 
         parent.tell(in.address());
         uct_conn_t *conn = out.connect(parent.hear<uct_tcp_address_t>());
@@ -213,7 +226,7 @@ TEST_F(Exit, IsNotHeldUpByAPeerThatHasGone)
         exit_with_ports_open();
     });
     {
-        Peer receiver;
+        Peer receiver(narrow);
         child.tell(receiver.address());
         EXPECT_GT(child.hear<size_t>(), 20u);
     }
@@ -236,13 +249,116 @@ TEST_F(Exit, GivesUpOnAPeerThatNeverReadsAndSaysSo)
             dup2(parent.fd, STDERR_FILENO);
             exit_with_ports_open();
         });
-        Peer receiver;
+        Peer receiver(narrow);
         std::string output(4096, '\0');
 
         child.tell(receiver.address());
         EXPECT_GT(recv(child.fd, &output[0], output.size(), MSG_WAITALL), 0);
         EXPECT_NE(output.find("raise UCX_TCP_LINGER"), output.npos) << output.c_str();
     }
+}
+
+/* The port gives up at once, and the process lives on. */
+TEST_F(Exit, IsNotNeededForWhatAClosedPortLeftUnwritten)
+{
+    Child child([](Child &parent) {
+        size_t count = 0;
+        {
+            Peer sender(Settings{{"LINGER", "0s"}});
+            count = fill(sender, sender.connect(parent.hear<uct_tcp_address_t>()));
+        }
+        parent.tell(count);
+        parent.hear<bool>();
+    });
+    Peer receiver(narrow);
+
+    child.tell(receiver.address());
+    size_t count = child.hear<size_t>();
+    receiver.on_message = [](uct_conn_t *conn) { try_send(conn, "thanks"); };
+    wait_for([&] { return !receiver.failed.empty(); });
+    EXPECT_GT(receiver.messages.size(), count);
+    child.tell(true);
+}
+
+TEST_F(Exit, ByDefaultWaitsForAsLongAsThePeerLivesAndSaysSo)
+{
+    Child child([](Child &parent) {
+        Peer sender;
+
+        parent.tell(fill(sender, sender.connect(parent.hear<uct_tcp_address_t>())));
+        ucs_log_pop_handler();
+        dup2(parent.fd, STDERR_FILENO);
+        exit_with_ports_open();
+    });
+    Peer receiver(narrow);
+    std::string output(4096, '\0');
+
+    child.tell(receiver.address());
+    size_t count = child.hear<size_t>();
+    EXPECT_GT(recv(child.fd, &output[0], output.size(), 0), 0);
+    EXPECT_NE(output.find("exiting waits for"), output.npos) << output.c_str();
+    usleep(300000);
+    receiver.on_message = [](uct_conn_t *conn) { try_send(conn, "thanks"); };
+    wait_for([&] { return !receiver.failed.empty(); });
+    EXPECT_GT(receiver.messages.size(), count);
+}
+
+/* Its host has the message at once, but a reset would still take it away. */
+TEST_F(Exit, WaitsForAWindowsPeerToCloseToo)
+{
+    for (bool closes : {false, true}) {
+        Child child([&](Child &parent) {
+            Peer sender(patient);
+
+            parent.tell(sender.address());
+            wait_for([&] { return !sender.accepted.empty(); });
+            send(sender.accepted.at(0), "last");
+            if (!closes) {
+                exit_with_ports_open();
+            }
+        });
+        Socket caller;
+
+        call_as_windows(caller, child.hear<uct_tcp_address_t>());
+        EXPECT_TRUE(caller.is_closed());
+        EXPECT_FALSE(is_readable(child.fd, 100)) << "it has gone";
+    }
+}
+
+TEST_F(Exit, OfAWindowsPeerIsAnsweredWithNoCall)
+{
+    Peer receiver;
+    Socket caller;
+
+    call_as_windows(caller, receiver.address());
+    caller.write_without_progress(bytes_of(uct_tcp_frame_t{4, 1, 0, 0}) + "last");
+    ucs_sock_shutdown(caller.fd, false);
+    EXPECT_TRUE(wait_without_progress([&] { return is_readable(caller.fd, 0); }));
+    EXPECT_TRUE(caller.is_closed());
+    wait_for([&] { return !receiver.failed.empty(); });
+    EXPECT_EQ(receiver.messages, std::vector<std::string>{"last"});
+}
+
+/* A parent that receives only once its child has gone. The system's first buffer is 128 KiB. */
+TEST_F(Exit, NeedsNoCallByAPeerForAMegabyte)
+{
+    std::optional<Peer> receiver;
+    {
+        Child child([](Child &parent) {
+            Peer sender;
+            uct_conn_t *conn = sender.connect(parent.hear<uct_tcp_address_t>());
+
+            for (int i = 0; i < 100; i++) {
+                if (send(conn, pattern(10000, 1)) == UCS_INPROGRESS) {
+                    EXPECT_EQ(wait_sent(conn), UCS_OK);
+                }
+            }
+            exit_with_ports_open();
+        });
+        child.tell(receiver.emplace().address());
+    }
+    wait_for([&] { return !receiver->failed.empty(); });
+    EXPECT_EQ(receiver->messages.size(), 100u);
 }
 
 /* Reading it all takes several times as long as the sender would wait for one that stood still. */
@@ -260,7 +376,7 @@ TEST_F(Exit, WaitsForAPeerThatReadsSlowly)
                 exit_with_ports_open();
             }
         });
-        Peer receiver(Settings{{"RCVBUF", "64k"}});
+        Peer receiver(narrow);
         char warning;
 
         child.tell(receiver.address());
@@ -291,7 +407,7 @@ TEST_F(Exit, ThatGivesUpSoonStillLosesNothingToUnreadInput)
             ucs_log_pop_handler(); /* The warning comes after the handler's list is destroyed. */
             exit_with_ports_open();
         });
-        child.tell(receiver.emplace().address());
+        child.tell(receiver.emplace(narrow).address());
         wait_for([&] { return !receiver->messages.empty(); });
         child.tell(true);
         count = child.hear<size_t>();
@@ -319,7 +435,7 @@ TEST_F(Exit, ThatGivesUpLosesNothingToAReceiverThatWritesFirst)
             ucs_log_pop_handler();
             exit_with_ports_open();
         });
-        child.tell(receiver.emplace().address());
+        child.tell(receiver.emplace(narrow).address());
         count = child.hear<size_t>();
     }
     receiver->on_message = [](uct_conn_t *conn) { try_send(conn, "thanks"); };
@@ -331,7 +447,7 @@ TEST_F(Exit, ThatGivesUpLosesNothingToAReceiverThatWritesFirst)
 TEST_F(Exit, OfAForkedChildLeavesItsParentsConnectionsAlone)
 {
     Child other([](Child &parent) {
-        Peer receiver;
+        Peer receiver(narrow);
         parent.tell(receiver.address());
         size_t count = parent.hear<size_t>();
         wait_for([&] { return receiver.messages.size() >= count + 2; });

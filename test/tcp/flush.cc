@@ -38,7 +38,8 @@ TEST_F(Flushing, ToItsOwnAddressDelivers)
 
 TEST_F(Flushing, FailsIfNoConnectionCanBeMade)
 {
-    uct_conn_t *conn = a.connect(Peer().address());
+    uct_tcp_address_t gone = Peer().address();
+    uct_conn_t *conn = a.connect(gone);
 
     ASSERT_EQ(send_hinted(conn, "nowhere"), UCS_INPROGRESS);
     EXPECT_EQ(Flush(conn).wait(a), UCS_ERR_UNREACHABLE);

@@ -41,15 +41,7 @@ class Rails : public Tcp
     void SetUp() override
     {
         uct_tcp_address_t address = a.address();
-        uct_tcp_hello_t hello = {UCT_TCP_MAGIC,
-                                 UCT_TCP_VERSION,
-                                 UCT_TCP_ASK_MAIN,
-                                 0,
-                                 42,
-                                 address.id,
-                                 address.token,
-                                 1,
-                                 0};
+        uct_tcp_hello_t hello = hello_for(address);
 
         Tcp::SetUp();
         for (Socket &socket : sockets) {
@@ -69,7 +61,7 @@ class Rails : public Tcp
     /* The port makes no call meanwhile. */
     static void put(Socket &socket, const std::string &bytes)
     {
-        ASSERT_EQ(write(socket.fd, bytes.data(), bytes.size()), ssize_t(bytes.size()));
+        socket.write_without_progress(bytes);
         wait_without_progress([&] {
             int unacked = 0;
             return ioctl(socket.fd, SIOCOUTQ, &unacked) == 0 && unacked == 0;
@@ -228,7 +220,7 @@ TEST_F(Flushed, MessagesReachADiallerThatWasStoppedInItsHandshake)
         EXPECT_EQ(dialler.messages, (std::vector<std::string>{"one", "two"}));
     });
     Socket listener, server;
-    uct_tcp_hello_t yes = {UCT_TCP_MAGIC, UCT_TCP_VERSION, UCT_TCP_SAY_YES, 0, 1, 0, 0, 0, 0};
+    uct_tcp_hello_t yes = {UCT_TCP_MAGIC, UCT_TCP_VERSION, UCT_TCP_SAY_YES, 0, 1, 0, 0, 0, 0, 0, 0};
 
     child.tell(listener.listen());
     server.accept(listener);

@@ -7,22 +7,10 @@
 namespace
 {
 
-uct_tcp_hello_t hello_for(const uct_tcp_address_t &address, uint64_t source = 42)
-{
-    return {UCT_TCP_MAGIC,
-            UCT_TCP_VERSION,
-            UCT_TCP_ASK_MAIN,
-            0,
-            source,
-            address.id,
-            address.token,
-            1,
-            0};
-}
-
 uct_tcp_hello_t answer(uct_tcp_word_t word, uint64_t source)
 {
-    return {UCT_TCP_MAGIC, UCT_TCP_VERSION, static_cast<uint8_t>(word), 0, source, 0, 0, 0, 0};
+    return {
+        UCT_TCP_MAGIC, UCT_TCP_VERSION, static_cast<uint8_t>(word), 0, source, 0, 0, 0, 0, 0, 0};
 }
 
 /* Puts a path first that claims to be the fastest. */
@@ -50,12 +38,6 @@ bool delivers(uct_conn_t *conn, Peer &to)
     to.messages.clear();
     return send(conn, "ping") >= UCS_OK && wait_for([&] { return !to.messages.empty(); }) &&
            to.messages[0] == "ping";
-}
-
-ucs_status_t failure_of(Peer &peer, uct_conn_t *conn)
-{
-    wait_for([&] { return peer.failed.count(conn) != 0; });
-    return peer.failed[conn];
 }
 
 /* A caller that sends these bytes is closed, and a connection made before it goes on. */
@@ -228,10 +210,10 @@ TEST_F(Tcp, AnAddressIsShortAndKeepsItsPaths)
     uint8_t packed[UCT_TCP_ADDRESS_MAX];
     const std::pair<uct_tcp_path_t, size_t> steps[] = {
         {uct_tcp_localhost, 23},
-        {{{10, 0, 0, 1}, 25000, {1, 2}, false, 1}, 32},
-        {{{0xfd, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, 25000, {3, 4}, true, 1}, 53},
-        {{{127, 0, 0, 2}, UINT32_MAX, {5, 6}, false, 0}, 62},
-        {{{10, 0, 1, 1}, 800000, {7, 8}, false, 4}, 71}};
+        {{{10, 0, 0, 1}, 25000, {1, 2}, false, 1}, 30},
+        {{{0xfd, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, 25000, {3, 4}, true, 1}, 50},
+        {{{127, 0, 0, 2}, UINT32_MAX, {5, 6}, false, 0}, 58},
+        {{{10, 0, 1, 1}, 800000, {7, 8}, false, 4}, 65}};
 
     for (const auto &[path, length] : steps) {
         address.paths[address.count++] = path;
@@ -240,6 +222,12 @@ TEST_F(Tcp, AnAddressIsShortAndKeepsItsPaths)
         ASSERT_TRUE(uct_tcp_address_read(packed, length, &copy));
         EXPECT_EQ(bytes_of(copy), bytes_of(address));
     }
+    address.paths[1].speed = 24000;
+    size_t length = uct_tcp_address_write(&address, packed);
+    ASSERT_TRUE(uct_tcp_address_read(packed, length, &copy));
+    EXPECT_EQ(copy.paths[1].speed, 25000u);
+    packed[steps[0].second] = UCT_TCP_SPEED_COUNT;
+    EXPECT_FALSE(uct_tcp_address_read(packed, length, &copy)) << "no such speed";
 }
 
 TEST_F(Tcp, JunkIsRefused)
@@ -259,6 +247,47 @@ TEST_F(Tcp, AWrongTokenIsRefused)
 {
     check_refused([](uct_tcp_hello_t hello) { return hello.token++, bytes_of(hello); });
     EXPECT_EQ(logged("wrong token"), 1u);
+}
+
+TEST_F(Tcp, AConnectionIsNotFoundByAnAddressWithAnotherToken)
+{
+    Peer a, b;
+    auto refuses = [](Peer &from, uct_tcp_address_t address) {
+        uint8_t packed[UCT_TCP_ADDRESS_MAX];
+        uct_conn_t *conn;
+
+        address.token ^= UINT64_C(1) << 40;
+        size_t length = uct_tcp_address_write(&address, packed);
+        return from.tl->connect(from.port, packed, length, &conn) == UCS_ERR_UNREACHABLE;
+    };
+    uct_conn_t *conn = a.connect(b.address());
+
+    wait_without_progress([&] { return a.progress(), try_send(conn, "early") == UCS_OK; });
+    EXPECT_TRUE(refuses(a, b.address())) << "dialled";
+    EXPECT_TRUE(refuses(b, a.address())) << "not yet announced";
+    wait_for([&] { return !b.messages.empty(); });
+    EXPECT_TRUE(refuses(b, a.address())) << "accepted";
+    EXPECT_TRUE(refuses(a, a.address())) << "its own";
+    EXPECT_GE(logged("has another token"), 1u);
+    EXPECT_EQ(b.connect(a.address()), b.accepted.at(0));
+}
+
+TEST_F(Tcp, ACallerWithoutItsTokenDoesNotTakeAPeersPlace)
+{
+    Peer a;
+    Socket listener, asked, asking;
+    uct_conn_t *conn = a.connect(address_of(listener, a, 1));
+    uct_tcp_hello_t hello = hello_for(a.address(), 1);
+
+    asked.accept(listener);
+    asked.read_hello();
+    hello.check++;
+    asking.connect(sockaddr_of(a.address()));
+    asking.write(bytes_of(hello));
+    EXPECT_EQ(asking.read_hello().word, UCT_TCP_SAY_LATER);
+    asked.write(bytes_of(answer(UCT_TCP_SAY_YES, 1)));
+    send(conn, "12345678");
+    EXPECT_EQ(asked.read(16).substr(8), "12345678");
 }
 
 TEST_F(Tcp, AWrongRequestIsRefused)

@@ -5,11 +5,6 @@ wants_hosts=yes
 source "$(dirname "$0")/common.sh"
 compile node
 
-# Usage: node HOST STEP...
-node() {
-    in_host "$1" timeout 60 ./node "$1.address" "$(tr ab ba <<<"$1").address" "${@:2}"
-}
-
 # Usage: pair 'STEPS OF A' 'STEPS OF B'
 # Both succeed and print nothing.
 pair() {
@@ -97,6 +92,26 @@ two_rails() {
     done
 }
 
+# Usage: await_carried INTERFACE MEGABYTES PID
+await_carried() {
+    until (($(carried a "$1") >= $2)); do
+        kill -0 "$3" || return
+        sleep 0.05
+    done
+}
+
+# The second cable has no route at first, so the first try for a rail fails at once.
+late_rail() {
+    local both status=0
+    two_cables && in_host a ip route del 10.0.1.0/24 || return
+    pair 'flood done.flag' 'drain 0' &
+    both=$!
+    await_carried eth0 20 "$both" && in_host a ip route add 10.0.1.0/24 dev eth1 &&
+        await_carried eth1 20 "$both" || status=1
+    touch done.flag
+    wait "$both" && return "$status"
+}
+
 one_rail() {
     two_cables && UCX_MAX_RNDV_RAILS=1 pair 'send 16000000 send 16000000' \
         'recv 16000000 recv 16000000' && (($(carried a eth0) * $(carried a eth1) == 0))
@@ -170,6 +185,7 @@ slow_peer() {
 export UCX_KEEPALIVE_INTERVAL=4s
 check "UCX_NET_DEVICES chooses the path" chosen_device
 check "two rails share large messages" two_rails
+check "a rail that was down is added once it is back" late_rail
 check "UCX_MAX_RNDV_RAILS=1 keeps to one" one_rail
 check "crossed connects over two paths leave one socket" one_socket
 check "a peer that does not read is not given up" slow_peer

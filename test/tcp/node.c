@@ -3,6 +3,7 @@
  * The sides swap addresses through files of those names, and then take the steps:
  *
  *   send BYTES, recv BYTES  one checked message
+ *   flood FILE, drain 0     large messages until the file exists
  *   touch FILE              make a file
  *   await FILE              wait for one, outside the library
  *   orphan FILE             be killed, leaving a forked child that waits for the file
@@ -82,6 +83,22 @@ static ucs_status_t transfer(bool is_send, size_t length)
     return status;
 }
 
+/* The first byte of each says whether more follow. */
+static void stream(const char *until_or_null)
+{
+    static char data[4000000];
+
+    do {
+        data[0] = (char)(until_or_null != NULL && access(until_or_null, F_OK) != 0);
+        require(finish(until_or_null != NULL
+                           ? ucp_tag_send_nbx(endpoint(), data, sizeof(data), 0, &defaults)
+                           : ucp_tag_recv_nbx(worker, data, sizeof(data), 0, 0, &defaults)) ==
+                    UCS_OK,
+                "stream");
+        usleep(10000);
+    } while (data[0] != 0);
+}
+
 static void take(const char *verb, const char *object)
 {
     size_t length = strtoul(object, NULL, 0);
@@ -90,6 +107,8 @@ static void take(const char *verb, const char *object)
         write_file(object, "", 0);
     } else if (strcmp(verb, "await") == 0) {
         await(object);
+    } else if (strcmp(verb, "flood") == 0 || strcmp(verb, "drain") == 0) {
+        stream(strcmp(verb, "flood") == 0 ? object : NULL);
     } else if (strcmp(verb, "orphan") == 0) {
         if (fork() == 0) {
             await(object);

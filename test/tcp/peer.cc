@@ -102,11 +102,16 @@ ucs_status_t retry(const std::function<ucs_status_t()> &post)
 
 } // namespace
 
-Peer::Peer(const Settings &settings, bool must_open) : tl(find_tcp()), device(loopback_device())
+Peer::Peer(const Settings &settings, bool must_open, uct_ssl_key_t *key)
+    : tl(find_tcp()), device(loopback_device())
 {
     static const uct_upcalls_t upcalls = make_upcalls();
-    uct_port_params_t params = {&upcalls, this, true, 2, 0};
+    uct_port_params_t params = {};
 
+    params.upcalls = &upcalls;
+    params.owner = this;
+    params.may_sleep = true;
+    params.max_rails = 2;
     config.resize(tl->config->size / sizeof(uint64_t) + 1);
     EXPECT_EQ(ucs_config_parser_set_default_values(config.data(), tl->config->table), UCS_OK);
     for (const auto &[name, value] : settings) {
@@ -117,6 +122,7 @@ Peer::Peer(const Settings &settings, bool must_open) : tl(find_tcp()), device(lo
     status = tl->md_open(config.data(), &device, 1, &md);
     if (status == UCS_OK) {
         md->tl = tl;
+        md->ssl_key = key;
         status = tl->port_open(md, &params, &port);
     }
     if (status == UCS_OK) {
@@ -262,6 +268,12 @@ ucs_status_t wait_sent(uct_conn_t *conn)
     return result;
 }
 
+ucs_status_t failure_of(Peer &peer, uct_conn_t *conn)
+{
+    wait_for([&] { return peer.failed.count(conn) != 0; });
+    return peer.failed[conn];
+}
+
 uct_conn_t *join(Peer &from, Peer &to)
 {
     uct_conn_t *conn = from.connect(to.address());
@@ -324,6 +336,21 @@ std::string pattern(size_t length, unsigned seed)
     return bytes;
 }
 
+uct_tcp_hello_t hello_for(const uct_tcp_address_t &address, uint64_t source)
+{
+    return {UCT_TCP_MAGIC,
+            UCT_TCP_VERSION,
+            UCT_TCP_ASK_MAIN,
+            0,
+            source,
+            address.id,
+            address.token,
+            1,
+            uct_tcp_token_check(address.token),
+            0,
+            0};
+}
+
 ucs_sockaddr_t loopback(uint16_t port)
 {
     ucs_sockaddr_t address = {};
@@ -357,6 +384,7 @@ void Socket::connect(const ucs_sockaddr_t &address)
     ucs_poll_event_t event;
     ucs_fd_t poller;
 
+    is_client = true;
     ASSERT_EQ(ucs_sock_open(AF_INET, 0, 0, &fd), UCS_OK);
     ASSERT_EQ(ucs_sock_connect(fd, &address), UCS_OK);
     ASSERT_EQ(ucs_poller_open(&poller), UCS_OK);
@@ -384,6 +412,22 @@ void Socket::accept(const Socket &listener)
     wait_for([&] { return ucs_sock_accept(listener.fd, &fd, &from) == UCS_OK; });
 }
 
+ucs_status_t Socket::move(bool is_send, ucs_iovec_t iov, size_t *moved_p)
+{
+    if (key == nullptr) {
+        return (is_send ? ucs_sock_send : ucs_sock_recv)(fd, &iov, 1, moved_p);
+    }
+    ucs_status_t status = ssl == nullptr ? key->ops->open(key, fd, is_client, &ssl) : UCS_OK;
+    if (status == UCS_OK && !ssl->is_ready) {
+        status = ssl->ops->handshake(ssl);
+    }
+    *moved_p = 0;
+    if (status != UCS_OK) {
+        return status == UCS_INPROGRESS ? UCS_OK : status;
+    }
+    return (is_send ? ssl->ops->send : ssl->ops->recv)(ssl, &iov, 1, moved_p);
+}
+
 void Socket::write(const std::string &bytes)
 {
     size_t done = 0;
@@ -391,8 +435,13 @@ void Socket::write(const std::string &bytes)
     wait_for([&] {
         ucs_iovec_t iov = {const_cast<char *>(bytes.data()) + done, bytes.size() - done};
         size_t length = 0;
-        return ucs_sock_send(fd, &iov, 1, &length) != UCS_OK || (done += length) == bytes.size();
+        return move(true, iov, &length) != UCS_OK || (done += length) == bytes.size();
     });
+}
+
+void Socket::write_without_progress(const std::string &bytes)
+{
+    wait_without_progress([&] { return write(bytes), true; });
 }
 
 std::string Socket::read(size_t wanted)
@@ -403,7 +452,7 @@ std::string Socket::read(size_t wanted)
     wait_for([&] {
         ucs_iovec_t iov = {bytes.data() + done, wanted - done};
         size_t length = 0;
-        return ucs_sock_recv(fd, &iov, 1, &length) != UCS_OK || (done += length) == wanted;
+        return move(false, iov, &length) != UCS_OK || (done += length) == wanted;
     });
     return bytes.substr(0, done);
 }
@@ -423,11 +472,14 @@ bool Socket::is_closed()
     ucs_iovec_t iov = {waste, sizeof(waste)};
     size_t length;
 
-    return wait_for([&] { return ucs_sock_recv(fd, &iov, 1, &length) != UCS_OK; });
+    return wait_for([&] { return move(false, iov, &length) != UCS_OK; });
 }
 
 void Socket::close()
 {
+    if (ssl != nullptr) {
+        ssl->ops->close(std::exchange(ssl, nullptr));
+    }
     ucs_fd_close(fd);
     fd = UCS_FD_NONE;
 }
@@ -458,8 +510,18 @@ size_t Tcp::logged(const std::string &text)
     return before - log_lines.size();
 }
 
+bool Tcp::comes_to_log(const std::string &text, size_t count)
+{
+    size_t seen = 0;
+
+    return wait_for([&] { return (seen += logged(text)) >= count; }) && seen == count;
+}
+
 int main(int argc, char **argv)
 {
     testing::InitGoogleTest(&argc, argv);
+    if (before_tests != nullptr) {
+        before_tests();
+    }
     return RUN_ALL_TESTS();
 }

@@ -7,6 +7,7 @@
 #include <ucs/sys/socket.h>
 #include <ucs/sys/thread.h>
 #include <uct/base/registry.h>
+#include <uct/base/ssl.h>
 #include <uct/tcp/wire.h>
 
 #include <gtest/gtest.h>
@@ -21,10 +22,15 @@ using Settings = std::map<std::string, std::string>;
 
 inline const Settings tiny_buffers = {{"SNDBUF", "4k"}, {"RCVBUF", "4k"}};
 
+/* What peers and sockets encrypt with, unless told otherwise. test/tls sets these. */
+inline uct_ssl_key_t *default_key;
+inline void (*before_tests)();
+
 class Peer
 {
   public:
-    explicit Peer(const Settings &settings = {}, bool must_open = true);
+    explicit Peer(const Settings &settings = {}, bool must_open = true,
+                  uct_ssl_key_t *key = default_key);
     ~Peer();
     Peer(const Peer &) = delete;
     Peer &operator=(const Peer &) = delete;
@@ -82,8 +88,12 @@ ucs_status_t send_zcopy(uct_conn_t *conn, unsigned id, const std::string &header
                         size_t length);
 /* Waits for all that the connection has queued. */
 ucs_status_t wait_sent(uct_conn_t *conn);
+/* Waits for the connection to fail. */
+ucs_status_t failure_of(Peer &peer, uct_conn_t *conn);
 
 std::string pattern(size_t length, unsigned seed);
+/* Asks a port for a connection, as one that has the same token. */
+uct_tcp_hello_t hello_for(const uct_tcp_address_t &address, uint64_t source = 42);
 ucs_sockaddr_t loopback(uint16_t port = 0);
 ucs_sockaddr_t sockaddr_of(const uct_tcp_address_t &address);
 ucs_sockaddr_t sockaddr_of(const uct_acceptor_t *acceptor);
@@ -93,10 +103,13 @@ template <typename T> std::string bytes_of(const T &value)
     return std::string(reinterpret_cast<const char *>(&value), sizeof(value));
 }
 
+/* With a key, its first read or write begins with TLS's handshake. */
 class Socket
 {
   public:
-    Socket() = default;
+    Socket(uct_ssl_key_t *key = default_key) : key(key)
+    {
+    }
     ~Socket();
     Socket(const Socket &) = delete;
     Socket &operator=(const Socket &) = delete;
@@ -105,6 +118,7 @@ class Socket
     ucs_sockaddr_t listen();
     void accept(const Socket &listener);
     void write(const std::string &bytes);
+    void write_without_progress(const std::string &bytes);
     /* Returns less if the other end closes. */
     std::string read(size_t wanted);
     uct_tcp_hello_t read_hello();
@@ -113,6 +127,13 @@ class Socket
     void close();
 
     ucs_fd_t fd = UCS_FD_NONE;
+
+  private:
+    ucs_status_t move(bool is_send, ucs_iovec_t iov, size_t *moved_p);
+
+    uct_ssl_key_t *key;
+    uct_ssl_t *ssl = nullptr;
+    bool is_client = false;
 };
 
 /* Fails a test that leaves a warning or an error that it did not ask for. */
@@ -123,6 +144,8 @@ class Tcp : public testing::Test
     void TearDown() override;
     /* Takes away the log lines that contain `text`, and returns their number. */
     static size_t logged(const std::string &text);
+    /* The same for exactly `count` lines, which the service thread may have yet to write. */
+    static bool comes_to_log(const std::string &text, size_t count);
 };
 
 #endif

@@ -118,7 +118,7 @@ TEST_F(Tcp, AFullBacklogIsRetried)
     Peer a;
     Socket listener, ahead, served, server;
     ucs_sockaddr_t address = listener.listen();
-    uct_tcp_hello_t yes = {UCT_TCP_MAGIC, UCT_TCP_VERSION, UCT_TCP_SAY_YES, 0, 1, 0, 0, 0, 0};
+    uct_tcp_hello_t yes = {UCT_TCP_MAGIC, UCT_TCP_VERSION, UCT_TCP_SAY_YES, 0, 1, 0, 0, 0, 0, 0, 0};
 
     /* Linux keeps one more than it is asked to. */
     ASSERT_EQ(listen(listener.fd, 0), 0);

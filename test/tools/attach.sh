@@ -107,7 +107,7 @@ logs_the_copier() {
         prints 2 grep -c 'using cma/memory for large transfers with peers on this host' log
 }
 
-# The server has network and IPC namespaces of its own, where its shared memory cannot be reached.
+# The server has a network, IPC and a /dev/shm of its own, so its shared memory cannot be reached.
 fall_back() {
     local server
     ip link set lo up
@@ -120,7 +120,8 @@ fall_back() {
         sleep 0.05
     done
     export UCX_LOG_LEVEL=info UCX_TLS=sm,tcp UCX_NET_DEVICES=all
-    nsenter -n -i -t $! timeout 60 ucx_perftest >server.log 2>&1 &
+    nsenter -n -i -t $! unshare --mount sh -c \
+        'mount -t tmpfs tmpfs /dev/shm && exec timeout 60 ucx_perftest' >server.log 2>&1 &
     server=$!
     timeout 60 ucx_perftest 10.9.0.2 -t tag_bw -n 20 -w 2 >client.log 2>&1 && wait "$server" ||
         ! cat client.log server.log

@@ -64,8 +64,8 @@ UCX_TLS=posix,tcp UCX_NET_DEVICES=absent check "an address, and no device to dia
 check "the manual" manual_is_whole ucx_info
 check "refuses no report" fails_with "name a report" ucx_info
 check "refuses no feature" fails_with "need a feature" ucx_info -e -u w
-check "refuses GPU features" fails_with "no GPU support" ucx_info -p -u td
-check "refuses GPU memory" fails_with "host memory only" ucx_info -u r -m 4k,cuda
+check "refuses GPU features" fails_with "no calls from GPU kernels" ucx_info -p -u td
+check "refuses a type of memory" fails_with "'rocm' is not one of" ucx_info -u r -m 4k,rocm
 check "refuses a transport" fails_with "'carrier' is not one of" ucx_info -d -t carrier
 check "a full disk" fails_with "cannot write" sh -c 'ucx_info -v >/dev/full'
 finish

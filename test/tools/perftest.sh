@@ -187,9 +187,10 @@ while IFS='|' read -r options message; do
 done <<'END'
 -l|no test was named
 -l -t tag|is not one of am_lat
--l -t tag_lat -m cuda|host memory only
--l -t tag_lat -a cuda|no GPU support
--l -t tag_lat -T 2:4|no GPU support
+-l -t tag_lat -m rocm|one or two of host, cuda
+-l -t ucp_add -m cuda|take only -m host
+-l -t tag_lat -a cuda|no calls from GPU kernels
+-l -t tag_lat -T 2:4|no calls from GPU kernels
 -K mlx5_0:1|MAD
 lid:4 -t tag_lat|MAD
 -l -t ucp_am_bw --daemon-local 127.0.0.1|no offload daemon
@@ -222,14 +223,14 @@ lid:4 -t tag_lat|MAD
 END
 
 goes_on_after_a_refusal() {
-    printf 'gpu -t tag_lat -m cuda\nlarge -t am_lat -x shm -s 1m\nhost -t tag_lat\n' >mixed
+    printf 'gpu -t tag_lat -m rocm\nlarge -t am_lat -x shm -s 1m\nhost -t tag_lat\n' >mixed
     serve ucx_perftest &&
-        fails_with "gpu: Weft moves host" ucx_perftest 127.0.0.1 -p "$port" -b mixed -n 5 -fv &&
+        fails_with "gpu: -m takes" ucx_perftest 127.0.0.1 -p "$port" -b mixed -n 5 -fv &&
         grep '^host,5,' failure.log && server_fails_with "shm takes 0 to"
 }
 
 is_quiet() {
-    exits_with 1 ucx_perftest -q -l -t tag_lat -m cuda >out 2>&1 && [[ ! -s out ]]
+    exits_with 1 ucx_perftest -q -l -t tag_lat -m rocm >out 2>&1 && [[ ! -s out ]]
 }
 
 # The run is endless, and asleep so as to leave the CPU free. Its first row of progress is awaited.

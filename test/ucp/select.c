@@ -7,16 +7,10 @@
 #define GIB (KIB * KIB * KIB)
 
 /* A lane that sends from the user's buffer, and one that only copies. */
-static const ucp_figures_t network = {.bcopy = 100,
-                                      .zcopy = 8 * KIB,
-                                      .rndv = 64 * KIB,
-                                      .fast_cmpl = 256 * KIB,
-                                      .memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST)};
-static const ucp_figures_t copying = {.bcopy = 100,
-                                      .zcopy = SIZE_MAX,
-                                      .rndv = SIZE_MAX,
-                                      .fast_cmpl = SIZE_MAX,
-                                      .memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST)};
+static const ucp_figures_t network = {
+    .bcopy = 100, .zcopy = 8 * KIB, .rndv = 64 * KIB, .fast_cmpl = 256 * KIB};
+static const ucp_figures_t copying = {
+    .bcopy = 100, .zcopy = SIZE_MAX, .rndv = SIZE_MAX, .fast_cmpl = SIZE_MAX};
 
 /* What a row leaves out is contiguous host memory on `network`, with the automatic scheme. */
 #define ROW(table, proto, ...)                                                                     \
@@ -51,7 +45,10 @@ static const struct {
     ROW(send, &ucp_proto_zcopy, .length = 8 * KIB, .datatype = UCP_DATATYPE_IOV),
     ROW(send, &ucp_proto_bcopy, .length = 8 * KIB, .datatype = UCP_DATATYPE_GENERIC),
     ROW(send, &ucp_proto_rndv, .length = 64 * KIB, .datatype = UCP_DATATYPE_GENERIC),
-    ROW(send, NULL, .length = 8, .memory_type = UCS_MEMORY_TYPE_CUDA),
+
+    ROW(send, &ucp_proto_staged, .length = 8, .memory_type = UCS_MEMORY_TYPE_CUDA),
+    ROW(send, &ucp_proto_staged, .length = 8 * KIB, .memory_type = UCS_MEMORY_TYPE_CUDA_MANAGED),
+    ROW(send, &ucp_proto_rndv, .length = 64 * KIB, .memory_type = UCS_MEMORY_TYPE_CUDA),
 
     ROW(send, &ucp_proto_bcopy, .length = 8, .flags = UCP_SEND_SYNC),
     ROW(send, &ucp_proto_bcopy, .length = 8, .flags = UCP_SEND_HAS_HEADER),
@@ -80,6 +77,19 @@ static const struct {
     ROW(fetch, &ucp_proto_rndv_segments, .length = KIB, .flags = ADAPTERS,
         .datatype = UCP_DATATYPE_GENERIC),
 
+    ROW(fetch, &ucp_proto_rndv_staged, .length = KIB, .memory_type = UCS_MEMORY_TYPE_CUDA),
+    ROW(fetch, &ucp_proto_rndv_staged, .length = KIB, .memory_type = UCS_MEMORY_TYPE_CUDA,
+        .flags = UCP_CAN_COPY),
+    ROW(fetch, &ucp_proto_rndv_get, .length = KIB, .memory_type = UCS_MEMORY_TYPE_CUDA,
+        .flags = ADAPTERS),
+    ROW(fetch, &ucp_proto_rndv_ipc, .length = KIB, .memory_type = UCS_MEMORY_TYPE_CUDA,
+        .flags = UCP_CAN_IPC),
+    ROW(fetch, &ucp_proto_rndv_staged, .length = KIB, .memory_type = UCS_MEMORY_TYPE_CUDA,
+        .flags = UCP_CAN_IPC, .datatype = UCP_DATATYPE_IOV),
+    ROW(fetch, &ucp_proto_rndv_staged, .length = KIB, .memory_type = UCS_MEMORY_TYPE_CUDA,
+        .flags = UCP_CAN_IPC, .scheme = UCP_RNDV_SCHEME_AM),
+
+    ROW(rma, &ucp_rma_ipc.row, .length = 8, .flags = UCP_CAN_IPC),
     ROW(rma, &ucp_rma_local.row, .length = 8, .flags = UCP_CAN_LOAD_STORE),
     ROW(rma, &ucp_rma_copy.row, .length = 8, .flags = UCP_CAN_COPY),
     ROW(rma, &ucp_rma_adapter.row, .length = 8, .flags = UCP_CAN_RDMA),

@@ -24,6 +24,6 @@ if OS_LINUX
 check_PROGRAMS += test/ucs/test_process
 TESTS          += test/ucs/test_process
 test_ucs_test_process_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
-test_ucs_test_process_LDADD    = libucp.la libuct.la libucs.la
-test_ucs_test_process_SOURCES  = test/ucs/process_linux.c test/ucs/cases_linux.h
+test_ucs_test_process_LDADD    = libucp.la libuct.la libucs.la -ldl
+test_ucs_test_process_SOURCES  = test/ucs/process_linux.c test/ucs/cases_linux.h $(cuda_sources)
 endif

@@ -84,9 +84,9 @@ TEST(Values, Lists)
         many += ",";
         many += "a";
     }
-    check(
-        UCS_CONFIG_TYPE_ALLOW_LIST, "all",
-        " rc , SM,>rc,SM|\"a\",\"b\">a,b|ALL>all|a,all>all|^ a,b>^a,b|^a,^b>^a,b|>|a,^b>a,^b|^all");
+    check(UCS_CONFIG_TYPE_ALLOW_LIST, "all",
+          " rc , SM,>rc,SM|\"a\",\"b\">a,b|ALL>all|a,all>all|^ a,b>^a,b|^a,^b>^a,b|>|a,^b>a,^b|^all"
+          "|all,^b|^a,all");
     ucs_config_allow_list_t list;
     EXPECT_FALSE(ucs_config_sscanf_allow_list(many.c_str(), &list, &ucs_config_array_string));
 }

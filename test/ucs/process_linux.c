@@ -3,14 +3,18 @@
 #include <ucs/cases_linux.h>
 
 #include <ucp/api/ucp.h>
+#include <ucs/config/global_opts.h>
 #include <ucs/memory/memtype_cache.h>
 #include <ucs/sys/channel.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/module.h>
 #include <ucs/sys/shmem.h>
 #include <ucs/sys/thread.h>
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 enum {
@@ -154,7 +158,7 @@ static void closed_streams_are_no_room_for_a_caller_or_a_segment(void)
     char byte = 0;
 
     CHECK(ucs_random_id(&name) == UCS_OK && ucs_channel_listen(name, &listener) == UCS_OK);
-    CHECK(ucs_channel_connect(name, &caller) == UCS_OK && getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    CHECK(ucs_channel_connect(name, 0, &caller) == UCS_OK && getrlimit(RLIMIT_NOFILE, &limit) == 0);
     CHECK(ucs_shmem_create("segment", 1, &segment) == UCS_OK);
     CHECK(ucs_channel_send(caller, &byte, 1, segment) == UCS_OK);
     close_streams();
@@ -251,6 +255,99 @@ static void a_fork_may_meet_a_thread_changing_settings(void)
     fork_during(churn_process_state);
 }
 
+static pthread_mutex_t loader_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static atomic_int loading, searches;
+
+/* Stands in front of the C library's, with a lock like the one that it runs constructors under. */
+void *dlopen(const char *file, int mode)
+{
+    void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+
+    loading++;
+    searches += file != NULL && strstr(file, "libcuda") != NULL;
+    pthread_mutex_lock(&loader_lock);
+    void *library = real(file, mode);
+    pthread_mutex_unlock(&loader_lock);
+    loading--;
+    return library;
+}
+
+static void *open_every_transport(UCS_V_UNUSED void *arg)
+{
+    ucp_cleanup(open_context("all"));
+    return NULL;
+}
+
+static void the_gpu_driver_is_searched_for_once(void)
+{
+    open_every_transport(NULL);
+    open_every_transport(NULL);
+    CHECK(searches == 1);
+}
+
+/* Starts a thread that makes a context, and returns once that waits for the loader. */
+static pthread_t block_in_loader(void)
+{
+    pthread_t thread;
+
+    pthread_mutex_lock(&loader_lock);
+    CHECK(pthread_create(&thread, NULL, open_every_transport, NULL) == 0);
+    await_flag(&loading);
+    return thread;
+}
+
+static void *fork_outside_loader(UCS_V_UNUSED void *arg)
+{
+    pid_t child = spawn();
+
+    if (child == 0) {
+        _exit(loading);
+    }
+    CHECK(reap(child) == 0);
+    return NULL;
+}
+
+static void a_fork_waits_for_the_loader(void)
+{
+    SKIP_UNLESS(MAY_FORK_AMONG_THREADS);
+    pthread_t thread = block_in_loader(), forker;
+
+    CHECK(pthread_create(&forker, NULL, fork_outside_loader, NULL) == 0);
+    usleep(20000);
+    pthread_mutex_unlock(&loader_lock);
+    CHECK(pthread_join(forker, NULL) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+/* As a library's constructor may, while another thread's ucp_init waits for it to return. */
+static void a_constructor_may_make_a_context_and_fork(void)
+{
+    SKIP_UNLESS(MAY_FORK_AMONG_THREADS);
+    pthread_t thread = block_in_loader();
+
+    open_every_transport(NULL);
+    pid_t child = spawn();
+    if (child == 0) {
+        _exit(0);
+    }
+    CHECK(reap(child) == 0);
+    pthread_mutex_unlock(&loader_lock);
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
+static void a_constructor_may_meet_the_loading_of_modules(void)
+{
+    char folder[] = "modules-XXXXXX", path[64];
+
+    CHECK(mkdtemp(folder) != NULL && ucs_global_opts_set_value("MODULE_DIR", folder) == UCS_OK);
+    snprintf(path, sizeof(path), "%s/empty.so", folder);
+    CHECK(close(creat(path, 0600)) == 0);
+    pthread_t thread = block_in_loader();
+    const ucs_module_t *module = ucs_modules_load();
+    pthread_mutex_unlock(&loader_lock);
+    CHECK(pthread_join(thread, NULL) == 0 && unlink(path) == 0 && rmdir(folder) == 0);
+    CHECK(module != NULL && strcmp(module->path, path) == 0 && module->next == NULL);
+}
+
 static ucs_mutex_t outer, inner;
 static volatile unsigned begun, ended, resets;
 
@@ -293,6 +390,36 @@ static void a_child_finds_guarded_state_whole(void)
     }
 }
 
+static ucs_mutex_t logging;
+static int handler_result = -1;
+
+UCS_FORK_GUARD(logging, NULL)
+
+static ucs_log_func_rc_t fork_in_handler(UCS_V_UNUSED const char *file, UCS_V_UNUSED unsigned line,
+                                         UCS_V_UNUSED const char *function,
+                                         UCS_V_UNUSED ucs_log_level_t level,
+                                         UCS_V_UNUSED const ucs_log_component_config_t *component,
+                                         UCS_V_UNUSED const char *format, UCS_V_UNUSED va_list args)
+{
+    pid_t child = spawn();
+
+    if (child == 0) {
+        _exit(!ucs_mutex_trylock(&logging));
+    }
+    handler_result = reap(child);
+    return UCS_LOG_FUNC_RC_STOP;
+}
+
+static void a_log_handler_may_fork_under_a_guarded_lock(void)
+{
+    ucs_log_push_handler(fork_in_handler);
+    ucs_mutex_lock(&logging);
+    ucs_error("a line");
+    CHECK(handler_result == 0 && !ucs_mutex_trylock(&logging));
+    ucs_mutex_unlock(&logging);
+    ucs_log_pop_handler();
+}
+
 int main(void)
 {
     RUN(closed_streams_stay_closed);
@@ -301,6 +428,11 @@ int main(void)
     RUN(a_fork_may_meet_a_thread_making_contexts);
     RUN(a_fork_may_meet_a_thread_making_workers);
     RUN(a_fork_may_meet_a_thread_changing_settings);
+    RUN(the_gpu_driver_is_searched_for_once);
+    RUN(a_fork_waits_for_the_loader);
+    RUN(a_constructor_may_make_a_context_and_fork);
+    RUN(a_constructor_may_meet_the_loading_of_modules);
     RUN(a_child_finds_guarded_state_whole);
+    RUN(a_log_handler_may_fork_under_a_guarded_lock);
     return finish_cases();
 }

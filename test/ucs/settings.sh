@@ -113,6 +113,7 @@ reads_back() {
 log_file() {
     UCX_LOG_FILE=log.%h.%p UCX_TSL=tcp ./probe init >out 2>err &&
         [[ ! -s err ]] && grep UCX_TSL "log.$(uname -n)".[0-9]* &&
+        UCX_LOG_FILE=file:named UCX_TSL=tcp ./probe init >out && grep UCX_TSL named &&
         UCX_LOG_FILE=absent/log UCX_TSL=tcp ./probe init >out 2>err &&
         grep "cannot write to UCX_LOG_FILE 'absent/log'" err && grep UCX_TSL err
 }
@@ -160,6 +161,9 @@ caveats() {
     says 0 'WARN +UCX_TCP_RX_MAX_BUFS has no effect in Weft: .*UCX_UNEXPECTED_BUDGET' \
         UCX_TCP_RX_MAX_BUFS=100 && accepted TCP_RX_MAX_BUFS={-1,auto} TCP_NODELAY=Y &&
         says 0 'UCX_DC_MLX5_SL has no effect in Weft: use the UCX_IB_' UCX_DC_MLX5_SL=1 &&
+        says 0 'UCX_MAX_EAGER_RAILS has no effect' UCX_MAX_EAGER_RAILS=2 &&
+        says 0 'UCX_TCP_MAX_NUM_EPS has no effect' UCX_TCP_MAX_NUM_EPS=8 &&
+        accepted MAX_EAGER_RAILS=1 TCP_MAX_NUM_EPS=256 TCP_MAX_BW=2200.00MBps &&
         echo UCX_MODULES=^ib >ucx.conf && says 0 'ucx.conf:1: UCX_MODULES has no effect' &&
         accepted MODULES=all WARN_UNUSED_ENV_VARS=n
 }

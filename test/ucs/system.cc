@@ -1,6 +1,7 @@
 /* Locks, pollers and the service thread, on every system. */
 #include "log_capture.h"
 
+#include <ucs/sys/channel.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/service.h>
@@ -226,4 +227,22 @@ TEST(ServiceThread, ComesAndGoesUnderManyThreads)
             ucs_watch_stop(watched.watch);
         }
     });
+}
+
+TEST(Channel, LosesNoMessageToAHangUp)
+{
+    ucs_fd_t listener, caller, callee;
+    uint64_t name;
+    char byte = 0;
+
+    ASSERT_EQ(ucs_random_id(&name), UCS_OK);
+    ASSERT_EQ(ucs_channel_listen(name, &listener), UCS_OK);
+    ASSERT_EQ(ucs_channel_connect(name, 0, &caller), UCS_OK);
+    while (ucs_channel_accept(listener, &callee) == UCS_ERR_NO_PROGRESS) {
+    }
+    bool hung_up = ucs_channel_recv_or_hang_up(callee, &byte, 1, nullptr) != UCS_ERR_NO_PROGRESS;
+    EXPECT_EQ(ucs_channel_send(caller, &byte, 1, UCS_FD_NONE) != UCS_OK, hung_up);
+    for (ucs_fd_t fd : {listener, caller, callee}) {
+        ucs_fd_close(fd);
+    }
 }

@@ -18,7 +18,7 @@ build:
   script:
     - ./autogen.sh
     - mkdir conda-build && cd conda-build
-    - ../configure --prefix="$PREFIX/opt/weft" --disable-dependency-tracking --without-gtest
+    - ../configure --prefix="$PREFIX/opt/weft" --disable-dependency-tracking --without-gtest --with-openssl
     - make -j"$CPU_COUNT" install
     - find "$PREFIX/opt/weft" -name '*.la' -delete
     - mkdir -p "$PREFIX/bin" && ln -s ../opt/weft/bin/weft-run "$PREFIX/bin/weft-run"
@@ -39,7 +39,7 @@ requirements:
         - pkg-config
   host:
     - if: tools == "conda"
-      then: [libnuma, rdma-core]
+      then: [libnuma, openssl >=3, rdma-core, valgrind] # Of valgrind, only the header is used.
   ignore_run_exports:
     by_name: [libstdcxx]
 

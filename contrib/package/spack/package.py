@@ -19,6 +19,8 @@ class Weft(AutotoolsPackage):
     version("0.2.0")
 
     variant("verbs", default=True, description="Build the module for InfiniBand and RoCE")
+    variant("openssl", default=True, description="Build the module that encrypts TCP")
+    variant("valgrind", default=True, description="Tell valgrind what peers have written")
 
     requires("platform=linux")
 
@@ -27,10 +29,15 @@ class Weft(AutotoolsPackage):
     depends_on("pkgconfig", type="build")
     depends_on("numactl")
     depends_on("rdma-core", when="+verbs")
+    depends_on("openssl@3:", when="+openssl")
+    depends_on("valgrind~mpi~boost", type="build", when="+valgrind")
 
     @property
     def libs(self):
         return find_libraries(["libucp", "libuct", "libucs", "libucm"], self.prefix, recursive=True)
 
     def configure_args(self):
-        return ["--without-gtest", *self.with_or_without("verbs")]
+        args = ["--without-gtest", *self.with_or_without("verbs"), *self.with_or_without("openssl")]
+        if self.spec.satisfies("+valgrind"):
+            args.append(f"CPPFLAGS=-I{self.spec['valgrind'].prefix.include}")
+        return args

@@ -1,9 +1,10 @@
-/* The control connection's sockets, greeting and frames. */
+/* The control connection's sockets, encryption, greeting and frames. */
 #include "control.h"
 #include "os.h"
 
 #include <ucs/sys/sock.h>
 #include <ucs/sys/thread.h>
+#include <uct/base/ssl.h>
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -44,6 +45,8 @@ _Static_assert(sizeof(greeting_t) == 48 && sizeof(frame_t) == 8, "wire format");
 
 static struct {
     intptr_t listener, socket;
+    uct_ssl_key_t *key; /* UCX_KEY_FILE's, since addresses and keys go this way. */
+    uct_ssl_t *ssl;
     ucs_thread_t *reader; /* NULL without a connection. */
     ucs_mutex_t send_lock;
     /* The reader adds at `tail` and the main thread takes from `head`. */
@@ -54,30 +57,61 @@ static struct {
     atomic_uint head, tail;
 } control;
 
+static void open_key(void)
+{
+    uct_ssl_config_t config;
+
+    tool_check(
+        ucs_config_parser_fill_opts(&config, &uct_ssl_config_entry, UCS_DEFAULT_ENV_PREFIX, 0),
+        "read the settings");
+    tool_check(uct_ssl_key_open(&config, &control.key), "use UCX_KEY_FILE");
+    ucs_config_parser_release_opts(&config, uct_ssl_config_entry.table);
+}
+
+/* Dies if TLS is why the connection has failed. */
+static void check_ssl(void)
+{
+    const char *problem = control.ssl == NULL ? NULL : control.ssl->ops->problem(control.ssl);
+
+    if (problem != NULL) {
+        tool_die("the other side %s", problem);
+    }
+}
+
+/* Sends or receives some bytes, which may be none. Returns false if the connection has ended. */
+static bool move_some(bool is_send, void *data, size_t length, size_t *moved_p)
+{
+    uct_ssl_t *ssl = control.ssl;
+
+    if (ssl != NULL) {
+        ucs_iovec_t iov = {data, length};
+        return (is_send ? ssl->ops->send : ssl->ops->recv)(ssl, &iov, 1, moved_p) == UCS_OK;
+    }
+    intptr_t count = is_send ? os_socket_send(control.socket, data, length)
+                             : recv(control.socket, data, length, 0);
+    *moved_p = (size_t)count;
+    return count > 0;
+}
+
 static bool write_all(const void *data, size_t length)
 {
-    for (size_t done = 0; done < length;) {
-        intptr_t count = os_socket_send(control.socket, (const char *)data + done, length - done);
-
-        if (count <= 0) {
+    for (size_t done = 0, count; done < length; done += count) {
+        if (!move_some(true, (char *)data + done, length - done, &count)) {
             return false;
         }
-        done += (size_t)count;
     }
     return true;
 }
 
 static bool read_all(void *data, size_t length, int timeout_ms)
 {
-    for (size_t done = 0; done < length;) {
-        intptr_t count = timeout_ms < 0 || os_socket_wait_readable(control.socket, timeout_ms)
-                             ? recv(control.socket, (char *)data + done, length - done, 0)
-                             : 0;
+    for (size_t done = 0, count; done < length; done += count) {
+        bool is_readable = timeout_ms < 0 || (control.ssl != NULL && control.ssl->has_input) ||
+                           os_socket_wait_readable(control.socket, timeout_ms);
 
-        if (count <= 0) {
+        if (!is_readable || !move_some(false, (char *)data + done, length - done, &count)) {
             return false;
         }
-        done += (size_t)count;
     }
     return true;
 }
@@ -147,20 +181,41 @@ static void read_frames(void *arg UCS_V_UNUSED)
     }
     /* No one else is left to say it. */
     tool_set_quiet(false);
+    check_ssl();
     tool_die("the other side died, or the network to it failed");
 }
 
-static void greet(void)
+/* Returns whether the connection is now as secret as it is meant to be. */
+static bool start_ssl(bool is_client)
+{
+    if (control.key == NULL) {
+        return true;
+    }
+    if (control.key->ops->open(control.key, (ucs_fd_t)control.socket, is_client, &control.ssl) !=
+        UCS_OK) {
+        return false;
+    }
+    while (os_socket_wait_readable(control.socket, GREETING_TIMEOUT_MS) &&
+           control.ssl->ops->handshake(control.ssl) == UCS_INPROGRESS) {
+    }
+    return control.ssl->is_ready;
+}
+
+static void greet(bool is_client)
 {
     greeting_t mine = {
         .magic = {'W', 'E', 'F', 'T'}, .version = CONTROL_VERSION, .release = PACKAGE_VERSION};
-    greeting_t theirs;
+    greeting_t theirs = {0};
 
     tool_append(mine.tool, sizeof(mine.tool), "%s", tool_name);
     os_socket_tune(control.socket);
-    if (!write_all(&mine, sizeof(mine)) ||
+    if (!start_ssl(is_client) || !write_all(&mine, sizeof(mine)) ||
         !read_all(&theirs, sizeof(theirs), GREETING_TIMEOUT_MS) ||
         memcmp(theirs.magic, mine.magic, sizeof(mine.magic)) != 0) {
+        check_ssl();
+        if (theirs.magic[0] == UCT_SSL_HANDSHAKE || theirs.magic[0] == UCT_SSL_ALERT) {
+            tool_die("the other side encrypts: give both ends the same key in UCX_KEY_FILE");
+        }
         tool_die("the other side did not answer as Weft's %s does; both sides must run Weft",
                  tool_name);
     }
@@ -207,6 +262,7 @@ unsigned control_listen(const control_address_t *address)
     struct sockaddr_storage list[ADDRESSES_MAX] = {0};
     socklen_t length = sizeof(*list);
 
+    open_key();
     resolve(address, list);
     control.listener = os_socket_open(list->ss_family);
     if (control.listener >= 0) {
@@ -236,7 +292,7 @@ const char *control_accept(int timeout_ms)
         tool_die("cannot accept a connection: %s", os_socket_error());
     }
     os_socket_close(control.listener);
-    greet();
+    greet(false);
     return ucs_sockaddr_str((struct sockaddr *)&peer, name, sizeof(name));
 }
 
@@ -260,6 +316,7 @@ void control_connect(const control_address_t *address)
     char reason[256] = "";
     bool refused = true;
 
+    open_key();
     /* Scripts start both sides at once, so the server gets a moment to come up. */
     for (unsigned try = 0; refused && try < CONNECT_TRIES; try++) {
         os_sleep_ms(try == 0 ? 0 : CONNECT_NAP_MS);
@@ -268,7 +325,7 @@ void control_connect(const control_address_t *address)
             control.socket = os_socket_open(list[i].ss_family);
             if (control.socket >= 0 &&
                 connect(control.socket, (struct sockaddr *)&list[i], size_of(&list[i])) == 0) {
-                greet();
+                greet(true);
                 return;
             }
             if (!refused) {
@@ -291,6 +348,12 @@ void control_close(void)
         os_socket_close(control.socket);
         control.reader = NULL;
     }
+    if (control.ssl != NULL) {
+        control.ssl->ops->close(control.ssl);
+        control.ssl = NULL;
+    }
+    uct_ssl_key_close(control.key);
+    control.key = NULL;
 }
 
 void control_send(const void *data, size_t length)

@@ -100,15 +100,16 @@ void link_close(link_t *link)
     ucp_worker_destroy(link->worker);
 }
 
-void link_memory_map(ucp_context_h context, void *address, size_t length, unsigned flags,
-                     link_memory_t *memory)
+void link_memory_map(ucp_context_h context, void *address, size_t length, ucs_memory_type_t type,
+                     unsigned flags, link_memory_t *memory)
 {
-    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
-                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH |
-                                                 UCP_MEM_MAP_PARAM_FIELD_FLAGS,
-                                   .address = address,
-                                   .length = length,
-                                   .flags = flags | (address == NULL ? UCP_MEM_MAP_ALLOCATE : 0)};
+    ucp_mem_map_params_t params = {
+        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                      UCP_MEM_MAP_PARAM_FIELD_FLAGS | UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
+        .address = address,
+        .length = length,
+        .memory_type = type,
+        .flags = flags | (address == NULL ? UCP_MEM_MAP_ALLOCATE : 0)};
     ucp_mem_attr_t attr = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
 
     *memory = (link_memory_t){0};

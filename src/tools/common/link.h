@@ -35,8 +35,8 @@ void link_barrier(link_t *link);
 void link_memory_swap(link_t *link, ucp_context_h context, link_memory_t *memory);
 
 /* With a NULL address the library allocates. */
-void link_memory_map(ucp_context_h context, void *address, size_t length, unsigned flags,
-                     link_memory_t *memory);
+void link_memory_map(ucp_context_h context, void *address, size_t length, ucs_memory_type_t type,
+                     unsigned flags, link_memory_t *memory);
 void link_memory_unmap(ucp_context_h context, link_memory_t *memory);
 
 /* Progresses a link_t, and yields if there was no work. */

@@ -6,6 +6,8 @@
 #include <ucs/async/async_fwd.h>
 #include <ucs/sys/module.h>
 #include <ucs/sys/string.h>
+#include <uct/base/gpu.h>
+#include <uct/base/ssl.h>
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -25,6 +27,7 @@ typedef struct walk {
     const uct_tl_t *only; /* Or NULL. */
     uct_worker_h worker;
     choice_t choice;
+    uct_ssl_config_t ssl;
     unsigned unused;
 } walk_t;
 
@@ -199,7 +202,7 @@ static void explain_transport(walk_t *walk, const uct_tl_t *tl)
     if (settings != NULL) {
         read_settings(settings, tl->config);
     }
-    status = tl->list_devices(settings, &devices, &count);
+    status = uct_ssl_list_devices(&walk->ssl, tl, settings, &devices, &count);
     if (status == UCS_OK) {
         explain_devices(walk, tl, devices, count);
         free(devices);
@@ -215,7 +218,12 @@ static void explain_transport(walk_t *walk, const uct_tl_t *tl)
 
 static void explain_modules(walk_t *walk)
 {
-    if (ucs_modules_load() == NULL) {
+    const ucs_module_t *first = ucs_modules_load();
+
+    while (first != NULL && first->problem == NULL) {
+        first = first->next;
+    }
+    if (first == NULL && tool_find_transport("rc") == NULL && tool_find_transport("nd") == NULL) {
         print_unused(walk, "RDMA: no module is installed; build Weft where its headers are "
                            "(libibverbs-dev and librdmacm-dev), or set UCX_MODULE_DIR");
     }
@@ -225,6 +233,24 @@ static void explain_modules(walk_t *walk)
                          module->problem);
         }
     }
+}
+
+static void print_gpus(walk_t *walk, const uct_gpu_t *gpu)
+{
+    uct_device_t *devices;
+    unsigned count;
+
+    tool_check(gpu->list_devices(&devices, &count), "list the GPUs");
+    if (devices->problem[0] != '\0') {
+        print_unused(walk, "%s: %s", gpu->name, devices->problem);
+    } else {
+        printf("#\n# GPU memory: %s\n#     Transport: %s\n#     Transport: %s\n", gpu->name,
+               gpu->copy_name, gpu->ipc_name);
+        for (unsigned i = 0; i < count; i++) {
+            printf("#         GPU %u: %s\n", i, devices[i].name);
+        }
+    }
+    free(devices);
 }
 
 static const uct_tl_t *find_transport(const uct_tl_t **tls, unsigned count, const char *name)
@@ -249,12 +275,16 @@ void info_print_devices(const char *transport)
     ucs_async_context_t *async;
 
     read_settings(&walk.choice, UCS_CONFIG_GET_TABLE(choice_table));
+    read_settings(&walk.ssl, &uct_ssl_config_entry);
     tool_check(ucs_async_context_create(UCS_ASYNC_MODE_THREAD_MUTEX, &async), "create a context");
     tool_check(uct_worker_create(async, UCS_THREAD_MODE_SINGLE, &walk.worker), "create a worker");
     tool_each_domain(print_domain, &walk);
     uct_worker_destroy(walk.worker);
     ucs_async_context_destroy(async);
 
+    for (unsigned i = 0; walk.only == NULL && uct_gpu_at(i) != NULL; i++) {
+        print_gpus(&walk, uct_gpu_at(i));
+    }
     for (unsigned i = 0; i < count; i++) {
         if (walk.only == NULL || walk.only == tls[i]) {
             explain_transport(&walk, tls[i]);
@@ -264,6 +294,7 @@ void info_print_devices(const char *transport)
         explain_modules(&walk);
     }
     ucs_config_parser_release_opts(&walk.choice, choice_table);
+    ucs_config_parser_release_opts(&walk.ssl, uct_ssl_config_entry.table);
 }
 
 void info_list_transports(info_kind_t kind, char text[TOOL_LINE_MAX])

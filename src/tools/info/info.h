@@ -2,7 +2,7 @@
 #ifndef INFO_H
 #define INFO_H
 
-#include <tools/common/tool.h>
+#include <tools/common/memory.h>
 
 #include <uct/base/registry.h>
 
@@ -33,6 +33,7 @@ extern const char *const info_tags_names[];
 typedef struct info_ucp {
     bool context, worker, endpoint;
     const char *memory; /* A size, or NULL. */
+    ucs_memory_type_t memory_type;
     uint64_t features;
     bool handle_errors;
     size_t endpoints, per_node;

@@ -42,7 +42,7 @@ static const tool_option_t options[] = {
     {'p', NULL, NULL, "a context"},
     {'w', NULL, NULL, "a worker"},
     {'e', NULL, NULL, "an endpoint, with the protocol for each size"},
-    {'m', NULL, "SIZE[,host]", "an allocation"},
+    {'m', NULL, "SIZE[,TYPE]", "an allocation of host, cuda or cuda-managed memory"},
     {'u', NULL, "LETTERS",
      "features: t tags, m active messages, s streams, r put and get,\n"
      "a atomics, x exported handles; and w wakeup, e error handling"},
@@ -80,22 +80,23 @@ static void parse_features(info_ucp_t *ucp, const char *text)
 
         if (letter == NULL) {
             tool_die("-u: %s'%c' is not one of the letters %s",
-                     *text == 'd' ? "Weft has no GPU support, so " : "", *text, letters);
+                     *text == 'd' ? "Weft has no calls from GPU kernels, so " : "", *text, letters);
         }
         ucp->features |= features[letter - letters];
         ucp->handle_errors |= *text == 'e';
     }
 }
 
-static void check_memory(const char *text)
+static ucs_memory_type_t parse_memory(const char *text)
 {
     char **items = tool_split(text, ',');
 
     tool_parse_size("-m", items[0], 1, SIZE_MAX / 2);
-    if (items[1] != NULL && (items[2] != NULL || !tool_same_name(items[1], "host"))) {
-        tool_die("-m: Weft has host memory only");
-    }
+    ucs_memory_type_t type = items[1] != NULL
+                                 ? tool_parse_name("-m", strchr(text, ',') + 1, tool_memory_names)
+                                 : UCS_MEMORY_TYPE_HOST;
     free((void *)items);
+    return type;
 }
 
 static void set_option(request_t *request, int id, const char *value)
@@ -114,7 +115,7 @@ static void set_option(request_t *request, int id, const char *value)
         request->filter = value;
         break;
     case 'm':
-        check_memory(value);
+        request->ucp.memory_type = parse_memory(value);
         request->ucp.memory = value;
         break;
     case 'u':

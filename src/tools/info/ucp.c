@@ -130,7 +130,12 @@ void info_print_ucp(const info_ucp_t *wanted)
     pair_t pair = {0};
 
     if (wanted->memory != NULL) {
+        const char *problem = tool_memory_start(context, wanted->memory_type, 0);
+        if (problem != NULL) {
+            tool_die("-m: %s", problem);
+        }
         ucp_mem_print_info(wanted->memory, context, stdout);
+        tool_memory_stop();
     }
     if (wanted->context) {
         ucp_context_print_info(context, stdout);

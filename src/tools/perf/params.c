@@ -62,7 +62,9 @@ const tool_option_t perf_options[] = {
     {'H', NULL, "BYTES",
      "active message header: with UCP beyond the size (0),\nwith UCT part of it (8)"},
     {'R', NULL, "RANK", "the percentile to show (50)"},
-    {'m', NULL, "host[,host]", "memory type of the sender and the receiver"},
+    {'m', NULL, "TYPE[,TYPE]",
+     "host, cuda or cuda-managed memory, to send from and to\nreceive into (host; the second is "
+     "like the first)"},
     {'o', NULL, NULL, "the target of one-sided operations makes no progress calls"},
     {'B', NULL, NULL, "register memory with the NONBLOCK flag"},
     {PERF_OPT_VERIFY, "verify", NULL, "check the data; the time includes writing and checking it"},
@@ -193,6 +195,27 @@ static void parse_layouts(perf_params_t *params, const char *text)
     free((void *)items);
 }
 
+/* A type that Weft lacks fails only its own test, so that the rest of a batch can run. */
+static void parse_memory_types(perf_params_t *params, const char *text)
+{
+    char **items = tool_split(text, ',');
+
+    for (unsigned i = 0; i < 2; i++) {
+        const char *name = items[i] != NULL ? items[i] : items[0];
+        unsigned type = 0;
+
+        while (tool_memory_names[type] != NULL && !tool_same_name(name, tool_memory_names[type])) {
+            type++;
+        }
+        if (tool_memory_names[type] == NULL || (items[1] != NULL && items[2] != NULL)) {
+            params->refusal = "-m takes one or two of host, cuda and cuda-managed";
+        } else {
+            params->memory_types[i] = type;
+        }
+    }
+    free((void *)items);
+}
+
 static double parse_rank(const char *text)
 {
     char *end;
@@ -215,12 +238,9 @@ static void parse_label(char *label, size_t size, const tool_arg_t *arg)
 /* Returns why, for the options of UCX's that Weft has nothing behind. */
 static const char *refusal_of(int id, const char *value)
 {
-    if (id == 'm' && !tool_same_name(value, "host") && !tool_same_name(value, "host,host")) {
-        return "Weft moves host memory only, so -m can only be host";
-    }
     if (id == 'a' || id == 'L' || id == 'F' || id == 'Y' ||
         (id == 'T' && strchr(value, ':') != NULL)) {
-        return "Weft has no GPU support: leave out -a, -L, -F, -Y and the blocks of -T";
+        return "Weft has no calls from GPU kernels: leave out -a, -L, -F, -Y and the blocks of -T";
     }
     if (id == 'K') {
         return "set-up by MAD (-K) is not supported: give the server's host name or IP address";
@@ -302,8 +322,11 @@ bool perf_params_set(perf_params_t *params, const tool_arg_t *arg)
     case 'd':
         parse_label(params->device, sizeof(params->device), arg);
         return true;
+    case 'm':
+        parse_memory_types(params, value);
+        return true;
     default:
-        return id == 'm';
+        return false;
     }
 }
 
@@ -405,6 +428,10 @@ const char *perf_params_settle(perf_params_t *params)
     if (kind->op >= PERF_ADD && params->size != 4 && params->size != 8) {
         return "an atomic is 4 or 8 bytes: give -s 4 or -s 8";
     }
+    if ((kind->uct || kind->op >= PERF_ADD) && (params->memory_types[0] != UCS_MEMORY_TYPE_HOST ||
+                                                params->memory_types[1] != UCS_MEMORY_TYPE_HOST)) {
+        return "UCT tests and atomics take only -m host";
+    }
     if (kind->op >= PERF_STREAM && params->size == 0) {
         return "this test needs a size of at least 1";
     }
@@ -439,6 +466,11 @@ char *perf_params_format(const perf_params_t *params)
                     perf_layout_names[params->recv_layout], params->threads,
                     thread_modes[params->thread_mode], wait_modes[params->sleep],
                     recv_modes[params->recv_data]);
+    }
+    if (params->memory_types[0] != UCS_MEMORY_TYPE_HOST ||
+        params->memory_types[1] != UCS_MEMORY_TYPE_HOST) {
+        tool_append(text, size, " -m %s,%s", tool_memory_names[params->memory_types[0]],
+                    tool_memory_names[params->memory_types[1]]);
     }
     for (unsigned i = 0; PERF_FLAG_LETTERS[i] != '\0'; i++) {
         if (params->flags & 1U << i) {

@@ -2,6 +2,7 @@
 #ifndef PERF_PARAMS_H
 #define PERF_PARAMS_H
 
+#include <tools/common/memory.h>
 #include <tools/common/parse.h>
 
 enum {
@@ -78,6 +79,7 @@ typedef struct perf_params {
     size_t header; /* Until perf_params_settle, SIZE_MAX is the default. */
     unsigned threads;
     perf_layout_t send_layout, recv_layout;
+    ucs_memory_type_t memory_types[2]; /* Of what is sent from, and of what is received into. */
     unsigned thread_mode, async_mode;
     bool recv_data, sleep;
     unsigned flags;

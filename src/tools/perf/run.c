@@ -50,8 +50,13 @@ void perf_check_length(size_t length, size_t expected, uint64_t number)
     }
 }
 
-static void check_shape(const perf_shape_t *shape, const uint8_t *slot, uint64_t number)
+/* Checks that the receive slot of operation `place` holds message `number`. */
+static void check_shape(const perf_thread_t *thread, uint64_t place, uint64_t number)
 {
+    const perf_shape_t *shape = &thread->run->recv_shape;
+    const uint8_t *slot = thread->memory + perf_recv_offset(thread->run, place);
+
+    perf_download(thread, slot - thread->memory, thread->run->slot_size);
     for (size_t i = 0, offset = 0; i < shape->count; offset += shape->pieces[i++].length) {
         perf_check(slot + shape->pieces[i].offset, shape->pieces[i].length, number, offset);
     }
@@ -59,8 +64,7 @@ static void check_shape(const perf_shape_t *shape, const uint8_t *slot, uint64_t
 
 void perf_check_slot(const perf_thread_t *thread, uint64_t number)
 {
-    check_shape(&thread->run->recv_shape, thread->memory + perf_recv_offset(thread->run, number),
-                number);
+    check_shape(thread, number, number);
 }
 
 static void fill_slot(perf_thread_t *thread, uint64_t number)
@@ -71,6 +75,7 @@ static void fill_slot(perf_thread_t *thread, uint64_t number)
     for (size_t i = 0, offset = 0; i < shape->count; offset += shape->pieces[i++].length) {
         pattern_fill(slot + shape->pieces[i].offset, shape->pieces[i].length, number, offset);
     }
+    perf_upload(thread, slot - thread->memory, thread->run->slot_size);
 }
 
 /* The last byte of a put in a ping-pong. Never zero, and never what its slot held before. */
@@ -105,9 +110,13 @@ static void prepare_one_sided(perf_thread_t *thread)
         operands->result = number + 1;
     } else if (op == PERF_GET && run->verify) {
         memset(thread->memory + perf_recv_offset(run, number), 0, run->slot_size);
+        perf_upload(thread, perf_recv_offset(run, number), run->slot_size);
     } else if (run->params.kind->pattern == PERF_PING_PONG) {
-        thread->memory[perf_send_offset(run, number) + shape->pieces[shape->count - 1].offset +
-                       shape->pieces[shape->count - 1].length - 1] = marker_of(number);
+        size_t last = perf_send_offset(run, number) + shape->pieces[shape->count - 1].offset +
+                      shape->pieces[shape->count - 1].length - 1;
+
+        thread->memory[last] = marker_of(number);
+        perf_upload(thread, last, 1);
     }
 }
 
@@ -134,8 +143,7 @@ static void retire_down_to(perf_thread_t *thread, unsigned in_flight)
 
         run->driver->retire(thread);
         if (run->verify && run->params.kind->op == PERF_GET) {
-            check_shape(&run->recv_shape, thread->memory + perf_recv_offset(run, number),
-                        number & run->slot_mask);
+            check_shape(thread, number, number & run->slot_mask);
         } else if (run->verify && run->params.kind->op > PERF_ADD) {
             check_counter(run, &thread->operands[number & run->ring_mask].result, number);
         }
@@ -150,6 +158,7 @@ static void receive_put(perf_thread_t *thread)
 
     while (__atomic_load_n(&slot[body], __ATOMIC_ACQUIRE) != marker_of(thread->received)) {
         perf_poll(thread);
+        perf_download(thread, slot + body - thread->memory, 1);
     }
     if (run->verify) {
         /* A put's bytes may land in any order. */
@@ -158,6 +167,7 @@ static void receive_put(perf_thread_t *thread)
         while (pattern_check(slot, body, thread->received, 0) != body &&
                ucs_clock_ns() < deadline) {
             perf_poll(thread);
+            perf_download(thread, slot - thread->memory, body);
         }
         perf_check(slot, body, thread->received, 0);
     }
@@ -436,6 +446,7 @@ static void open_threads(perf_run_t *run)
         thread->operands = tool_alloc(run->ring_mask + 1, sizeof(*thread->operands));
         run->driver->connect(thread);
         memset(thread->memory, 0, run->memory_size);
+        perf_upload(thread, run->memory_size / 2, run->memory_size / 2);
         for (unsigned slot = 0; slot <= run->slot_mask; slot++) {
             fill_slot(thread, slot);
         }

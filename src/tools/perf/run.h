@@ -41,6 +41,9 @@ typedef struct perf_thread {
     unsigned index;
     void *state;     /* The driver's. */
     uint8_t *memory; /* The driver's too: the slots to send from, then those to receive into. */
+    /* For each of those halves, GPU memory with the same layout that is used in its place, or NULL.
+     */
+    uint8_t *gpu_memory[2];
     perf_operands_t *operands;
     uint64_t sent, retired, received;
     uint64_t limit; /* The count at which this phase ends. */
@@ -113,6 +116,29 @@ static inline size_t perf_send_offset(const perf_run_t *run, uint64_t number)
 static inline size_t perf_recv_offset(const perf_run_t *run, uint64_t number)
 {
     return (run->memory_size / 2) + perf_send_offset(run, number);
+}
+
+/* Where UCP finds an offset in a thread's memory. */
+static inline uint8_t *perf_address(const perf_thread_t *thread, size_t offset)
+{
+    uint8_t *gpu = thread->gpu_memory[offset >= thread->run->memory_size / 2];
+
+    return (gpu != NULL ? gpu : thread->memory) + offset;
+}
+
+/* Each copies a part of `memory`, if that stands for a GPU's. */
+static inline void perf_upload(const perf_thread_t *thread, size_t offset, size_t length)
+{
+    if (perf_address(thread, offset) != thread->memory + offset) {
+        tool_memory_upload(perf_address(thread, offset), thread->memory + offset, length);
+    }
+}
+
+static inline void perf_download(const perf_thread_t *thread, size_t offset, size_t length)
+{
+    if (perf_address(thread, offset) != thread->memory + offset) {
+        tool_memory_download(perf_address(thread, offset), thread->memory + offset, length);
+    }
 }
 
 /* For waiting loops. Spins, but gives the CPU away once the other side seems to need it. */

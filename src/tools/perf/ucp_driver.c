@@ -25,12 +25,13 @@ typedef struct direction {
 
 typedef struct driver {
     link_t link;
-    link_memory_t mapped; /* Unless the heap serves. */
+    /* For the slots to send from and to receive into, unless the heap serves. They may be one. */
+    link_memory_t mapped[2];
     direction_t send, recv;
     uint64_t expected; /* Receives posted, or active messages that have reached the handler. */
     uint64_t arrived;  /* Active messages that are whole, or bytes read in place from a stream. */
     bool acknowledged;
-    uint8_t *header;
+    uint8_t *header, *heap;
 } driver_t;
 
 /* An active message that is being fetched to be checked. Any number of them can be. */
@@ -71,7 +72,7 @@ static void *send_buffer(const perf_thread_t *thread, uint64_t number)
 {
     const direction_t *send = &((driver_t *)thread->state)->send;
 
-    return send->iov == NULL ? (void *)(thread->memory + perf_send_offset(thread->run, number))
+    return send->iov == NULL ? (void *)perf_address(thread, perf_send_offset(thread->run, number))
                              : &send->iov[(number & thread->run->slot_mask) * send->count];
 }
 
@@ -79,7 +80,7 @@ static void *recv_buffer(const perf_thread_t *thread, uint64_t number)
 {
     const direction_t *recv = &((driver_t *)thread->state)->recv;
 
-    return recv->iov == NULL ? (void *)(thread->memory + perf_recv_offset(thread->run, number))
+    return recv->iov == NULL ? (void *)perf_address(thread, perf_recv_offset(thread->run, number))
                              : &recv->iov[(number & thread->run->slot_mask) * recv->count];
 }
 
@@ -90,8 +91,8 @@ static ucs_status_ptr_t post_atomic(perf_thread_t *thread, ucp_atomic_op_t op)
 
     driver->send.param.reply_buffer = &operands->result;
     return ucp_atomic_op_nbx(driver->link.ep, op, &operands->value, 1,
-                             driver->mapped.remote + perf_recv_offset(thread->run, 0),
-                             driver->mapped.rkey, &driver->send.param);
+                             driver->mapped[1].remote + perf_recv_offset(thread->run, 0),
+                             driver->mapped[1].rkey, &driver->send.param);
 }
 
 static ucs_status_ptr_t start(perf_thread_t *thread)
@@ -115,12 +116,12 @@ static ucs_status_ptr_t start(perf_thread_t *thread)
         return ucp_stream_send_nbx(ep, buffer, count, param);
     case PERF_PUT:
         return ucp_put_nbx(ep, buffer, count,
-                           driver->mapped.remote + perf_recv_offset(run, thread->sent),
-                           driver->mapped.rkey, param);
+                           driver->mapped[1].remote + perf_recv_offset(run, thread->sent),
+                           driver->mapped[1].rkey, param);
     case PERF_GET:
         return ucp_get_nbx(ep, recv_buffer(thread, thread->sent), driver->recv.count,
-                           driver->mapped.remote + perf_send_offset(run, thread->sent),
-                           driver->mapped.rkey, &driver->recv.param);
+                           driver->mapped[0].remote + perf_send_offset(run, thread->sent),
+                           driver->mapped[0].rkey, &driver->recv.param);
     case PERF_SWAP:
         return post_atomic(thread, UCP_ATOMIC_OP_SWAP);
     case PERF_CSWAP:
@@ -298,6 +299,7 @@ static ucs_status_t on_am(void *arg, const void *header, size_t header_length, v
     }
     if ((run->params.flags & PERF_AM_COPY) && length > 0) {
         memcpy(thread->memory + perf_recv_offset(run, number), data, length);
+        perf_upload(thread, perf_recv_offset(run, number), length);
     }
     if (run->verify) {
         perf_check(data, length, number, 0);
@@ -359,9 +361,10 @@ static void flush(perf_thread_t *thread)
 }
 
 static void open_direction(perf_thread_t *thread, direction_t *direction, perf_layout_t layout,
-                           const perf_shape_t *shape, uint8_t *slots)
+                           const perf_shape_t *shape, bool receives)
 {
     const perf_run_t *run = thread->run;
+    uint8_t *slots = perf_address(thread, receives ? perf_recv_offset(run, 0) : 0);
 
     direction->requests = (void **)tool_alloc(run->ring_mask + 1, sizeof(void *));
     direction->count = run->params.size;
@@ -379,7 +382,7 @@ static void open_direction(perf_thread_t *thread, direction_t *direction, perf_l
         }
     } else if (run->params.flags & PERF_MEMH) {
         direction->param.op_attr_mask = UCP_OP_ATTR_FIELD_MEMH;
-        direction->param.memh = ((driver_t *)thread->state)->mapped.memh;
+        direction->param.memh = ((driver_t *)thread->state)->mapped[receives].memh;
     }
 }
 
@@ -400,21 +403,27 @@ static void open_memory(perf_thread_t *thread)
 {
     const perf_run_t *run = thread->run;
     driver_t *driver = thread->state;
+    const ucs_memory_type_t *types = run->params.memory_types;
     bool one_sided = run->params.kind->op >= PERF_PUT;
 
-    if (one_sided || (run->params.flags & (PERF_MEMH | PERF_NONBLOCK))) {
-        link_memory_map(run->state, NULL, run->memory_size,
-                        run->params.flags & PERF_NONBLOCK ? UCP_MEM_MAP_NONBLOCK : 0,
-                        &driver->mapped);
-        thread->memory = driver->mapped.local;
-    } else {
-        thread->memory = ucs_aligned_alloc(ucs_page_size(), run->memory_size);
+    for (unsigned i = 0; i < 2; i++) {
+        bool on_gpu = types[i] != UCS_MEMORY_TYPE_HOST;
+
+        if (i == 1 && types[1] == types[0]) {
+            driver->mapped[1] = driver->mapped[0];
+        } else if (on_gpu || one_sided || (run->params.flags & (PERF_MEMH | PERF_NONBLOCK))) {
+            link_memory_map(run->state, NULL, run->memory_size, types[i],
+                            run->params.flags & PERF_NONBLOCK ? UCP_MEM_MAP_NONBLOCK : 0,
+                            &driver->mapped[i]);
+            if (one_sided) {
+                link_memory_swap(&driver->link, run->state, &driver->mapped[i]);
+            }
+        }
+        *(on_gpu ? &thread->gpu_memory[i] : &thread->memory) = driver->mapped[i].local;
     }
-    if (thread->memory == NULL) {
+    if (thread->memory == NULL && (thread->memory = driver->heap = ucs_aligned_alloc(
+                                       ucs_page_size(), run->memory_size)) == NULL) {
         tool_die("out of memory for %zu bytes of buffers: lower -s", run->memory_size);
-    }
-    if (one_sided) {
-        link_memory_swap(&driver->link, run->state, &driver->mapped);
     }
 }
 
@@ -433,9 +442,8 @@ static void connect_thread(perf_thread_t *thread)
               params->flags & PERF_ERRORS);
     open_memory(thread);
     open_direction(thread, &driver->send, op == PERF_GET ? PERF_CONTIG : params->send_layout,
-                   &run->send_shape, thread->memory);
-    open_direction(thread, &driver->recv, params->recv_layout, &run->recv_shape,
-                   thread->memory + perf_recv_offset(run, 0));
+                   &run->send_shape, false);
+    open_direction(thread, &driver->recv, params->recv_layout, &run->recv_shape, true);
     if (op == PERF_AM) {
         driver->header = tool_alloc(params->header, 1);
         pattern_fill(driver->header, params->header, 0, 0);
@@ -461,11 +469,12 @@ static void disconnect_thread(perf_thread_t *thread)
 
     link_flush(&driver->link);
     link_barrier(&driver->link);
-    if (driver->mapped.memh != NULL) {
-        link_memory_unmap(thread->run->state, &driver->mapped);
-    } else {
-        ucs_aligned_free(thread->memory);
+    for (unsigned i = driver->mapped[0].memh == driver->mapped[1].memh; i < 2; i++) {
+        if (driver->mapped[i].memh != NULL) {
+            link_memory_unmap(thread->run->state, &driver->mapped[i]);
+        }
     }
+    ucs_aligned_free(driver->heap);
     link_close(&driver->link);
     free((void *)driver->send.requests);
     free((void *)driver->recv.requests);
@@ -482,7 +491,7 @@ static void name_one_sided(const driver_t *driver, char *name, size_t size)
                           .transports = {&first, 1, sizeof(first)}};
     void *pointer;
 
-    if (ucp_rkey_ptr(driver->mapped.rkey, driver->mapped.remote, &pointer) == UCS_OK) {
+    if (ucp_rkey_ptr(driver->mapped->rkey, driver->mapped->remote, &pointer) == UCS_OK) {
         tool_append(name, size, "one-sided, on mapped memory");
     } else if (ucp_ep_query(driver->link.ep, &attr) == UCS_OK && attr.transports.num_entries > 0) {
         tool_append(name, size, "one-sided on %s/%s", first.transport_name, first.device_name);
@@ -492,17 +501,25 @@ static void name_one_sided(const driver_t *driver, char *name, size_t size)
 static void name_protocol(perf_thread_t *thread, char *name, size_t size)
 {
     static const char *const headings[] = {"tagged message", "tagged message", "active message",
-                                           "stream"};
+                                           "stream",         "put and get",    "put and get"};
     const perf_params_t *params = &thread->run->params;
+    ucs_memory_type_t type = params->memory_types[0];
     link_protocol_t rows[16];
+    char heading[64] = "";
     unsigned count;
 
-    if (params->kind->op >= PERF_PUT) {
+    /* There are tables only for one type at both ends. */
+    if (params->memory_types[1] != type) {
+        return;
+    }
+    if (type != UCS_MEMORY_TYPE_HOST) {
+        tool_append(heading, sizeof(heading), "%s memory at both ends: ", tool_memory_names[type]);
+    } else if (params->kind->op >= PERF_PUT) {
         name_one_sided(thread->state, name, size);
         return;
     }
-    count = link_protocols(&((driver_t *)thread->state)->link, headings[params->kind->op], rows,
-                           TOOL_COUNT(rows));
+    tool_append(heading, sizeof(heading), "%s", headings[params->kind->op]);
+    count = link_protocols(&((driver_t *)thread->state)->link, heading, rows, TOOL_COUNT(rows));
     for (unsigned i = 0; i < count; i++) {
         if (params->size + params->header <= rows[i].last_size) {
             /* The tables are for contiguous data. Only their rendezvous differs for a list. */
@@ -514,6 +531,12 @@ static void name_protocol(perf_thread_t *thread, char *name, size_t size)
             return;
         }
     }
+}
+
+static void close_context(perf_run_t *run)
+{
+    ucp_cleanup(run->state);
+    tool_memory_stop();
 }
 
 static const char *open_context(perf_run_t *run)
@@ -530,12 +553,15 @@ static const char *open_context(perf_run_t *run)
         wanted |= UCP_FEATURE_WAKEUP;
     }
     run->state = link_context(wanted, params->threads > 1);
+    for (unsigned i = 0; i < 2; i++) {
+        const char *problem =
+            tool_memory_start(run->state, params->memory_types[i], run->role == PERF_SERVER);
+        if (problem != NULL) {
+            close_context(run);
+            return problem;
+        }
+    }
     return NULL;
-}
-
-static void close_context(perf_run_t *run)
-{
-    ucp_cleanup(run->state);
 }
 
 const perf_driver_t perf_ucp_driver = {.open = open_context,

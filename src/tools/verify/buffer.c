@@ -144,21 +144,39 @@ static void cut_pieces(verify_buffer_t *buffer, bool is_receive)
     }
 }
 
-void verify_buffer_open(verify_buffer_t *buffer, unsigned type, size_t size, uint64_t seed,
-                        bool is_receive)
+static void upload(const verify_buffer_t *buffer)
+{
+    tool_memory_upload(buffer->gpu_block, buffer->block, buffer->block_size);
+}
+
+/* Where UCP finds a piece. */
+static void *address_of(const verify_buffer_t *buffer, unsigned index)
+{
+    uint8_t *piece = buffer->pieces[index].buffer;
+
+    return buffer->gpu_block != NULL ? buffer->gpu_block + (piece - buffer->block) : piece;
+}
+
+void verify_buffer_open(verify_buffer_t *buffer, unsigned type, ucs_memory_type_t memory_type,
+                        size_t size, uint64_t seed, bool is_receive)
 {
     unsigned count = type == VERIFY_GENERIC ? GENERIC_PIECES : tool_max(type, 1);
 
     *buffer = (verify_buffer_t){.block_size = size + ((size_t)(count + 2) * VERIFY_GUARD),
                                 .size = size,
+                                .memory_type = memory_type,
                                 .seed = seed,
                                 .pieces = tool_alloc(count, sizeof(ucp_dt_iov_t)),
                                 .piece_count = count};
     buffer->block = tool_alloc(buffer->block_size, 1);
     memset(buffer->block, VERIFY_AROUND_DESTINATION, buffer->block_size);
     cut_pieces(buffer, is_receive);
+    if (memory_type != UCS_MEMORY_TYPE_HOST) {
+        buffer->gpu_block = tool_memory_alloc(memory_type, buffer->block_size);
+        upload(buffer);
+    }
     if (type == VERIFY_CONTIG) {
-        buffer->address = buffer->pieces->buffer;
+        buffer->address = address_of(buffer, 0);
         buffer->count = size;
         buffer->datatype = ucp_dt_make_contig(1);
     } else if (type == VERIFY_GENERIC) {
@@ -167,6 +185,9 @@ void verify_buffer_open(verify_buffer_t *buffer, unsigned type, size_t size, uin
         buffer->datatype = generic_type;
     } else {
         buffer->address = buffer->iov = tool_copy(buffer->pieces, count * sizeof(ucp_dt_iov_t));
+        for (unsigned i = 0; i < count; i++) {
+            buffer->iov[i].buffer = address_of(buffer, i);
+        }
         buffer->count = count;
         buffer->datatype = ucp_dt_make_iov();
     }
@@ -177,6 +198,7 @@ void verify_buffer_close(verify_buffer_t *buffer)
     if (buffer->open_states != 0) {
         verify_fault("the datatype's starts less its finishes came to %d", buffer->open_states);
     }
+    tool_memory_free(buffer->memory_type, buffer->gpu_block);
     free(buffer->block);
     free(buffer->pieces);
     free(buffer->iov);
@@ -188,16 +210,19 @@ void verify_buffer_fill(verify_buffer_t *buffer)
     for (size_t i = 0, offset = 0; i < buffer->piece_count; offset += buffer->pieces[i++].length) {
         pattern_fill(buffer->pieces[i].buffer, buffer->pieces[i].length, buffer->seed, offset);
     }
+    upload(buffer);
 }
 
 void verify_buffer_store(verify_buffer_t *buffer, const void *data)
 {
     copy_pieces(buffer, 0, NULL, data, buffer->size);
+    upload(buffer);
 }
 
 void verify_buffer_spoil(verify_buffer_t *buffer)
 {
     memset(buffer->block, SPOILT_BYTE, buffer->block_size);
+    upload(buffer);
     if (buffer->iov != NULL) {
         memset(buffer->iov, 0, buffer->piece_count * sizeof(ucp_dt_iov_t));
     }
@@ -207,6 +232,7 @@ void verify_buffer_check(const verify_buffer_t *buffer)
 {
     const uint8_t *end = buffer->block;
 
+    tool_memory_download(buffer->gpu_block, buffer->block, buffer->block_size);
     for (size_t i = 0, offset = 0; i < buffer->piece_count; offset += buffer->pieces[i++].length) {
         const uint8_t *data = buffer->pieces[i].buffer;
 

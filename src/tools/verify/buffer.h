@@ -14,6 +14,8 @@ enum {
 
 typedef struct verify_buffer {
     uint8_t *block;
+    uint8_t *gpu_block; /* What UCP is given in its place, or NULL. */
+    ucs_memory_type_t memory_type;
     size_t block_size, size;
     uint64_t seed;
     ucp_dt_iov_t *pieces;
@@ -35,8 +37,8 @@ void verify_buffers_init(void);
 void verify_buffers_cleanup(void);
 
 /* It starts with no byte of its message. The struct must not move. */
-void verify_buffer_open(verify_buffer_t *buffer, unsigned type, size_t size, uint64_t seed,
-                        bool is_receive);
+void verify_buffer_open(verify_buffer_t *buffer, unsigned type, ucs_memory_type_t memory_type,
+                        size_t size, uint64_t seed, bool is_receive);
 void verify_buffer_close(verify_buffer_t *buffer);
 void verify_buffer_fill(verify_buffer_t *buffer);
 /* Copies a packed message in. */

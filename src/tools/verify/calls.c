@@ -449,4 +449,5 @@ void verify_session_close(verify_session_t *session)
     link_close(&session->link);
     verify_buffers_cleanup();
     ucp_cleanup(session->context);
+    tool_memory_stop();
 }

@@ -15,6 +15,8 @@ enum {
     KEY_ARRIVAL,
     KEY_FLOW,
     KEY_MEMORY,
+    KEY_ORIGIN,
+    KEY_TARGET,
     KEY_HEADER,
     KEY_SIZE
 };
@@ -54,8 +56,20 @@ const char *const verify_full_set[] = {
     "op=atomics form=all size=4,8 completion=all flow=all memory=all",
     NULL};
 
-static const char *const key_names[] = {"op",   "form",   "type",   "completion", "arrival",
-                                        "flow", "memory", "header", "size",       NULL};
+const char *const verify_gpu_set[] = {
+    "op=tag,am,stream origin=all target=all size=1,70k,600k arrival=all",
+    "op=tag,tag_sync,am,stream origin=cuda target=cuda form=all size=100,600k completion=all",
+    "op=tag,am,stream origin=cuda target=cuda size=0,edges,64k,65537,3m flow=window",
+    "op=tag,am,stream origin=cuda target=cuda type=iov:3 size=100,600k arrival=all flow=window",
+    "op=put,get origin=all target=all size=1,70k,600k memory=all",
+    "op=put,get origin=cuda target=cuda form=all size=9,300k completion=all flow=window",
+    "op=put,get origin=cuda target=cuda type=iov:4 size=100,600k flow=window",
+    "op=atomics target=cuda-managed",
+    NULL};
+
+static const char *const key_names[] = {"op",      "form",   "type",   "completion",
+                                        "arrival", "flow",   "memory", "origin",
+                                        "target",  "header", "size",   NULL};
 static const char *const ops[] = {"tag", "tag_sync", "am",   "stream", "put",  "get",
                                   "add", "and",      "or",   "xor",    "fadd", "fand",
                                   "for", "fxor",     "swap", "cswap",  NULL};
@@ -65,9 +79,14 @@ static const char *const arrivals[] = {"expected", "unexpected", NULL};
 static const char *const flows[] = {"pingpong", "window", "flood", NULL};
 static const char *const memories[] = {"heap", "allocated", NULL};
 
-static const char *const *const value_names[VERIFY_KEYS] = {
-    [KEY_OP] = ops,           [KEY_FORM] = forms, [KEY_COMPLETION] = completions,
-    [KEY_ARRIVAL] = arrivals, [KEY_FLOW] = flows, [KEY_MEMORY] = memories};
+static const char *const *const value_names[VERIFY_KEYS] = {[KEY_OP] = ops,
+                                                            [KEY_FORM] = forms,
+                                                            [KEY_COMPLETION] = completions,
+                                                            [KEY_ARRIVAL] = arrivals,
+                                                            [KEY_FLOW] = flows,
+                                                            [KEY_MEMORY] = memories,
+                                                            [KEY_ORIGIN] = tool_memory_names,
+                                                            [KEY_TARGET] = tool_memory_names};
 static const size_t defaults[VERIFY_KEYS] = {[KEY_HEADER] = 16, [KEY_SIZE] = 8};
 
 void verify_print_keys(void)
@@ -215,7 +234,8 @@ void verify_parse_line(verify_line_t *line, char **words)
     if (count == 0) {
         tool_die("UCP has no call for this: a put or get is contig, or iov with nbx or nbr; "
                  "an atomic is 4 or 8 contig bytes; a stream is not empty; and nbi is one-sided, "
-                 "with completion=flush");
+                 "with completion=flush. GPU memory is not generic, nor for atomics but as a "
+                 "managed target");
     }
 }
 
@@ -251,6 +271,12 @@ static bool is_valid(const verify_case_t *item)
     bool posts = item->op >= VERIFY_ADD && item->op < VERIFY_FADD;
     bool takes_iov = item->op < VERIFY_ADD && item->form != VERIFY_NB && item->form != VERIFY_NBI;
 
+    if (item->type == VERIFY_GENERIC
+            ? item->origin != UCS_MEMORY_TYPE_HOST || item->target != UCS_MEMORY_TYPE_HOST
+            : item->op >= VERIFY_ADD &&
+                  (item->origin != UCS_MEMORY_TYPE_HOST || item->target == UCS_MEMORY_TYPE_CUDA)) {
+        return false;
+    }
     if (item->op < VERIFY_PUT) {
         return item->form != VERIFY_NBI && (item->op != VERIFY_STREAM || item->size > 0);
     }
@@ -305,7 +331,9 @@ static verify_case_t case_at(const verify_line_t *line, const unsigned at[VERIFY
                            .form = values[KEY_FORM],
                            .type = values[KEY_TYPE],
                            .completion = values[KEY_COMPLETION],
-                           .flow = values[KEY_FLOW]};
+                           .flow = values[KEY_FLOW],
+                           .origin = values[KEY_ORIGIN],
+                           .target = values[KEY_TARGET]};
     item.unexpected = applies(&item, KEY_ARRIVAL) && values[KEY_ARRIVAL];
     item.allocated = applies(&item, KEY_MEMORY) && values[KEY_MEMORY];
     item.header = applies(&item, KEY_HEADER) ? values[KEY_HEADER] : 0;
@@ -357,6 +385,10 @@ void verify_format_case(const verify_case_t *item, char text[TOOL_LINE_MAX])
         tool_append(text, TOOL_LINE_MAX, " arrival=%s", arrivals[item->unexpected]);
     } else {
         tool_append(text, TOOL_LINE_MAX, " memory=%s", memories[item->allocated]);
+    }
+    if (item->origin != UCS_MEMORY_TYPE_HOST || item->target != UCS_MEMORY_TYPE_HOST) {
+        tool_append(text, TOOL_LINE_MAX, " origin=%s target=%s", tool_memory_names[item->origin],
+                    tool_memory_names[item->target]);
     }
     if (applies(item, KEY_HEADER)) {
         tool_append(text, TOOL_LINE_MAX, " header=%zu", item->header);

@@ -3,6 +3,7 @@
 #define VERIFY_CASE_H
 
 #include <tools/common/link.h>
+#include <tools/common/memory.h>
 
 /* Two-sided operations come first. Of the atomics, those from VERIFY_FADD on fetch. */
 typedef enum {
@@ -60,10 +61,12 @@ typedef struct verify_case {
     bool unexpected;
     verify_flow_t flow;
     bool allocated; /* By the library, where one-sided operations aim. */
+    /* Of the side that sends, puts or gets, and of the other. */
+    ucs_memory_type_t origin, target;
 } verify_case_t;
 
 enum {
-    VERIFY_KEYS = 9,
+    VERIFY_KEYS = 11,
     VERIFY_VALUES_MAX = 256
 };
 
@@ -87,6 +90,6 @@ void verify_each_case(const verify_line_t *line, const link_t *link,
 void verify_format_case(const verify_case_t *item, char text[TOOL_LINE_MAX]);
 
 /* The built-in sets: lines that end with NULL. */
-extern const char *const verify_quick_set[], *const verify_full_set[];
+extern const char *const verify_quick_set[], *const verify_full_set[], *const verify_gpu_set[];
 
 #endif

@@ -28,7 +28,7 @@ enum {
 
 static const tool_option_t options[] = {
     {0, NULL, NULL, "What to run (the quick set, unless any is given)"},
-    {'t', "set", "NAME", "a built-in set: quick or full"},
+    {'t', "set", "NAME", "a built-in set: quick, full or gpu"},
     {'f', "file", "FILE", "the lines of a text file"},
     {'c', "case", "LINE", "one line"},
     {'e', "errors", NULL, "ask for peer error handling"},
@@ -83,9 +83,9 @@ static void add_words(char **words, void *arg)
 
 static void add_set(job_t *job, const char *name)
 {
-    static const char *const names[] = {"quick", "full", NULL};
-    const char *const *lines =
-        tool_parse_name("--set", name, names) == 0 ? verify_quick_set : verify_full_set;
+    static const char *const names[] = {"quick", "full", "gpu", NULL};
+    static const char *const *const sets[] = {verify_quick_set, verify_full_set, verify_gpu_set};
+    const char *const *lines = sets[tool_parse_name("--set", name, names)];
 
     for (; *lines != NULL; lines++) {
         add_words(tool_split_words(*lines), job);

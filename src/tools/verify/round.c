@@ -100,22 +100,29 @@ static uint64_t seed_of(const verify_session_t *session, unsigned round, unsigne
     return (session->item.size << 16) + ((uint64_t)round * (FLOOD + 1)) + index;
 }
 
+static uint8_t *gpu_target(const verify_session_t *session)
+{
+    return session->target != session->memory.local ? session->memory.local : NULL;
+}
+
 static void prepare_target(verify_session_t *session, unsigned round)
 {
     const verify_case_t *item = &session->item;
 
-    memset(session->memory.local, VERIFY_AROUND_TARGET, session->count * slot_size(session));
+    memset(session->target, VERIFY_AROUND_TARGET, session->count * slot_size(session));
     for (unsigned i = 0; i < session->count && item->op != VERIFY_PUT; i++) {
-        pattern_fill(session->memory.local + verify_target_offset(session, i), item->size,
+        pattern_fill(session->target + verify_target_offset(session, i), item->size,
                      seed_of(session, round, i), 0);
     }
+    tool_memory_upload(gpu_target(session), session->target, session->count * slot_size(session));
 }
 
 static void check_target(const verify_session_t *session, unsigned round)
 {
     const verify_case_t *item = &session->item;
-    const uint8_t *memory = session->memory.local, *end = memory;
+    const uint8_t *memory = session->target, *end = memory;
 
+    tool_memory_download(gpu_target(session), session->target, session->count * slot_size(session));
     for (unsigned i = 0; i < session->count; i++) {
         const uint8_t *data = memory + verify_target_offset(session, i);
         uint64_t seed = seed_of(session, round, i);
@@ -158,8 +165,9 @@ static verify_task_t *open_tasks(verify_session_t *session, unsigned round, bool
 
     for (unsigned i = 0; i < session->count; i++) {
         tasks[i] = (verify_task_t){.session = session, .index = i, .is_receive = is_receive};
-        verify_buffer_open(&tasks[i].buffer, session->item.type, session->item.size,
-                           seed_of(session, round, i), is_receive);
+        verify_buffer_open(&tasks[i].buffer, session->item.type,
+                           is_receive ? session->item.target : session->item.origin,
+                           session->item.size, seed_of(session, round, i), is_receive);
         if (!is_receive) {
             prepare_send(&tasks[i]);
         }
@@ -299,6 +307,15 @@ static void run_round(verify_session_t *session, unsigned round)
     session->sends = session->receives = NULL;
 }
 
+static void start_memory(const verify_session_t *session, ucs_memory_type_t type)
+{
+    const char *problem = tool_memory_start(session->context, type, !session->is_first);
+
+    if (problem != NULL) {
+        tool_die("%s", problem);
+    }
+}
+
 void verify_run_case(verify_session_t *session, const verify_case_t *item,
                      char fault[TOOL_LINE_MAX])
 {
@@ -308,13 +325,17 @@ void verify_run_case(verify_session_t *session, const verify_case_t *item,
     uint8_t *heap = NULL;
     char *theirs;
 
+    start_memory(session, item->origin);
+    start_memory(session, item->target);
     session->item = *item;
     session->count = tool_min(counts[item->flow], tool_max(ROUND_BYTES / message_bytes, 2));
     if (item->op >= VERIFY_PUT) {
         size_t size = session->count * slot_size(session);
 
-        heap = item->allocated ? NULL : tool_alloc(size, 1);
-        link_memory_map(session->context, heap, size, 0, &session->memory);
+        heap = item->allocated ? NULL : tool_memory_alloc(item->target, size);
+        link_memory_map(session->context, heap, size, item->target, 0, &session->memory);
+        session->target =
+            item->target == UCS_MEMORY_TYPE_HOST ? session->memory.local : tool_alloc(size, 1);
         link_memory_swap(&session->link, session->context, &session->memory);
     }
     for (unsigned round = 0; round < rounds; round++) {
@@ -329,8 +350,11 @@ void verify_run_case(verify_session_t *session, const verify_case_t *item,
     }
     free(theirs);
     if (item->op >= VERIFY_PUT) {
+        if (gpu_target(session) != NULL) {
+            free(session->target);
+        }
         link_memory_unmap(session->context, &session->memory);
-        free(heap);
+        tool_memory_free(item->target, heap);
     }
     tool_heartbeat();
 }

@@ -36,6 +36,7 @@ struct verify_session {
 
     verify_case_t item;
     link_memory_t memory;
+    uint8_t *target;                 /* That memory, or a copy of it on the host. */
     unsigned count;                  /* Of operations in a round. */
     verify_task_t *sends, *receives; /* NULL on the side that has none. */
     verify_task_t *old_sends;        /* Of the round before. */

@@ -222,7 +222,7 @@ ucs_status_ptr_t ucp_am_recv_data_nbx(ucp_worker_h worker, void *data_desc, void
     ucs_status_t status = UCS_ERR_NO_MEMORY;
     if (req != NULL) {
         req->info.length = desc != NULL ? desc->envelope.length : worker->am->lent_length;
-        status = ucp_param_start_dt(param, &req->dt, buffer, count, false);
+        status = ucp_param_start_dt(worker, param, &req->dt, buffer, count, false);
     }
     if (status == UCS_OK) {
         if (desc != NULL) {

@@ -19,20 +19,18 @@ static ucs_status_t ucp_am_check(unsigned id, size_t header_length, uint32_t fla
 ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void *header, size_t header_length,
                                  const void *buffer, size_t count, const ucp_request_param_t *param)
 {
-    ucp_worker_t *worker = ep->worker;
     uint32_t flags = ucp_param_flags(param);
     ucs_status_ptr_t result;
 
     ucs_status_t status = ucp_am_check(id, header_length, flags);
     if (ucs_unlikely(status != UCS_OK)) {
-        return ucp_request_none(worker, status, param);
+        return ucp_request_none(ep->worker, status, param);
     }
 
     uint64_t word =
         ucp_am_word(id, header_length, flags & UCP_AM_SEND_FLAG_REPLY ? ep->remote_id : 0);
-    ucp_worker_enter(worker);
     if (header_length != 0 || (flags & UCP_AM_SEND_FLAG_RNDV) ||
-        !ucp_send_short(ep, UCP_ID_AM, word, buffer, count, param, &result)) {
+        !ucp_send_inline(ep, UCP_ID_AM, word, buffer, count, param, &result)) {
         ucp_message_t message = {
             .kind = UCP_ID_AM,
             .flags = (flags & UCP_AM_SEND_FLAG_EAGER ? UCP_SEND_EAGER : 0) |
@@ -43,7 +41,6 @@ ucs_status_ptr_t ucp_am_send_nbx(ucp_ep_h ep, unsigned id, const void *header, s
             .header_length = header_length};
         result = ucp_send(ep, &message, buffer, count, param);
     }
-    ucp_worker_leave(worker);
     return result;
 }
 

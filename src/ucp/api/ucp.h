@@ -4,7 +4,7 @@
  * below, and ucp_request.h has the rules that every non-blocking call follows.
  *
  * A context holds settings and memory, a worker makes progress, and an endpoint leads from one
- * worker to another. All memory is host memory.
+ * worker to another. A buffer may be in host memory or in a GPU's.
  *
  * A struct with a `field_mask` is read, or filled in, only in the fields that the mask names.
  */

@@ -117,7 +117,7 @@ typedef struct ucp_context_attr {
     uint64_t field_mask;
     size_t request_size; /* Bytes that a caller-owned request needs before its pointer. */
     ucs_thread_mode_t thread_mode;
-    uint64_t memory_types; /* UCS_BIT(UCS_MEMORY_TYPE_HOST) */
+    uint64_t memory_types; /* A UCS_BIT for each type that the context can move. */
     char name[UCP_ENTITY_NAME_MAX];
     size_t device_counter_size;
 } ucp_context_attr_t;

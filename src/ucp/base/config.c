@@ -5,6 +5,7 @@
 #include <ucs/sys/host.h>
 #include <ucs/sys/string.h>
 #include <ucs/sys/text.h>
+#include <uct/base/ssl.h>
 
 #include <stdlib.h>
 
@@ -101,8 +102,8 @@ static int read_proto_info(const char *text, void *dest, const void *arg)
 static ucs_config_field_t ucp_table[] = {
     {"TLS", "all",
      "The transports to use. sm and shm include cma, while posix and sysv stand for shm alone. "
-     "ib, rc, dc and ud stand for rc_verbs. tcp:aux allows tcp only for setting up connections. A "
-     "worker can always reach itself.",
+     "rc and dc stand for rc_verbs, ud for ud_verbs, and ib for those and srd. tcp:aux allows tcp "
+     "only for setting up connections. A worker can always reach itself.",
      offsetof(ucp_config_t, tls), UCS_CONFIG_TYPE_ALLOW_LIST},
     {"NET_DEVICES", "all",
      "The network devices to use, as ucx_info -d names them. mlx5_0 stands for all of its ports, "
@@ -114,6 +115,11 @@ static ucs_config_field_t ucp_table[] = {
     {"SELF_DEVICES", "all",
      "The same for self. Leaving it out is like leaving self out of UCX_TLS.",
      offsetof(ucp_config_t, self_devices), UCS_CONFIG_TYPE_ALLOW_LIST},
+    {"KEY_FILE", UCT_SSL_NO_KEY,
+     "A file of at least 32 secret bytes, the same on every host, with which TCP is encrypted. "
+     "RDMA "
+     "cannot be, so it is then used only if UCX_TLS names it.",
+     offsetof(ucp_config_t, key_file), UCS_CONFIG_TYPE_STRING},
     {"WARN_INVALID_CONFIG", "y", "Warn of transports and devices that are named but not available.",
      offsetof(ucp_config_t, warn_invalid), UCS_CONFIG_TYPE_BOOL},
     {"RNDV_THRESH", "auto",
@@ -156,6 +162,15 @@ static ucs_config_field_t ucp_table[] = {
     {"KEEPALIVE_INTERVAL", "20s",
      "How soon a peer that the network has silently cut off is noticed. 0 and inf mean never.",
      SETTING(keepalive_interval), UCS_CONFIG_TYPE_TIME},
+    {"FAILOVER", "n",
+     "Have every endpoint outlive its connections, as with UCP_ERR_HANDLING_MODE_FAILOVER.",
+     SETTING(failover), UCS_CONFIG_TYPE_BOOL},
+    {"FAILOVER_TIMEOUT", "60s", "How long such an endpoint may have no path before it fails.",
+     SETTING(failover_timeout), UCS_CONFIG_TYPE_TIME},
+    {"GPU_IPC_CLIENTS", "n",
+     "Copy from GPU to GPU between a listener and its clients too, if they are one user's. Each "
+     "can then reach the whole of any allocation that the other has sent from or mapped.",
+     SETTING(gpu_ipc_clients), UCS_CONFIG_TYPE_BOOL},
     {"WAIT_SPIN", "20us", "How long ucp_worker_wait polls before it sleeps.", SETTING(wait_spin),
      UCS_CONFIG_TYPE_TIME},
     {"PROTO_INFO", "n", "Print the protocol chosen for each range of sizes.", SETTING(proto_info),

@@ -31,6 +31,9 @@ typedef struct ucp_settings {
     size_t unexpected_budget;  /* UCX_UNEXPECTED_BUDGET: bytes per worker, or auto. */
     double keepalive_interval; /* Seconds. Zero is never. */
     double wait_spin;          /* UCX_WAIT_SPIN: seconds that ucp_worker_wait polls first. */
+    int failover;
+    double failover_timeout; /* Seconds. */
+    int gpu_ipc_clients;
     int proto_info;
     int print_stats; /* UCX_PRINT_STATS: print a worker's counters when it is destroyed. */
 } ucp_settings_t;
@@ -51,8 +54,8 @@ typedef struct ucp_transport {
 } ucp_transport_t;
 
 /*
- * Applies a configuration, or the environment's if it is NULL, and opens the transports that it
- * selects. With none to select it logs which exist and returns UCS_ERR_NO_DEVICE.
+ * Applies a configuration, and opens the transports that it selects. With none to select it
+ * logs which exist and returns UCS_ERR_NO_DEVICE.
  */
 ucs_status_t ucp_config_apply(const ucp_config_t *config, ucp_settings_t *settings,
                               ucp_transport_t transports[UCT_TL_MAX], unsigned *count_p);

@@ -7,6 +7,7 @@
 
 struct ucp_config {
     ucs_config_allow_list_t tls;
+    char *key_file;
     ucs_config_allow_list_t net_devices, shm_devices, self_devices;
     int warn_invalid;
     unsigned max_rma_rails;

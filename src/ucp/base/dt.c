@@ -93,6 +93,27 @@ ucs_status_t ucp_dt_start_other(ucp_dt_t *dt, ucp_datatype_t datatype, void *buf
     return UCS_OK;
 }
 
+void ucp_bounce_put(ucp_bounce_t *bounce)
+{
+    if (bounce->free_list == NULL) {
+        free(bounce);
+        return;
+    }
+    bounce->next = *bounce->free_list;
+    *bounce->free_list = bounce;
+}
+
+void ucp_dt_finish_other(ucp_dt_t *dt)
+{
+    if (dt->kind == UCP_DATATYPE_GENERIC) {
+        dt->kind = UCP_DATATYPE_CONTIG;
+        dt->generic.type->ops.finish(dt->generic.state);
+    }
+    while (dt->memory_type != UCS_MEMORY_TYPE_HOST && dt->bounces != NULL) {
+        ucp_bounce_put(ucp_dt_pop_bounce(dt));
+    }
+}
+
 size_t ucp_dt_span(ucp_dt_t *dt, void **start_p)
 {
     if (dt->kind == UCP_DATATYPE_CONTIG || ucp_dt_left(dt) == 0) {

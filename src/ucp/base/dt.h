@@ -11,10 +11,22 @@ typedef struct ucp_dt_generic {
     void *context;
 } ucp_dt_generic_t;
 
+/* A host buffer that stands for a piece of GPU memory. See proto/staged.c. */
+typedef struct ucp_bounce {
+    struct ucp_bounce *next;
+    struct ucp_bounce **free_list; /* NULL if it is not pinned, and is to be freed. */
+    char *data;
+    void *memory;
+    size_t length;
+    size_t used;   /* Sent from it, or received into it. */
+    bool is_ready; /* To be sent from. */
+} ucp_bounce_t;
+
 typedef struct ucp_dt {
-    uint8_t kind;        /* An enum ucp_dt_type. */
-    uint8_t memory_type; /* A ucs_memory_type_t. */
-    size_t length;       /* Packed, in bytes. */
+    uint8_t kind;          /* An enum ucp_dt_type. */
+    uint8_t memory_type;   /* A ucs_memory_type_t. Only host memory is packed and unpacked here. */
+    bool must_end_at_once; /* For GPU memory: every copy is to be waited for. */
+    size_t length;         /* Packed, in bytes. */
     size_t offset;
     union {
         struct {
@@ -30,6 +42,7 @@ typedef struct ucp_dt {
             void *state;
         } generic;
     };
+    ucp_bounce_t *bounces; /* For GPU memory: those of the bytes at the cursor, in order. */
 } ucp_dt_t;
 
 static inline bool ucp_dt_is_contig(ucp_datatype_t datatype)
@@ -55,6 +68,29 @@ static inline void ucp_dt_start_contig(ucp_dt_t *dt, void *buffer, size_t length
     dt->memh = NULL;
 }
 
+static inline void ucp_dt_set_memory(ucp_dt_t *dt, ucs_memory_type_t type)
+{
+    dt->memory_type = type;
+    dt->must_end_at_once = false;
+    dt->bounces = NULL;
+}
+
+/* Whether it is one run of bytes that the CPU can use. */
+static inline bool ucp_dt_is_plain(const ucp_dt_t *dt)
+{
+    return dt->kind == UCP_DATATYPE_CONTIG && dt->memory_type == UCS_MEMORY_TYPE_HOST;
+}
+
+static inline ucp_bounce_t *ucp_dt_pop_bounce(ucp_dt_t *dt)
+{
+    ucp_bounce_t *bounce = dt->bounces;
+
+    dt->bounces = bounce->next;
+    return bounce;
+}
+
+void ucp_bounce_put(ucp_bounce_t *bounce);
+
 ucs_status_t ucp_dt_start_other(ucp_dt_t *dt, ucp_datatype_t datatype, void *buffer, size_t count,
                                 bool packing);
 
@@ -72,11 +108,12 @@ static inline ucs_status_t ucp_dt_start(ucp_dt_t *dt, ucp_datatype_t datatype, v
     return UCS_OK;
 }
 
+void ucp_dt_finish_other(ucp_dt_t *dt);
+
 static inline void ucp_dt_finish(ucp_dt_t *dt)
 {
-    if (ucs_unlikely(dt->kind == UCP_DATATYPE_GENERIC)) {
-        dt->kind = UCP_DATATYPE_CONTIG;
-        dt->generic.type->ops.finish(dt->generic.state);
+    if (ucs_unlikely(!ucp_dt_is_plain(dt))) {
+        ucp_dt_finish_other(dt);
     }
 }
 

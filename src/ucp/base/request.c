@@ -51,12 +51,6 @@ ucp_request_t *ucp_request_get_internal(ucp_worker_t *worker, ucs_mpool_t *pool,
     return req;
 }
 
-ucs_status_t ucp_refuse_memory_type(ucs_memory_type_t type)
-{
-    ucs_error("memory type %d is not supported; use host memory", (int)type);
-    return UCS_ERR_UNSUPPORTED;
-}
-
 void ucp_request_call_back(ucp_request_t *req, ucs_status_t status)
 {
     /* All is read first, since a thread that sees the status may free the request. */
@@ -232,7 +226,7 @@ static void ucp_request_describe(ucp_request_t *req, char *text, size_t size)
     }
     snprintf(text, size, "%s, length %zu, %s memory: %s%s",
              kind == UCP_REQUEST_MESSAGE ? "send" : "receive", req->dt.length,
-             ucs_memory_type_names[UCS_MEMORY_TYPE_HOST], ucp_request_state(req),
+             ucs_memory_type_names[req->dt.memory_type], ucp_request_state(req),
              unbound ? " (no debug info on its protocol)" : "");
 }
 
@@ -254,7 +248,9 @@ ucs_status_t ucp_request_query(void *request, ucp_request_attr_t *attr)
         attr->status = ucp_request_status(request);
     }
     if (attr->field_mask & UCP_REQUEST_ATTR_FIELD_MEM_TYPE) {
-        attr->mem_type = UCS_MEMORY_TYPE_HOST;
+        /* One that ended with nothing to do has never had a datatype. */
+        attr->mem_type =
+            req->flags != UCP_REQUEST_DONE ? req->dt.memory_type : UCS_MEMORY_TYPE_HOST;
     }
     return UCS_OK;
 }

@@ -5,9 +5,8 @@
 #ifndef UCP_REQUEST_H
 #define UCP_REQUEST_H
 
-#include <ucp/base/dt.h>
+#include <ucp/base/memtype.h>
 #include <ucp/base/wire.h>
-#include <ucp/base/worker.h>
 #include <ucs/sys/probe.h>
 
 enum {
@@ -72,7 +71,8 @@ typedef struct ucp_copy {
     _Atomic uint64_t own_claims;
     uint32_t generation;
     ucs_status_t status; /* Of the first chunk that failed. */
-    bool leads, has_data, relay;
+    bool leads, has_data;
+    uint8_t way;     /* A ucp_way_t. */
     uint32_t unsent; /* Units that have yet to be relayed. */
     uint64_t begun_ns;
     uint64_t heard, heard_ns; /* The claims when the other end last changed them. */
@@ -84,8 +84,11 @@ typedef struct ucp_rndv {
     uint64_t remote_id, remote_address;
     size_t length;
     size_t left; /* Of the segments that it has asked for. */
+    uct_md_h md; /* That it is `registered` with. */
     uct_mem_h memh;
     bool registered;
+    uct_gpu_mapping_t *ipc_mapping; /* See ucp_gpu_open_shared. */
+    const void *ipc_key;            /* The announcement's, only while its protocol starts. */
     unsigned key_count, reads;
     uct_rkey_t keys[2]; /* To the other end's buffer, and to its epoch. */
     uint64_t epoch, epoch_address, epoch_read;
@@ -161,11 +164,22 @@ static inline uint32_t ucp_param_flags(const ucp_request_param_t *param)
     return param->op_attr_mask & UCP_OP_ATTR_FIELD_FLAGS ? param->flags : 0;
 }
 
-static inline bool ucp_param_is_host(const ucp_request_param_t *param)
+static inline ucs_memory_type_t ucp_param_memory_type(const ucp_request_param_t *param)
+{
+    return param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMORY_TYPE ? param->memory_type
+                                                               : UCS_MEMORY_TYPE_UNKNOWN;
+}
+
+/* Whether the caller has named no other type. */
+static inline bool ucp_param_is_host(const ucp_worker_t *worker, const ucp_request_param_t *param)
 {
     return !(param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMORY_TYPE) ||
-           param->memory_type == UCS_MEMORY_TYPE_HOST ||
-           param->memory_type == UCS_MEMORY_TYPE_UNKNOWN;
+           ucp_memory_is_host(worker->context, param->memory_type);
+}
+
+static inline bool ucp_param_may_be_gpu(ucp_worker_t *worker, const ucp_request_param_t *param)
+{
+    return ucp_memtype_may_be_gpu(worker) || !ucp_param_is_host(worker, param);
 }
 
 /*
@@ -178,22 +192,24 @@ static inline void ucp_param_old(ucp_request_param_t *param, ucp_datatype_t data
     param->op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_CALLBACK | more;
     param->cb.send = (ucp_send_nbx_callback_t)callback;
     param->datatype = datatype;
+    param->memory_type = UCS_MEMORY_TYPE_UNKNOWN; /* Unused, which gcc cannot always see. */
 }
 
 #define UCP_OLD_CALLBACK(function) ((void (*)(void))(function))
 
-ucs_status_t ucp_refuse_memory_type(ucs_memory_type_t type);
-
 /* Starts a cursor over the user's buffer. */
-static UCS_F_ALWAYS_INLINE ucs_status_t ucp_param_start_dt(const ucp_request_param_t *param,
+static UCS_F_ALWAYS_INLINE ucs_status_t ucp_param_start_dt(ucp_worker_t *worker,
+                                                           const ucp_request_param_t *param,
                                                            ucp_dt_t *dt, const void *buffer,
                                                            size_t count, bool packing)
 {
     ucs_status_t status =
-        ucs_likely(ucp_param_is_host(param))
-            ? ucp_dt_start(dt, ucp_param_datatype(param), (void *)buffer, count, packing)
-            : ucp_refuse_memory_type(param->memory_type);
+        ucp_dt_start(dt, ucp_param_datatype(param), (void *)buffer, count, packing);
 
+    if (ucs_unlikely(ucp_param_may_be_gpu(worker, param)) && status == UCS_OK) {
+        status = ucp_memtype_find_dt(worker, dt, ucp_param_memory_type(param));
+        dt->must_end_at_once = param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
+    }
     if (ucs_unlikely(param->op_attr_mask & UCP_OP_ATTR_FIELD_MEMH) && status == UCS_OK &&
         dt->kind == UCP_DATATYPE_CONTIG) {
         dt->memh = param->memh;
@@ -210,6 +226,7 @@ static inline void ucp_request_init(ucp_request_t *req, ucp_worker_t *worker, ui
     req->posted_at = worker->clock;
     req->worker = worker;
     req->dt.kind = UCP_DATATYPE_CONTIG;
+    req->dt.memory_type = UCS_MEMORY_TYPE_HOST;
     UCS_PROBE(request_start, req + 1, flags);
 }
 

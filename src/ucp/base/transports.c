@@ -7,6 +7,7 @@
 #include <ucs/sys/module.h>
 #include <ucs/sys/string.h>
 #include <ucs/sys/text.h>
+#include <uct/base/ssl.h>
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ typedef struct selection {
 void ucp_transport_close(ucp_transport_t *transport)
 {
     if (transport->md != NULL) {
-        transport->tl->md_close(transport->md);
+        uct_ssl_md_close(transport->md);
     }
     if (transport->config != NULL) {
         ucs_config_parser_release_opts(transport->config, transport->tl->config->table);
@@ -63,6 +64,11 @@ static device_filter_t filter_for(const ucp_config_t *config, unsigned tl_flags)
                                       : (device_filter_t){"UCX_SHM_DEVICES", &config->shm_devices};
 }
 
+static uct_ssl_config_t ssl_config(const ucp_config_t *config)
+{
+    return (uct_ssl_config_t){.key_file = config->key_file, .transports = config->tls};
+}
+
 static ucs_status_t find_devices(candidate_t *candidate, const ucp_config_t *config)
 {
     ucp_transport_t *transport = &candidate->transport;
@@ -85,7 +91,8 @@ static ucs_status_t find_devices(candidate_t *candidate, const ucp_config_t *con
 
     uct_device_t *found = NULL;
     unsigned count = 0;
-    ucs_status_t status = tl->list_devices(transport->config, &found, &count);
+    uct_ssl_config_t ssl = ssl_config(config);
+    ucs_status_t status = uct_ssl_list_devices(&ssl, tl, transport->config, &found, &count);
     if (status == UCS_OK) {
         free(candidate->found);
         candidate->found = found;
@@ -94,10 +101,11 @@ static ucs_status_t find_devices(candidate_t *candidate, const ucp_config_t *con
     return status;
 }
 
-static ucs_status_t open_domain(candidate_t *candidate, const ucs_config_allow_list_t *filter)
+static ucs_status_t open_domain(candidate_t *candidate, const ucp_config_t *config,
+                                const ucs_config_allow_list_t *filter)
 {
     ucp_transport_t *transport = &candidate->transport;
-    uct_md_h md;
+    uct_ssl_config_t ssl = ssl_config(config);
 
     transport->devices = malloc((candidate->found_count + 1) * sizeof(uct_device_t));
     if (transport->devices == NULL) {
@@ -115,14 +123,8 @@ static ucs_status_t open_domain(candidate_t *candidate, const ucs_config_allow_l
     if (transport->device_count == 0) {
         return UCS_ERR_NO_DEVICE;
     }
-
-    ucs_status_t status =
-        transport->tl->md_open(transport->config, transport->devices, transport->device_count, &md);
-    if (status == UCS_OK) {
-        md->tl = transport->tl;
-        transport->md = md;
-    }
-    return status;
+    return uct_ssl_md_open(&ssl, transport->tl, transport->config, transport->devices,
+                           transport->device_count, &transport->md);
 }
 
 /* A transport that this host cannot run stays closed, which is not an error. */
@@ -133,7 +135,7 @@ static ucs_status_t try_open(candidate_t *candidate, const ucp_config_t *config,
     ucs_status_t status = find_devices(candidate, config);
 
     if (status == UCS_OK) {
-        status = open_domain(candidate, filtered ? filter.list : NULL);
+        status = open_domain(candidate, config, filtered ? filter.list : NULL);
     }
     if (status == UCS_OK) {
         candidate->transport.selected = selected;
@@ -141,6 +143,19 @@ static ucs_status_t try_open(candidate_t *candidate, const ucp_config_t *config,
     }
     ucp_transport_close(&candidate->transport);
     return status == UCS_ERR_NO_DEVICE || status == UCS_ERR_UNSUPPORTED ? UCS_OK : status;
+}
+
+/* Whether an open transport includes this one. */
+static bool is_covered(const selection_t *selection, const uct_tl_t *tl)
+{
+    for (unsigned i = 0; i < selection->count && tl->part_of != NULL; i++) {
+        const ucp_transport_t *other = &selection->candidates[i].transport;
+
+        if (other->selected && strcmp(other->tl->name, tl->part_of) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static ucs_status_t open_all(selection_t *selection)
@@ -152,7 +167,7 @@ static ucs_status_t open_all(selection_t *selection)
     for (unsigned i = 0; i < selection->count && status == UCS_OK; i++) {
         candidate_t *candidate = &selection->candidates[i];
         const uct_tl_t *tl = candidate->transport.tl;
-        bool selected = uct_tl_is_selected(tl, &config->tls);
+        bool selected = uct_tl_is_selected(tl, &config->tls) && !is_covered(selection, tl);
 
         if (selected || ((tl->flags & UCT_TL_BOOTSTRAP) && uct_tl_is_auxiliary(tl, &config->tls))) {
             status = try_open(candidate, config, selected, true);
@@ -244,10 +259,11 @@ static void explain_transport(const selection_t *selection, char **name_p, char 
             return;
         }
         if (uct_tl_is_selected(candidate->transport.tl, &one)) {
-            if (negated || candidate->transport.selected) {
+            if (negated || candidate->transport.selected ||
+                is_covered(selection, candidate->transport.tl)) {
                 return;
             }
-            closed = candidate;
+            closed = closed == NULL ? candidate : closed;
         }
     }
     /* Weft's verbs need no helper like "ud:aux". */
@@ -356,6 +372,7 @@ static void report_faulty(const selection_t *selection)
 {
     static atomic_uint_least64_t last;
     const ucp_config_t *config = selection->config;
+    uct_ssl_config_t ssl = ssl_config(config);
 
     for (unsigned i = 0; i < selection->count; i++) {
         const candidate_t *candidate = &selection->candidates[i];
@@ -364,9 +381,10 @@ static void report_faulty(const selection_t *selection)
 
         if (candidate->transport.md == NULL && candidate->found_count > 0 &&
             device->problem[0] != '\0' && (tl->flags & UCT_TL_NETWORK) &&
-            !(tl->flags & UCT_TL_BOOTSTRAP) && uct_tl_is_selected(tl, &config->tls) &&
+            !(tl->flags & UCT_TL_BOOTSTRAP) && tl->part_of == NULL &&
+            uct_tl_is_selected(tl, &config->tls) &&
             uct_device_is_selected(device->name, &config->net_devices) &&
-            is_news(&last, device->problem)) {
+            !uct_ssl_excludes(&ssl, tl) && is_news(&last, device->problem)) {
             ucs_warn("%s/%s is not used: %s (UCX_TLS=^%s silences this)", tl->name, device->name,
                      device->problem, tl->name);
         }
@@ -437,8 +455,26 @@ static ucs_status_t review(selection_t *selection)
     return UCS_OK;
 }
 
-static ucs_status_t apply(const ucp_config_t *config, ucp_settings_t *settings,
-                          ucp_transport_t transports[UCT_TL_MAX], unsigned *count_p)
+/* A key that is unfit is an error even where nothing needs it, so that every rank finds out. */
+static ucs_status_t check_key(const selection_t *selection)
+{
+    uct_ssl_config_t ssl = ssl_config(selection->config);
+    uct_ssl_key_t *key;
+
+    for (unsigned i = 0; i < selection->count; i++) {
+        uct_md_h md = selection->candidates[i].transport.md;
+
+        if (md != NULL && md->ssl_key != NULL) {
+            return UCS_OK;
+        }
+    }
+    ucs_status_t status = uct_ssl_key_open(&ssl, &key);
+    uct_ssl_key_close(key);
+    return status;
+}
+
+ucs_status_t ucp_config_apply(const ucp_config_t *config, ucp_settings_t *settings,
+                              ucp_transport_t transports[UCT_TL_MAX], unsigned *count_p)
 {
     const uct_tl_t *tls[UCT_TL_MAX];
     selection_t selection = {.config = config, .count = uct_tl_list(&config->tls, tls)};
@@ -449,6 +485,9 @@ static ucs_status_t apply(const ucp_config_t *config, ucp_settings_t *settings,
     ucs_config_parser_print_env_vars_once(config->env_prefix);
 
     ucs_status_t status = open_all(&selection);
+    if (status == UCS_OK) {
+        status = check_key(&selection);
+    }
     if (status == UCS_OK) {
         status = review(&selection);
     }
@@ -465,18 +504,5 @@ static ucs_status_t apply(const ucp_config_t *config, ucp_settings_t *settings,
             transports[(*count_p)++] = candidate->transport;
         }
     }
-    return status;
-}
-
-ucs_status_t ucp_config_apply(const ucp_config_t *config, ucp_settings_t *settings,
-                              ucp_transport_t transports[UCT_TL_MAX], unsigned *count_p)
-{
-    ucp_config_t *fresh = NULL;
-    ucs_status_t status = config == NULL ? ucp_config_read(NULL, NULL, &fresh) : UCS_OK;
-
-    if (status == UCS_OK) {
-        status = apply(config == NULL ? fresh : config, settings, transports, count_p);
-    }
-    ucp_config_release(fresh);
     return status;
 }

@@ -25,19 +25,21 @@ typedef enum {
     UCP_ID_AM,     /* See ucp_am_word. */
     UCP_ID_STREAM, /* The word is the id of the receiver's endpoint. */
 
-    UCP_ID_ENVELOPE, /* ucp_envelope_t: any other message of those three kinds. */
-    UCP_ID_PIECE,    /* More payload, as a generic datatype packed it. */
-    UCP_ID_SEGMENT,  /* ucp_segment_t */
-    UCP_ID_ACK,      /* ucp_answer_t: the receiver has matched, or finished reading. */
-    UCP_ID_READY,    /* ucp_ready_t */
-    UCP_ID_HELP,     /* ucp_help_t */
-    UCP_ID_END,      /* ucp_answer_t: the sender has finished, or given up. */
-    UCP_ID_WIREUP,   /* ucp_wireup_t */
-    UCP_ID_DRAIN,    /* A word: UCP_DRAIN_FIN or UCP_DRAIN_ACK. */
-    UCP_ID_PUT,      /* ucp_put_t */
-    UCP_ID_RMA,      /* ucp_rma_request_t */
-    UCP_ID_RESULT,   /* ucp_answer_t, and the data unless it reports an error. */
-    UCP_ID_RELAY,    /* ucp_relay_t */
+    UCP_ID_ENVELOPE,    /* ucp_envelope_t: any other message of those three kinds. */
+    UCP_ID_PIECE,       /* More payload, as a generic datatype packed it. */
+    UCP_ID_SEGMENT,     /* ucp_segment_t */
+    UCP_ID_ACK,         /* ucp_answer_t: the receiver has matched, or finished reading. */
+    UCP_ID_READY,       /* ucp_ready_t */
+    UCP_ID_HELP,        /* ucp_help_t */
+    UCP_ID_END,         /* ucp_answer_t: the sender has finished, or given up. */
+    UCP_ID_WIREUP,      /* ucp_wireup_t */
+    UCP_ID_DRAIN,       /* A word: UCP_DRAIN_FIN or UCP_DRAIN_ACK. */
+    UCP_ID_PUT,         /* ucp_put_t */
+    UCP_ID_RMA,         /* ucp_rma_request_t */
+    UCP_ID_RESULT,      /* ucp_answer_t, and the data unless it reports an error. */
+    UCP_ID_RELAY,       /* ucp_relay_t */
+    UCP_ID_SESSION,     /* ucp_session_message_t */
+    UCP_ID_KEPT_WIREUP, /* ucp_wireup_t, within a session. */
 
     UCP_ID_UNUSED,
     UCP_ID_CREDIT = UCT_ID_NOTICE, /* ucp_credit_t */
@@ -60,6 +62,7 @@ enum {
     UCP_ENVELOPE_RNDV = 2,     /* The payload stays with the sender until then. */
     UCP_ENVELOPE_DEFERRED = 4, /* Or until the receiver has room: it is eager, but had no credit. */
     UCP_ENVELOPE_PIECES = 8,   /* A generic datatype packed it. */
+    UCP_ENVELOPE_IPC = 16,     /* Its first key is to a GPU's allocation, and the rest are zeros. */
 };
 
 /*
@@ -84,11 +87,22 @@ typedef struct ucp_ready {
     uint64_t address; /* Where the sender may write it, or zero to have it sent. */
 } ucp_ready_t;
 
+/* As that address: the receiver has copied it, and an END is to tell whether it still stood. */
+#define UCP_READY_COPIED UINT64_MAX
+
+/* How a helper's share of a copy goes. See proto/relay.c. */
+typedef enum {
+    UCP_WAY_KERNEL,
+    UCP_WAY_RELAY,
+    UCP_WAY_STREAMING, /* Relayed, by streaming stores. */
+    UCP_WAY_COUNT
+} ucp_way_t;
+
 /* The receiver is reading a rendezvous payload, and the sender may write some of it meanwhile. */
 typedef struct ucp_help {
     uint64_t send_id;
     uint64_t address;
-    uint32_t relay; /* The sender is to send its share, and not write it. */
+    uint32_t way;
     uint32_t generation;
 } ucp_help_t;
 
@@ -115,6 +129,7 @@ typedef enum {
     UCP_CREDIT_GRANT, /* The sender may send this much more. */
     UCP_CREDIT_DENY,  /* The same, but until the next grant it is to defer its payloads. */
     UCP_CREDIT_FULL,  /* The sender is being kept waiting by a hard limit. */
+    UCP_CREDIT_KEEP,  /* The sender is to give back what it has beyond this. */
     UCP_CREDIT_RETURN /* The sender gives this much back. */
 } ucp_credit_kind_t;
 
@@ -127,6 +142,27 @@ enum {
     UCP_DRAIN_FIN = 1, /* The sender has stopped using this lane. */
     UCP_DRAIN_ACK = 2  /* It has also read the other end's FIN, and so all before it. */
 };
+
+typedef enum {
+    UCP_SESSION_START = 16, /* What follows on this lane is the session's, from position `start`. */
+    UCP_SESSION_PING,
+    /* These two are notices, with the id of a ucp_credit_t. */
+    UCP_SESSION_ACK, /* It also answers the first two. */
+    UCP_SESSION_END,
+    UCP_SESSION_SENTINEL /* This lane stays idle, and closes in good order only as the session ends.
+                          */
+} ucp_session_kind_t;
+
+/* See wireup/session.h. */
+typedef struct ucp_session_message {
+    uint32_t kind;
+    uint32_t generation;
+    uint64_t from, to; /* The sessions' ids. The second is zero until it is known. */
+    uint64_t received;
+    uint64_t start;
+} ucp_session_message_t;
+
+_Static_assert(sizeof(ucp_session_message_t) == 40, "wire format");
 
 /* Followed by all of the data. */
 typedef struct ucp_put {
@@ -160,13 +196,15 @@ typedef struct ucp_rma_request {
         } atomic;
         struct {
             uint64_t address;
-            uint32_t relay, generation;
+            uint32_t way, generation;
         } help; /* As in ucp_help_t. */
     };
 } ucp_rma_request_t;
 
 enum {
-    UCP_KEY_EXPORTED = 0x80 /* The lower flags are the rights. */
+    UCP_KEY_GPU = 0x20,    /* The lower flags are the rights. */
+    UCP_KEY_DEVICE = 0x40, /* It is not managed, so the CPU cannot do atomics there. */
+    UCP_KEY_EXPORTED = 0x80
 };
 
 /*
@@ -217,7 +255,8 @@ typedef enum {
 } ucp_wireup_kind_t;
 
 enum {
-    UCP_WIREUP_MOVED = 1 /* The accepting worker is not the listener's. */
+    UCP_WIREUP_MOVED = 1,   /* The accepting worker is not the listener's. */
+    UCP_WIREUP_FAILOVER = 2 /* The sender of a REQUEST has a session. */
 };
 
 /* Followed by the address of one end of a point-to-point lane, and then the worker's address. */

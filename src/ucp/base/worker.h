@@ -29,13 +29,15 @@ typedef struct ucp_work {
 
 struct ucp_worker {
     bool threaded;    /* Every call takes the lock. */
-    bool slow_paths;  /* It is threaded or traced, which the inline paths do not check for. */
     bool progressing; /* Inside progress, where nothing may be freed or closed at once. */
     bool armed;       /* A thread may be asleep, and must be told of new work. */
     bool destroying;
     uint8_t polls_to_clock; /* Progress calls until `clock` is set again. */
     _Atomic bool has_work;  /* One of the next three is set. */
     _Atomic bool nudged;    /* Another worker has given back a connection request. */
+    /* Each points to a word that is zero until it trips. See memtype.h. */
+    const uintptr_t *gpu_watch;  /* A buffer may be a GPU's. */
+    const uintptr_t *slow_paths; /* That, or it is threaded or traced: no inline path will do. */
     ucs_list_link_t deferred;
     ucp_work_t *periodic; /* Runs in every progress call, but does not keep the worker awake. */
     ucs_mpool_t requests;
@@ -58,12 +60,18 @@ struct ucp_worker {
     uint64_t uuid;
     ucs_list_link_t unowned; /* Tracked requests that are in no endpoint's `requests`. */
     ucp_gaps_t gaps;
+    void *gpu_watch_reference; /* What keeps `gpu_watch` valid. */
 };
 
 void ucp_lock_take(ucp_lock_t *lock);
 /* Fails rather than wait, or go ahead of a thread that is waiting. */
 bool ucp_lock_try(ucp_lock_t *lock);
 void ucp_lock_release(ucp_lock_t *lock);
+
+static inline bool ucp_watch_has_tripped(const uintptr_t *word)
+{
+    return ucs_unlikely(*word != 0);
+}
 
 static inline void ucp_worker_enter(ucp_worker_t *worker)
 {

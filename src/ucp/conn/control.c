@@ -148,6 +148,9 @@ void ucp_lane_send_control(ucp_lane_t *lane, ucp_message_id_t id, const void *me
 void ucp_peer_send_control(ucp_peer_t *peer, ucp_message_id_t id, const void *message,
                            size_t length, ucp_request_t *owner)
 {
+    if (ucs_unlikely(peer->lane == NULL)) {
+        ucp_peer_wake(peer);
+    }
     if (peer->status != UCS_OK) {
         return;
     }

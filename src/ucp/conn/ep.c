@@ -59,11 +59,22 @@ void ucp_ep_move(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id)
     }
     ucs_list_splice_tail(&peer->pending, &old->pending);
     ucs_list_head_init(&old->pending);
+    peer->fails_over |= old->fails_over;
     peer->flushes += old->flushes;
     old->flushes = 0;
     ucp_peer_set_lane(peer, peer->lane);
     ep->connected = NULL;
     ucp_peer_collect(old);
+}
+
+void ucp_ep_set_unused(ucp_ep_t *ep)
+{
+    if (ep->counters != NULL && ep->counters->port != NULL) {
+        ucp_counters_merge(&ep->counters->port->closed, ep->counters);
+    }
+    free(ep->counters);
+    ep->counters = NULL;
+    ep->connected = NULL;
 }
 
 void ucp_ep_free(ucp_ep_t *ep)
@@ -75,10 +86,7 @@ void ucp_ep_free(ucp_ep_t *ep)
     }
     ucp_ep_unlist(ep);
     ucs_list_del(&ep->work.link);
-    if (ep->counters != NULL && ep->counters->port != NULL) {
-        ucp_counters_merge(&ep->counters->port->closed, ep->counters);
-    }
-    free(ep->counters);
+    ucp_ep_set_unused(ep);
     free(ep->name);
     free(ep);
 }

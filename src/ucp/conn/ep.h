@@ -19,7 +19,7 @@ struct ucp_ep {
     ucp_peer_t *peer;
     uint32_t remote_id;
     ucs_status_t status;
-    bool handles_failure : 1; /* UCP_ERR_HANDLING_MODE_PEER */
+    bool handles_failure : 1; /* UCP_ERR_HANDLING_MODE_PEER or _FAILOVER */
     bool claimed : 1;         /* The user has it. Otherwise it only holds the peer's stream data. */
     bool reported : 1;
     bool lost : 1;        /* Its peer went with messages unread, and no flush has said so. */
@@ -51,6 +51,8 @@ uint32_t ucp_ep_partner(const ucp_peer_t *peer, uint32_t id);
 ucp_ep_t *ucp_ep_new(ucp_peer_t *peer, uint32_t id, uint32_t remote_id, size_t extra);
 /* Gives it another peer or id. What it has posted, none of which has started, goes with it. */
 void ucp_ep_move(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id);
+/* Leaves it as before its first use. What it has sent goes on counting for its port. */
+void ucp_ep_set_unused(ucp_ep_t *ep);
 /* Its requests go on without it. The caller then collects its peer. */
 void ucp_ep_free(ucp_ep_t *ep);
 /* With a NULL `peer`, finds a client that is waiting for its server. */

@@ -118,6 +118,13 @@ size_t ucp_flow_share(const ucp_peer_t *peer)
     return ucs_min(share, (size_t)UCP_FLOW_WINDOW_MAX);
 }
 
+void ucp_flow_trim(ucp_peer_t *peer)
+{
+    if (peer->flow.promised == 0 && peer->flow.rx_credit > ucp_flow_share(peer)) {
+        ucp_flow_send(peer, UCP_CREDIT_KEEP, ucp_flow_share(peer));
+    }
+}
+
 /*
  * Grants an equal share of an eighth of the budget. Credit cannot be taken back, so peers
  * that came earlier may hold more than theirs. The others then get no more than they started with.
@@ -329,6 +336,8 @@ void ucp_flow_on_credit(uct_conn_t *conn, const void *data, size_t length)
                  "that no receive has asked for; have it post receives sooner, or raise its "
                  "UCX_UNEXPECTED_BUDGET",
                  peer->uuid.key);
+    } else if (message.kind == UCP_CREDIT_KEEP) {
+        ucp_flow_give_back(peer, message.bytes);
     } else if (message.kind == UCP_CREDIT_RETURN) {
         peer->flow.rx_credit -= ucs_min((size_t)message.bytes, peer->flow.rx_credit);
     } else if (message.kind == UCP_CREDIT_ASK && message.bytes > peer->flow.rx_credit) {

@@ -79,6 +79,8 @@ void ucp_flow_defer_send(ucp_request_t *req);
 
 /* For the receiver: the credit that a peer may hold, with as many as there are now. */
 size_t ucp_flow_share(const ucp_peer_t *peer);
+/* For the receiver: asks a new peer for the first credit that it has beyond that. */
+void ucp_flow_trim(ucp_peer_t *peer);
 
 /* For the receiver: whether the sender will still have plenty of credit after a message. */
 static inline bool ucp_flow_is_ample(const ucp_flow_t *flow, size_t length)

@@ -39,6 +39,9 @@ static unsigned ucp_lane_run(ucp_work_t *work)
         ucp_lane_step_drain(lane);
     } else if (lane->state == UCP_LANE_ENDED && lane->copies == 0) {
         lane->worker->conn->handlers->lane_ended(lane);
+    } else if (lane->state == UCP_LANE_OPEN && lane->was_ready) {
+        /* It only receives, so answers need another. What has come so far is delivered by now. */
+        lane->worker->conn->handlers->connect(lane->peer);
     }
     return 1;
 }
@@ -71,11 +74,15 @@ void ucp_lane_bind(ucp_lane_t *lane, ucp_peer_t *peer)
 
 void ucp_lane_set_ready(ucp_lane_t *lane)
 {
-    if (lane->state < UCP_LANE_READY) {
+    if (lane->state < UCP_LANE_READY && lane->conn->receive_only) {
+        lane->was_ready = true;
+        ucp_work_defer(lane->worker, &lane->work);
+    } else if (lane->state < UCP_LANE_READY) {
         lane->state = UCP_LANE_READY;
         lane->was_ready = true;
         ucp_control_flush(lane, &lane->control);
         ucp_peer_set_lane(lane->peer, lane->peer->lane != NULL ? lane->peer->lane : lane);
+        ucp_flow_trim(lane->peer);
     }
 }
 
@@ -138,15 +145,17 @@ void ucp_lane_close(ucp_lane_t *lane)
     ucp_lane_withdraw(lane);
     ucp_control_purge(&lane->control);
     port->tl->conn_close(lane->conn);
-    if (lane->epoch_memh != NULL) {
-        port->tl->mem_dereg(port->md, lane->epoch_memh);
-    }
     ucp_lane_release(lane);
 }
 
 void ucp_lane_release(ucp_lane_t *lane)
 {
+    uct_port_t *port = lane->port->uct;
+
     ucs_assert(lane->peer == NULL || lane->peer->lane != lane);
+    if (lane->epoch_memh != NULL) {
+        port->tl->mem_dereg(port->md, lane->epoch_memh);
+    }
     lane->conn = NULL;
     lane->peer = NULL;
     ucs_list_del(&lane->work.link);

@@ -13,7 +13,6 @@ typedef struct ucp_figures {
     size_t fast_cmpl;          /* Below this a send with UCP_SEND_FAST_CMPL is eager. */
     size_t piece;              /* What a long copied message is cut into. */
     size_t max_unsplit;        /* The most that goes uncut: a little over a piece. */
-    uint64_t memory_types;     /* That the transport can send from, as bits. */
 } ucp_figures_t;
 
 /* A worker's port on one transport. */
@@ -79,7 +78,7 @@ void ucp_lane_end(ucp_lane_t *lane, ucs_status_t status);
 void ucp_lane_refuse(ucp_lane_t *lane, const char *what);
 /* Closes the connection of one that has ended. Not inside a transport. */
 void ucp_lane_close(ucp_lane_t *lane);
-/* Frees an unbound lane whose connection has been parked, and so is not to be closed. */
+/* Frees a lane whose connection has been parked or suspended, and so is not to be closed. */
 void ucp_lane_release(ucp_lane_t *lane);
 /* Takes NULL. */
 void ucp_lane_unref(ucp_lane_t *lane);

@@ -38,8 +38,8 @@ static unsigned ucp_peer_run(ucp_work_t *work)
 
     if (peer->status == UCS_OK) {
         ucp_peer_dispatch(peer);
-        if (peer->on_idle != NULL) {
-            peer->on_idle(peer);
+        if (peer->retire != UCP_RETIRE_NOTHING) {
+            peer->worker->conn->handlers->retire(peer);
         }
     } else {
         ucp_peer_purge(peer);
@@ -65,6 +65,23 @@ ucp_peer_t *ucp_peer_new(ucp_worker_t *worker)
     ucp_work_init(&peer->work, ucp_peer_run);
     ucs_list_add_tail(&worker->conn->unused_peers, &peer->link);
     return peer;
+}
+
+void ucp_peer_forget_address(ucp_peer_t *peer)
+{
+    static const ucp_address_header_t empty = {.length = sizeof(empty)};
+
+    if (peer->address != (const ucp_address_t *)&empty) {
+        free(peer->address);
+        peer->address = (ucp_address_t *)&empty;
+    }
+}
+
+void ucp_peer_wake(ucp_peer_t *peer)
+{
+    if (peer->suspended_port != 0 && !peer->worker->destroying) {
+        peer->worker->conn->handlers->connect(peer);
+    }
 }
 
 void ucp_peer_set_lane(ucp_peer_t *peer, ucp_lane_t *lane)
@@ -122,6 +139,8 @@ bool ucp_peer_is_idle(const ucp_peer_t *peer)
 
 void ucp_peer_fail(ucp_peer_t *peer, ucs_status_t status)
 {
+    ucp_peer_wake(peer); /* To close its connection. */
+
     bool busy = ucp_peer_is_busy(peer);
     bool lost = ucp_peer_has_unread(peer);
     ucp_lane_t *lane;
@@ -173,7 +192,7 @@ void ucp_peer_collect(ucp_peer_t *peer)
 {
     /* Endpoints pair up by their number, so a live peer's count of them is kept. */
     if (!ucs_list_is_empty(&peer->eps) || !ucs_list_is_empty(&peer->lanes) ||
-        (peer->status == UCS_OK && peer->last_ep_id != 0)) {
+        (peer->status == UCS_OK && (peer->last_ep_id != 0 || peer->suspended_port != 0))) {
         return;
     }
     peer->reported = true;
@@ -191,7 +210,7 @@ void ucp_peer_collect(ucp_peer_t *peer)
 void ucp_peer_unref(ucp_peer_t *peer)
 {
     if (--peer->refcount == 0) {
-        free(peer->address);
+        ucp_peer_forget_address(peer);
         free(peer);
     }
 }

@@ -21,6 +21,14 @@ typedef struct ucp_payload {
     size_t left;
 } ucp_payload_t;
 
+/* What wireup does at the next progress, or once the peer is idle. See wireup/retire.c. */
+typedef enum {
+    UCP_RETIRE_NOTHING,
+    UCP_RETIRE_SAY_BYE,
+    UCP_RETIRE_ANSWER_BYE,
+    UCP_RETIRE_CONNECT /* It has the endpoints of one that has been given up. */
+} ucp_retire_step_t;
+
 struct ucp_peer {
     uct_conn_t *conn;   /* That of `lane` while it is ready and nothing is queued, or else NULL. */
     size_t short_limit; /* Shorter messages may take the inline path. Zero if none may. */
@@ -40,24 +48,28 @@ struct ucp_peer {
     unsigned fetches; /* Gets and fetching atomics that it has yet to answer. */
 
     ucs_status_t status;
+    ucp_retire_step_t retire;
     bool same_host;
-    bool dialled;   /* It has been a client or a server of this worker. */
-    bool leaving;   /* We have said BYE, and send nothing more. See wireup/retire.c. */
-    bool listed;    /* It can be found by uuid. */
-    bool unhandled; /* It has had an endpoint with no error handler. */
-    bool reported;  /* Its failure has been logged. */
-    bool printed;   /* And its protocols. */
+    bool dialled;    /* It has been a client or a server of this worker. */
+    bool leaving;    /* We have said BYE, and send nothing more. See wireup/retire.c. */
+    bool fails_over; /* It has had an endpoint that asked for that. */
+    bool listed;     /* It can be found by uuid. */
+    bool unhandled;  /* It has had an endpoint with no error handler. */
+    bool reported;   /* Its failure has been logged. */
+    bool printed;    /* And its protocols. */
     bool copier_tried, copy_forbidden;
+    uint8_t suspended_port; /* One more than the index of the port that has it so, or zero. */
     uint16_t tried;         /* The ports that wireup has chosen for it, as bits. */
     uint32_t index;         /* With an endpoint's id, that endpoint's key in the worker. */
     uint32_t last_ep_id;    /* Of the endpoints made from its address. */
     unsigned refcount;      /* One until it is closed, and one for each stored message. */
     ucp_address_t *address; /* NULL, as `index` is zero, while a client waits for its server. */
     uct_conn_t *copier;     /* See ucp_peer_copier. */
+    struct ucp_session *session; /* Wireup's, for failover, or NULL. */
+    uint64_t ticket; /* To its connection, while that is suspended. See wireup/suspend.c. */
     ucs_hash_entry_t uuid;
     ucs_list_link_t lanes, eps, link;
     ucp_work_t work;
-    void (*on_idle)(ucp_peer_t *peer); /* If set, progress calls it as requests end. */
 };
 
 /* How this layer reaches those above it. */
@@ -68,6 +80,8 @@ typedef struct ucp_conn_handlers {
     ucp_port_t *(*port_for)(const ucp_peer_t *peer);
     /* Sets a peer's `copier`, if it can have one. */
     void (*open_copier)(ucp_peer_t *peer);
+    /* Takes a peer's `retire` step. Progress calls it as the peer's requests end. */
+    void (*retire)(ucp_peer_t *peer);
     /* Closes a lane, and replaces it or fails what depended on it. */
     void (*lane_ended)(ucp_lane_t *lane);
     /* An endpoint's deferred work: reports its failure, or finishes its close. */
@@ -85,8 +99,8 @@ typedef struct ucp_conn_worker {
     struct {
         unsigned (*progress)(uct_port_t *port);
         uct_port_t *port;
-    } polled[UCT_TL_MAX];
-    ucp_port_t *ports; /* Lowest latency first. */
+    } polled[UCT_TL_MAX + 1]; /* And a GPU's copies. */
+    ucp_port_t *ports;        /* Lowest latency first. Failover adds one after `port_count`. */
     ucp_budget_t budget;
     const ucp_conn_handlers_t *handlers;
     ucs_list_link_t lanes;
@@ -114,6 +128,10 @@ void ucp_port_start_polling(ucp_port_t *port);
 
 /* Makes a peer with no address. NULL if out of memory. */
 ucp_peer_t *ucp_peer_new(ucp_worker_t *worker);
+/* Frees its address, and leaves one that names no port. */
+void ucp_peer_forget_address(ucp_peer_t *peer);
+/* Gives it its lane again, if that is suspended. */
+void ucp_peer_wake(ucp_peer_t *peer);
 void ucp_peer_set_lane(ucp_peer_t *peer, ucp_lane_t *lane);
 /* Whether it may not have read all that was posted, if it has gone. */
 bool ucp_peer_has_unread(const ucp_peer_t *peer);

@@ -40,6 +40,10 @@ static ucs_status_t ucp_peer_enqueue(ucp_request_t *req, ucs_list_link_t *queue,
     ucp_peer_t *peer = req->peer;
 
     ucs_assert(!(req->flags & UCP_REQUEST_QUEUED));
+    if (ucs_unlikely(peer->lane == NULL)) {
+        ucp_peer_wake(peer);
+        soon |= peer->lane != NULL;
+    }
     if (peer->status != UCS_OK) {
         return peer->status;
     }
@@ -58,7 +62,7 @@ static ucs_status_t ucp_peer_enqueue(ucp_request_t *req, ucs_list_link_t *queue,
 
 static void ucp_peer_may_be_idle(ucp_peer_t *peer)
 {
-    if (ucs_unlikely(peer->on_idle != NULL)) {
+    if (ucs_unlikely(peer->retire != UCP_RETIRE_NOTHING)) {
         ucp_work_defer(peer->worker, &peer->work);
     }
 }

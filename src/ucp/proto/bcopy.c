@@ -25,23 +25,30 @@ ucs_status_t ucp_bcopy_send_piece(ucp_request_t *req, size_t *length_p)
     return ucp_lane_sent(lane, more ? NULL : req, status);
 }
 
-static ucs_status_t ucp_bcopy_step(ucp_request_t *req)
+ucs_status_t ucp_bcopy_send(ucp_request_t *req, const ucp_proto_t *proto, size_t first)
 {
     ucp_lane_t *lane = req->peer->lane;
-    size_t length = req->dt.length;
     size_t size =
         req->peer->tx.request != req ? ucp_send_whole_size(lane, &req->send, &req->dt) : 0;
 
     if (size == 0) {
-        size_t piece = ucs_align_down(lane->figures->piece, UCP_GRAIN);
-        return ucp_send_eager(req, &ucp_proto_bcopy,
-                              length <= lane->figures->max_unsplit ? length : piece);
+        return ucp_send_eager(req, proto, first);
     }
     ucs_status_t status = ucp_send_whole(lane, &req->send, &req->dt, size);
     if (status >= 0) {
-        ucp_send_begun(req, &ucp_proto_bcopy);
+        ucp_send_begun(req, proto);
     }
     return ucp_lane_sent(lane, req, status);
+}
+
+static ucs_status_t ucp_bcopy_step(ucp_request_t *req)
+{
+    const ucp_figures_t *figures = req->peer->lane->figures;
+
+    return ucp_bcopy_send(req, &ucp_proto_bcopy,
+                          req->dt.length <= figures->max_unsplit
+                              ? req->dt.length
+                              : ucs_align_down(figures->piece, UCP_GRAIN));
 }
 
 const ucp_proto_t ucp_proto_bcopy = {

@@ -100,7 +100,7 @@ bool ucp_copy_help(ucp_request_t *req, ucp_lane_t *lane, const ucp_copy_role_t *
                    const ucp_help_t *help)
 {
     if (lane->state != UCP_LANE_READY || lane->conn->control_block.remote == NULL ||
-        req->dt.kind != UCP_DATATYPE_CONTIG) {
+        !ucp_dt_is_plain(&req->dt)) {
         return false;
     }
     req->rndv.remote_address = help->address;
@@ -109,7 +109,7 @@ bool ucp_copy_help(ucp_request_t *req, ucp_lane_t *lane, const ucp_copy_role_t *
                                      .claims = ucp_copy_claims_in(lane->conn->control_block.remote),
                                      .generation = help->generation,
                                      .has_data = has_data,
-                                     .relay = help->relay});
+                                     .way = help->way});
     return true;
 }
 
@@ -121,7 +121,7 @@ static ucp_turn_t ucp_copy_help_turn(ucp_request_t *req)
     if (copy->lane->state != UCP_LANE_READY || !ucp_claims_load(copy, &seen)) {
         return UCP_TURN_OVER;
     }
-    if (copy->relay) {
+    if (ucp_copy_is_relayed(copy)) {
         return ucp_relay_turn(req);
     }
     size_t count = ucp_copy_chunk_units(req, seen);
@@ -175,13 +175,13 @@ static void ucp_copy_invite(ucp_request_t *req)
 
     ucp_help_t help = {.send_id = req->rndv.remote_id,
                        .address = (uintptr_t)req->dt.buffer,
-                       .relay = ucp_relay_choose(req),
+                       .way = ucp_relay_choose(req),
                        .generation = claims.generation};
     if (copy->role->invite(req, &help)) {
         lane->copy->busy = true;
         lane->copy->generation = copy->generation = claims.generation;
         copy->claims = shared;
-        copy->relay = help.relay;
+        copy->way = help.way;
     }
 }
 
@@ -204,7 +204,8 @@ static ucp_turn_t ucp_copy_lead_turn(ucp_request_t *req)
     if (copy->status == UCS_OK && !ucp_copy_is_shared(copy)) {
         ucp_copy_invite(req);
     }
-    ucp_turn_t turn = copy->relay && copy->status == UCS_OK ? ucp_relay_turn(req) : UCP_TURN_OVER;
+    ucp_turn_t turn =
+        ucp_copy_is_relayed(copy) && copy->status == UCS_OK ? ucp_relay_turn(req) : UCP_TURN_OVER;
     if (turn != UCP_TURN_OVER) {
         return turn;
     }

@@ -10,6 +10,7 @@
 #define UCP_COPY_H
 
 #include <ucp/proto/proto.h>
+#include <ucp/proto/timing.h>
 
 #define UCP_COPY_SHARED_MIN ((size_t)256 * 1024)
 
@@ -59,17 +60,6 @@ typedef union ucp_claims {
     };
 } ucp_claims_t;
 
-/* Times two ways to move bytes. All zeros starts with the first. See relay.c. */
-typedef struct ucp_timing {
-    float costs[2];          /* Nanoseconds a byte, by way. */
-    float last;              /* Of the last run of the favourite, or zero. */
-    uint32_t settled, timed; /* Bytes of this run. */
-    float spent_ns;
-    uint8_t interval, runs_left; /* Until the next trial of the other way. */
-    bool favourite;
-    bool relay; /* The way to use now. */
-} ucp_timing_t;
-
 /* A lane's state, from the first copy that this end shares by it. */
 typedef struct ucp_copy_lane {
     bool busy;               /* The claims in the control block are in use. */
@@ -114,6 +104,11 @@ static inline void ucp_copy_unpin(ucp_request_t *req)
     }
 }
 
+static inline bool ucp_copy_is_relayed(const ucp_copy_t *copy)
+{
+    return copy->way != UCP_WAY_KERNEL;
+}
+
 /* What a turn at a copy came to. */
 typedef enum {
     UCP_TURN_WORKED,
@@ -121,8 +116,8 @@ typedef enum {
     UCP_TURN_OVER
 } ucp_turn_t;
 
-/* For a leader: chooses whether a copy is to be relayed, and starts timing it. */
-bool ucp_relay_choose(ucp_request_t *req);
+/* For a leader: chooses the way of a copy, and starts timing it. */
+ucp_way_t ucp_relay_choose(ucp_request_t *req);
 /* Learns from one that has just ended. */
 void ucp_relay_learn(ucp_request_t *req);
 /* After UCP_TURN_OVER a helper stops, and a leader copies a chunk by itself. */

@@ -161,6 +161,7 @@ void ucp_desc_fill(ucp_desc_t *desc, const ucp_arrival_t *arrival)
         return;
     }
     ucp_dt_start_contig(&fill->dt, desc->data, arrival->envelope.length);
+    ucp_dt_set_memory(&fill->dt, desc->memory_type);
     if ((arrival->envelope.flags & UCP_ENVELOPE_PIECES) &&
         arrival->envelope.kind != UCP_ID_STREAM) {
         fill->dt.kind = UCP_DATATYPE_GENERIC;

@@ -24,6 +24,7 @@ struct ucp_recv_desc {
     ucp_request_t *fill; /* The internal receive, while the payload is arriving. */
     ucs_status_t status; /* Of the fill. */
     bool abandoned;      /* It is to be freed when the fill ends. */
+    uint8_t memory_type; /* Of `data`, which may be a stream's receive. */
     uint32_t piece_count;
     uint32_t *pieces; /* Their lengths, if a generic datatype packed it in several. */
     void *fetched;    /* The memory for a payload that was announced, or NULL. */

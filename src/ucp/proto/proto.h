@@ -25,7 +25,8 @@ enum {
     UCP_CAN_LOAD_STORE = 1 << 8, /* By loads and stores. */
     UCP_CAN_COPY = 1 << 9,       /* By a copy between processes. */
     UCP_CAN_RDMA = 1 << 10,      /* By this end's adapter, with a key. */
-    UCP_PEER_CAN_RDMA = 1 << 11  /* The other end's adapter could reach this one's. */
+    UCP_PEER_CAN_RDMA = 1 << 11, /* The other end's adapter could reach this one's. */
+    UCP_CAN_IPC = 1 << 12        /* By this end's GPU. */
 };
 
 /* All that a choice depends on. */
@@ -42,11 +43,11 @@ typedef struct ucp_select {
 extern const ucp_proto_t *const ucp_send_protos[], *const ucp_fetch_protos[];
 
 extern const ucp_proto_t ucp_proto_short, ucp_proto_bcopy, ucp_proto_zcopy, ucp_proto_deferred,
-    ucp_proto_rndv;
-extern const ucp_proto_t ucp_proto_rndv_copy, ucp_proto_rndv_get, ucp_proto_rndv_put,
-    ucp_proto_rndv_segments;
+    ucp_proto_staged, ucp_proto_rndv;
+extern const ucp_proto_t ucp_proto_rndv_ipc, ucp_proto_rndv_copy, ucp_proto_rndv_get,
+    ucp_proto_rndv_put, ucp_proto_rndv_staged, ucp_proto_rndv_segments;
 
-/* The first row that applies, or NULL if the lane cannot take that memory. It is pure. */
+/* The first row that applies. It is pure. */
 const ucp_proto_t *ucp_proto_select(const ucp_proto_t *const *table, const ucp_select_t *select);
 
 static inline ucp_select_t ucp_select_for(const ucp_lane_t *lane, const ucp_dt_t *dt,
@@ -59,6 +60,9 @@ static inline ucp_select_t ucp_select_for(const ucp_lane_t *lane, const ucp_dt_t
                           .scheme = lane->worker->context->settings.rndv_scheme,
                           .figures = lane->figures};
 }
+
+/* Whether a copy between such memory here and a peer's GPU may be tried. */
+bool ucp_proto_may_share(const ucp_peer_t *peer, ucs_memory_type_t type);
 
 /* Works out a port's figures. `reader` has the `get` that a rendezvous would use, or is NULL. */
 ucp_figures_t ucp_proto_figures(const uct_caps_t *caps, const uct_caps_t *reader,
@@ -73,6 +77,10 @@ typedef struct ucp_receiver {
     void (*filled)(ucp_desc_t *desc);
 } ucp_receiver_t;
 
+enum {
+    UCP_GPU_REGISTERED = UCT_GPU_DIRECT + 1 /* Follows the streams in `gpu_bytes`. */
+};
+
 /* This layer's part of a worker. */
 typedef struct ucp_proto_worker {
     const ucp_receiver_t *receivers; /* By the kind of message. */
@@ -81,6 +89,8 @@ typedef struct ucp_proto_worker {
     ucs_list_link_t leading, helping; /* See copy.h. */
     ucp_work_t copy_work;
     ucp_freelist_t large_descs;
+    struct ucp_gpu_worker *gpu; /* NULL until it first copies GPU memory. */
+    uint64_t gpu_bytes[UCP_GPU_REGISTERED + 1];
 } ucp_proto_worker_t;
 
 #endif

@@ -7,7 +7,9 @@ static void ucp_recv_aim(ucp_peer_t *peer, uct_conn_t *conn)
     ucp_request_t *req = peer->rx.request;
 
     conn->sink.length = 0;
-    if (req->result == UCS_OK && req->dt.kind != UCP_DATATYPE_GENERIC) {
+    if (req->result == UCS_OK && req->dt.memory_type != UCS_MEMORY_TYPE_HOST) {
+        conn->sink.length = ucp_staged_span(req, peer->rx.left, &conn->sink.buffer);
+    } else if (req->result == UCS_OK && req->dt.kind != UCP_DATATYPE_GENERIC) {
         conn->sink.length = ucs_min(ucp_dt_span(&req->dt, &conn->sink.buffer), peer->rx.left);
     }
 }
@@ -101,6 +103,10 @@ void ucp_recv_on_envelope(uct_conn_t *conn, const void *data, size_t length)
 void ucp_recv_unpack_cut(ucp_peer_t *peer, ucp_request_t *req, const char *data, size_t length,
                          bool as_sent)
 {
+    if (ucs_unlikely(req->dt.memory_type != UCS_MEMORY_TYPE_HOST)) {
+        ucp_staged_unpack(req, data, length, peer->rx.left);
+        return;
+    }
     if (ucs_unlikely(peer->carried != 0)) {
         size_t part = ucs_min(length, (size_t)UCP_GRAIN - peer->carried);
         memcpy(peer->carry + peer->carried, data, part);

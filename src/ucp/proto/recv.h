@@ -2,7 +2,7 @@
 #ifndef UCP_RECV_H
 #define UCP_RECV_H
 
-#include <ucp/proto/proto.h>
+#include <ucp/proto/gpu.h>
 
 /* The first frame of a message, checked and taken apart. It points into the transport's buffer. */
 typedef struct ucp_arrival {
@@ -27,7 +27,9 @@ void ucp_recv_fill(ucp_peer_t *peer, ucp_lane_t *lane, ucp_request_t *req);
 /* After an error the request takes no more. */
 static inline void ucp_recv_unpack(ucp_request_t *req, const void *data, size_t length)
 {
-    if (ucs_likely(req->result == UCS_OK)) {
+    if (ucs_unlikely(req->dt.memory_type != UCS_MEMORY_TYPE_HOST)) {
+        ucp_staged_unpack(req, data, length, 0);
+    } else if (ucs_likely(req->result == UCS_OK)) {
         ucp_request_note(req, ucp_dt_unpack(&req->dt, data, length));
     }
 }

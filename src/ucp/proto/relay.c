@@ -4,8 +4,9 @@
  * copies the rest between the processes as usual.
  *
  * That is two copies in place of the kernel's one, but they run side by side and pin no pages.
- * Which wins depends on the processor, on whether the cores share a cache, and on what the program
- * does with the data. So this is UCP's one timed choice. Nothing that a program sees depends on it.
+ * Streaming stores can make them quicker again between cores that share no cache. Which way wins
+ * depends on that, on the processor, and on what the program does with the data. So it is timed,
+ * and nothing that a program sees depends on it.
  */
 #include <ucp/proto/copy.h>
 
@@ -21,42 +22,10 @@ enum {
     UCP_RELAY_PIECES_PER_TURN = 16,
     /* A longer copy leaves the caches, and then two copies gain nothing. */
     UCP_RELAY_LENGTH_MAX = 8 * 1024 * 1024,
-
-    /* One way is kept for two runs of so many bytes: to let the caches settle, and to be timed. */
-    UCP_TIMING_RUN = 4 * 1024 * 1024,
-    /* Settling takes at least so many copies, since each may go over every buffer once. */
-    UCP_TIMING_SETTLING = 3,
-    /* Runs between trials of the loser. It grows by steps, as one may have been interrupted. */
-    UCP_TIMING_INTERVAL_MIN = 2,
-    UCP_TIMING_INTERVAL_STEP = 4,
-    UCP_TIMING_INTERVAL_MAX = 128,
-    UCP_TIMING_GAP_FACTOR = 6
+    UCP_RELAY_GAP_FACTOR = 6
 };
 
 /* Choosing. */
-
-static void ucp_timing_end_run(ucp_timing_t *timing, float cost)
-{
-    /* One slow run of the favourite is more often an interruption than a change. */
-    bool favoured = timing->relay == timing->favourite;
-    timing->costs[timing->relay] =
-        favoured && timing->last != 0 ? ucs_min(cost, timing->last) : cost;
-    timing->last = favoured ? cost : timing->last;
-    bool better = timing->costs[true] < timing->costs[false];
-
-    if (better != timing->favourite) {
-        timing->favourite = better;
-        timing->last = 0;
-        timing->runs_left = timing->interval = UCP_TIMING_INTERVAL_MIN;
-    } else if (!favoured) {
-        int interval = ucs_max(timing->interval, UCP_TIMING_INTERVAL_MIN);
-        timing->runs_left = timing->interval =
-            ucs_min(UCP_TIMING_INTERVAL_STEP * interval, UCP_TIMING_INTERVAL_MAX);
-    } else {
-        timing->runs_left -= timing->runs_left != 0;
-    }
-    timing->relay = better != (timing->runs_left == 0);
-}
 
 static size_t ucp_relay_piece_units(const ucp_request_t *req)
 {
@@ -64,43 +33,39 @@ static size_t ucp_relay_piece_units(const ucp_request_t *req)
            ucp_claims_unit(req);
 }
 
-bool ucp_relay_choose(ucp_request_t *req)
+/* The way that the timing asks for, as far as the settings allow. */
+static ucp_way_t ucp_relay_way(const ucp_request_t *req)
 {
     const ucp_settings_t *settings = &req->worker->context->settings;
-    ucp_copy_t *copy = &req->rndv.copy;
-    bool wanted = settings->relay == UCS_CONFIG_ON;
+    const ucp_copy_t *copy = &req->rndv.copy;
+    ucp_way_t way = copy->lane->copy->timings[copy->has_data].way;
 
-    if (settings->relay == UCS_CONFIG_AUTO && settings->rndv_scheme == UCP_RNDV_SCHEME_AUTO) {
-        wanted = copy->lane->copy->timings[copy->has_data].relay &&
-                 req->rndv.length <= UCP_RELAY_LENGTH_MAX;
+    if (settings->relay == UCS_CONFIG_ON) {
+        return way != UCP_WAY_KERNEL ? way : UCP_WAY_RELAY;
     }
-    copy->begun_ns = ucs_clock_ns();
-    return wanted && ucp_relay_piece_units(req) != 0;
+    return settings->relay == UCS_CONFIG_AUTO && settings->rndv_scheme == UCP_RNDV_SCHEME_AUTO &&
+                   req->rndv.length <= UCP_RELAY_LENGTH_MAX
+               ? way
+               : UCP_WAY_KERNEL;
+}
+
+ucp_way_t ucp_relay_choose(ucp_request_t *req)
+{
+    req->rndv.copy.begun_ns = ucs_clock_ns();
+    return ucp_relay_piece_units(req) != 0 ? ucp_relay_way(req) : UCP_WAY_KERNEL;
 }
 
 void ucp_relay_learn(ucp_request_t *req)
 {
     const ucp_copy_t *copy = &req->rndv.copy;
-    ucp_timing_t *timing = &copy->lane->copy->timings[copy->has_data];
-    uint64_t now_ns = ucs_clock_ns(), since_last_ns = now_ns - copy->lane->copy->ended_ns;
-    size_t bytes = req->rndv.length;
+    ucp_copy_lane_t *lane = copy->lane->copy;
+    uint64_t now_ns = ucs_clock_ns(), since_last_ns = now_ns - lane->ended_ns;
 
-    copy->lane->copy->ended_ns = now_ns;
-    if (copy->relay != timing->relay || bytes > UCP_RELAY_LENGTH_MAX) {
-        return;
-    }
-    if (timing->settled < UCP_TIMING_RUN) {
-        timing->settled += ucs_min(bytes, (size_t)UCP_TIMING_RUN / UCP_TIMING_SETTLING + 1);
-        return;
-    }
+    lane->ended_ns = now_ns;
     /* A short gap counts too: where the bytes land changes how fast the program reads them. */
-    timing->spent_ns +=
-        (float)ucs_min(since_last_ns, UCP_TIMING_GAP_FACTOR * (now_ns - copy->begun_ns));
-    timing->timed += bytes;
-    if (timing->timed >= UCP_TIMING_RUN) {
-        ucp_timing_end_run(timing, timing->spent_ns / (float)timing->timed);
-        timing->settled = timing->timed = 0;
-        timing->spent_ns = 0;
+    if (req->rndv.length <= UCP_RELAY_LENGTH_MAX) {
+        ucp_timing_learn(&lane->timings[copy->has_data], req->rndv.length,
+                         ucs_min(since_last_ns, UCP_RELAY_GAP_FACTOR * (now_ns - copy->begun_ns)));
     }
 }
 
@@ -122,7 +87,11 @@ static bool ucp_relay_send(ucp_request_t *req)
         conn->ops.reserve(conn, sizeof(relay) + length, &buffer) != UCS_OK) {
         return false;
     }
-    ucs_copy((ucp_relay_t *)buffer + 1, (char *)req->dt.buffer + start, length);
+    if (copy->way == UCP_WAY_STREAMING && length >= UCS_COPY_PAGES_MIN) {
+        ucs_copy_streaming((ucp_relay_t *)buffer + 1, (char *)req->dt.buffer + start, length);
+    } else {
+        ucs_copy((ucp_relay_t *)buffer + 1, (char *)req->dt.buffer + start, length);
+    }
     memcpy(buffer, &relay, sizeof(relay));
     conn->ops.commit(conn, UCP_ID_RELAY, sizeof(relay) + length);
     copy->unsent = relay.first;
@@ -217,7 +186,7 @@ void ucp_relay_on_piece(uct_conn_t *conn, const void *data, size_t length)
     ucs_list_link_t *list = relay.from_leader ? &proto->helping : &proto->leading;
     ucs_list_for_each (req, list, rndv.copy.link) {
         const ucp_copy_t *copy = &req->rndv.copy;
-        if (copy->lane == lane && copy->relay && !copy->has_data &&
+        if (copy->lane == lane && ucp_copy_is_relayed(copy) && !copy->has_data &&
             copy->generation == relay.generation) {
             ucp_relay_take(req, relay.first, (const char *)data + sizeof(relay),
                            length - sizeof(relay));

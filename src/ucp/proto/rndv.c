@@ -13,17 +13,41 @@ bool ucp_rndv_has_keys(const ucp_port_t *port)
            !(port->uct->caps.flags & UCT_TL_CPU_COPY);
 }
 
+/* Returns whether the buffer has a registration: the user's, or else one in `rndv.memh`. */
+static bool ucp_rndv_register(ucp_request_t *req, unsigned access)
+{
+    ucp_rndv_t *rndv = &req->rndv;
+    uct_port_t *port = rndv->lane->port->uct;
+    ucs_memory_type_t type = req->dt.memory_type;
+
+    rndv->md = port->md;
+    rndv->memh = NULL; /* Unless it is this request's to release. */
+    rndv->registered =
+        ucp_memtype_suits(req->worker->context, type, port->tl) &&
+        (ucp_rndv_users_memh(req, rndv->lane, rndv->length, access) != NULL ||
+         port->tl->borrow_mem(port, req->dt.buffer, rndv->length, access | ucp_memtype_flags(type),
+                              &rndv->memh) == UCS_OK);
+    if (type != UCS_MEMORY_TYPE_HOST && rndv->registered) {
+        req->worker->proto->gpu_bytes[UCP_GPU_REGISTERED] += rndv->length;
+    } else if (type != UCS_MEMORY_TYPE_HOST) {
+        ucs_diag("%s cannot register the %s memory at %p, so it goes through the host; only device "
+                 "memory can be, with dma-buf or peer memory in the kernel",
+                 port->tl->name, ucs_memory_type_names[type], req->dt.buffer);
+    }
+    return rndv->registered;
+}
+
+bool ucp_rndv_can_post(ucp_request_t *req)
+{
+    return req->dt.memory_type == UCS_MEMORY_TYPE_HOST || ucp_rndv_register(req, 0);
+}
+
 bool ucp_rndv_expose(ucp_request_t *req, unsigned access, void *key)
 {
     uct_port_t *port = req->rndv.lane->port->uct;
-    uct_mem_h memh = ucp_rndv_users_memh(req, req->rndv.lane, req->rndv.length, access);
 
-    req->rndv.memh = NULL; /* Unless it is this request's to release. */
-    req->rndv.registered =
-        memh != NULL || port->tl->borrow_mem(port, req->dt.buffer, req->rndv.length, access,
-                                             &req->rndv.memh) == UCS_OK;
-    if (req->rndv.registered) {
-        port->tl->key_pack(port->md, memh != NULL ? memh : req->rndv.memh, key);
+    if (ucp_rndv_register(req, access)) {
+        port->tl->key_pack(port->md, ucp_rndv_local_memh(req), key);
     }
     return req->rndv.registered;
 }
@@ -66,15 +90,20 @@ ucp_request_t *ucp_rndv_rdma_done(uct_completion_t *completion)
     return req;
 }
 
+void ucp_rndv_deregister(ucp_request_t *req)
+{
+    if (req->rndv.registered && req->rndv.memh != NULL) {
+        req->rndv.md->tl->mem_dereg(req->rndv.md, req->rndv.memh);
+    }
+    req->rndv.registered = false;
+}
+
 void ucp_rndv_release(ucp_request_t *req)
 {
     const ucp_port_t *port = req->rndv.lane->port;
 
     ucp_copy_stop(req);
-    if (req->rndv.registered && req->rndv.memh != NULL) {
-        port->uct->tl->mem_dereg(port->uct->md, req->rndv.memh);
-    }
-    req->rndv.registered = false;
+    ucp_rndv_deregister(req);
     while (req->rndv.key_count != 0) {
         uct_rkey_t key = req->rndv.keys[--req->rndv.key_count];
         if (port->uct->tl->key_release != NULL) {
@@ -101,17 +130,31 @@ static void ucp_rndv_init(ucp_request_t *req, ucp_lane_t *lane, size_t length)
 
 /* The sender's side. */
 
-/* The length of each key that a send's envelope is to have, or zero. */
+static bool ucp_rndv_has_room_for_keys(const ucp_request_t *req, size_t length)
+{
+    return sizeof(ucp_envelope_t) + ucp_wire_keys_size(length) +
+               ucp_wire_pad(req->send.header_length) <=
+           UCT_MESSAGE_MIN;
+}
+
+/* Packs a key by which the peer's GPU can read a send's buffer, if it may. */
+static bool ucp_rndv_share(const ucp_request_t *req, const ucp_select_t *select, void *key)
+{
+    return ucp_proto_may_share(req->peer, select->memory_type) && ucp_rndv_can_expose(select) &&
+           ucp_rndv_has_room_for_keys(req, UCT_GPU_KEY_SIZE) &&
+           req->worker->context->gpu->ipc_pack(req->dt.buffer, req->dt.length, key);
+}
+
+/* The length of each adapter's key that a send's envelope is to have, or zero. */
 static size_t ucp_rndv_key_length(const ucp_request_t *req, const ucp_select_t *select)
 {
     ucp_lane_t *lane = req->peer->lane;
     uct_port_t *port = lane->port->uct;
-    size_t size = sizeof(ucp_envelope_t) + ucp_wire_keys_size(port->md->packed_key_length) +
-                  ucp_wire_pad(req->send.header_length);
     uct_mem_h memh;
 
     if (!ucp_rndv_can_expose(select) || !ucp_rndv_has_keys(lane->port) ||
-        select->scheme == UCP_RNDV_SCHEME_PUT || size > UCT_MESSAGE_MIN) {
+        select->scheme == UCP_RNDV_SCHEME_PUT ||
+        !ucp_rndv_has_room_for_keys(req, port->md->packed_key_length)) {
         return 0;
     }
     if (lane->epoch_memh == NULL && port->tl->borrow_mem(port, &lane->epoch, sizeof(lane->epoch),
@@ -121,12 +164,28 @@ static size_t ucp_rndv_key_length(const ucp_request_t *req, const ucp_select_t *
     return lane->epoch_memh != NULL ? port->md->packed_key_length : 0;
 }
 
+/* Whether the receiver may copy from the buffer, read it, or offer its own to be written. */
+static bool ucp_rndv_is_reachable(const ucp_request_t *req, size_t key_length)
+{
+    const ucp_port_t *port = req->rndv.lane->port;
+    ucs_memory_type_t type = req->dt.memory_type;
+
+    if (type == UCS_MEMORY_TYPE_HOST) {
+        return !(port->uct->caps.flags & UCT_TL_NETWORK) || ucp_rndv_has_keys(port);
+    }
+    return key_length != 0 ? req->rndv.registered
+                           : ucp_rndv_has_keys(port) &&
+                                 ucp_memtype_suits(req->worker->context, type, port->uct->tl);
+}
+
 ucs_status_t ucp_rndv_announce(ucp_request_t *req, const ucp_proto_t *proto)
 {
     ucp_lane_t *lane = req->peer->lane;
     uct_port_t *port = lane->port->uct;
     ucp_select_t select = ucp_select_for(lane, &req->dt, 0);
-    size_t key_length = ucp_rndv_key_length(req, &select);
+    uint8_t ipc_key[UCT_GPU_KEY_SIZE];
+    bool shared = ucp_rndv_share(req, &select, ipc_key);
+    size_t key_length = shared ? sizeof(ipc_key) : ucp_rndv_key_length(req, &select);
     ucp_envelope_t *envelope;
     char *end;
 
@@ -139,17 +198,19 @@ ucs_status_t ucp_rndv_announce(ucp_request_t *req, const ucp_proto_t *proto)
     envelope->epoch = atomic_load(ucp_lane_epoch(lane, lane->conn->control_block.local));
     envelope->send_id =
         ucp_peer_await(req, UCS_BIT(UCP_ID_ACK) | UCS_BIT(UCP_ID_READY) | UCS_BIT(UCP_ID_HELP));
-    if (ucp_rndv_can_expose(&select) &&
-        (!(port->caps.flags & UCT_TL_NETWORK) || ucp_rndv_has_keys(lane->port))) {
-        envelope->address = (uintptr_t)req->dt.buffer;
-    }
 
     /* If the buffer cannot be registered, an epoch at address zero tells the receiver so. */
     char *keys = memset(envelope + 1, 0, ucp_wire_keys_size(key_length));
-    if (key_length != 0 && ucp_rndv_expose(req, UCP_RNDV_READABLE, keys)) {
+    if (shared) {
+        envelope->flags |= UCP_ENVELOPE_IPC;
+        memcpy(keys, ipc_key, sizeof(ipc_key));
+    } else if (key_length != 0 && ucp_rndv_expose(req, UCP_RNDV_READABLE, keys)) {
         uint64_t epoch_address = (uintptr_t)&lane->epoch;
         port->tl->key_pack(port->md, lane->epoch_memh, keys + ucp_wire_pad(key_length));
         memcpy(keys + 2 * ucp_wire_pad(key_length), &epoch_address, sizeof(epoch_address));
+    }
+    if (shared || (ucp_rndv_can_expose(&select) && ucp_rndv_is_reachable(req, key_length))) {
+        envelope->address = (uintptr_t)req->dt.buffer;
     }
     if (proto == &ucp_proto_deferred) {
         envelope->flags |= UCP_ENVELOPE_DEFERRED;
@@ -175,7 +236,12 @@ void ucp_rndv_withdraw(ucp_request_t *req, ucs_status_t status)
         heir->result = status;
         heir->rndv = req->rndv;
         heir->rndv.lane->refcount++;
-        req->rndv.registered = false;
+        uct_md_h md = req->rndv.md;
+        if (md->tl->mem_keep != NULL) {
+            heir->rndv.memh = md->tl->mem_keep(md, ucp_rndv_local_memh(req));
+        } else {
+            req->rndv.registered = false;
+        }
         ucp_peer_hand_over(req, heir);
         ucp_request_unref(heir, status);
     }
@@ -217,10 +283,13 @@ void ucp_rndv_on_ready(uct_conn_t *conn, const void *data, size_t length)
     } else if (req->dt.length == 0 || ready.recv_id == 0) {
         ucp_lane_refuse(conn->owner, "a request for data that was not announced");
         return;
+    } else if (ready.address == UCP_READY_COPIED) {
+        ucp_peer_answer(peer, UCP_ID_END, ready.recv_id, UCS_OK, req);
     } else {
         ucp_rndv_release(req);
         bool put = ready.address != 0 && req->dt.kind == UCP_DATATYPE_CONTIG &&
-                   ucp_rndv_take_key(req, (const ucp_ready_t *)data + 1, length - sizeof(ready));
+                   ucp_rndv_take_key(req, (const ucp_ready_t *)data + 1, length - sizeof(ready)) &&
+                   ucp_rndv_can_post(req);
         req->rndv.remote_id = ready.recv_id;
         req->rndv.remote_address = ready.address;
         req->proto = put ? &ucp_proto_rndv_put : &ucp_proto_rndv_segments;
@@ -257,14 +326,27 @@ ucs_status_t ucp_rndv_ask(ucp_request_t *req, bool writable)
     return UCS_OK;
 }
 
+static void ucp_rndv_on_wiped(ucp_request_t *req, UCS_V_UNUSED void *arg)
+{
+    ucp_request_note(req, ucp_rndv_ask(req, false));
+}
+
 void ucp_rndv_received(ucp_request_t *req, bool intact)
 {
     ucp_rndv_release(req);
     if (intact) {
         ucp_peer_answer(req->peer, UCP_ID_ACK, req->rndv.remote_id, UCS_OK, req);
-    } else {
-        ucp_request_note(req, ucp_rndv_ask(req, false));
+        return;
     }
+    /* What was read may be what the sender wrote after withdrawing its buffer. */
+    if (req->dt.memory_type != UCS_MEMORY_TYPE_HOST) {
+        ucp_gpu_wipe(req, ucp_rndv_on_wiped);
+        return;
+    }
+    if (!req->worker->destroying) {
+        memset(req->dt.buffer, 0, req->rndv.length);
+    }
+    ucp_rndv_on_wiped(req, NULL);
 }
 
 /* Unpacks an announcement's keys, if it has them and they can be used. */
@@ -294,12 +376,23 @@ void ucp_rndv_receive(ucp_request_t *req, const ucp_arrival_t *arrival)
     req->rndv.epoch = envelope->epoch;
 
     ucp_select_t select = ucp_select_for(lane, &req->dt, 0);
-    if (envelope->address != 0 && lane->state == UCP_LANE_READY) {
+    if (envelope->flags & UCP_ENVELOPE_IPC) {
+        req->rndv.ipc_key = arrival->keys;
+        select.flags = envelope->key_length == UCT_GPU_KEY_SIZE &&
+                               arrival->peer->status == UCS_OK &&
+                               ucp_proto_may_share(arrival->peer, select.memory_type)
+                           ? UCP_CAN_IPC
+                           : 0;
+    } else if (envelope->address != 0 && lane->state == UCP_LANE_READY) {
         select.flags = (ucp_peer_copier(lane) != NULL ? UCP_CAN_COPY : 0) |
                        (ucp_rndv_take_keys(req, arrival) ? UCP_CAN_RDMA : 0) |
                        (ucp_rndv_has_keys(lane->port) ? UCP_PEER_CAN_RDMA : 0);
     }
-    ucp_request_track(req, arrival->peer, NULL, ucp_proto_select(ucp_fetch_protos, &select));
+    const ucp_proto_t *proto = ucp_proto_select(ucp_fetch_protos, &select);
+    if (proto == &ucp_proto_rndv_get && !ucp_rndv_can_post(req)) {
+        proto = &ucp_proto_rndv_staged;
+    }
+    ucp_request_track(req, arrival->peer, NULL, proto);
     ucp_trace_request(req, "fetches its payload: %s", req->proto->name);
     ucp_request_note(req, req->proto->start(req));
 }

@@ -1,9 +1,11 @@
 /*
  * Rendezvous. The sender announces a message (rndv.c), and the receiver chooses how it moves:
  *
+ *   rndv_ipc.c        on one host, the receiver's GPU copies it from the sender's
  *   rndv_copy.c       on one host, both CPUs copy it between the processes
  *   rndv_get.c        the receiver's adapter reads it
  *   rndv_put.c        the sender's adapter writes it
+ *   staged.c          the next, into GPU memory
  *   rndv_segments.c   the sender sends it; this always works, so the others fall back on it
  */
 #ifndef UCP_RNDV_H
@@ -43,6 +45,17 @@ static inline uct_mem_h ucp_rndv_users_memh(const ucp_request_t *req, const ucp_
                : NULL;
 }
 
+/* What this end's adapter is to use the buffer by. For host memory, NULL leaves that to it. */
+static inline uct_mem_h ucp_rndv_local_memh(const ucp_request_t *req)
+{
+    return req->rndv.registered && req->rndv.memh != NULL
+               ? req->rndv.memh
+               : ucp_rndv_users_memh(req, req->rndv.lane, req->rndv.length, 0);
+}
+
+/* Whether this end's adapter can use the buffer. GPU memory is registered, since nothing can copy
+ * it. */
+bool ucp_rndv_can_post(ucp_request_t *req);
 /* Packs a key to the request's buffer, unless that needs a registration which is refused. */
 bool ucp_rndv_expose(ucp_request_t *req, unsigned access, void *key);
 /* Unpacks the next of `keys`. */
@@ -54,7 +67,9 @@ uct_completion_t *ucp_rndv_rdma_begin(ucp_request_t *req, ucp_lane_t *lane,
 ucs_status_t ucp_rndv_rdma_posted(ucp_request_t *req, ucs_status_t status);
 /* For `done`, which ends by dropping a reference to the request that this returns. */
 ucp_request_t *ucp_rndv_rdma_done(uct_completion_t *completion);
-/* Gives back whatever let either end reach the other's buffer. */
+/* Ends the registration that one of the above made, if any. */
+void ucp_rndv_deregister(ucp_request_t *req);
+/* Gives back that, and whatever else let either end reach the other's buffer. */
 void ucp_rndv_release(ucp_request_t *req);
 /* The `finish` of every such protocol. */
 void ucp_rndv_finish(ucp_request_t *req);
@@ -62,6 +77,8 @@ void ucp_rndv_finish(ucp_request_t *req);
 /* The step and the abort of the end that sends segments, to `rndv.remote_id`. */
 ucs_status_t ucp_segments_step(ucp_request_t *req);
 void ucp_segments_abort(ucp_request_t *req, ucs_status_t status);
+/* The other end's start. */
+ucs_status_t ucp_segments_start(ucp_request_t *req);
 /* For the other end: gives the id for `rndv.length` bytes of them, or for another of `answers`. */
 uint64_t ucp_segments_await(ucp_request_t *req, uint32_t answers);
 

@@ -49,7 +49,8 @@ void ucp_rndv_on_help(uct_conn_t *conn, const void *data, size_t length)
 
 static bool ucp_rndv_copy_applies(const ucp_select_t *select)
 {
-    return (select->flags & UCP_CAN_COPY) && ucp_rndv_can_expose(select);
+    return (select->flags & UCP_CAN_COPY) && ucp_rndv_can_expose(select) &&
+           select->memory_type == UCS_MEMORY_TYPE_HOST;
 }
 
 const ucp_proto_t ucp_proto_rndv_copy = {.name = "rendezvous, straight between buffers",

@@ -40,7 +40,7 @@ static ucs_status_t ucp_get_step(ucp_request_t *req)
     do {
         uct_iov_t payload = {.buffer = req->dt.buffer,
                              .length = rndv->length,
-                             .memh = ucp_rndv_users_memh(req, rndv->lane, rndv->length, 0),
+                             .memh = ucp_rndv_local_memh(req),
                              .count = 1};
         uct_iov_t epoch = {.buffer = &rndv->epoch_read, .length = sizeof(uint64_t), .count = 1};
         status = conn->ops.get(conn, rndv->reads == 0 ? &payload : &epoch, 1,
@@ -57,6 +57,7 @@ static ucs_status_t ucp_get_step(ucp_request_t *req)
 
 static ucs_status_t ucp_get_reset(ucp_request_t *req)
 {
+    ucp_rndv_release(req);
     return ucp_rndv_ask(req, false);
 }
 

@@ -27,17 +27,27 @@ static void ucp_put_on_written(uct_completion_t *completion)
     ucp_request_unref(req, UCS_OK);
 }
 
+static void ucp_put_fall_back(ucp_request_t *req)
+{
+    ucp_rndv_release(req);
+    req->proto = &ucp_proto_rndv_segments;
+}
+
 static ucs_status_t ucp_put_step(ucp_request_t *req)
 {
     ucp_lane_t *lane = req->rndv.lane;
     uct_iov_t iov = {.buffer = req->dt.buffer,
                      .length = req->rndv.length,
-                     .memh = ucp_rndv_users_memh(req, lane, req->rndv.length, 0),
+                     .memh = ucp_rndv_local_memh(req),
                      .count = 1};
 
     ucs_status_t status =
         lane->conn->ops.put(lane->conn, &iov, 1, req->rndv.remote_address, req->rndv.keys[0],
                             ucp_rndv_rdma_begin(req, lane, ucp_put_on_written));
+    if (status == UCS_ERR_UNSUPPORTED) { /* As for GPU memory, with no adapter on this path. */
+        ucp_put_fall_back(req);
+        return UCS_INPROGRESS;
+    }
     if (ucp_rndv_rdma_posted(req, status) != UCS_INPROGRESS && status != UCS_ERR_NO_RESOURCE) {
         ucp_put_end(req, status);
     }
@@ -46,8 +56,7 @@ static ucs_status_t ucp_put_step(ucp_request_t *req)
 
 static ucs_status_t ucp_put_reset(ucp_request_t *req)
 {
-    ucp_rndv_release(req);
-    req->proto = &ucp_proto_rndv_segments;
+    ucp_put_fall_back(req);
     return ucp_peer_post_later(req, &req->peer->replies);
 }
 

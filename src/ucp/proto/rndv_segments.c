@@ -76,17 +76,24 @@ void ucp_segments_on_end(uct_conn_t *conn, const void *data, size_t length)
     ucs_status_t status = ucp_wire_status(end.status);
     ucp_request_t *req = ucp_peer_find_request(conn->owner, end.id, UCP_ID_END);
     if (end.id == 0) {
+        /* A put that is being served awaits nothing, and its origin knows why it gave up. */
+        req = peer->rx.request;
+        bool is_put = req != NULL && (req->flags & UCP_REQUEST_TRACKED) && req->awaits == 0;
+        status = is_put ? UCS_ERR_CANCELED : status;
         peer->rx.left = 0;
         ucp_peer_stop_filling(peer, status != UCS_OK ? status : UCS_ERR_IO_ERROR);
     } else if (req != NULL &&
-               (req == peer->rx.request || (status == UCS_OK && !req->rndv.registered))) {
+               (req == peer->rx.request ||
+                (status == UCS_OK && !req->rndv.registered && req->proto != &ucp_proto_rndv_ipc))) {
         ucp_lane_refuse(conn->owner, "the end of a transfer without its data");
+    } else if (req != NULL && status != UCS_OK && req->proto == &ucp_proto_rndv_ipc) {
+        ucp_peer_abort(req, status);
     } else if (req != NULL) {
         ucp_peer_answered(req, status);
     }
 }
 
-static ucs_status_t ucp_segments_start(ucp_request_t *req)
+ucs_status_t ucp_segments_start(ucp_request_t *req)
 {
     return ucp_rndv_ask(req, false);
 }

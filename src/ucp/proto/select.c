@@ -4,18 +4,24 @@
 /* Bytes per second of the copy that a zero-copy send saves. */
 #define UCP_COPY_BANDWIDTH 10e9
 
-const ucp_proto_t *const ucp_send_protos[] = {&ucp_proto_rndv,  &ucp_proto_deferred,
-                                              &ucp_proto_zcopy, &ucp_proto_short,
-                                              &ucp_proto_bcopy, NULL};
+const ucp_proto_t *const ucp_send_protos[] = {&ucp_proto_rndv,
+                                              &ucp_proto_deferred,
+                                              &ucp_proto_staged,
+                                              &ucp_proto_zcopy,
+                                              &ucp_proto_short,
+                                              &ucp_proto_bcopy,
+                                              NULL};
 
-const ucp_proto_t *const ucp_fetch_protos[] = {&ucp_proto_rndv_copy, &ucp_proto_rndv_get,
-                                               &ucp_proto_rndv_put, &ucp_proto_rndv_segments, NULL};
+const ucp_proto_t *const ucp_fetch_protos[] = {&ucp_proto_rndv_ipc,
+                                               &ucp_proto_rndv_copy,
+                                               &ucp_proto_rndv_get,
+                                               &ucp_proto_rndv_put,
+                                               &ucp_proto_rndv_staged,
+                                               &ucp_proto_rndv_segments,
+                                               NULL};
 
 const ucp_proto_t *ucp_proto_select(const ucp_proto_t *const *table, const ucp_select_t *select)
 {
-    if (!(select->figures->memory_types & UCS_BIT(select->memory_type))) {
-        return NULL;
-    }
     while (*table != NULL && (*table)->applies != NULL && !(*table)->applies(select)) {
         table++;
     }
@@ -56,8 +62,7 @@ ucp_figures_t ucp_proto_figures(const uct_caps_t *caps, const uct_caps_t *reader
         .rndv = ucp_threshold(&settings->rndv_thresh, same_host, ucp_rndv_break_even(caps, reader)),
         .fast_cmpl = ucp_threshold(&settings->rndv_thresh, same_host,
                                    fast_cmpl != UCS_MEMUNITS_AUTO ? fast_cmpl : UCP_FLOW_LARGE),
-        .piece = caps->piece != 0 && caps->piece < room ? caps->piece : room,
-        .memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST) | caps->device_memory_types};
+        .piece = caps->piece != 0 && caps->piece < room ? caps->piece : room};
 
     figures.max_unsplit = ucs_min(figures.piece + figures.piece / 4, room);
     if (caps->max_zcopy != 0) {

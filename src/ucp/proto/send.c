@@ -1,6 +1,8 @@
 /* A send, from the posting call to its protocol, and the frames that the protocols share. */
 #include <ucp/proto/send.h>
 
+#include <ucp/proto/gpu.h>
+
 #include <stdlib.h>
 
 /* Writes an active message's header, and returns where what follows it goes. */
@@ -14,13 +16,15 @@ static inline char *ucp_send_put_header(char *to, const ucp_message_t *message)
     return to + padded;
 }
 
-size_t ucp_send_whole_size(const ucp_lane_t *lane, const ucp_message_t *message, const ucp_dt_t *dt)
+inline size_t ucp_send_whole_size(const ucp_lane_t *lane, const ucp_message_t *message,
+                                  const ucp_dt_t *dt)
 {
     size_t size = sizeof(uint64_t) + ucp_wire_pad(message->header_length) + dt->length;
 
     /* A generic datatype may pack less than it is asked for. */
     return dt->length <= lane->figures->max_unsplit && size <= lane->port->uct->caps.max_bcopy &&
-                   dt->kind != UCP_DATATYPE_GENERIC && !(message->flags & UCP_SEND_SYNC)
+                   dt->kind != UCP_DATATYPE_GENERIC && !(message->flags & UCP_SEND_SYNC) &&
+                   (dt->length <= UCP_GPU_SHORT_MAX || dt->memory_type == UCS_MEMORY_TYPE_HOST)
                ? size
                : 0;
 }
@@ -34,7 +38,12 @@ ucs_status_t ucp_send_whole(ucp_lane_t *lane, const ucp_message_t *message, ucp_
     if (status != UCS_OK) {
         return status;
     }
-    ucp_dt_pack(dt, ucp_send_put_header((char *)frame + sizeof(uint64_t), message), dt->length);
+    char *payload = ucp_send_put_header((char *)frame + sizeof(uint64_t), message);
+    if (ucs_likely(dt->memory_type == UCS_MEMORY_TYPE_HOST)) {
+        ucp_dt_pack(dt, payload, dt->length);
+    } else if ((status = ucp_staged_pack(lane->worker, dt, payload, dt->length)) != UCS_OK) {
+        return status;
+    }
     memcpy(frame, &message->word, sizeof(uint64_t)); /* Last: the receiver may poll its line. */
     return ucp_lane_commit(lane, message->kind, size, false);
 }
@@ -101,8 +110,10 @@ ucs_status_t ucp_send_payload(ucp_request_t *req)
 
     ucs_assert(tx->request == req);
     for (size_t length; tx->left != 0; tx->left -= length) {
-        ucs_status_t status =
-            zcopy ? ucp_zcopy_send_piece(req, &length) : ucp_bcopy_send_piece(req, &length);
+        ucs_status_t status = req->dt.memory_type != UCS_MEMORY_TYPE_HOST
+                                  ? ucp_staged_send_piece(req, &length)
+                              : zcopy ? ucp_zcopy_send_piece(req, &length)
+                                      : ucp_bcopy_send_piece(req, &length);
         if (status != UCS_OK) {
             return status;
         }
@@ -156,9 +167,6 @@ static ucs_status_t ucp_send_choose(ucp_peer_t *peer, const ucp_message_t *messa
     select.flags |= cost != 0 && (peer->flow.denied || outsize) ? UCP_SEND_NO_CREDIT : 0;
     select.flags |= message->header_length != 0 ? UCP_SEND_HAS_HEADER : 0;
     *proto_p = ucp_proto_select(ucp_send_protos, &select);
-    if (ucs_unlikely(*proto_p == NULL)) {
-        return ucp_refuse_memory_type(select.memory_type);
-    }
 
     size_t due = ucp_proto_cost(*proto_p, message->kind, dt->length);
     if (ucs_unlikely(due > peer->flow.tx_credit)) {
@@ -194,7 +202,7 @@ static ucs_status_t ucp_send_at_once(ucp_ep_t *ep, const ucp_message_t *message,
 
     if (size == 0 || (forced && conn->first_waiter != NULL) ||
         ucp_send_choose(peer, message, dt, &proto) != UCS_OK ||
-        (proto != &ucp_proto_short && proto != &ucp_proto_bcopy)) {
+        (proto != &ucp_proto_short && proto != &ucp_proto_bcopy && proto != &ucp_proto_staged)) {
         return UCS_ERR_NO_RESOURCE;
     }
     conn->urgent = forced;
@@ -230,13 +238,14 @@ static ucs_status_t ucp_send_post(ucp_ep_t *ep, ucp_request_t *req, const ucp_me
     return status;
 }
 
-ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message, const void *buffer,
-                          size_t count, const ucp_request_param_t *param)
+static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_send_any(ucp_ep_t *ep, const ucp_message_t *message,
+                                                         const void *buffer, size_t count,
+                                                         const ucp_request_param_t *param)
 {
     bool forced = param->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
     ucp_dt_t dt = {.kind = UCP_DATATYPE_CONTIG};
 
-    ucs_status_t status = ucp_param_start_dt(param, &dt, buffer, count, true);
+    ucs_status_t status = ucp_param_start_dt(ep->worker, param, &dt, buffer, count, true);
     if (ucs_unlikely(status == UCS_OK && dt.length > UCP_MESSAGE_MAX)) {
         ucs_error("a message of %zu bytes is longer than memory; check its count and datatype",
                   dt.length);
@@ -258,6 +267,24 @@ ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message, const void
     ucp_dt_finish(&dt);
     return status == UCS_INPROGRESS ? ucp_send_unsent(ep, param)
                                     : ucp_request_none(ep->worker, status, param);
+}
+
+ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message, const void *buffer,
+                          size_t count, const ucp_request_param_t *param)
+{
+    ucp_worker_t *worker = ep->worker;
+    ucs_status_ptr_t result;
+
+    /* The inline path takes no lock and asks no GPU's driver, so short messages come here too. */
+    ucp_worker_enter(worker);
+    if (!ucp_watch_has_tripped(worker->slow_paths) || message->header_length != 0 ||
+        (message->flags & (UCP_SEND_SYNC | UCP_SEND_RNDV)) ||
+        (ucp_memtype_may_be_gpu(worker) && ucp_param_memory_type(param) != UCS_MEMORY_TYPE_HOST) ||
+        !ucp_send_short(ep, message->kind, message->word, buffer, count, param, &result)) {
+        result = ucp_send_any(ep, message, buffer, count, param);
+    }
+    ucp_worker_leave(worker);
+    return result;
 }
 
 ucs_status_ptr_t ucp_send_unsent(ucp_ep_t *ep, const ucp_request_param_t *param)

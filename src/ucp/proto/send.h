@@ -4,7 +4,7 @@
 
 #include <ucp/proto/proto.h>
 
-/* The general path. The caller has entered the worker. */
+/* The general path. */
 ucs_status_ptr_t ucp_send(ucp_ep_t *ep, const ucp_message_t *message, const void *buffer,
                           size_t count, const ucp_request_param_t *param);
 
@@ -27,7 +27,7 @@ static inline void ucp_send_account(ucp_peer_t *peer, ucp_counters_t *counters, 
     ucp_counters_add(counters, kind, length);
 }
 
-/* The short protocol, inline and with no request. Returns false if ucp_send must be used. */
+/* The short protocol for host memory, with no request. Returns false if it has done nothing. */
 static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t kind, uint64_t word,
                                                const void *buffer, size_t count,
                                                const ucp_request_param_t *param,
@@ -40,7 +40,7 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
     if (param->op_attr_mask &
         (UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_MEMORY_TYPE | forcing)) {
         ucp_datatype_t datatype = ucp_param_datatype(param);
-        if (ucs_unlikely(!ucp_dt_is_contig(datatype) || !ucp_param_is_host(param) ||
+        if (ucs_unlikely(!ucp_dt_is_contig(datatype) || !ucp_param_is_host(ep->worker, param) ||
                          (param->op_attr_mask & forcing))) {
             return false;
         }
@@ -61,6 +61,16 @@ static UCS_F_ALWAYS_INLINE bool ucp_send_short(ucp_ep_t *ep, ucp_message_id_t ki
     return true;
 }
 
+/* The same for a caller that has checked nothing, and goes on to ucp_send. */
+static UCS_F_ALWAYS_INLINE bool ucp_send_inline(ucp_ep_t *ep, ucp_message_id_t kind, uint64_t word,
+                                                const void *buffer, size_t count,
+                                                const ucp_request_param_t *param,
+                                                ucs_status_ptr_t *result_p)
+{
+    return !ucp_watch_has_tripped(ep->worker->slow_paths) &&
+           ucp_send_short(ep, kind, word, buffer, count, param, result_p);
+}
+
 /* For the protocols. */
 
 /* The size of the frame if a message can go whole, with only its word in front, or else zero. */
@@ -79,12 +89,15 @@ ucs_status_t ucp_send_open(ucp_request_t *req, const ucp_proto_t *proto, size_t 
 void ucp_send_begun(ucp_request_t *req, const ucp_proto_t *proto);
 /* The step of an eager message with an envelope, which has up to `first` bytes of the payload. */
 ucs_status_t ucp_send_eager(ucp_request_t *req, const ucp_proto_t *proto, size_t first);
+/* The same, or the message goes whole if it can. */
+ucs_status_t ucp_bcopy_send(ucp_request_t *req, const ucp_proto_t *proto, size_t first);
 /* Sends the rest of the payload that is in mid-stream, which is this request's. */
 ucs_status_t ucp_send_payload(ucp_request_t *req);
 
 /* Each sends the next piece of that, and stores its length. */
 ucs_status_t ucp_bcopy_send_piece(ucp_request_t *req, size_t *length_p);
 ucs_status_t ucp_zcopy_send_piece(ucp_request_t *req, size_t *length_p);
+ucs_status_t ucp_staged_send_piece(ucp_request_t *req, size_t *length_p);
 
 void ucp_send_on_ack(uct_conn_t *conn, const void *data, size_t length);
 

@@ -112,6 +112,13 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_end(ucp_call_t *call, ucs_s
     return result;
 }
 
+static ucs_status_t ucp_call_find_type(const ucp_call_t *call, const void *buffer,
+                                       ucs_memory_type_t *type_p)
+{
+    *type_p = ucp_param_memory_type(call->param);
+    return ucp_memtype_find(call->ep->worker->context, call->ep->worker, buffer, type_p);
+}
+
 /* Puts and gets. */
 
 static bool ucp_call_next(ucp_split_t *split, ucp_access_t *access)
@@ -134,9 +141,6 @@ static UCS_F_NOINLINE ucs_status_t ucp_call_list(ucp_call_t *call, ucp_access_t 
     ucp_split_t split;
     size_t pieces = 0;
 
-    if (!ucp_param_is_host(call->param)) {
-        return ucp_refuse_memory_type(call->param->memory_type);
-    }
     ucs_status_t status = ucp_split_start(&split, access.buffer, access.length, access.address,
                                           access.rkey, call->param);
 
@@ -149,7 +153,8 @@ static UCS_F_NOINLINE ucs_status_t ucp_call_list(ucp_call_t *call, ucp_access_t 
         return UCS_ERR_NO_RESOURCE;
     }
     while (status == UCS_OK && ucp_call_next(&split, &access)) {
-        status = ucp_call_access(call, &access);
+        status = ucp_call_find_type(call, access.buffer, &access.memory_type);
+        status = status == UCS_OK ? ucp_call_access(call, &access) : status;
     }
     return status;
 }
@@ -164,7 +169,7 @@ static UCS_F_NOINLINE ucs_status_ptr_t ucp_call_transfer(ucp_ep_t *ep, ucp_rma_k
     ucp_call_t call = ucp_call_begin(ep, param);
 
     if (ucs_unlikely(ucp_param_datatype(param) != ucp_dt_make_contig(1) || count == 0 ||
-                     !ucp_param_is_host(param) ||
+                     ucp_param_may_be_gpu(ep->worker, param) ||
                      (param->op_attr_mask & UCP_OP_ATTR_FIELD_REMOTE_DATATYPE))) {
         return ucp_call_end(&call, ucp_call_list(&call, access));
     }
@@ -181,9 +186,9 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
     uint32_t special = UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FIELD_REMOTE_DATATYPE |
                        UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
 
-    if (ep->worker->slow_paths || rkey == NULL || rkey->mapped == NULL ||
+    if (ucp_watch_has_tripped(ep->worker->slow_paths) || rkey == NULL || rkey->mapped == NULL ||
         (param->op_attr_mask & special) || ucp_param_datatype(param) != ucp_dt_make_contig(1) ||
-        !ucp_param_is_host(param) || ep->connected == NULL || !ucp_rma_is_clear(ep) ||
+        !ucp_param_is_host(ep->worker, param) || ep->connected == NULL || !ucp_rma_is_clear(ep) ||
         !ucp_range_allows(&rkey->range, address, count, ucp_rma_rights(kind, false)) ||
         !uct_lease_is_valid(&rkey->lease)) {
         return ucp_call_transfer(ep, kind, buffer, count, address, rkey, param);
@@ -305,6 +310,29 @@ static const char *ucp_call_atomic_problem(const ucp_access_t *access)
                : NULL;
 }
 
+/* The CPU does its part of an atomic at each end. */
+static ucs_status_t ucp_call_check_atomic_memory(const ucp_call_t *call, const ucp_access_t *access,
+                                                 const void *operand)
+{
+    const void *buffers[] = {operand, access->buffer};
+    bool on_device = access->rkey != NULL && access->rkey->is_device;
+    ucs_memory_type_t type;
+
+    for (size_t i = 0; i < ucs_static_array_size(buffers); i++) {
+        ucs_status_t status = ucp_call_find_type(call, buffers[i], &type);
+        if (status != UCS_OK) {
+            return status;
+        }
+        on_device |= ucp_memtype_is_device(call->ep->worker->context, type);
+    }
+    if (on_device) {
+        ucs_error("an atomic cannot use a GPU's device memory; keep its target, operand and reply "
+                  "in host or managed memory");
+        return UCS_ERR_UNSUPPORTED;
+    }
+    return UCS_OK;
+}
+
 /* The operand is at `operand`, or else in `access->value` already. */
 static ucs_status_ptr_t ucp_call_atomic(ucp_ep_t *ep, ucp_access_t *access, const void *operand,
                                         const ucp_request_param_t *param)
@@ -316,8 +344,12 @@ static ucs_status_ptr_t ucp_call_atomic(ucp_ep_t *ep, ucp_access_t *access, cons
         ucs_error("an atomic %s", problem);
         return ucp_call_end(&call, UCS_ERR_INVALID_PARAM);
     }
-    if (ucs_unlikely(!ucp_param_is_host(param))) {
-        return ucp_call_end(&call, ucp_refuse_memory_type(param->memory_type));
+    if (ucs_unlikely(ucp_param_may_be_gpu(ep->worker, param) ||
+                     (access->rkey != NULL && access->rkey->is_device))) {
+        ucs_status_t status = ucp_call_check_atomic_memory(&call, access, operand);
+        if (status != UCS_OK) {
+            return ucp_call_end(&call, status);
+        }
     }
     access->kind = UCP_RMA_ATOMIC;
     if (operand != NULL) {
@@ -409,6 +441,21 @@ static ucs_status_t ucp_call_fetch(ucp_ep_t *ep, ucp_atomic_fetch_op_t opcode, u
         worker, ucp_call_fetch_nbx(ep, opcode, value, result, size, address, rkey, &param));
 }
 
+static ucs_status_t ucp_call_cswap(ucp_ep_t *ep, uint64_t compare, uint64_t swap, void *result,
+                                   size_t size, uint64_t address, ucp_rkey_t *rkey)
+{
+    ucp_call_t call = ucp_call_begin(ep, &ucp_rma_implicit);
+    ucs_status_t status =
+        ucp_call_check_atomic_memory(&call, &(ucp_access_t){.buffer = result}, NULL);
+
+    ucp_worker_leave(ep->worker);
+    if (status != UCS_OK) {
+        return status;
+    }
+    memcpy(result, &swap, size); /* Its low bytes come first. */
+    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_CSWAP, compare, result, size, address, rkey);
+}
+
 ucs_status_t ucp_atomic_fadd32(ucp_ep_h ep, uint32_t add, uint64_t remote_addr, ucp_rkey_h rkey,
                                uint32_t *result)
 {
@@ -426,9 +473,7 @@ ucs_status_t ucp_atomic_swap32(ucp_ep_h ep, uint32_t swap, uint64_t remote_addr,
 ucs_status_t ucp_atomic_cswap32(ucp_ep_h ep, uint32_t compare, uint32_t swap, uint64_t remote_addr,
                                 ucp_rkey_h rkey, uint32_t *result)
 {
-    *result = swap;
-    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_CSWAP, compare, result, sizeof(swap), remote_addr,
-                          rkey);
+    return ucp_call_cswap(ep, compare, swap, result, sizeof(swap), remote_addr, rkey);
 }
 
 ucs_status_t ucp_atomic_fadd64(ucp_ep_h ep, uint64_t add, uint64_t remote_addr, ucp_rkey_h rkey,
@@ -448,7 +493,5 @@ ucs_status_t ucp_atomic_swap64(ucp_ep_h ep, uint64_t swap, uint64_t remote_addr,
 ucs_status_t ucp_atomic_cswap64(ucp_ep_h ep, uint64_t compare, uint64_t swap, uint64_t remote_addr,
                                 ucp_rkey_h rkey, uint64_t *result)
 {
-    *result = swap;
-    return ucp_call_fetch(ep, UCP_ATOMIC_FETCH_OP_CSWAP, compare, result, sizeof(swap), remote_addr,
-                          rkey);
+    return ucp_call_cswap(ep, compare, swap, result, sizeof(swap), remote_addr, rkey);
 }

@@ -1,4 +1,7 @@
-/* Puts and gets by a copy between processes, under the key's lease. A long one is shared. */
+/*
+ * Puts and gets by a copy between processes, under the key's lease. A long one is shared,
+ * and a short one is left to a target that is polling, which needs no system call.
+ */
 #include <ucp/rma/rma.h>
 
 #include <ucp/proto/copy.h>
@@ -36,14 +39,23 @@ static bool ucp_rma_copy_is_shared(const ucp_ep_t *ep, size_t length)
 
 static ucs_status_t ucp_rma_copy_at_once(ucp_ep_t *ep, const ucp_access_t *access)
 {
+    uct_conn_t *conn = ep->peer->lane->conn;
+    uct_access_t request = {.key = access->rkey->id,
+                            .address = access->address,
+                            .length = access->length,
+                            .is_put = access->kind == UCP_RMA_PUT};
+
     if (ucp_rma_copy_is_shared(ep, access->length)) {
         return UCS_ERR_NO_RESOURCE;
+    }
+    if (conn->ops.delegate != NULL && conn->ops.delegate(conn, &request, access->buffer)) {
+        return UCS_OK;
     }
     _Atomic uint64_t *pin = uct_lease_pin(&access->rkey->lease);
     ucs_status_t status = UCS_ERR_NO_ELEM;
     if (pin != NULL) {
         status = ucp_copy_bytes(ep->peer->lane, access->buffer, access->length, access->address,
-                                access->kind == UCP_RMA_PUT);
+                                request.is_put);
         uct_lease_unpin(pin);
     }
     return status == UCS_ERR_UNSUPPORTED ? UCS_ERR_NO_RESOURCE

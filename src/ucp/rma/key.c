@@ -51,6 +51,11 @@ static uint16_t ucp_rkey_transport(const uct_tl_t *tl)
     return ucp_transport_id(tl) >> 16;
 }
 
+static uint16_t ucp_rkey_gpu(const uct_gpu_t *gpu)
+{
+    return ucp_rkey_transport(&(uct_tl_t){.name = gpu->ipc_name});
+}
+
 /* How many of the first bytes of an entry's key are left out. */
 static size_t ucp_rkey_left_out(const ucp_key_entry_t *entry)
 {
@@ -109,8 +114,19 @@ const char *ucp_rkey_problem(const void *packed, size_t limit)
 static size_t ucp_rkey_pack_entries(const ucp_mem_t *mem, uint8_t *packed)
 {
     const uint64_t range[] = {mem->range.address, mem->range.length};
+    const ucp_context_t *context = mem->context;
     size_t end = sizeof(ucp_key_header_t);
 
+    /* A GPU's key gives every right. */
+    if (ucp_memtype_is_device(context, mem->memory_type) && context->gpu_ipc &&
+        mem->range.rights == (UCP_RIGHT_READ | UCP_RIGHT_WRITE) &&
+        context->gpu->ipc_pack((void *)(uintptr_t)range[0], range[1],
+                               packed + end + sizeof(ucp_key_entry_t))) {
+        ucp_key_entry_t entry = {.transport = ucp_rkey_gpu(context->gpu),
+                                 .last = UCT_GPU_KEY_SIZE - 1};
+        memcpy(packed + end, &entry, sizeof(entry));
+        end += ucp_rkey_entry_size(&entry);
+    }
     for (unsigned i = 0; i < mem->context->transport_count; i++) {
         const ucp_transport_t *transport = &mem->context->transports[i];
         size_t length = transport->md->packed_key_length;
@@ -162,11 +178,14 @@ ucs_status_t ucp_memh_pack(ucp_mem_h mem, const ucp_memh_pack_params_t *params, 
 
     uint8_t packed[UCP_KEY_MAX];
     size_t length = ucp_rkey_pack_entries(mem, packed);
+    unsigned flags = (export ? UCP_KEY_EXPORTED : 0) |
+                     (mem->memory_type != UCS_MEMORY_TYPE_HOST ? UCP_KEY_GPU : 0) |
+                     (ucp_memtype_is_device(mem->context, mem->memory_type) ? UCP_KEY_DEVICE : 0);
     ucp_key_header_t header = {.magic = {ucp_key_magic[0], ucp_key_magic[1]},
                                .version = UCP_WIRE_VERSION,
                                .words = length / UCP_KEY_WORD,
                                .not_words = UINT8_MAX - length / UCP_KEY_WORD,
-                               .flags = mem->range.rights | (export ? UCP_KEY_EXPORTED : 0),
+                               .flags = mem->range.rights | flags,
                                .id = mem->id,
                                .address = mem->range.address,
                                .size = mem->range.length};
@@ -221,23 +240,33 @@ static ucs_status_t ucp_rkey_new(const void *packed, bool exported, ucp_rkey_t *
                                    .length = header.size,
                                    .rights = header.flags & (UCP_RIGHT_READ | UCP_RIGHT_WRITE)},
                          .id = header.id,
+                         .is_gpu = header.flags & UCP_KEY_GPU,
+                         .is_device = header.flags & UCP_KEY_DEVICE,
                          .refcount = 1};
     memcpy(rkey->packed, packed, ucp_rkey_length(packed));
     *rkey_p = rkey;
     return UCS_OK;
 }
 
+/* The bytes of a transport's entry, or NULL. */
+static const void *ucp_rkey_find(const ucp_rkey_t *rkey, uint16_t transport, ucp_key_entry_t *entry)
+{
+    size_t offset = sizeof(ucp_key_header_t);
+    const void *bytes;
+
+    do {
+        bytes = ucp_rkey_next(rkey->packed, &offset, entry);
+    } while (bytes != NULL && entry->transport != transport);
+    return bytes;
+}
+
 /* Unpacks a transport's part of a key into `rkey->key`. Returns false if it has none of use. */
 static bool ucp_rkey_unpack_entry(ucp_rkey_t *rkey, const uct_tl_t *tl)
 {
     uint64_t key[UCT_PACKED_KEY_MAX / sizeof(uint64_t)] = {rkey->range.address, rkey->range.length};
-    size_t offset = sizeof(ucp_key_header_t);
     ucp_key_entry_t entry;
-    const void *bytes;
 
-    do {
-        bytes = ucp_rkey_next(rkey->packed, &offset, &entry);
-    } while (bytes != NULL && entry.transport != ucp_rkey_transport(tl));
+    const void *bytes = ucp_rkey_find(rkey, ucp_rkey_transport(tl), &entry);
     if (bytes == NULL) {
         return false;
     }
@@ -308,6 +337,16 @@ ucs_status_t ucp_rkey_import(ucp_mem_t *mem, const void *packed)
     return UCS_OK;
 }
 
+bool ucp_rkey_is_mapped_here(const ucp_rkey_t *rkey, ucp_context_t *context)
+{
+    ucp_mem_t *mem = ucp_mem_pin(context, rkey->id, rkey->range.address, rkey->range.length, 0);
+
+    if (mem != NULL) {
+        ucp_mem_unpin(mem);
+    }
+    return mem != NULL;
+}
+
 ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void *rkey_buffer, ucp_rkey_h *rkey_p)
 {
     ucp_worker_t *worker = ep->worker;
@@ -325,13 +364,13 @@ ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h ep, const void *rkey_buffer, ucp_rkey_h
     if (port != NULL) {
         ucp_rkey_bind(rkey, port->uct->tl);
     }
-    if (port != NULL && (port->uct->caps.flags & UCT_TL_LOOPBACK)) {
-        ucp_mem_t *mem =
-            ucp_mem_pin(worker->context, rkey->id, rkey->range.address, rkey->range.length, 0);
-        rkey->is_own = mem != NULL;
-        if (mem != NULL) {
-            ucp_mem_unpin(mem);
-        }
+    rkey->is_own = port != NULL && (port->uct->caps.flags & UCT_TL_LOOPBACK) &&
+                   ucp_rkey_is_mapped_here(rkey, worker->context);
+    if (rkey->is_device && worker->context->gpu != NULL) {
+        ucp_key_entry_t entry;
+        const void *key = ucp_rkey_find(rkey, ucp_rkey_gpu(worker->context->gpu), &entry);
+        rkey->ipc_key =
+            key != NULL && entry.last == UCT_GPU_KEY_SIZE - 1 && entry.flags == 0 ? key : NULL;
     }
     *rkey_p = rkey;
     return UCS_OK;

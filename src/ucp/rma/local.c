@@ -44,12 +44,11 @@ static ucs_status_t ucp_local_at_once(ucp_ep_t *ep, const ucp_access_t *access)
         return !has_read || uct_lease_held(&rkey->lease) ? UCS_OK : ucp_rma_refused(ep->peer);
     }
     /* The rights have been checked against the key. */
-    ucp_mem_t *mem = ucp_mem_pin(ep->worker->context, rkey->id, access->address, access->length, 0);
-    if (mem == NULL) {
+    if (ucp_mem_enter(ep->worker, rkey->id, access->address, access->length, 0) == NULL) {
         return ucp_rma_refused(ep->peer);
     }
     ucp_rma_apply(access, (void *)(uintptr_t)access->address);
-    ucp_mem_unpin(mem);
+    ucp_mem_leave(ep->worker);
     return UCS_OK;
 }
 

@@ -26,8 +26,8 @@ static uint32_t ucp_mem_chunk_size(unsigned chunk)
     return UINT32_C(1) << (UCP_MEM_FIRST_BITS + chunk);
 }
 
-ucp_mem_t *ucp_mem_pin(ucp_context_t *context, uint64_t id, uint64_t address, uint64_t length,
-                       unsigned rights)
+/* The place that an id names, whatever is there now, or NULL. */
+static ucp_mem_t *ucp_mem_place(ucp_context_t *context, uint64_t id)
 {
     ucp_mem_table_t *table = atomic_load(&context->mappings);
     uint32_t place = id & UCS_MASK(UCP_MEM_PLACE_BITS);
@@ -37,19 +37,60 @@ ucp_mem_t *ucp_mem_pin(ucp_context_t *context, uint64_t id, uint64_t address, ui
     }
     unsigned chunk = 31 - __builtin_clz(place) - UCP_MEM_FIRST_BITS;
     ucp_mem_t *mem = atomic_load(&table->chunks[chunk]);
+    return ucs_likely(mem != NULL) ? mem + (place - ucp_mem_chunk_size(chunk)) : NULL;
+}
+
+/* Follows a pin. Unmapping stores the id and then loads the pins, so one of us sees the other. */
+static bool ucp_mem_allows(const ucp_mem_t *mem, uint64_t id, uint64_t address, uint64_t length,
+                           unsigned rights)
+{
+    return atomic_load(&mem->id) == id && ucp_range_allows(&mem->range, address, length, rights);
+}
+
+ucp_mem_t *ucp_mem_pin(ucp_context_t *context, uint64_t id, uint64_t address, uint64_t length,
+                       unsigned rights)
+{
+    ucp_mem_t *mem = ucp_mem_place(context, id);
+
     if (ucs_unlikely(mem == NULL)) {
         return NULL;
     }
-
-    /* Unmapping stores the id and then loads the pins, so one of us sees the other. */
-    mem += place - ucp_mem_chunk_size(chunk);
     atomic_fetch_add(&mem->pins, 1);
-    if (ucs_likely(atomic_load(&mem->id) == id &&
-                   ucp_range_allows(&mem->range, address, length, rights))) {
+    if (ucs_likely(ucp_mem_allows(mem, id, address, length, rights))) {
         return mem;
     }
     ucp_mem_unpin(mem);
     return NULL;
+}
+
+ucp_mem_t *ucp_mem_enter(ucp_worker_t *worker, uint64_t id, uint64_t address, uint64_t length,
+                         unsigned rights)
+{
+    ucp_mem_t *mem = ucp_mem_place(worker->context, id);
+
+    if (ucs_unlikely(mem == NULL || (worker->rma == NULL && ucp_rma_worker(worker) == NULL))) {
+        return NULL;
+    }
+    ucs_assert(worker->rma->entered == NULL);
+    atomic_store(&worker->rma->entered, mem);
+    if (ucs_likely(ucp_mem_allows(mem, id, address, length, rights))) {
+        return mem;
+    }
+    ucp_mem_leave(worker);
+    return NULL;
+}
+
+static bool ucp_mem_is_in_use(ucp_mem_t *mem)
+{
+    bool found = atomic_load(&mem->pins) != 0;
+    ucp_rma_worker_t *rma;
+
+    ucs_mutex_lock(&mem->context->lock);
+    ucs_list_for_each (rma, &mem->context->rma_workers, link) {
+        found |= atomic_load(&rma->entered) == mem;
+    }
+    ucs_mutex_unlock(&mem->context->lock);
+    return found;
 }
 
 static ucs_status_t ucp_mem_table_grow(ucp_context_t *context)
@@ -113,6 +154,8 @@ static void ucp_mem_release(ucp_mem_t *mem)
     }
     if (allocator != NULL) {
         allocator->tl->mem_free(allocator->md, ucp_mem_registration(mem, allocator->md));
+    } else if (mem->is_allocated && mem->memory_type != UCS_MEMORY_TYPE_HOST) {
+        context->gpu->mem_free(ucp_mem_address(mem));
     } else if (mem->is_allocated) {
         ucs_pages_free(ucp_mem_address(mem), mem->range.length);
     }
@@ -140,7 +183,7 @@ uct_mem_h ucp_mem_registration(const ucp_mem_t *mem, uct_md_h md)
 }
 
 /* From a transport whose peers can map it, or else as pages that only this process has. */
-static ucs_status_t ucp_mem_allocate(ucp_mem_t *mem, void *address)
+static ucs_status_t ucp_mem_allocate_host(ucp_mem_t *mem, void **address_p)
 {
     ucs_status_t status = UCS_ERR_UNSUPPORTED;
 
@@ -148,13 +191,20 @@ static ucs_status_t ucp_mem_allocate(ucp_mem_t *mem, void *address)
         const ucp_transport_t *transport = &mem->context->transports[i];
         if (transport->selected && transport->tl->mem_alloc != NULL) {
             status = transport->tl->mem_alloc(transport->md, mem->range.length,
-                                              UCT_MD_MEM_ACCESS_ALL, &address, &mem->memhs[i]);
+                                              UCT_MD_MEM_ACCESS_ALL, address_p, &mem->memhs[i]);
             mem->allocator = status == UCS_OK ? transport : NULL;
         }
     }
-    if (status != UCS_OK) {
-        status = ucs_pages_alloc(mem->range.length, &address);
-    }
+    return status == UCS_OK ? UCS_OK : ucs_pages_alloc(mem->range.length, address_p);
+}
+
+static ucs_status_t ucp_mem_allocate(ucp_mem_t *mem, void *address)
+{
+    ucs_status_t status =
+        mem->memory_type == UCS_MEMORY_TYPE_HOST
+            ? ucp_mem_allocate_host(mem, &address)
+            : mem->context->gpu->mem_alloc(mem->memory_type, mem->range.length, &address);
+
     mem->is_allocated = status == UCS_OK;
     mem->range.address = (uintptr_t)address;
     return status;
@@ -163,7 +213,8 @@ static ucs_status_t ucp_mem_allocate(ucp_mem_t *mem, void *address)
 /* A transport that refuses the memory still reaches it by messages. */
 static void ucp_mem_register(ucp_mem_t *mem, unsigned prot)
 {
-    unsigned flags = UCT_MD_MEM_FLAG_HIDE_ERRORS | UCT_MD_MEM_ACCESS_LOCAL_READ;
+    unsigned flags = UCT_MD_MEM_FLAG_HIDE_ERRORS | UCT_MD_MEM_ACCESS_LOCAL_READ |
+                     ucp_memtype_flags(mem->memory_type);
 
     flags |= prot & UCP_MEM_MAP_PROT_LOCAL_WRITE ? UCT_MD_MEM_ACCESS_LOCAL_WRITE : 0;
     flags |= prot & UCP_MEM_MAP_PROT_REMOTE_READ ? UCT_MD_MEM_ACCESS_REMOTE_GET : 0;
@@ -172,7 +223,10 @@ static void ucp_mem_register(ucp_mem_t *mem, unsigned prot)
                  : 0;
     for (unsigned i = 0; i < mem->context->transport_count; i++) {
         const ucp_transport_t *transport = &mem->context->transports[i];
-        if (!transport->selected || transport->tl->mem_reg == NULL || mem->memhs[i] != NULL) {
+        /* A lease tells only that the memory is still mapped, whatever its type. */
+        if (!transport->selected || transport->tl->mem_reg == NULL || mem->memhs[i] != NULL ||
+            (transport->tl->key_lease == NULL &&
+             !ucp_memtype_suits(mem->context, mem->memory_type, transport->tl))) {
             continue;
         }
         ucs_status_t status = transport->tl->mem_reg(transport->md, ucp_mem_address(mem),
@@ -198,7 +252,7 @@ static ucp_mem_map_params_t ucp_mem_map_params(const ucp_mem_map_params_t *given
         .flags = fields & UCP_MEM_MAP_PARAM_FIELD_FLAGS ? given->flags : 0,
         .prot = fields & UCP_MEM_MAP_PARAM_FIELD_PROT ? given->prot : ~0u,
         .memory_type = fields & UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE ? given->memory_type
-                                                                    : UCS_MEMORY_TYPE_HOST,
+                                                                    : UCS_MEMORY_TYPE_UNKNOWN,
         .exported_memh_buffer = fields & UCP_MEM_MAP_PARAM_FIELD_EXPORTED_MEMH_BUFFER
                                     ? given->exported_memh_buffer
                                     : NULL};
@@ -228,6 +282,27 @@ static const char *ucp_mem_map_problem(const ucp_mem_map_params_t *params)
                : NULL;
 }
 
+/* Memory that exists is what it is. What is to be allocated is the host's unless they say. */
+static ucs_status_t ucp_mem_settle_type(const ucp_context_t *context, ucp_mem_map_params_t *params)
+{
+    ucs_memory_type_t claimed = params->memory_type;
+    bool allocate = params->flags & UCP_MEM_MAP_ALLOCATE;
+    bool exists = !allocate && params->length != 0 && params->exported_memh_buffer == NULL;
+
+    ucs_status_t status =
+        ucp_memtype_find(context, NULL, exists ? params->address : NULL, &params->memory_type);
+    if (status != UCS_OK || !allocate || params->length == 0 ||
+        ucp_memory_is_host(context, claimed)) {
+        return status;
+    }
+    params->memory_type = claimed;
+    if (params->flags & UCP_MEM_MAP_FIXED) {
+        ucs_error("a GPU chooses where its memory is; leave UCP_MEM_MAP_FIXED out");
+        return UCS_ERR_UNSUPPORTED;
+    }
+    return UCS_OK;
+}
+
 ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *params,
                          ucp_mem_h *memh_p)
 {
@@ -240,15 +315,14 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
         ucs_error("ucp_mem_map %s", problem);
         return UCS_ERR_INVALID_PARAM;
     }
-    if (wish.memory_type != UCS_MEMORY_TYPE_HOST && wish.memory_type != UCS_MEMORY_TYPE_UNKNOWN) {
-        return ucp_refuse_memory_type(wish.memory_type);
-    }
     /* The rest of an id is random, so that no key can be worked out from another. */
-    ucs_status_t status = ucs_random_id(&id);
-    if (status != UCS_OK || (status = ucp_mem_take_place(context, &mem)) != UCS_OK) {
+    ucs_status_t status = ucp_mem_settle_type(context, &wish);
+    if (status != UCS_OK || (status = ucs_random_id(&id)) != UCS_OK ||
+        (status = ucp_mem_take_place(context, &mem)) != UCS_OK) {
         return status;
     }
 
+    mem->memory_type = wish.memory_type;
     mem->range =
         (ucp_range_t){.address = (uintptr_t)wish.address,
                       .length = wish.length,
@@ -266,7 +340,8 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
     if (mem->range.length != 0) {
         ucp_mem_register(mem, wish.prot);
     }
-    if ((mem->range.rights & UCP_RIGHT_WRITE) && wish.exported_memh_buffer == NULL) {
+    if ((mem->range.rights & UCP_RIGHT_WRITE) && wish.exported_memh_buffer == NULL &&
+        mem->memory_type == UCS_MEMORY_TYPE_HOST) {
         ucs_memcheck_written(ucp_mem_address(mem), mem->range.length); /* As peers may, unseen. */
     }
     atomic_store(&mem->id, id << UCP_MEM_PLACE_BITS | mem->place);
@@ -281,7 +356,7 @@ ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h mem)
             "the handle is not a mapping of this context; unmap each once, where it was made");
         return UCS_ERR_INVALID_PARAM;
     }
-    while (atomic_load(&mem->pins) != 0) {
+    while (ucp_mem_is_in_use(mem)) {
         ucp_target_revoke(mem);
         ucs_thread_yield();
     }
@@ -314,7 +389,7 @@ ucs_status_t ucp_mem_query(ucp_mem_h mem, ucp_mem_attr_t *attr)
         attr->length = mem->range.length;
     }
     if (attr->field_mask & UCP_MEM_ATTR_FIELD_MEM_TYPE) {
-        attr->mem_type = UCS_MEMORY_TYPE_HOST;
+        attr->mem_type = mem->memory_type;
     }
     return UCS_OK;
 }
@@ -339,16 +414,22 @@ ucs_status_t ucp_mem_advise(UCS_V_UNUSED ucp_context_h context, ucp_mem_h mem,
 void ucp_mem_print_info(const char *mem_spec, ucp_context_h context, FILE *stream)
 {
     ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_LENGTH |
-                                                 UCP_MEM_MAP_PARAM_FIELD_FLAGS,
+                                                 UCP_MEM_MAP_PARAM_FIELD_FLAGS |
+                                                 UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
                                    .flags = UCP_MEM_MAP_ALLOCATE};
     const char *type = strchr(mem_spec, ',');
     char size[32];
     ucp_mem_t *mem = NULL;
 
     snprintf(size, sizeof(size), "%.*s", (int)strcspn(mem_spec, ","), mem_spec);
+    while (type != NULL && params.memory_type < UCS_MEMORY_TYPE_LAST &&
+           strcmp(type + 1, ucs_memory_type_names[params.memory_type]) != 0) {
+        params.memory_type++;
+    }
     if (ucs_str_to_memunits(size, &params.length) != UCS_OK ||
-        (type != NULL && strcmp(type, ",host") != 0)) {
-        fprintf(stream, "<'%s' is not a size of host memory, such as 4m or 4m,host>\n", mem_spec);
+        params.memory_type == UCS_MEMORY_TYPE_LAST) {
+        fprintf(stream, "<'%s' is not a size and a type of memory, such as 4m or 4m,host>\n",
+                mem_spec);
         return;
     }
     if (ucp_mem_map(context, &params, &mem) != UCS_OK || mem == NULL) {
@@ -357,7 +438,9 @@ void ucp_mem_print_info(const char *mem_spec, ucp_context_h context, FILE *strea
     }
     fprintf(stream, "#\n# UCP memory allocation\n#\n#  allocated %s at address %p with %s\n",
             ucs_memunits_to_str(params.length, size, sizeof(size)), ucp_mem_address(mem),
-            mem->allocator != NULL ? mem->allocator->tl->name : "private pages");
+            mem->allocator != NULL                     ? mem->allocator->tl->name
+            : mem->memory_type != UCS_MEMORY_TYPE_HOST ? context->gpu->name
+                                                       : "private pages");
     fprintf(stream, "#  registered on:");
     for (unsigned i = 0; i < context->transport_count; i++) {
         if (mem->memhs[i] != NULL) {

@@ -6,7 +6,7 @@
 #ifndef UCP_MEM_H
 #define UCP_MEM_H
 
-#include <ucp/base/worker.h>
+#include <ucp/base/memtype.h>
 
 typedef struct ucp_mem ucp_mem_t;
 typedef struct ucp_rkey ucp_rkey_t;
@@ -28,6 +28,7 @@ struct ucp_mem {
     _Atomic unsigned pins; /* Accesses in progress. The rest does not change while there are any. */
     uint32_t place;
     ucp_range_t range;
+    ucs_memory_type_t memory_type;
     ucp_context_t *context;
     uct_mem_h memhs[UCT_TL_MAX]; /* By the context's transports. Any may be NULL. */
     const ucp_transport_t *allocator;

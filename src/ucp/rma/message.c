@@ -13,7 +13,8 @@ enum {
 static bool ucp_message_is_whole_put(const ucp_lane_t *lane, const ucp_access_t *access)
 {
     return access->kind == UCP_RMA_PUT && access->length <= lane->figures->piece &&
-           access->length < lane->figures->zcopy &&
+           (access->memory_type == UCS_MEMORY_TYPE_HOST ? access->length < lane->figures->zcopy
+                                                        : access->length <= UCP_GPU_SHORT_MAX) &&
            sizeof(ucp_put_t) + access->length <= lane->conn->port->caps.max_bcopy;
 }
 
@@ -43,8 +44,13 @@ static ucs_status_t ucp_message_send_put(ucp_lane_t *lane, const ucp_ep_t *ep,
         return status;
     }
     memcpy(buffer, &put, sizeof(put));
-    ucs_copy((ucp_put_t *)buffer + 1, access->buffer, access->length);
-    return ucp_lane_commit(lane, UCP_ID_PUT, size, true);
+    if (ucs_likely(access->memory_type == UCS_MEMORY_TYPE_HOST)) {
+        ucs_copy((ucp_put_t *)buffer + 1, access->buffer, access->length);
+    } else {
+        status =
+            ucp_gpu_read(lane->worker, (ucp_put_t *)buffer + 1, access->buffer, access->length);
+    }
+    return status != UCS_OK ? status : ucp_lane_commit(lane, UCP_ID_PUT, size, true);
 }
 
 static ucp_rma_request_t ucp_message_describe(const ucp_ep_t *ep, const ucp_access_t *access)
@@ -126,7 +132,8 @@ static ucs_status_t ucp_message_step(ucp_request_t *req)
 
 static void ucp_message_finish(ucp_request_t *req)
 {
-    if (ucp_rma_op_of(req)->is_fetching && req->peer->fetches-- == UCP_RMA_FETCHES_MAX) {
+    if (ucp_rma_op_of(req)->is_fetching && req->peer->fetches-- == UCP_RMA_FETCHES_MAX &&
+        req->peer->status == UCS_OK) {
         ucp_work_defer(req->worker, &req->peer->work);
     }
 }
@@ -139,8 +146,9 @@ static ucs_status_t ucp_message_start(ucp_request_t *req)
     op->is_unordered |= op->access.kind == UCP_RMA_GET && op->access.length > UCP_RESULT_MAX;
     if (req->ep != NULL) {
         req->ep->rma->unconfirmed |= !ucp_message_has_result(&op->access);
+        req->ep->rma->lagging |= op->access.kind == UCP_RMA_PUT && op->access.rkey->is_gpu;
     }
-    return ucp_peer_post(req, &req->peer->pending);
+    return req->flags & UCP_REQUEST_QUEUED ? UCS_OK : ucp_peer_post(req, &req->peer->pending);
 }
 
 const ucp_rma_proto_t ucp_rma_message = {.row = {.name = "messages",
@@ -156,7 +164,7 @@ bool ucp_message_invite(ucp_request_t *req, const ucp_help_t *help)
 
     request.kind = access->kind == UCP_RMA_PUT ? UCP_RMA_HELP_PUT : UCP_RMA_HELP_GET;
     request.help.address = help->address;
-    request.help.relay = help->relay;
+    request.help.way = help->way;
     request.help.generation = help->generation;
     return ucp_message_send(req->peer->lane, request, NULL) >= UCS_OK;
 }

@@ -7,10 +7,11 @@
 
 #include <stdlib.h>
 
-const ucp_proto_t *const ucp_rma_protos[] = {&ucp_rma_local.row, &ucp_rma_copy.row,
-                                             &ucp_rma_adapter.row, &ucp_rma_message.row, NULL};
+const ucp_proto_t *const ucp_rma_protos[] = {&ucp_rma_local.row,   &ucp_rma_ipc.row,
+                                             &ucp_rma_copy.row,    &ucp_rma_adapter.row,
+                                             &ucp_rma_message.row, NULL};
 
-static ucp_rma_worker_t *ucp_rma_worker(ucp_worker_t *worker)
+ucp_rma_worker_t *ucp_rma_worker(ucp_worker_t *worker)
 {
     ucs_mpool_params_t params;
 
@@ -34,18 +35,12 @@ static ucp_rma_worker_t *ucp_rma_worker(ucp_worker_t *worker)
     return worker->rma = rma;
 }
 
-void ucp_rma_worker_stop(ucp_worker_t *worker)
+void ucp_rma_worker_cleanup(ucp_worker_t *worker)
 {
     if (worker->rma != NULL) {
         ucs_mutex_lock(&worker->context->lock);
         ucs_list_del(&worker->rma->link);
         ucs_mutex_unlock(&worker->context->lock);
-    }
-}
-
-void ucp_rma_worker_cleanup(ucp_worker_t *worker)
-{
-    if (worker->rma != NULL) {
         ucs_mpool_cleanup(&worker->rma->ops, 1);
         free(worker->rma);
     }
@@ -165,7 +160,7 @@ ucs_status_t ucp_rma_resend(ucp_request_t *req)
     return ucp_rma_wait_for(ep, req->proto, &ucp_rma_op_of(req)->link);
 }
 
-static unsigned ucp_rma_reach(ucp_lane_t *lane, const ucp_access_t *access)
+static unsigned ucp_rma_reach_host(ucp_lane_t *lane, const ucp_access_t *access)
 {
     const uct_conn_t *conn = lane->conn;
     ucp_rkey_t *rkey = access->rkey;
@@ -185,10 +180,27 @@ static unsigned ucp_rma_reach(ucp_lane_t *lane, const ucp_access_t *access)
     bool able =
         access->kind != UCP_RMA_ATOMIC
             ? conn->ops.put != NULL && conn->ops.get != NULL
-            : conn->ops.atomic != NULL && (conn->port->caps.flags & UCT_TL_CPU_ATOMICS) &&
-                  rkey->cpu_atomics && access->length == sizeof(uint64_t) &&
-                  (access->opcode == UCP_ATOMIC_OP_ADD || access->opcode == UCP_ATOMIC_OP_CSWAP);
+            : conn->has_all_atomics ||
+                  (conn->ops.atomic != NULL && (conn->port->caps.flags & UCT_TL_CPU_ATOMICS) &&
+                   rkey->cpu_atomics && access->length == sizeof(uint64_t) &&
+                   (access->opcode == UCP_ATOMIC_OP_ADD || access->opcode == UCP_ATOMIC_OP_CSWAP));
     return able ? UCP_CAN_RDMA : 0;
+}
+
+static unsigned ucp_rma_reach(ucp_lane_t *lane, const ucp_access_t *access)
+{
+    const ucp_rkey_t *rkey = access->rkey;
+    unsigned flags = ucp_rma_reach_host(lane, access);
+
+    if (ucs_likely(access->memory_type == UCS_MEMORY_TYPE_HOST && !rkey->is_gpu)) {
+        return flags;
+    }
+    /* Nothing but a lease would tell that a peer's memory is still mapped. */
+    bool shared = rkey->ipc_key != NULL && (rkey->is_own || rkey->lease.word != NULL) &&
+                  ucp_proto_may_share(lane->peer, access->memory_type);
+    bool suits =
+        ucp_memtype_suits(lane->worker->context, access->memory_type, lane->conn->port->tl);
+    return (shared ? UCP_CAN_IPC : 0) | (suits ? flags & UCP_CAN_RDMA : 0);
 }
 
 /* The protocol of an access that was posted at `fence` and is next in line. NULL if it must wait.
@@ -206,8 +218,10 @@ static const ucp_rma_proto_t *ucp_rma_choose(ucp_ep_t *ep, const ucp_access_t *a
 
     if (rma != NULL && ucs_list_is_empty(&rma->active) && !rma->unconfirmed) {
         rma->fence = fence;
+        rma->lagging = false;
     }
-    if (rma != NULL && rma->fence != fence && (proto != &ucp_rma_message || rma->unordered != 0)) {
+    if (rma != NULL && rma->fence != fence &&
+        (proto != &ucp_rma_message || rma->unordered != 0 || rma->lagging)) {
         return NULL;
     }
     ucs_trace("endpoint %p: access of %zu bytes by %s", (void *)ep, access->length,
@@ -255,6 +269,8 @@ static bool ucp_rma_start(ucp_rma_ep_t *rma, ucp_rma_op_t *op)
     }
     if (status == UCS_ERR_NO_RESOURCE) {
         ucp_dt_start_contig(&op->req.dt, op->access.buffer, op->access.length);
+        ucp_dt_set_memory(&op->req.dt, op->access.memory_type);
+        op->req.dt.memh = op->access.memory_type != UCS_MEMORY_TYPE_HOST ? op->access.memh : NULL;
         op->req.rndv.length = op->access.length;
         status = proto->row.start(&op->req);
         rma->unordered += op->is_unordered;

@@ -4,7 +4,7 @@
  *
  *   calls.c     the public calls, which cut their lists into accesses (split.c)
  *   order.c     choosing an access's protocol, waiting for a lane or a fence, and flushing
- *   local.c, copy.c, adapter.c, message.c     the protocols; the last always works
+ *   local.c, ipc.c, copy.c, adapter.c, message.c     the protocols; the last always works
  *   target.c    the other end of that one
  */
 #ifndef UCP_RMA_H
@@ -47,17 +47,31 @@ typedef struct ucp_rma_proto {
     ucs_status_t (*at_once)(ucp_ep_t *ep, const ucp_access_t *access);
 } ucp_rma_proto_t;
 
-extern const ucp_rma_proto_t ucp_rma_local, ucp_rma_copy, ucp_rma_adapter, ucp_rma_message;
+extern const ucp_rma_proto_t ucp_rma_local, ucp_rma_ipc, ucp_rma_copy, ucp_rma_adapter,
+    ucp_rma_message;
 extern const ucp_proto_t *const ucp_rma_protos[];
+
+enum {
+    UCP_RMA_PINS = 32
+};
+
+/* A pin of a lease, shared by the puts that a GPU is copying under one key. */
+typedef struct ucp_rma_pin {
+    const ucp_rkey_t *rkey;
+    _Atomic uint64_t *word;
+    _Atomic unsigned puts; /* Zero if it is unused. The service thread may count one off. */
+} ucp_rma_pin_t;
 
 /* This layer's part of a worker, and of an endpoint. Each is made at its first use. */
 typedef struct ucp_rma_worker {
-    uint64_t fences; /* How many times ucp_worker_fence has been called. */
+    uint64_t fences;            /* How many times ucp_worker_fence has been called. */
+    ucp_mem_t *_Atomic entered; /* See ucp_mem_enter. */
     ucs_mpool_t ops;
     ucp_worker_t *worker;
     ucs_list_link_t served;   /* Long transfers for peers, which keep a mapping pinned. */
     _Atomic uintptr_t thread; /* That made the last of them, or zero while there are none. */
     ucs_list_link_t link;     /* In the context's `rma_workers`. */
+    ucp_rma_pin_t pins[UCP_RMA_PINS];
 } ucp_rma_worker_t;
 
 typedef struct ucp_rma_ep {
@@ -66,6 +80,7 @@ typedef struct ucp_rma_ep {
     uint64_t fence;          /* Nothing that was posted before this one is outstanding. */
     unsigned unordered;      /* How many of `active` are. */
     bool unconfirmed;        /* Messages with no answer have gone since the last question. */
+    bool lagging;            /* Later ones may pass a put among them, which a GPU copies. */
     ucs_status_t fault;      /* For the next flush to report. */
     ucp_work_t work;
     ucp_ep_t *ep;
@@ -96,12 +111,13 @@ static inline bool ucp_rma_is_clear(const ucp_ep_t *ep)
 /* Keeps `req` unfinished until what has been posted is done at the target. Needs `ep->rma`. */
 void ucp_rma_flush(ucp_ep_t *ep, ucp_request_t *req);
 void ucp_rma_ep_cleanup(ucp_ep_t *ep);
-/* Before a worker's lanes are closed, and after. */
-void ucp_rma_worker_stop(ucp_worker_t *worker);
+/* After a worker's lanes are closed. */
 void ucp_rma_worker_cleanup(ucp_worker_t *worker);
 
 /* And for this one. */
 
+/* Makes the worker's state if it has none. NULL if out of memory. */
+ucp_rma_worker_t *ucp_rma_worker(ucp_worker_t *worker);
 /* A tracked operation with one reference, or NULL. `done` gets it as its user data. */
 ucp_rma_op_t *ucp_rma_op_new(ucp_peer_t *peer, ucp_ep_t *ep, const ucp_proto_t *proto,
                              ucp_send_nbx_callback_t done);
@@ -113,12 +129,25 @@ ucp_rma_ep_t *ucp_rma_ep(ucp_ep_t *ep);
 ucs_status_t ucp_rma_try(ucp_ep_t *ep, const ucp_access_t *access);
 /* Makes an operation of it, which `parent` waits for if there is one. */
 ucs_status_t ucp_rma_post(ucp_ep_t *ep, const ucp_access_t *access, ucp_request_t *parent);
-/* Starts an active operation again, by messages. */
+/* Starts an active operation again, by messages. One that is queued keeps its place. */
 ucs_status_t ucp_rma_resend(ucp_request_t *req);
 /* Keeps an error for an endpoint's next flush. Takes NULL. */
 void ucp_rma_fault(ucp_ep_t *ep, ucs_status_t status);
 /* The status for an access that found no mapping, which is logged unless the peer has gone. */
 ucs_status_t ucp_rma_refused(const ucp_peer_t *peer);
+
+/*
+ * mem.c: ucp_mem_pin for one short access at a time. It writes only the worker's own memory, so
+ * workers that serve one mapping do not slow each other.
+ */
+ucp_mem_t *ucp_mem_enter(ucp_worker_t *worker, uint64_t id, uint64_t address, uint64_t length,
+                         unsigned rights);
+
+static inline void ucp_mem_leave(ucp_worker_t *worker)
+{
+    /* Releases the access to the thread that unmaps. */
+    atomic_store_explicit(&worker->rma->entered, NULL, memory_order_release);
+}
 
 /* local.c: carries out an access on memory of this process. */
 void ucp_rma_apply(const ucp_access_t *access, void *memory);
@@ -139,6 +168,8 @@ void ucp_message_on_result(uct_conn_t *conn, const void *data, size_t length);
 
 /* Cuts off the transfers of a mapping by each worker that the calling thread may use. */
 void ucp_target_revoke(ucp_mem_t *mem);
+bool ucp_target_on_pin(uct_port_t *port, const uct_access_t *access);
+void ucp_target_on_unpin(uct_port_t *port);
 void ucp_target_on_put(uct_conn_t *conn, const void *data, size_t length);
 void ucp_target_on_request(uct_conn_t *conn, const void *data, size_t length);
 

@@ -5,9 +5,16 @@
  */
 #include <ucp/stream/stream.h>
 
+#include <ucp/proto/gpu.h>
 #include <ucp/proto/send.h>
 
 #include <stdlib.h>
+
+static unsigned ucp_stream_serve_deferred(ucp_work_t *work)
+{
+    ucp_stream_serve(ucs_container_of(work, ucp_stream_t, serve_work)->ep);
+    return 1;
+}
 
 static ucp_stream_t *ucp_stream_of(ucp_ep_t *ep)
 {
@@ -21,7 +28,9 @@ static ucp_stream_t *ucp_stream_of(ucp_ep_t *ep)
         ucs_list_head_init(&stream->descs);
         ucs_list_head_init(&stream->receives);
         ucs_list_head_init(&stream->readable_link);
+        ucp_work_init(&stream->serve_work, ucp_stream_serve_deferred);
         ep->stream = stream;
+        ucp_peer_wake(ep->peer); /* To be probed. */
     }
     return ep->stream;
 }
@@ -180,7 +189,8 @@ static ucp_request_t *ucp_stream_direct(const ucp_stream_t *stream, const ucp_ar
     bool fits = req != NULL && ucs_list_is_empty(&stream->descs) &&
                 !(arrival->envelope.flags & UCP_ENVELOPE_RNDV) &&
                 req->dt.kind == UCP_DATATYPE_CONTIG && length <= ucp_dt_left(&req->dt) &&
-                (req->stream.waitall || length % req->stream.unit == 0);
+                (req->stream.waitall || length % req->stream.unit == 0) &&
+                (req->dt.memory_type == UCS_MEMORY_TYPE_HOST || arrival->data_length < length);
     return fits ? req : NULL;
 }
 
@@ -212,6 +222,7 @@ void ucp_stream_arrive(const ucp_arrival_t *arrival)
     ucs_list_add_tail(&stream->descs, &desc->unexpected.link);
     if (direct != NULL) {
         desc->data = (char *)direct->dt.buffer + direct->dt.offset;
+        desc->memory_type = direct->dt.memory_type;
     }
     if (!announced) {
         ucp_desc_fill(desc, arrival);
@@ -251,7 +262,14 @@ void ucp_stream_close(ucp_ep_t *ep)
         return;
     }
     while ((desc = ucp_stream_first_desc(stream)) != NULL) {
-        ucp_peer_t *filling = desc->stream.direct ? desc->peer : NULL;
+        ucp_peer_t *filling =
+            desc->stream.direct && desc->peer->rx.request == desc->fill ? desc->peer : NULL;
+        /* The receive has to outlast the copies into its buffer, which are the fill's. */
+        if (desc->stream.direct && desc->memory_type != UCS_MEMORY_TYPE_HOST &&
+            ucp_gpu_is_busy(ep->worker, UCT_GPU_FROM_HOST) &&
+            ucp_gpu_after(ucp_stream_first_receive(stream), UCT_GPU_FROM_HOST, NULL) != UCS_OK) {
+            ucp_gpu_wait_for(desc->fill);
+        }
         ucp_recv_decline(desc->peer, &desc->envelope, UCS_OK);
         ucp_stream_drop(desc);
         if (filling != NULL) {
@@ -262,6 +280,7 @@ void ucp_stream_close(ucp_ep_t *ep)
         ucp_stream_end_receive(ucp_stream_first_receive(stream), UCS_ERR_CANCELED);
     }
     ucs_list_del(&stream->readable_link);
+    ucs_list_del(&stream->serve_work.link);
     free(stream);
     ep->stream = NULL;
 }
@@ -269,15 +288,12 @@ void ucp_stream_close(ucp_ep_t *ep)
 ucs_status_ptr_t ucp_stream_send_nbx(ucp_ep_h ep, const void *buffer, size_t count,
                                      const ucp_request_param_t *param)
 {
-    ucp_worker_t *worker = ep->worker;
     ucp_message_t message = {.kind = UCP_ID_STREAM, .flags = UCP_SEND_EAGER, .word = ep->remote_id};
     ucs_status_ptr_t result;
 
-    ucp_worker_enter(worker);
-    if (!ucp_send_short(ep, UCP_ID_STREAM, message.word, buffer, count, param, &result)) {
+    if (!ucp_send_inline(ep, UCP_ID_STREAM, message.word, buffer, count, param, &result)) {
         result = ucp_send(ep, &message, buffer, count, param);
     }
-    ucp_worker_leave(worker);
     return result;
 }
 
@@ -302,12 +318,22 @@ static ucs_status_t ucp_stream_post(ucp_stream_t *stream, ucp_request_t *req, bo
         ucp_stream_serve(stream->ep);
         return UCS_ERR_NO_RESOURCE;
     }
-    if (!first || !ucp_stream_read(stream, req)) {
+    /*
+     * On a failed endpoint, one with a callback fails by that, as if it had been posted earlier.
+     * With Python futures, UCXX has Dask connect again only if it hears of the failure that way.
+     */
+    bool fails_later = stream->ep->status != UCS_OK && (req->flags & UCP_REQUEST_CALLBACK) &&
+                       !forced && !stream->serving && ucs_list_is_empty(&stream->descs);
+    if (fails_later || !first || !ucp_stream_read(stream, req)) {
         req->flags |= UCP_REQUEST_POSTED;
         ucp_request_ref(req);
         ucs_list_add_tail(&stream->receives, &req->queue_link);
     }
-    ucp_stream_serve(stream->ep);
+    if (fails_later) {
+        ucp_work_defer(req->worker, &stream->serve_work);
+    } else {
+        ucp_stream_serve(stream->ep);
+    }
     return UCS_OK;
 }
 
@@ -327,7 +353,7 @@ ucs_status_ptr_t ucp_stream_recv_nbx(ucp_ep_h ep, void *buffer, size_t count, si
         req->stream.unit = unit != 0 ? unit : 1;
         req->stream.waitall = ucp_param_flags(param) & UCP_STREAM_RECV_FLAG_WAITALL;
         req->info.length = 0;
-        status = ucp_param_start_dt(param, &req->dt, buffer, count, false);
+        status = ucp_param_start_dt(req->worker, param, &req->dt, buffer, count, false);
     }
     if (status == UCS_OK) {
         ucp_trace_request(req, "stream receive of %zu bytes", req->dt.length);

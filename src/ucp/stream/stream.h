@@ -10,6 +10,7 @@ typedef struct ucp_stream {
     ucs_list_link_t descs;
     ucs_list_link_t receives;
     ucs_list_link_t readable_link;
+    ucp_work_t serve_work;
     bool serving;
     size_t wanted; /* By a call that queues no receive, and has just found less. */
 } ucp_stream_t;

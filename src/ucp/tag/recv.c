@@ -53,8 +53,7 @@ void ucp_tag_on_whole(uct_conn_t *conn, const void *data, size_t length)
         memcpy(&tag, data, sizeof(tag));
         ucp_posted_t *posted = ucp_match_oldest_posted(lane->worker->tag, tag);
         ucp_request_t *req = ucs_container_of(posted, ucp_request_t, posted);
-        if (ucs_likely(posted != NULL && req->dt.kind == UCP_DATATYPE_CONTIG &&
-                       payload <= req->dt.length)) {
+        if (ucs_likely(posted != NULL && ucp_dt_is_plain(&req->dt) && payload <= req->dt.length)) {
             peer->flow.rx_credit -= ucp_flow_cost(payload);
             ucs_list_del(&posted->link);
             ucp_tag_matched(posted, tag, payload);
@@ -149,8 +148,9 @@ static UCS_F_NOINLINE ucs_status_ptr_t ucp_tag_recv_any(ucp_worker_h worker, voi
 {
     ucp_worker_enter(worker);
     ucp_request_t *req = ucp_request_get(worker, param, UCP_REQUEST_TAG_RECV);
-    ucs_status_t status =
-        req != NULL ? ucp_param_start_dt(param, &req->dt, buffer, count, false) : UCS_ERR_NO_MEMORY;
+    ucs_status_t status = req != NULL
+                              ? ucp_param_start_dt(worker, param, &req->dt, buffer, count, false)
+                              : UCS_ERR_NO_MEMORY;
     if (ucs_likely(status == UCS_OK)) {
         ucp_trace_request(req, "receive of %zu bytes, tag 0x%llx", req->dt.length,
                           (unsigned long long)tag);
@@ -171,7 +171,8 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_recv(ucp_worker_h worker, vo
     size_t length;
 
     if (ucs_unlikely(
-            worker->slow_paths || worker->tag->depth != 0 || worker->requests.freelist == NULL ||
+            ucp_watch_has_tripped(worker->slow_paths) || worker->tag->depth != 0 ||
+            worker->requests.freelist == NULL ||
             (param->op_attr_mask & (UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL |
                                     UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_OP_ATTR_FIELD_MEMH)) ||
             !ucp_dt_is_contig(datatype) ||

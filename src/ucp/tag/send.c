@@ -14,15 +14,12 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_tag_send(ucp_ep_h ep, const void
                                                          size_t count, ucp_tag_t tag,
                                                          const ucp_request_param_t *param)
 {
-    ucp_worker_t *worker = ep->worker;
     ucs_status_ptr_t result;
 
-    ucp_worker_enter(worker);
-    if (!ucp_send_short(ep, UCP_ID_TAG, tag, buffer, count, param, &result)) {
+    if (!ucp_send_inline(ep, UCP_ID_TAG, tag, buffer, count, param, &result)) {
         unsigned flags = param->op_attr_mask & UCP_OP_ATTR_FLAG_FAST_CMPL ? UCP_SEND_FAST_CMPL : 0;
         result = ucp_tag_send_general(ep, buffer, count, tag, flags, param);
     }
-    ucp_worker_leave(worker);
     return result;
 }
 
@@ -54,12 +51,7 @@ ucs_status_t ucp_tag_send_nbr(ucp_ep_h ep, const void *buffer, size_t count,
 ucs_status_ptr_t ucp_tag_send_sync_nbx(ucp_ep_h ep, const void *buffer, size_t count, ucp_tag_t tag,
                                        const ucp_request_param_t *param)
 {
-    ucp_worker_t *worker = ep->worker;
-
-    ucp_worker_enter(worker);
-    ucs_status_ptr_t result = ucp_tag_send_general(ep, buffer, count, tag, UCP_SEND_SYNC, param);
-    ucp_worker_leave(worker);
-    return result;
+    return ucp_tag_send_general(ep, buffer, count, tag, UCP_SEND_SYNC, param);
 }
 
 ucs_status_ptr_t ucp_tag_send_sync_nb(ucp_ep_h ep, const void *buffer, size_t count,

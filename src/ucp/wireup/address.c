@@ -7,10 +7,36 @@
 
 #define UCP_ADDRESS_MAGIC 'W'
 
+/*
+ * Ports may share an id and a token, which an address then holds once. In an entry with the flag
+ * below in its length, one byte stands for the first UCP_ADDRESS_SHARED_SIZE: their earlier offset.
+ */
+enum {
+    UCP_ADDRESS_SHARED = 0x4000,
+    UCP_ADDRESS_SHARED_SIZE = 2 * sizeof(uint64_t)
+};
+
 uint32_t ucp_address_check(const uint8_t *address, size_t length)
 {
     size_t start = offsetof(ucp_address_header_t, uuid);
     return ucp_wire_hash(address + start, length - start);
+}
+
+/* Shortens a port's address if it starts with bytes that are packed already. Returns its length. */
+static size_t ucp_address_share(const uint8_t *packed, size_t packed_length, uint8_t *own,
+                                size_t length)
+{
+    for (size_t offset = sizeof(ucp_address_header_t);
+         length >= UCP_ADDRESS_SHARED_SIZE && offset <= UINT8_MAX &&
+         offset + UCP_ADDRESS_SHARED_SIZE <= packed_length;
+         offset++) {
+        if (memcmp(packed + offset, own, UCP_ADDRESS_SHARED_SIZE) == 0) {
+            own[0] = (uint8_t)offset;
+            memmove(own + 1, own + UCP_ADDRESS_SHARED_SIZE, length - UCP_ADDRESS_SHARED_SIZE);
+            return length - UCP_ADDRESS_SHARED_SIZE + 1;
+        }
+    }
+    return length;
 }
 
 ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
@@ -20,23 +46,25 @@ ucp_address_t *ucp_address_pack(const ucp_worker_t *worker, bool network_only)
 
     for (unsigned i = 0; i < worker->conn->port_count; i++) {
         const ucp_port_t *port = &worker->conn->ports[i];
-        size_t own_length = port->uct->address_length;
-        ucp_address_entry_t entry = {.transport = (uint16_t)port->transport,
-                                     .length = own_length |
-                                               (port->selected ? 0 : UCP_ADDRESS_BOOTSTRAP_ONLY)};
         uint64_t own[UCT_PORT_ADDRESS_MAX / sizeof(uint64_t)];
 
         if ((port->uct->caps.flags & UCT_TL_LOOPBACK) ||
             (network_only && !(port->uct->caps.flags & UCT_TL_NETWORK))) {
             continue;
         }
+        port->uct->tl->port_address(port->uct, own);
+        size_t own_length =
+            ucp_address_share(bytes, length, (uint8_t *)own, port->uct->address_length);
+        ucp_address_entry_t entry = {
+            .transport = (uint16_t)port->transport,
+            .length = own_length | (port->selected ? 0 : UCP_ADDRESS_BOOTSTRAP_ONLY) |
+                      (own_length < port->uct->address_length ? UCP_ADDRESS_SHARED : 0)};
         if (length + sizeof(entry) + own_length > sizeof(bytes)) {
             ucs_warn("%s does not fit in the worker's address; choose fewer devices with "
                      "UCX_NET_DEVICES",
                      port->uct->tl->name);
             continue;
         }
-        port->uct->tl->port_address(port->uct, own);
         memcpy(bytes + length, &entry, sizeof(entry));
         memcpy(bytes + length + sizeof(entry), own, own_length);
         length += sizeof(entry) + own_length;
@@ -72,7 +100,31 @@ ucp_address_header_t ucp_address_header(const ucp_address_t *address)
 static size_t ucp_address_entry(const void *address, size_t offset, ucp_address_entry_t *entry)
 {
     memcpy(entry, (const uint8_t *)address + offset, sizeof(*entry));
-    return entry->length & ~UCP_ADDRESS_BOOTSTRAP_ONLY;
+    return entry->length & ~(UCP_ADDRESS_BOOTSTRAP_ONLY | UCP_ADDRESS_SHARED);
+}
+
+/* Copies out the port's address of the entry at an offset. Returns false if it is malformed. */
+static bool ucp_address_unpack(const uint8_t *address, size_t offset, ucp_port_address_t *found)
+{
+    ucp_address_entry_t entry;
+    size_t length = ucp_address_entry(address, offset, &entry), shared = 0;
+    const uint8_t *own = address + offset + sizeof(entry);
+
+    if (entry.length & UCP_ADDRESS_SHARED) {
+        shared = UCP_ADDRESS_SHARED_SIZE;
+        if (length == 0 || *own + shared > offset) {
+            return false;
+        }
+        memcpy(found->bytes, address + *own++, shared);
+        length--;
+    }
+    if (shared + length > sizeof(found->bytes)) {
+        return false;
+    }
+    memcpy((uint8_t *)found->bytes + shared, own, length);
+    found->length = shared + length;
+    found->selected = !(entry.length & UCP_ADDRESS_BOOTSTRAP_ONLY);
+    return true;
 }
 
 const char *ucp_address_problem(const void *address, size_t limit)
@@ -97,11 +149,12 @@ const char *ucp_address_problem(const void *address, size_t limit)
     size_t offset = sizeof(header);
     while (offset + sizeof(ucp_address_entry_t) <= header.length) {
         ucp_address_entry_t entry;
-        size_t length = ucp_address_entry(address, offset, &entry);
-        if (length > UCT_PORT_ADDRESS_MAX) {
+        ucp_port_address_t unused;
+        size_t next = offset + sizeof(entry) + ucp_address_entry(address, offset, &entry);
+        if (next > header.length || !ucp_address_unpack(bytes, offset, &unused)) {
             return damaged;
         }
-        offset += sizeof(entry) + length;
+        offset = next;
     }
     return offset == header.length ? NULL : damaged;
 }
@@ -124,14 +177,11 @@ bool ucp_address_find(const ucp_address_t *address, const ucp_port_t *port,
         found->selected = port->selected;
         return header.uuid == port->worker->uuid;
     }
-    for (size_t offset = sizeof(header); offset < header.length; offset += found->length) {
-        found->length = ucp_address_entry(address, offset, &entry);
-        found->selected = !(entry.length & UCP_ADDRESS_BOOTSTRAP_ONLY);
-        offset += sizeof(entry);
+    for (size_t offset = sizeof(header), next; offset < header.length; offset = next) {
+        next = offset + sizeof(entry) + ucp_address_entry(address, offset, &entry);
         if (entry.transport == (uint16_t)port->transport &&
-            uct->tl->reaches(uct,
-                             memcpy(found->bytes, (const char *)address + offset, found->length),
-                             found->length, ucp_address_is_local(address))) {
+            ucp_address_unpack((const uint8_t *)address, offset, found) &&
+            uct->tl->reaches(uct, found->bytes, found->length, ucp_address_is_local(address))) {
             return true;
         }
     }

@@ -119,11 +119,19 @@ ucs_status_t ucp_client_create(ucp_worker_t *worker, const ucp_ep_params_t *para
     return UCS_OK;
 }
 
-void ucp_client_on_accept(ucp_worker_t *worker, const ucp_wireup_message_t *message)
+void ucp_client_on_accept(ucp_lane_t *lane, const ucp_wireup_message_t *message)
 {
+    ucp_worker_t *worker = lane->worker;
+
     /* It comes by the dialled lane and by the one that the server sends by. The first counts. */
     ucp_ep_t *ep = ucp_ep_find(worker, NULL, message->header.ep_id);
     if (ep == NULL || ep->status != UCS_OK || ep->dial->wired == NULL) {
+        /* A server with a session does not learn from the end of the dialled lane. */
+        if (lane->source != NULL && lane->source->session != NULL &&
+            ucp_ep_find(worker, lane->source, message->header.ep_id) == NULL) {
+            ucp_wireup_t close = {.kind = UCP_WIREUP_CLOSE, .ep_id = message->header.ep_id ^ 1};
+            ucp_wireup_send_to_peer(lane->source, close, NULL);
+        }
         return;
     }
 

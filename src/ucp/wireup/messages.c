@@ -20,9 +20,16 @@ static size_t ucp_wireup_pack(const ucp_worker_t *worker, ucp_wireup_t header, v
     return start + header.address_length;
 }
 
+static uint8_t ucp_wireup_flags(const ucp_lane_t *lane)
+{
+    return lane->peer != NULL && lane->peer->session != NULL ? UCP_WIREUP_FAILOVER : 0;
+}
+
 void ucp_wireup_send(ucp_lane_t *lane, ucp_wireup_t header, ucp_sent_func_t sent)
 {
     char bytes[UCP_WIREUP_MAX];
+
+    header.flags |= ucp_wireup_flags(lane);
     ucp_lane_send_control(lane, UCP_ID_WIREUP, bytes, ucp_wireup_pack(lane->worker, header, bytes),
                           sent);
 }
@@ -48,6 +55,7 @@ void ucp_wireup_offer(ucp_wired_t *carrier, ucp_lane_t *lane, ucp_wireup_kind_t 
 {
     uint64_t bytes[UCP_WIREUP_MAX / sizeof(uint64_t)];
     ucp_wireup_t header = {.kind = kind,
+                           .flags = ucp_wireup_flags(lane),
                            .conn_address_length = lane->port->uct->tl->conn_address(
                                lane->conn, (ucp_wireup_t *)bytes + 1),
                            .transport = lane->port->transport};
@@ -94,11 +102,17 @@ static void ucp_wireup_on_request(ucp_wired_t *carrier, const ucp_wireup_message
         return;
     }
     ucp_lane_bind(lane, peer);
+    if ((message->header.flags & UCP_WIREUP_FAILOVER) || ucp_failover_is_wanted(peer, lane->port)) {
+        ucp_failover_start(peer);
+    }
+    if (!(message->header.flags & UCP_WIREUP_FAILOVER)) {
+        ucp_failover_pin(lane);
+    }
     if (message->header.transport == 0) {
         if (carrier->dial_ep != NULL && carrier->dial_ep->dial->client) {
             ucp_wireup_send(lane, (ucp_wireup_t){.kind = UCP_WIREUP_ACK}, NULL);
         }
-        ucp_lane_set_ready(lane);
+        ucp_wireup_set_ready(lane);
         return;
     }
 
@@ -140,7 +154,7 @@ static void ucp_wireup_on_joined(ucp_lane_t *carrier, const ucp_wireup_message_t
         joining->state = joined ? UCP_LANE_OPEN : joining->state;
         ucp_wireup_send(joined ? joining : carrier, ack, joined ? ucp_wireup_on_first_sent : NULL);
     } else {
-        ucp_lane_set_ready(joining);
+        ucp_wireup_set_ready(joining);
     }
 }
 
@@ -165,11 +179,11 @@ static bool ucp_wireup_dispatch(ucp_wired_t *wired, const ucp_wireup_message_t *
     } else if (kind == UCP_WIREUP_REQUEST) {
         ucp_wireup_on_request(wired, message);
     } else if (kind == UCP_WIREUP_ACK && message->header.transport == 0 && lane->source != NULL) {
-        ucp_lane_set_ready(lane);
+        ucp_wireup_set_ready(lane);
     } else if ((kind == UCP_WIREUP_REPLY || kind == UCP_WIREUP_ACK) && lane->source != NULL) {
         ucp_wireup_on_joined(lane, message);
     } else if (kind == UCP_WIREUP_ACCEPT && (at_client || lane->source != NULL)) {
-        ucp_client_on_accept(lane->worker, message);
+        ucp_client_on_accept(lane, message);
     } else if (kind == UCP_WIREUP_REJECT && at_client) {
         ucp_lane_end(lane, UCS_ERR_REJECTED);
     } else if (kind == UCP_WIREUP_CLOSE && lane->source != NULL) {

@@ -14,6 +14,10 @@ ucp_peer_t *ucp_wireup_get_peer(ucp_worker_t *worker, const ucp_address_t *addre
 {
     ucp_address_header_t header = ucp_address_header(address);
     ucp_peer_t *known = ucp_wireup_find_peer(worker, address);
+
+    if (known != NULL) {
+        ucp_wireup_resume(known); /* Before it can get a second lane. */
+    }
     bool live = known != NULL && known->status == UCS_OK;
 
     /* A full address tells more than one for the network only. Either will do. */
@@ -27,7 +31,7 @@ ucp_peer_t *ucp_wireup_get_peer(ucp_worker_t *worker, const ucp_address_t *addre
         free(copy);
         return peer;
     }
-    free(peer->address);
+    ucp_peer_forget_address(peer);
     peer->address = memcpy(copy, address, header.length);
     if (!live) {
         if (known != NULL) {

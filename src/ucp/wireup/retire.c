@@ -35,16 +35,16 @@ void ucp_wireup_retire(ucp_peer_t *peer)
 {
     ucp_lane_t *lane = peer->lane;
 
-    if (peer->on_idle != NULL && peer->on_idle != ucp_wireup_retire) {
-        return; /* It has yet to answer a BYE, or to connect anew. */
+    if (peer->retire > UCP_RETIRE_SAY_BYE) {
+        return; /* That step ends by coming back here. */
     }
-    peer->on_idle = NULL;
+    peer->retire = UCP_RETIRE_NOTHING;
     if (!peer->dialled || !ucs_list_is_empty(&peer->eps) || peer->last_ep_id != 0 || lane == NULL ||
         peer->uuid.key == peer->worker->uuid) {
         return;
     }
     if (!ucp_peer_is_ready(peer) || !ucp_peer_is_idle(peer)) {
-        peer->on_idle = ucp_wireup_retire;
+        peer->retire = UCP_RETIRE_SAY_BYE;
         return;
     }
     ucp_retire_mark(peer, true);
@@ -54,20 +54,18 @@ void ucp_wireup_retire(ucp_peer_t *peer)
 
 static void ucp_retire_answer(ucp_peer_t *peer)
 {
-    peer->on_idle = NULL;
     if (peer->leaving || (ucp_retire_is_unused(peer) && ucp_peer_is_idle(peer))) {
         ucp_wireup_renew(peer);
         ucp_peer_fail(peer, UCS_ERR_CONNECTION_RESET);
     } else {
         ucp_wireup_send_to_peer(peer, (ucp_wireup_t){.kind = UCP_WIREUP_STAY}, NULL);
-        ucp_wireup_retire(peer);
     }
 }
 
 void ucp_wireup_on_bye(ucp_peer_t *peer)
 {
     /* The CLOSE that came before it has yet to cancel its endpoint's requests. */
-    peer->on_idle = ucp_retire_answer;
+    peer->retire = UCP_RETIRE_ANSWER_BYE;
     ucp_work_defer(peer->worker, &peer->work);
 }
 
@@ -97,13 +95,24 @@ static void ucp_retire_connect(ucp_peer_t *heir)
 {
     ucp_ep_t *ep;
 
-    heir->on_idle = NULL;
     ucs_list_for_each (ep, &heir->eps, link) {
         if (ep->status == UCS_OK && (ep->counters != NULL || ep->dial != NULL)) {
             ucp_ep_use(ep);
         }
     }
-    ucp_wireup_retire(heir);
+}
+
+void ucp_wireup_step_retire(ucp_peer_t *peer)
+{
+    ucp_retire_step_t step = peer->retire;
+
+    peer->retire = UCP_RETIRE_NOTHING;
+    if (step == UCP_RETIRE_ANSWER_BYE) {
+        ucp_retire_answer(peer);
+    } else if (step == UCP_RETIRE_CONNECT) {
+        ucp_retire_connect(peer);
+    }
+    ucp_wireup_retire(peer);
 }
 
 void ucp_wireup_renew(ucp_peer_t *peer)
@@ -127,6 +136,6 @@ void ucp_wireup_renew(ucp_peer_t *peer)
         ucp_ep_t *ep = ucs_list_head(&peer->eps, ucp_ep_t, link);
         ucp_ep_move(ep, heir, (uint32_t)ep->key.key);
     }
-    heir->on_idle = ucp_retire_connect;
+    heir->retire = UCP_RETIRE_CONNECT;
     ucp_work_defer(heir->worker, &heir->work);
 }

@@ -20,10 +20,11 @@ enum {
 /* A lane, with what only wireup knows of it. */
 typedef struct ucp_wired {
     ucp_lane_t lane;
-    bool requested;      /* This end has asked to send by it. */
-    bool joined;         /* Point to point: this end has joined the other. */
-    bool retired;        /* It was there when this end said BYE. */
-    bool carried_wireup; /* For a point-to-point lane. */
+    bool requested;        /* This end has asked to send by it. */
+    bool joined;           /* Point to point: this end has joined the other. */
+    bool retired;          /* It was there when this end said BYE. */
+    bool carried_wireup;   /* For a point-to-point lane. */
+    struct ucp_path *path; /* What its peer's session knows of it, or NULL. */
 
     /* For one that a client dialled. */
     bool unaccepted;         /* At the server, until the application takes the client. */
@@ -38,6 +39,8 @@ typedef struct ucp_wireup_worker {
     ucp_address_t *address;
     uint64_t client_id;
     ucs_list_link_t listeners, conn_requests;
+    struct ucp_failover *failover; /* NULL until a peer has a session. */
+    uct_upcalls_t *upcalls;        /* The ports' table, which that changes. */
     ucp_lane_t refuser; /* An ended lane, to own connections that there was no memory for. */
 } ucp_wireup_worker_t;
 
@@ -78,6 +81,21 @@ void ucp_wireup_connect(ucp_peer_t *peer);
 void ucp_wireup_on_lane_ended(ucp_lane_t *lane);
 /* Adds a lane on a port, and drains the one in use, so that traffic moves to it in mid-stream. */
 ucs_status_t ucp_wireup_replace_lane(ucp_peer_t *peer, ucp_port_t *port);
+/*
+ * Whether a peer needs a connection that shares nothing with others: a client or a server does, and
+ * so does one whose death must wake a worker that `may_sleep` at once.
+ */
+bool ucp_wireup_isolates(const ucp_peer_t *peer, bool may_sleep);
+/* Whether both ends would send by a port. */
+bool ucp_wireup_may_carry(const ucp_peer_t *peer, const ucp_port_t *port);
+/* Each adds a lane, which is ready or will be: on a port, or on the best untried. Stores why not.
+ */
+ucp_lane_t *ucp_wireup_add_lane(ucp_peer_t *peer, ucp_port_t *port, ucs_status_t *status_p);
+ucp_lane_t *ucp_wireup_add_next_lane(ucp_peer_t *peer, ucs_status_t *status_p);
+/* Ends the lanes that a lost carrier has left unjoined, and returns whether there were any. */
+bool ucp_wireup_end_joining(ucp_peer_t *peer);
+/* Lets a lane carry its peer's traffic, or that of its peer's session. */
+void ucp_wireup_set_ready(ucp_lane_t *lane);
 /* Gives the lane to a peer on a port, which may exist already. Stores why not. */
 ucp_wired_t *ucp_wireup_open(ucp_peer_t *peer, ucp_port_t *port, ucs_status_t *status_p);
 /* Makes a lane ready once its first message has gone. Until then, another can take its traffic. */
@@ -103,10 +121,43 @@ void ucp_wireup_on_message(uct_conn_t *conn, const void *data, size_t length);
 
 /* Starts to give up a client or a server, if nothing needs it any more, or once that is so. */
 void ucp_wireup_retire(ucp_peer_t *peer);
+void ucp_wireup_step_retire(ucp_peer_t *peer);
 void ucp_wireup_on_bye(ucp_peer_t *peer);
 void ucp_wireup_on_stay(ucp_peer_t *peer);
 /* For a peer that has forgotten this end: gives what has been made since the BYE to a new one. */
 void ucp_wireup_renew(ucp_peer_t *peer);
+
+/* suspend.c */
+
+void *ucp_wireup_on_suspend(uct_conn_t *conn, uint64_t ticket);
+/* Does nothing unless the peer's connection is suspended. */
+void ucp_wireup_resume(ucp_peer_t *peer);
+/* Gives a peer its new lane, or fails it if there was no memory for one. */
+void ucp_wireup_on_resumed(ucp_peer_t *peer, ucp_wired_t *wired);
+
+/* Failover. See session.h. */
+
+/* Whether a peer that is to send by a port needs a session. */
+bool ucp_failover_is_wanted(const ucp_peer_t *peer, const ucp_port_t *port);
+/* Gives a peer a session, unless it has one, and returns whether it has. */
+bool ucp_failover_start(ucp_peer_t *peer);
+/* The lane that is its session. */
+ucp_lane_t *ucp_failover_lane(const ucp_peer_t *peer);
+/* And the one that this sends by, or NULL. */
+const ucp_lane_t *ucp_failover_real_lane(const ucp_peer_t *peer);
+/* For a lane whose peer may be sending by it with no session of its own yet. */
+void ucp_failover_pin(ucp_lane_t *lane);
+/* NULL, unless a peer's next connection is to be a new one: then where it was last reached. */
+const struct sockaddr_storage *ucp_failover_redial(const ucp_peer_t *peer);
+void ucp_failover_on_lane_ready(ucp_lane_t *lane);
+/* Returns whether it was a session's to deal with. */
+bool ucp_failover_on_lane_ended(ucp_wired_t *wired);
+/* For a worker that has `failover`, whenever it has read the clock. */
+void ucp_failover_tick(ucp_worker_t *worker);
+bool ucp_failover_needs_ticks(const ucp_worker_t *worker);
+/* For a worker that is being destroyed: waits until peers' hosts have what its sessions keep. */
+void ucp_failover_linger(ucp_worker_t *worker);
+void ucp_session_on_message(uct_conn_t *conn, const void *data, size_t length);
 
 /* client.c */
 
@@ -118,7 +169,7 @@ ucs_status_t ucp_dial_no_transport(const ucs_sock_addr_t *address);
 ucp_ep_t *ucp_dial_new_ep(ucp_peer_t *peer, uint32_t id);
 ucs_status_t ucp_client_create(ucp_worker_t *worker, const ucp_ep_params_t *params,
                                ucp_ep_t **ep_p);
-void ucp_client_on_accept(ucp_worker_t *worker, const ucp_wireup_message_t *message);
+void ucp_client_on_accept(ucp_lane_t *lane, const ucp_wireup_message_t *message);
 /* Lets go of the dialled lane of an endpoint that is closing. */
 void ucp_dial_close(ucp_ep_t *ep);
 

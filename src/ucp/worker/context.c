@@ -42,11 +42,36 @@ static ucs_status_t ucp_context_check(unsigned major, unsigned minor, const ucp_
         return UCS_ERR_INVALID_PARAM;
     }
     if (params->features & ~(uint64_t)UCP_FEATURES_SUPPORTED) {
-        ucs_error("features 0x%" PRIx64 " need a GPU or are unknown; leave them out",
+        ucs_error("features 0x%" PRIx64 " are for GPU kernels, or unknown; leave them out",
                   params->features & ~(uint64_t)UCP_FEATURES_SUPPORTED);
         return UCS_ERR_UNSUPPORTED;
     }
     return UCS_OK;
+}
+
+/* UCS_MEMORY_TYPE_UNKNOWN follows the last type, so each new type has taken over its number. */
+static ucs_memory_type_t ucp_unknown_memory_type(unsigned api_minor_version)
+{
+    return api_minor_version < 16   ? UCS_MEMORY_TYPE_RDMA
+           : api_minor_version < 17 ? UCS_MEMORY_TYPE_ZE_HOST
+           : api_minor_version < 22 ? UCS_MEMORY_TYPE_GAUDI
+                                    : UCS_MEMORY_TYPE_UNKNOWN;
+}
+
+/* With no configuration, it takes the environment's. */
+static ucs_status_t ucp_context_configure(ucp_context_t *context, const ucp_config_t *config)
+{
+    ucp_config_t *fresh = NULL;
+    ucs_status_t status = config == NULL ? ucp_config_read(NULL, NULL, &fresh) : UCS_OK;
+
+    config = config != NULL ? config : fresh;
+    if (status == UCS_OK) {
+        status = ucp_config_apply(config, &context->settings, context->transports,
+                                  &context->transport_count);
+    }
+    status = status == UCS_OK ? ucp_memtype_open(context, config) : status;
+    ucp_config_release(fresh);
+    return status;
 }
 
 ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_version,
@@ -72,13 +97,13 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
                                      ? ucs_max(params->estimated_num_eps, (size_t)1)
                                      : 1;
     context->shared = (fields & UCP_PARAM_FIELD_MT_WORKERS_SHARED) && params->mt_workers_shared;
+    context->unknown_memory = ucp_unknown_memory_type(api_minor_version);
     ucs_list_head_init(&context->rma_workers);
     ucp_entity_name(context->name, fields & UCP_PARAM_FIELD_NAME ? params->name : NULL, context);
 
-    status = ucp_config_apply(config, &context->settings, context->transports,
-                              &context->transport_count);
+    status = ucp_context_configure(context, config);
     if (status != UCS_OK) {
-        free(context);
+        ucp_cleanup(context);
         return status;
     }
     if (context->settings.num_eps != UCS_ULUNITS_AUTO) {
@@ -91,6 +116,7 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
 void ucp_cleanup(ucp_context_h context)
 {
     ucp_mem_cleanup(context);
+    ucp_memtype_close(context);
     for (unsigned i = 0; i < context->transport_count; i++) {
         ucp_transport_close(&context->transports[i]);
     }
@@ -106,7 +132,7 @@ ucs_status_t ucp_context_query(ucp_context_h context, ucp_context_attr_t *attr)
         attr->thread_mode = context->shared ? UCS_THREAD_MODE_MULTI : UCS_THREAD_MODE_SINGLE;
     }
     if (attr->field_mask & UCP_ATTR_FIELD_MEMORY_TYPES) {
-        attr->memory_types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
+        attr->memory_types = ucp_memtype_supported(context);
     }
     if (attr->field_mask & UCP_ATTR_FIELD_NAME) {
         ucs_strncpy_safe(attr->name, context->name, sizeof(attr->name));

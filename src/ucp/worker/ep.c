@@ -28,6 +28,8 @@ static ucs_status_t ucp_ep_from_address(ucp_worker_t *worker, const ucp_address_
         if (peer->status != UCS_OK) {
             (*ep_p)->reported = false;
             ucp_work_defer(worker, &(*ep_p)->work);
+        } else {
+            ucp_wireup_get_peer(worker, address); /* Failover needs what a suspension frees. */
         }
         return UCS_OK;
     }
@@ -59,8 +61,9 @@ static ucs_status_t ucp_ep_open(ucp_worker_t *worker, const ucp_ep_params_t *par
     unsigned flags = fields & UCP_EP_PARAM_FIELD_FLAGS ? params->flags : 0;
 
     if ((fields & UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE) &&
-        params->err_mode > UCP_ERR_HANDLING_MODE_PEER) {
-        ucs_error("failover is not supported; use UCP_ERR_HANDLING_MODE_PEER");
+        (unsigned)params->err_mode > UCP_ERR_HANDLING_MODE_FAILOVER) {
+        ucs_error("error handling mode %d is unknown; use a UCP_ERR_HANDLING_MODE_ value",
+                  params->err_mode);
         return UCS_ERR_UNSUPPORTED;
     }
     if (fields & UCP_EP_PARAM_FIELD_CONN_REQUEST) {
@@ -82,6 +85,7 @@ static void ucp_ep_set_handler(ucp_ep_t *ep, const ucp_ep_params_t *params)
     if (params->field_mask & UCP_EP_PARAM_FIELD_ERR_HANDLER) {
         ep->on_error = params->err_handler.cb;
         ep->user_data = params->err_handler.arg;
+        ucp_peer_wake(ep->peer); /* To be probed. */
     }
     if (params->field_mask & UCP_EP_PARAM_FIELD_USER_DATA) {
         ep->user_data = params->user_data;
@@ -106,11 +110,13 @@ ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, u
         ep->claimed = true;
         ep->name = name;
         ep->handles_failure = (params->field_mask & UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE) &&
-                              params->err_mode == UCP_ERR_HANDLING_MODE_PEER;
+                              params->err_mode != UCP_ERR_HANDLING_MODE_NONE;
+        ep->peer->fails_over |=
+            ep->handles_failure && params->err_mode == UCP_ERR_HANDLING_MODE_FAILOVER;
         ucp_ep_set_handler(ep, params);
         /* Without a connection it would never learn of a death. */
         if (ep->handles_failure) {
-            ucp_ep_use(ep);
+            ucp_ep_connect(ep);
         }
         ucp_stream_serve(ep);
         *ep_p = ep;

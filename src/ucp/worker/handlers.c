@@ -41,6 +41,9 @@ static const uct_upcalls_t ucp_upcalls = {
     .writable = ucp_lane_on_writable,
     .failed = ucp_lane_on_failed,
     .is_watched = ucp_lane_is_watched,
+    .suspend = ucp_wireup_on_suspend,
+    .pin = ucp_target_on_pin,
+    .unpin = ucp_target_on_unpin,
     .recv = {[UCP_ID_TAG] = ucp_tag_on_whole,
              [UCP_ID_AM] = ucp_am_on_whole,
              [UCP_ID_STREAM] = ucp_on_whole_stream,
@@ -58,6 +61,8 @@ static const uct_upcalls_t ucp_upcalls = {
              [UCP_ID_RMA] = ucp_target_on_request,
              [UCP_ID_RESULT] = ucp_message_on_result,
              [UCP_ID_RELAY] = ucp_relay_on_piece,
+             [UCP_ID_SESSION] = ucp_session_on_message,
+             [UCP_ID_KEPT_WIREUP] = ucp_on_unknown,
              [UCP_ID_UNUSED... UCP_ID_CREDIT - 1] = ucp_on_unknown,
              [UCP_ID_BULK] = ucp_recv_on_bulk},
 };
@@ -87,12 +92,14 @@ static void ucp_on_lane_ended(ucp_lane_t *lane)
 {
     ucp_paths_log(lane->peer);
     ucp_paths_expect(lane->worker); /* Another may take its place. */
+    ucp_gpu_on_lane_ended(lane);
     ucp_wireup_on_lane_ended(lane);
 }
 
 static const ucp_conn_handlers_t ucp_conn_handlers = {.connect = ucp_on_connect,
                                                       .port_for = ucp_wireup_port,
                                                       .open_copier = ucp_on_open_copier,
+                                                      .retire = ucp_wireup_step_retire,
                                                       .lane_ended = ucp_on_lane_ended,
                                                       .ep_work = ucp_ep_work,
                                                       .fetch = ucp_desc_fetch_deferred,
@@ -105,6 +112,7 @@ void ucp_worker_register(ucp_full_worker_t *full)
     full->conn.handlers = &ucp_conn_handlers;
     full->proto.receivers = ucp_receivers;
     full->upcalls = ucp_upcalls;
+    full->wireup.upcalls = &full->upcalls;
     /* The inline paths log nothing. */
     if (ucs_log_is_enabled(UCS_LOG_LEVEL_TRACE)) {
         full->upcalls.recv[UCP_ID_TAG] = ucp_on_whole_tag;

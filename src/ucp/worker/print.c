@@ -61,7 +61,7 @@ void ucp_print_counters(ucp_worker_t *worker, FILE *stream)
     ucp_peer_t *peer;
 
     fprintf(stream, "# Counters of worker %s\n", ucp_full_worker(worker)->name);
-    for (unsigned i = 0; i < worker->conn->port_count; i++) {
+    for (unsigned i = 0; i < worker->conn->port_count + (worker->wireup->failover != NULL); i++) {
         const ucp_port_t *port = &worker->conn->ports[i];
         ucp_counters_t total = port->closed;
         ucs_list_for_each (peer, &worker->conn->peers, link) {
@@ -70,6 +70,14 @@ void ucp_print_counters(ucp_worker_t *worker, FILE *stream)
         if (port->uct->tl->conn.reserve != NULL) {
             ucp_print_sent(stream, port->uct->tl->name, &total);
         }
+    }
+    const uint64_t *bytes = worker->proto->gpu_bytes;
+    if (worker->proto->gpu != NULL || bytes[UCP_GPU_REGISTERED] != 0) {
+        fprintf(stream,
+                "#   GPU memory, in bytes: to the host %" PRIu64 ", from the host %" PRIu64
+                ", from GPU to GPU %" PRIu64 ", given to the adapter %" PRIu64 "\n",
+                bytes[UCT_GPU_TO_HOST], bytes[UCT_GPU_FROM_HOST], bytes[UCT_GPU_DIRECT],
+                bytes[UCP_GPU_REGISTERED]);
     }
     fprintf(stream, "#   unexpected: %zu messages, %zu bytes stored\n", worker->tag->depth,
             worker->conn->budget.stored);
@@ -96,13 +104,15 @@ typedef struct ucp_route {
 static ucp_route_t ucp_route_by(const ucp_peer_t *peer, const ucp_port_t *port)
 {
     ucp_route_t route = {.port = port->uct};
+    const ucp_lane_t *real = ucp_failover_real_lane(peer);
 
     for (unsigned i = 0; i < peer->worker->context->transport_count; i++) {
         const ucp_transport_t *transport = &peer->worker->context->transports[i];
         route.device = transport->tl == port->uct->tl ? transport->devices[0].name : route.device;
     }
     if (peer->lane != NULL && peer->lane->port == port) {
-        route.device = peer->lane->conn->device;
+        const uct_conn_t *conn = (real != NULL ? real : peer->lane)->conn;
+        route = (ucp_route_t){.port = conn->port, .device = conn->device};
     }
     return route;
 }
@@ -126,18 +136,40 @@ static unsigned ucp_route_reach(const ucp_peer_t *peer, const ucp_port_t **port_
     return copier != NULL ? UCP_CAN_COPY : 0;
 }
 
-/* The protocol for contiguous host memory. Stores the port that moves the bytes. */
+/* What is being asked: an operation's table and flags, and the memory at both ends. */
+typedef struct ucp_query {
+    const ucp_proto_t *const *table;
+    unsigned flags;
+    ucs_memory_type_t memory_type;
+} ucp_query_t;
+
+/* What is left of that reach for GPU memory, if the driver and the adapter refuse nothing. */
+static unsigned ucp_route_reach_gpu(const ucp_peer_t *peer, const uct_port_t *port,
+                                    ucp_query_t query, unsigned reach)
+{
+    bool shared = ucp_proto_may_share(peer, query.memory_type) &&
+                  (query.table != ucp_rma_protos || !(port->caps.flags & UCT_TL_NETWORK));
+    bool suits = ucp_memtype_suits(peer->worker->context, query.memory_type, port->tl);
+
+    return (shared ? UCP_CAN_IPC : 0) | (suits ? reach & (UCP_CAN_RDMA | UCP_PEER_CAN_RDMA) : 0);
+}
+
+/* The protocol for contiguous memory. Stores the port that moves the bytes. */
 static const ucp_proto_t *ucp_route_select(const ucp_peer_t *peer, const ucp_port_t **port_p,
-                                           const ucp_proto_t *const *table, unsigned flags,
-                                           size_t length)
+                                           ucp_query_t query, size_t length)
 {
     const ucp_port_t *reacher = *port_p;
+    unsigned reach = ucp_route_reach(peer, &reacher);
+    if (query.memory_type != UCS_MEMORY_TYPE_HOST) {
+        reach = ucp_route_reach_gpu(peer, (*port_p)->uct, query, reach);
+    }
     ucp_select_t select = {.length = length,
-                           .flags = flags | ucp_route_reach(peer, &reacher),
+                           .flags = query.flags | reach,
+                           .memory_type = query.memory_type,
                            .scheme = peer->worker->context->settings.rndv_scheme,
                            .figures = &(*port_p)->figures[peer->same_host]};
 
-    const ucp_proto_t *proto = ucp_proto_select(table, &select);
+    const ucp_proto_t *proto = ucp_proto_select(query.table, &select);
     proto = proto == &ucp_proto_rndv ? ucp_proto_select(ucp_fetch_protos, &select) : proto;
     *port_p = proto == &ucp_proto_rndv_copy || proto == &ucp_rma_copy.row ? reacher : *port_p;
     return proto;
@@ -145,46 +177,69 @@ static const ucp_proto_t *ucp_route_select(const ucp_peer_t *peer, const ucp_por
 
 /* Prints a row for each range of sizes that has one protocol, whose end it finds by halving. */
 static void ucp_print_table(FILE *stream, const char *title, const ucp_peer_t *peer,
-                            const ucp_port_t *port, const ucp_proto_t *const *table, unsigned flags)
+                            const ucp_port_t *port, ucp_query_t query)
 {
-    fprintf(stream, "#\n# %s\n", title);
+    if (query.memory_type == UCS_MEMORY_TYPE_HOST) {
+        fprintf(stream, "#\n# %s\n", title);
+    } else {
+        fprintf(stream, "#\n# %s memory at both ends: %s\n",
+                ucs_memory_type_names[query.memory_type], title);
+    }
     for (size_t first = 0, last; first <= UCP_EAGER_MAX; first = last + 1) {
         const ucp_port_t *mover = port, *unused = port;
-        const ucp_proto_t *proto = ucp_route_select(peer, &mover, table, flags, first);
+        const ucp_proto_t *proto = ucp_route_select(peer, &mover, query, first);
         char range[48], by[48];
 
         last = first;
         for (size_t step = UCP_EAGER_MAX; step != 0; step /= 2, unused = port) {
             bool same = last + step <= UCP_EAGER_MAX &&
-                        ucp_route_select(peer, &unused, table, flags, last + step) == proto;
+                        ucp_route_select(peer, &unused, query, last + step) == proto;
             last += same ? step : 0;
         }
         ucp_route_t route = ucp_route_by(peer, mover);
         snprintf(range, sizeof(range), last < UCP_EAGER_MAX ? "%zu..%zu" : "%zu..inf", first, last);
         snprintf(by, sizeof(by), "%s/%s", route.port->tl->name, route.device);
+        if (proto == &ucp_proto_rndv_ipc || proto == &ucp_rma_ipc.row) {
+            snprintf(by, sizeof(by), "%s", peer->worker->context->gpu->ipc_name);
+        }
         fprintf(stream, "# | %18s | %-36s | %-16s |\n", range, proto->name, by);
+    }
+}
+
+static void ucp_print_tables(FILE *stream, const ucp_peer_t *peer, const ucp_port_t *port,
+                             ucs_memory_type_t type)
+{
+    uint64_t features = peer->worker->context->features;
+    ucp_query_t send = {.table = ucp_send_protos, .memory_type = type};
+
+    if (features & UCP_FEATURE_TAG) {
+        ucp_print_table(stream, "tagged message by ucp_tag_send*", peer, port, send);
+    }
+    if (features & UCP_FEATURE_AM) {
+        ucp_print_table(stream, "active message by ucp_am_send*", peer, port, send);
+    }
+    if (features & UCP_FEATURE_STREAM) {
+        send.flags = UCP_SEND_EAGER;
+        ucp_print_table(stream, "stream by ucp_stream_send*", peer, port, send);
+    }
+    if (features & UCP_FEATURE_RMA) {
+        ucp_print_table(stream,
+                        type != UCS_MEMORY_TYPE_HOST
+                            ? "put and get"
+                            : "put and get on memory that ucp_mem_map did not allocate",
+                        peer, port, (ucp_query_t){.table = ucp_rma_protos, .memory_type = type});
     }
 }
 
 void ucp_print_protocols(const ucp_peer_t *peer, const ucp_port_t *port, FILE *stream)
 {
-    uint64_t features = peer->worker->context->features;
+    const uct_gpu_t *gpu = peer->worker->context->gpu;
 
     fprintf(stream, "#   peer: worker %016" PRIx64 " on %s host\n", peer->uuid.key,
             peer->same_host ? "this" : "another");
-    if (features & UCP_FEATURE_TAG) {
-        ucp_print_table(stream, "tagged message by ucp_tag_send*", peer, port, ucp_send_protos, 0);
-    }
-    if (features & UCP_FEATURE_AM) {
-        ucp_print_table(stream, "active message by ucp_am_send*", peer, port, ucp_send_protos, 0);
-    }
-    if (features & UCP_FEATURE_STREAM) {
-        ucp_print_table(stream, "stream by ucp_stream_send*", peer, port, ucp_send_protos,
-                        UCP_SEND_EAGER);
-    }
-    if (features & UCP_FEATURE_RMA) {
-        ucp_print_table(stream, "put and get on memory that ucp_mem_map did not allocate", peer,
-                        port, ucp_rma_protos, 0);
+    ucp_print_tables(stream, peer, port, UCS_MEMORY_TYPE_HOST);
+    if (gpu != NULL) {
+        ucp_print_tables(stream, peer, port, gpu->device_type);
     }
     fprintf(stream, "#\n");
 }
@@ -224,7 +279,7 @@ static void ucp_ep_query_transports(const ucp_ep_t *ep, ucp_transports_t *transp
     if (port != NULL) {
         routes[0] = ucp_route_by(ep->peer, port);
         const ucp_port_t *reader = port;
-        ucp_route_select(ep->peer, &reader, ucp_fetch_protos, 0, 1);
+        ucp_route_select(ep->peer, &reader, (ucp_query_t){.table = ucp_fetch_protos}, 1);
         routes[1] = reader != port ? ucp_route_by(ep->peer, reader) : routes[1];
     }
     for (; count < 2 && count < transports->num_entries && routes[count].port != NULL; count++) {

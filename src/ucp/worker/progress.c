@@ -36,6 +36,9 @@ UCS_F_NOINLINE unsigned ucp_worker_run_deferred(ucp_worker_t *worker)
 static UCS_F_NOINLINE void ucp_worker_tick(ucp_worker_t *worker)
 {
     ucp_worker_read_clock(worker);
+    if (worker->wireup->failover != NULL) {
+        ucp_failover_tick(worker);
+    }
     if (ucp_full_worker(worker)->has_unlogged) {
         ucp_paths_review(ucp_full_worker(worker));
     }

@@ -31,7 +31,9 @@ static void ucp_report_read_ports(ucp_report_t *report)
     uct_port_t uct;
     uct_tl_t tl;
 
-    report->port_count = ucs_min(report->full->conn.port_count, (unsigned)UCT_TL_MAX);
+    report->port_count =
+        ucs_min(report->full->conn.port_count + (report->full->wireup.failover != NULL),
+                (unsigned)UCT_TL_MAX);
     for (unsigned i = 0; i < report->port_count; i++) {
         const ucp_port_t *at = &report->at->ports[i];
         if (ucp_report_read(report, &port, at, sizeof(port)) && port.worker == &report->at->base &&

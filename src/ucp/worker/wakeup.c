@@ -76,7 +76,7 @@ ucs_status_t ucp_worker_signal(ucp_worker_h worker)
 /* Has the worker woken for its periodic work, if it has any. Returns false if it cannot. */
 static bool ucp_wakeup_set_ticker(ucp_full_worker_t *full)
 {
-    bool wanted = full->base.periodic != NULL;
+    bool wanted = full->base.periodic != NULL || ucp_failover_needs_ticks(&full->base);
     ucs_fd_t fd;
 
     if (wanted && full->ticker == UCS_FD_NONE && ucs_timer_open(&fd) == UCS_OK) {

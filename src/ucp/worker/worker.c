@@ -19,10 +19,18 @@ static ucs_status_t ucp_worker_open_port(ucp_full_worker_t *full, const ucp_tran
     uct_port_params_t params = {
         .upcalls = &full->upcalls,
         .may_sleep = context->features & UCP_FEATURE_WAKEUP,
+        .may_skip_join = true,
         .max_rails = context->settings.max_rndv_rails,
         .keepalive_ns = (uint64_t)(context->settings.keepalive_interval * UCS_NS_PER_SEC)};
     uct_port_t *uct;
 
+    for (const ucp_port_t *port = full->ports; port < full->ports + full->conn.port_count; port++) {
+        if (!(port->uct->caps.flags & (UCT_TL_LOOPBACK | UCT_TL_NETWORK)) &&
+            port->uct->tl->conn.reserve != NULL) {
+            params.twin = port->uct;
+            break;
+        }
+    }
     ucs_status_t status = transport->tl->port_open(transport->md, &params, &uct);
     if (status != UCS_OK) {
         return status;
@@ -94,7 +102,7 @@ static ucs_status_t ucp_worker_configure(ucp_full_worker_t *full, const ucp_work
     /* In a shared context, ucp_mem_unmap cannot tell which thread has a serialized worker. */
     worker->threaded = full->thread_mode == UCS_THREAD_MODE_MULTI ||
                        (full->thread_mode == UCS_THREAD_MODE_SERIALIZED && worker->context->shared);
-    worker->slow_paths = worker->threaded || ucs_log_is_enabled(UCS_LOG_LEVEL_TRACE);
+    ucp_memtype_watch(worker);
     full->wireup.client_id = fields & UCP_WORKER_PARAM_FIELD_CLIENT_ID ? params->client_id : 0;
     full->am.alignment = alignment != 0 ? alignment : 1;
     ucp_entity_name(full->name, fields & UCP_WORKER_PARAM_FIELD_NAME ? params->name : NULL, worker);
@@ -146,7 +154,7 @@ ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t 
                                ucp_worker_h *worker_p)
 {
     ucp_full_worker_t *full =
-        calloc(1, sizeof(*full) + context->transport_count * sizeof(ucp_port_t));
+        calloc(1, sizeof(*full) + (context->transport_count + 1) * sizeof(ucp_port_t));
     if (full == NULL) {
         return ucp_no_memory("a worker");
     }
@@ -219,9 +227,14 @@ static void ucp_worker_close_all(ucp_full_worker_t *full)
     ucp_lane_t *lane;
     ucp_peer_t *peer;
 
-    worker->destroying = worker->progressing = true;
+    /* From here a thread that unmaps memory leaves the worker's transfers alone. */
+    ucs_mutex_lock(&worker->context->lock);
+    worker->destroying = true;
+    ucs_mutex_unlock(&worker->context->lock);
+    worker->progressing = true;
     worker->armed = false;
     ucp_listener_cleanup(worker);
+    ucp_failover_linger(worker);
     ucp_wireup_close_refused(&full->wireup.refuser.work);
     ucs_list_splice_tail(&conn->peers, &conn->unused_peers);
     ucs_list_for_each (peer, &conn->peers, link) {
@@ -231,6 +244,7 @@ static void ucp_worker_close_all(ucp_full_worker_t *full)
         ucp_lane_end(lane, UCS_ERR_CANCELED);
     }
     ucp_worker_await_copies(&full->proto);
+    ucp_gpu_drain(worker);
 
     /* These go first, since a peer takes the end of the lane that joined them for the last word. */
     ucp_worker_close_lanes(conn, true);
@@ -272,9 +286,9 @@ void ucp_worker_destroy(ucp_worker_h worker)
     if (full->has_unlogged) {
         ucp_paths_review(full);
     }
-    ucp_rma_worker_stop(worker);
     ucp_worker_close_all(full);
     ucp_rma_worker_cleanup(worker);
+    ucp_gpu_cleanup(worker);
     ucp_wakeup_close(full);
     ucp_worker_close_ports(&full->conn, false);
     ucs_inspect_remove(&full->subject); /* Last, as what is above may wait for a peer. */
@@ -285,7 +299,9 @@ void ucp_worker_destroy(ucp_worker_h worker)
     ucs_hash_cleanup(&full->conn.peers_by_uuid);
     ucs_hash_cleanup(&full->conn.eps_by_id);
     ucs_hash_cleanup(&full->conn.requests_by_id);
+    ucp_memtype_unwatch(worker);
     free(full->am.handlers);
+    free(full->wireup.failover);
     free(full->wireup.address);
     free(full);
 }

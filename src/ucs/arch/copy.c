@@ -59,6 +59,32 @@ UCS_F_CTOR static void ucs_cpu_detect(void)
 }
 #endif
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+
+void ucs_copy_streaming(void *to, const void *from, size_t length)
+{
+    size_t head = UCS_CACHE_LINE - (uintptr_t)to % UCS_CACHE_LINE, at = head;
+
+    for (; at + UCS_CACHE_LINE <= length; at += UCS_CACHE_LINE) {
+        const __m128i *source = UCS_PTR_BYTE_OFFSET(from, at);
+        __m128i *target = UCS_PTR_BYTE_OFFSET(to, at);
+        _mm_stream_si128(target, _mm_loadu_si128(source));
+        _mm_stream_si128(target + 1, _mm_loadu_si128(source + 1));
+        _mm_stream_si128(target + 2, _mm_loadu_si128(source + 2));
+        _mm_stream_si128(target + 3, _mm_loadu_si128(source + 3));
+    }
+    ucs_copy_small(UCS_PTR_BYTE_OFFSET(to, at), UCS_PTR_BYTE_OFFSET(from, at), length - at);
+    ucs_copy_small(to, from, head);
+    _mm_sfence();
+}
+#else
+void ucs_copy_streaming(void *to, const void *from, size_t length)
+{
+    ucs_copy_pages(to, from, length);
+}
+#endif
+
 void ucs_copy_pages(void *to, const void *from, size_t length)
 {
     if (length > UCS_COPY_PAGES_MAX) {

@@ -18,6 +18,13 @@ BEGIN_C_DECLS
 /* Like memcpy, for UCS_COPY_PAGES_MIN bytes or more. */
 void ucs_copy_pages(void *to, const void *from, size_t length);
 
+/*
+ * The same by streaming stores, which go to memory and not to this core's cache. That is the
+ * quicker way to a reader that shares no cache with it. The bytes are ordered before any later
+ * store.
+ */
+void ucs_copy_streaming(void *to, const void *from, size_t length);
+
 END_C_DECLS
 
 /* Copies the first and the last `width` bytes, which may overlap. */

@@ -105,6 +105,13 @@ const ucs_config_caveat_t ucs_config_caveats[] = {
      "the UCX_TCP_ setting of that name applies to listeners and their clients too"},
     {"PROTOS ", "all [*] ", "choose with UCX_RNDV_THRESH, UCX_ZCOPY_THRESH and UCX_RNDV_SCHEME"},
     {"BCOPY_THRESH ", "0 ", "UCX_PROTO_INFO=y shows the sizes at which protocols change"},
+    {"RNDV_THRESH_FALLBACK ", "inf -1 ", "set the size with UCX_RNDV_THRESH"},
+    {"MAX_EAGER_RAILS MAX_EAGER_LANES ", "1 ",
+     "only large transfers use several paths, as many as UCX_MAX_RNDV_RAILS"},
+    {"*MAX_NUM_EPS ", "inf -1 256 ",
+     "the number of peers rules no transport out, so choose with UCX_TLS"},
+    {"TCP_MAX_BW ", "2200mbs 2200.00mbps ",
+     "paths are ranked by their links' speeds, so choose with UCX_NET_DEVICES"},
     {"PROTO_EMULATION_ENABLE PREFER_OFFLOAD ", YES,
      "puts, gets and atomics go by messages when, and only when, they have no direct way"},
     {"EXTRA_OP_ATTR_FLAGS ", "", "set the flags in each call"},
@@ -128,12 +135,12 @@ const ucs_config_caveat_t ucs_config_caveats[] = {
     {"*REVERSE_SL ", "", "each end sends with its own UCX_IB_SL"},
     {"*RNR_TIMEOUT *RNR_RETRY_COUNT ", "7 1ms 1000.00us ", "a sender waits for a slow receiver"},
     {"UD_*TIMEOUT RDMA_CM_TIMEOUT ", "30s 30000000.00us 10s 10000000.00us 300s 300000000.00us ",
-     "set UCX_RC_TIMEOUT, UCX_RC_RETRY_COUNT or UCX_KEEPALIVE_INTERVAL"},
+     "set UCX_UD_TIMEOUT, UCX_RC_TIMEOUT, UCX_RC_RETRY_COUNT or UCX_KEEPALIVE_INTERVAL"},
     /* UCX's other RDMA transports all stand for the one of Weft. */
     {"[DU][CD]_*SL [DU][CD]_*GID_INDEX [DU][CD]_*PKEY [DU][CD]_*TRAFFIC_CLASS [DU][CD]_*PATH_MTU "
      "*MLX5_SL *MLX5_GID_INDEX *MLX5_PKEY *MLX5_TRAFFIC_CLASS *MLX5_PATH_MTU ",
      "default ", "use the UCX_IB_ setting of that name"},
-    {"DC_*TIMEOUT DC_*RETRY_COUNT *MLX5_TIMEOUT *MLX5_RETRY_COUNT ", "7 1s 1000000.00us ",
+    {"DC_TIMEOUT DC_*RETRY_COUNT *MLX5_TIMEOUT *MLX5_RETRY_COUNT ", "7 1s 1000000.00us ",
      "use the UCX_RC_ setting of that name"},
     {NULL, NULL, NULL}};
 

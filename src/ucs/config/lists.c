@@ -117,7 +117,7 @@ int ucs_config_sscanf_allow_list(const char *text, void *dest, const void *arg)
     bool negate = *text == '^';
     ucs_config_allow_list_t list = {.mode = negate ? UCS_CONFIG_ALLOW_LIST_NEGATE
                                                    : UCS_CONFIG_ALLOW_LIST_ALLOW};
-    bool ok = true;
+    bool ok = true, has_all = false, has_exclusion = negate;
 
     if (!ucs_config_sscanf_array(text + negate, &list.array, arg)) {
         return 0;
@@ -130,12 +130,15 @@ int ucs_config_sscanf_allow_list(const char *text, void *dest, const void *arg)
             name[0] = ' ';
             ok = ok && *ucs_strtrim(name) != '\0' && *name != '^';
         }
-        if (ucs_same_word(name, "all")) {
-            list.mode = UCS_CONFIG_ALLOW_LIST_ALLOW_ALL;
-            ok = ok && !negate;
-        }
+        has_all |= ucs_same_word(name, "all");
+        has_exclusion |= name[0] == '^';
     }
-    if (!ok || list.mode == UCS_CONFIG_ALLOW_LIST_ALLOW_ALL) {
+    if (has_all) {
+        /* "all,^b" would keep b, and say nothing. */
+        ok = ok && !has_exclusion;
+        list.mode = UCS_CONFIG_ALLOW_LIST_ALLOW_ALL;
+    }
+    if (!ok || has_all) {
         ucs_config_release_array(&list.array, arg);
     }
     if (ok) {

@@ -62,11 +62,12 @@ size_t ucs_log_get_buffer_size(void)
     return MESSAGE_MAX;
 }
 
-/* Expands %p and %h in UCX_LOG_FILE. */
+/* Expands %p and %h in UCX_LOG_FILE, which may start with "file:". */
 static void find_destination(const char *pattern, char path[UCS_PATH_MAX])
 {
     path[0] = '\0';
-    for (const char *at = pattern; *at != '\0'; at++) {
+    for (const char *at = pattern + (strncmp(pattern, "file:", 5) == 0 ? 5 : 0); *at != '\0';
+         at++) {
         if (at[0] == '%' && at[1] == 'p') {
             ucs_string_appendf(path, UCS_PATH_MAX, "%" PRIu32, ucs_process_id());
             at++;
@@ -195,7 +196,9 @@ void ucs_log_dispatch(const char *file, unsigned line, const char *function, ucs
 
         if (handler != NULL) {
             va_start(args, format);
+            ucs_os_count_log_handler(1);
             rc = handler(file, line, function, level, component, format, args);
+            ucs_os_count_log_handler(-1);
             va_end(args);
             ucs_os_set_error(error);
         }

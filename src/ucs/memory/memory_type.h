@@ -1,4 +1,5 @@
-/* Kinds of memory. Weft moves host memory only; the other names exist so that clients compile. */
+/* Kinds of memory. Weft moves the host's and CUDA's; the other names exist so that clients compile.
+ */
 #ifndef UCS_MEMORY_TYPE_H
 #define UCS_MEMORY_TYPE_H
 

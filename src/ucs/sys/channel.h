@@ -1,7 +1,7 @@
 /*
  * Channels between processes on one host. They carry small messages whole and in order, each with
- * a shared segment if wanted, and they turn readable when the other end closes or dies. No call
- * blocks, and nothing is left in the file system.
+ * a shared segment if wanted, and they turn readable when the other end closes or dies. Only
+ * ucs_channel_wait blocks.
  */
 #ifndef UCS_SYS_CHANNEL_H
 #define UCS_SYS_CHANNEL_H
@@ -13,12 +13,24 @@
 BEGIN_C_DECLS
 
 ucs_status_t ucs_channel_listen(uint64_t name, ucs_fd_t *listener_p);
+/* The user that callers see for a listener made now. Zero is root, and everyone on Windows. */
+uint32_t ucs_channel_user(void);
+
+/*
+ * In a container with its own IPC, makes a second listener for a name: a file, by which this user's
+ * other containers can call if they share /dev/shm. Elsewhere, or if it cannot, it returns
+ * UCS_FD_NONE. It also removes the files that killed processes have left.
+ */
+ucs_fd_t ucs_channel_file_listen(uint64_t name);
+/* Removes that file, if this process made one. So does its exit. */
+void ucs_channel_file_remove(uint64_t name);
 
 /*
  * Needs nothing from the listening process. Silently answers UCS_ERR_UNREACHABLE if it cannot be
- * seen from here, or has a full backlog.
+ * seen from here, or has a full backlog. Anyone can take a name that is free, so it does so too
+ * unless the listener is this user's, root's or that of `user`.
  */
-ucs_status_t ucs_channel_connect(uint64_t name, ucs_fd_t *channel_p);
+ucs_status_t ucs_channel_connect(uint64_t name, uint32_t user, ucs_fd_t *channel_p);
 
 /*
  * UCS_ERR_NO_PROGRESS if nobody is waiting. UCS_ERR_NO_RESOURCE if the caller has to stay in the
@@ -41,18 +53,19 @@ ucs_status_t ucs_channel_send(ucs_fd_t channel, const void *data, size_t length,
  */
 ucs_status_t ucs_channel_recv(ucs_fd_t channel, void *data, size_t length, ucs_fd_t *segment_p);
 
+/* Waits until a message or a hang-up may have come, or the time has passed. */
+void ucs_channel_wait(ucs_fd_t channel, int timeout_ms);
+
 /* Whether the other end has closed or died, even if messages from it are still to be read. */
 bool ucs_channel_has_hung_up(ucs_fd_t channel);
 
 /*
  * Takes a message as ucs_channel_recv does, and hangs up if there is none. So a message that its
- * sender was told is sent is never lost between the two. The channel must still be closed.
+ * sender was told is sent is never lost between the two. The channel must still be closed. Where
+ * the system cannot do that, it is ucs_channel_recv.
  */
-ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length);
-
-/* UCS_OK if a descriptor is free for a segment. Otherwise it warns, and answers
- * UCS_ERR_NO_RESOURCE. */
-ucs_status_t ucs_channel_check_room(ucs_fd_t channel);
+ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length,
+                                         ucs_fd_t *segment_p);
 
 END_C_DECLS
 

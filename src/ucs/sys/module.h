@@ -4,6 +4,8 @@
 
 #include <ucs/sys/compiler_def.h>
 
+#include <stdbool.h>
+
 BEGIN_C_DECLS
 
 /* A file that was tried. */
@@ -19,6 +21,23 @@ typedef struct ucs_module {
  */
 const ucs_module_t *ucs_modules_load(void);
 
+/*
+ * Loads those in a folder inside these two, which holds modules that few jobs need. Returns the
+ * first that was tried in any such folder.
+ */
+const ucs_module_t *ucs_modules_load_subfolder(const char *name);
+
+/*
+ * These go round every use of the system's loader, in which a child that is forked meanwhile could
+ * crash. A fork waits for the caller to leave, but only for a second: it may come from a library's
+ * constructor, for which the caller is waiting. The caller holds no lock that `fork` takes.
+ */
+void ucs_loader_enter(void);
+void ucs_loader_leave(void);
+
 END_C_DECLS
+
+/* Whether any thread is between those two. None can enter while a fork holds the locks. */
+bool ucs_loader_is_entered(void);
 
 #endif

@@ -22,6 +22,9 @@ uint64_t ucs_os_wall_clock_us(void);
 uint64_t ucs_os_get_error(void);
 void ucs_os_set_error(uint64_t error);
 
+/* This thread enters (1) or leaves (-1) a log handler, which may fork while any lock is held. */
+void ucs_os_count_log_handler(int change);
+
 /* Writes a whole line at once to "stdout", "stderr", or the end of the file with that path. */
 bool ucs_os_write_line(const char *destination, const char *line, size_t length);
 

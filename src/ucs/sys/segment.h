@@ -18,7 +18,7 @@ enum {
 
 typedef struct ucs_segment {
     void *address;   /* NULL while it is not attached. */
-    uint32_t name;   /* Not zero. It may be used again once the segment has gone. */
+    uint32_t name;   /* It may be used again once the segment has gone. Zero names none. */
     ucs_fd_t handle; /* Only on Windows. */
 } ucs_segment_t;
 
@@ -28,13 +28,15 @@ typedef struct ucs_segment {
  * the system has no such segments, and UCS_ERR_EXCEEDS_LIMIT if it has none to spare.
  */
 ucs_status_t ucs_segment_create(size_t size, ucs_segment_t *segment);
+/* The same with no need of a watch, for one of which nobody asks ucs_segment_is_owned. */
+ucs_status_t ucs_segment_create_unowned(size_t size, ucs_segment_t *segment);
 /* Disowns and detaches it. In a forked child it only detaches it. */
 void ucs_segment_destroy(ucs_segment_t *segment);
 
 /*
  * The name is untrusted. Silently answers UCS_ERR_UNREACHABLE unless it means a segment of this
- * size and user here, and UCS_ERR_EXCEEDS_LIMIT if that cannot be mapped. It sets `name` either
- * way.
+ * size and user here, and UCS_ERR_EXCEEDS_LIMIT if that cannot be mapped, or would leave the
+ * program too little address space. It sets `name` either way.
  */
 ucs_status_t ucs_segment_attach(uint32_t name, size_t size, ucs_segment_t *segment);
 /* Does nothing if it is not attached. */

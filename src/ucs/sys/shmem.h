@@ -8,20 +8,21 @@
 
 BEGIN_C_DECLS
 
-/* Makes a segment of zeros that cannot be resized. `label` is only for people who list mappings. */
+/*
+ * Makes a segment of zeros that cannot be resized. `label` is only for people who list mappings. If
+ * it cannot, a warning says why, and that messages go over TCP.
+ */
 ucs_status_t ucs_shmem_create(const char *label, size_t size, ucs_fd_t *segment_p);
+/* The same for one-sided operations, which can do without: at most one failure is ever logged. */
+ucs_status_t ucs_shmem_try_create(const char *label, size_t size, ucs_fd_t *segment_p);
 
 /*
- * Maps a segment, at *address_p unless that is NULL. The mapping outlives the descriptor. A segment
- * that is too short, or that its maker could shorten, gets UCS_ERR_SHMEM_SEGMENT and no log line.
+ * Maps `size` bytes from a page-aligned offset, at *address_p unless that is NULL, and never logs.
+ * The mapping outlives the descriptor. A segment that is too short, or that its maker could
+ * shorten, gets UCS_ERR_SHMEM_SEGMENT.
  */
-ucs_status_t ucs_shmem_map(ucs_fd_t segment, size_t size, void **address_p);
+ucs_status_t ucs_shmem_map(ucs_fd_t segment, uint64_t offset, size_t size, void **address_p);
 void ucs_shmem_unmap(void *address, size_t size);
-
-/* For one-sided operations, which can do without: at most one failure is ever logged. */
-ucs_status_t ucs_shmem_try_create(const char *label, size_t size, ucs_fd_t *segment_p);
-/* Maps `size` bytes from a page-aligned offset, as ucs_shmem_map does, and never logs. */
-ucs_status_t ucs_shmem_map_part(ucs_fd_t segment, uint64_t offset, size_t size, void **address_p);
 
 /*
  * How large to make a segment that will be used in parts, of which only touched pages take memory.

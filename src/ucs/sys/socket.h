@@ -85,6 +85,12 @@ ucs_status_t ucs_sock_recv(ucs_fd_t fd, const ucs_iovec_t *iov, size_t count, si
 /* Tunes a socket whose two ends are on this host. */
 void ucs_sock_tune_local(ucs_fd_t fd);
 
+/*
+ * Lets the system hold about so much unread input, which it would allow only to a busy reader.
+ * After an error the socket is of no use.
+ */
+ucs_status_t ucs_sock_widen(ucs_fd_t fd, size_t bytes);
+
 /* While corked, a socket sends only full packets. Returns false if the system cannot do that. */
 bool ucs_sock_cork(ucs_fd_t fd, bool is_corked);
 
@@ -102,10 +108,11 @@ bool ucs_sock_is_silent(ucs_fd_t fd, unsigned limit_s);
 
 /* What has become of the bytes that were written to a socket. */
 typedef struct ucs_sock_output {
-    uint64_t unacked;  /* The last so many may not be at the peer's host. */
-    uint64_t unsent;   /* The last so many may not have left this one. */
-    uint32_t window;   /* The room that the peer's host last announced. */
-    bool is_peer_gone; /* It has closed or reset the connection. */
+    uint64_t unacked;     /* The last so many may not be at the peer's host. */
+    uint64_t unsent;      /* The last so many may not have left this one. */
+    uint32_t window;      /* The room that the peer's host last announced. */
+    bool is_peer_gone;    /* It has closed or reset the connection. */
+    bool has_peer_closed; /* In good order, and this end has not. */
 } ucs_sock_output_t;
 
 /* `written` is how many bytes the caller has written to it. */
@@ -122,6 +129,8 @@ bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local);
 /* Whether this system lets that be known. */
 bool ucs_sock_tells_sending(void);
 
+/* Has closing it reset the connection. */
+void ucs_sock_reset_on_close(ucs_fd_t fd);
 /* Ends the output after what was sent. With `both`, wakes whoever polls and stops a listener. */
 void ucs_sock_shutdown(ucs_fd_t fd, bool both);
 

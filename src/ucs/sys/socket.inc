@@ -1,5 +1,5 @@
-PUBLIC_API        += src/ucs/sys/sock.h
-libucs_la_SOURCES += src/ucs/sys/sock.c src/ucs/sys/socket.h
+PUBLIC_API        += src/ucs/sys/sock.h src/ucs/sys/socket.h
+libucs_la_SOURCES += src/ucs/sys/sock.c
 
 if OS_LINUX
 libucs_la_SOURCES += src/ucs/sys/linux/socket.c

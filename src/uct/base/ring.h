@@ -27,7 +27,7 @@ enum {
     UCT_RING_END = UCT_RING_SIZE - UCS_CACHE_LINE,
     /* The reader gives space back in batches of this size, so only ever in whole lines. */
     UCT_RING_BATCH = 8 * 1024,
-    /* How much of it a writer uses at first. The rest is untouched, and so costs no memory. */
+    /* How much of it a writer usually takes. The rest is untouched, and so costs no memory. */
     UCT_RING_FIRST_LAP = 256 * 1024,
     /* With `short_lap`, a ring that is read promptly starts over this soon. */
     UCT_RING_SHORT_LAP = 32 * 1024,
@@ -64,7 +64,7 @@ typedef struct uct_ring_writer {
     uint32_t seen_tail;
     uint32_t limit;   /* A record may end here without a new look at the tail. */
     uint32_t room;    /* And a gap here. */
-    uint32_t lap;     /* How much of the ring is in use. It may grow at any time. */
+    uint32_t lap;     /* How much of the ring is in use. */
     uint32_t cleared; /* Every slot from the head to here, inclusive, starts with a zero. */
     bool fenced; /* The reader may sleep, so it must not miss a record after asking for word. */
 } uct_ring_writer_t;
@@ -200,43 +200,26 @@ static UCS_F_ALWAYS_INLINE void uct_ring_write(uct_ring_writer_t *writer, unsign
     }
 }
 
-/* Whether the reader has given back every record but notices. It may have overwritten them. */
-static inline bool uct_ring_is_read(const uct_ring_writer_t *writer)
+/* For the writer: whether the reader has given back every record but notices. */
+static inline bool uct_ring_is_read(uct_ring_t *ring)
 {
-    uint32_t at = atomic_load(&writer->ring->tail) & (UCT_RING_SIZE - UCT_RING_SLOT);
+    uint32_t at = atomic_load(&ring->tail);
 
-    for (unsigned i = 0; at != writer->head && i < UCT_RING_BATCH / UCT_RING_SLOT; i++) {
-        uint64_t header = atomic_load(uct_ring_header(writer->ring, at));
-        if (header != UCT_RING_WRAP && (header >> 32) % UCT_ID_COUNT != UCT_ID_NOTICE) {
-            return false;
-        }
-        at += header != UCT_RING_WRAP ? (uint16_t)(header >> 16) : -at;
+    for (unsigned i = 0; i < UCT_RING_BATCH / UCT_RING_SLOT; i++) {
         at &= UCT_RING_SIZE - UCT_RING_SLOT;
+        uint64_t header = atomic_load(uct_ring_header(ring, at));
+        if (header != UCT_RING_WRAP && (header >> 32) % UCT_ID_COUNT != UCT_ID_NOTICE) {
+            return header == 0 || header == UCT_RING_LAST;
+        }
+        at = header != UCT_RING_WRAP ? at + (uint16_t)(header >> 16) : 0;
     }
-    return at == writer->head;
+    return false;
 }
 
 /* The next header, or zero. Acquires the record, and does not pass a store to `notify`. */
 static inline uint64_t uct_ring_peek(const uct_ring_reader_t *reader)
 {
     return atomic_load(uct_ring_header(reader->ring, reader->position));
-}
-
-/* The same for the next that is neither a notice nor a wrap. */
-static inline uint64_t uct_ring_peek_past_notices(const uct_ring_reader_t *reader)
-{
-    uct_ring_reader_t ahead = *reader;
-    uint64_t header = uct_ring_peek(&ahead);
-
-    for (unsigned i = 0;
-         i < UCT_RING_BATCH / UCT_RING_SLOT &&
-         (header == UCT_RING_WRAP || (header >> 32) % UCT_ID_COUNT == UCT_ID_NOTICE);
-         i++) {
-        ahead.position += header != UCT_RING_WRAP ? (uint16_t)(header >> 16) : -ahead.position;
-        ahead.position &= UCT_RING_SIZE - UCT_RING_SLOT;
-        header = uct_ring_peek(&ahead);
-    }
-    return header;
 }
 
 /* Delivers the record with this header, or follows a wrap. Returns false if it is malformed. */

@@ -41,7 +41,9 @@ enum {
     UCT_ID_BULK = UCT_ID_COUNT - 1,
     /* Harmless if a peer leaves it unread, as credit is. `peer_read_all` overlooks these. */
     UCT_ID_NOTICE = UCT_ID_COUNT - 2,
-    UCT_CONTROL_BLOCK_WORDS = 16
+    UCT_CONTROL_BLOCK_WORDS = 16,
+    /* Added to a uct_atomic_op_t: the word, and the result, have 32 bits. */
+    UCT_ATOMIC_32_BITS = 0x100
 };
 
 typedef struct uct_tl uct_tl_t;
@@ -49,6 +51,7 @@ typedef struct uct_port uct_port_t;
 typedef struct uct_conn uct_conn_t;
 typedef struct uct_acceptor uct_acceptor_t;
 struct uct_lease;
+struct uct_ssl_key;
 
 /* What a transport can do, beyond what its table shows. */
 enum {
@@ -58,7 +61,13 @@ enum {
     /* The CPU does `put` and `get`: they finish at once, and reach any address with no key. */
     UCT_TL_CPU_COPY = 8,
     /* `atomic` is atomic against the target's CPU too. */
-    UCT_TL_CPU_ATOMICS = 16
+    UCT_TL_CPU_ATOMICS = 16,
+    /* It uses its domain's `ssl_key`. With UCX_KEY_FILE, other network transports are left out. */
+    UCT_TL_ENCRYPTS = 32,
+    /* A connection by socket address lacks something, so it should only carry wireup. */
+    UCT_TL_PREFERS_CONNECT = 512,
+    /* It knows UCT_MEM_FLAG_GPU (see gpu.h), though it may still refuse a registration. */
+    UCT_TL_GPU_MEMORY = 1024
 };
 
 /* A port's limits, and the figures that protocols are chosen by. */
@@ -75,13 +84,19 @@ typedef struct uct_caps {
     double zcopy_overhead; /* What `send_zcopy` costs beyond a copied send of nothing. */
     double rma_overhead;   /* What one `get` costs, registration included, beyond its bytes. */
     double rma_bandwidth;
-    uint64_t device_memory_types; /* That it can use beside host memory, as bits. */
 } uct_caps_t;
 
 /* `data` is aligned to 8 bytes, except for UCT_ID_BULK, and is valid only during the call. */
 typedef void (*uct_recv_func_t)(uct_conn_t *conn, const void *data, size_t length);
 
-/* How a port tells its owner what happened. Only the last entry may be NULL. */
+/* A put or get that a peer is asked to do. `key` is whatever the ports' owners make it. */
+typedef struct uct_access {
+    uint64_t key, address;
+    size_t length;
+    bool is_put;
+} uct_access_t;
+
+/* How a port tells its owner what happened. Only the entries after `recv` may be NULL. */
 typedef struct uct_upcalls {
     /* A peer made a connection. It comes before any message, and the owner must close it. */
     void (*accepted)(uct_conn_t *conn);
@@ -97,20 +112,36 @@ typedef struct uct_upcalls {
     /* Whether the owner must learn now if a silent peer is gone, so it is worth a probe. NULL: yes.
      */
     bool (*is_watched)(uct_conn_t *conn);
+    /*
+     * Offers to shrink a connection that is idle, unwatched and wholly delivered. An owner that
+     * agrees lets go of it, and returns something other than NULL. It comes back with that as its
+     * `owner`: from `conn_resume`, or else by `accepted` once the peer has sent something.
+     */
+    void *(*suspend)(uct_conn_t *conn, uint64_t ticket);
+    /*
+     * For a peer's `delegate`: keeps the memory there until `unpin`, or refuses with false. These
+     * two run inside the port's own `delegate` too, and must not post.
+     */
+    bool (*pin)(uct_port_t *port, const uct_access_t *access);
+    void (*unpin)(uct_port_t *port);
 } uct_upcalls_t;
 
 struct uct_md {
     const uct_tl_t *tl;
-    size_t packed_key_length; /* At most UCT_PACKED_KEY_MAX. Zero if it has no keys. */
-    bool cpu_atomics;         /* Peers' `atomic` on its memory is atomic against this CPU too. */
+    size_t packed_key_length;    /* At most UCT_PACKED_KEY_MAX. Zero if it has no keys. */
+    bool cpu_atomics;            /* Peers' `atomic` on its memory is atomic against this CPU too. */
+    struct uct_ssl_key *ssl_key; /* Set with `tl`. NULL unless it is to encrypt: see ssl.h. */
 };
 
 typedef struct uct_port_params {
     const uct_upcalls_t *upcalls;
     void *owner;
     bool may_sleep;        /* `arm` may be called. */
+    bool may_skip_join;    /* The owner heeds each connection's `needs_no_join`. */
     unsigned max_rails;    /* How many devices or paths one large transfer may use. */
     uint64_t keepalive_ns; /* How soon a silent partition must be noticed. Zero is never. */
+    /* A port of the same worker, or NULL. One that takes its id and token has a shorter address. */
+    const uct_port_t *twin;
 } uct_port_params_t;
 
 struct uct_port {
@@ -178,6 +209,11 @@ typedef struct uct_conn_ops {
      */
     ucs_status_t (*put_short)(uct_conn_t *conn, const void *buffer, size_t length, uint64_t address,
                               uct_rkey_t key, uct_completion_t *comp);
+    /*
+     * Has a peer that is polling do a short put or get now, and returns whether it did. Either way
+     * it will not write that memory afterwards. Only for a peer that this process may trace.
+     */
+    bool (*delegate)(uct_conn_t *conn, const uct_access_t *access, void *buffer);
 } uct_conn_ops_t;
 
 struct uct_conn {
@@ -188,8 +224,21 @@ struct uct_conn {
     bool more;
     /* The opposite: set around a send that the owner has no way to wait for. */
     bool urgent;
+    /* Set before a close, if what it has yet to send is of no use. */
+    bool abandoned;
     /* Set before a peer's end is reported, if it is known to have taken every message first. */
     bool peer_read_all;
+    /*
+     * Set before a peer's end is reported, if the network cannot be the cause: its owner closed it,
+     * or its process ended. One that is `abandoned` never shows its peer such an end.
+     */
+    bool peer_closed;
+    /* Set before `accepted` if the owner must not post on it. `connect` then finds no way there. */
+    bool receive_only;
+    /* Its transport has `conn_join`, but this one goes straight to the peer's port. */
+    bool needs_no_join;
+    /* `atomic` takes every operation, on 32 bits too, and is atomic against the target's CPU. */
+    bool has_all_atomics;
 
     /*
      * Where the owner wants the next UCT_ID_BULK bytes, or a length of zero. A transport may read
@@ -241,6 +290,9 @@ struct uct_tl {
     const char *aliases;
     /* Names that select it too, but exclude it only when all of them are excluded. */
     const char *variants;
+    /* A transport that includes this one, and whose name sorts first. UCP opens only one of them.
+     */
+    const char *part_of;
     unsigned flags;
     ucs_config_global_list_entry_t *config; /* May be NULL. */
 
@@ -256,6 +308,11 @@ struct uct_tl {
     ucs_status_t (*mem_reg)(uct_md_h md, void *address, size_t length, unsigned flags,
                             uct_mem_h *memh_p);
     void (*mem_dereg)(uct_md_h md, uct_mem_h memh);
+    /*
+     * For an adapter that breaks a connection over a key that has ended. Returns a handle that is
+     * only for `mem_dereg`. Until then the adapter honours the key, even once `memh` is released.
+     */
+    uct_mem_h (*mem_keep)(uct_md_h md, uct_mem_h memh);
     /* Memory that peers can map. A non-NULL *address_p asks for that address. */
     ucs_status_t (*mem_alloc)(uct_md_h md, size_t length, unsigned flags, void **address_p,
                               uct_mem_h *memh_p);
@@ -302,10 +359,19 @@ struct uct_tl {
     ucs_status_t (*connect)(uct_port_t *port, const void *address, size_t length,
                             uct_conn_t **conn_p);
     /*
+     * Optional. Makes a new connection to a port that has had one, beside any that is left, and by
+     * whichever path works. It cannot be found. If none works, and the host at `last` (or any, if
+     * that has no family) says that the port is gone, it fails as UCS_ERR_NOT_CONNECTED.
+     */
+    ucs_status_t (*reconnect)(uct_port_t *port, const void *address, size_t length,
+                              const struct sockaddr_storage *last, uct_conn_t **conn_p);
+    /*
      * Waiters and completions that are left end here, with UCS_ERR_CANCELED. It waits for nothing,
      * but for an adapter to let go of the owner's memory.
      */
     void (*conn_close)(uct_conn_t *conn);
+    /* For a transport that makes the `suspend` upcall. NULL, for good, if there is no memory. */
+    uct_conn_t *(*conn_resume)(uct_port_t *port, uint64_t ticket);
     /* For a flush: stops the system from keeping back what was reported sent. Optional. */
     void (*conn_push)(uct_conn_t *conn);
     /*

@@ -2,6 +2,7 @@
 #include <uct/nd/nd.h>
 
 #include <ucs/sys/host.h>
+#include <ucs/sys/thread.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -337,17 +338,4 @@ static uct_tl_t uct_nd_tl = {UCT_RDMA_OPERATIONS, .name = "nd",
                              .list_devices = list_devices, .md_open = md_open};
 UCT_TL_REGISTER(uct_nd_tl)
 
-/*
- * A DLL's destructors, and its `atexit`, run after the provider has been detached. The C runtime's
- * own list runs before that.
- */
-UCS_F_CTOR static void watch_exit(void)
-{
-#ifdef _UCRT
-    extern int runtime_atexit(void (*func)(void)) __asm__("_crt_atexit");
-#else
-    extern int (*runtime_atexit)(void (*func)(void)) __asm__("__imp_atexit");
-#endif
-
-    runtime_atexit(uct_rdma_wait_at_exit);
-}
+UCS_AT_EXIT(uct_rdma_wait_at_exit)

@@ -20,11 +20,21 @@ ucs_status_t uct_no_memory(const char *what)
     return UCS_ERR_NO_MEMORY;
 }
 
-/* Copies `source` or, if that is NULL, reads the environment. */
+static ucs_status_t fill(void *values, ucs_config_global_list_entry_t *entry, const void *source,
+                         const char *prefix)
+{
+    return source != NULL ? ucs_config_parser_clone_opts(source, values, entry->table)
+                          : ucs_config_parser_fill_opts(values, entry, prefix, 0);
+}
+
+/* Copies `source` or, if that is NULL, reads the environment. A failure leaves nothing to clean up.
+ */
 static ucs_status_t config_init(uct_config_t *config, const uct_tl_t *tl,
                                 const uct_config_t *source, const char *env_prefix)
 {
     char prefix[128] = "";
+    uct_ssl_config_t ssl;
+    void *values = NULL;
 
     *config = (uct_config_t){.tl = tl};
     if (source != NULL && source->tl != tl) {
@@ -32,27 +42,29 @@ static ucs_status_t config_init(uct_config_t *config, const uct_tl_t *tl,
                   source->tl->name);
         return UCS_ERR_INVALID_PARAM;
     }
-    if (tl->config == NULL) {
-        return UCS_OK;
-    }
-
-    void *values = calloc(1, tl->config->size);
-    if (values == NULL) {
-        return uct_no_memory("a transport's settings");
-    }
     if (env_prefix != NULL && env_prefix[0] != '\0') {
         ucs_string_appendf(prefix, sizeof(prefix), "%s_", env_prefix);
     }
     ucs_string_appendf(prefix, sizeof(prefix), UCS_DEFAULT_ENV_PREFIX);
 
     ucs_status_t status =
-        source != NULL ? ucs_config_parser_clone_opts(source->values, values, tl->config->table)
-                       : ucs_config_parser_fill_opts(values, tl->config, prefix, 0);
+        fill(&ssl, &uct_ssl_config_entry, source == NULL ? NULL : &source->ssl, prefix);
     if (status != UCS_OK) {
+        return status;
+    }
+    if (tl->config != NULL) {
+        values = calloc(1, tl->config->size);
+        status = values == NULL
+                     ? uct_no_memory("a transport's settings")
+                     : fill(values, tl->config, source == NULL ? NULL : source->values, prefix);
+    }
+    if (status != UCS_OK) {
+        ucs_config_parser_release_opts(&ssl, uct_ssl_config_entry.table);
         free(values);
         return status;
     }
     config->values = values;
+    config->ssl = ssl;
     return UCS_OK;
 }
 
@@ -61,6 +73,9 @@ static void config_cleanup(uct_config_t *config)
     if (config->values != NULL) {
         ucs_config_parser_release_opts(config->values, config->tl->config->table);
         free(config->values);
+    }
+    if (config->ssl.key_file != NULL) {
+        ucs_config_parser_release_opts(&config->ssl, uct_ssl_config_entry.table);
     }
 }
 
@@ -146,7 +161,7 @@ ucs_status_t uct_config_modify(void *config, const char *name, const char *value
 void uct_domain_close(uct_domain_t *domain)
 {
     if (domain->md != NULL) {
-        domain->handle.tl->md_close(domain->md);
+        uct_ssl_md_close(domain->md);
     }
     config_cleanup(&domain->config);
     free(domain->devices);
@@ -168,7 +183,8 @@ static ucs_status_t domain_list(const uct_tl_t *tl, const uct_config_t *config,
 
     ucs_status_t status = config_init(&domain->config, tl, config, NULL);
     if (status == UCS_OK) {
-        status = tl->list_devices(domain->config.values, &devices, &count);
+        status =
+            uct_ssl_list_devices(&domain->config.ssl, tl, domain->config.values, &devices, &count);
     }
     if (status != UCS_OK) {
         uct_domain_close(domain);
@@ -207,12 +223,12 @@ static ucs_status_t domain_start(uct_domain_t *domain, bool open, const char *wa
                   tl->name, wanted != NULL ? wanted : "at all");
         status = UCS_ERR_NO_DEVICE;
     } else if (open) {
-        status = tl->md_open(domain->config.values, domain->devices, domain->count, &md);
+        status = uct_ssl_md_open(&domain->config.ssl, tl, domain->config.values, domain->devices,
+                                 domain->count, &md);
     }
     if (status != UCS_OK) {
         uct_domain_close(domain);
     } else if (md != NULL) {
-        md->tl = tl;
         domain->md = md;
         domain->handle.packed_key_length = md->packed_key_length;
     }

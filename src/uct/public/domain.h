@@ -2,7 +2,7 @@
 #ifndef UCT_PUBLIC_DOMAIN_H
 #define UCT_PUBLIC_DOMAIN_H
 
-#include <uct/base/transport.h>
+#include <uct/base/ssl.h>
 
 /* Whether a struct of parameters or attributes has a field. */
 #define UCT_HAS(params, field) (((params)->field_mask & (field)) != 0)
@@ -11,6 +11,7 @@
 typedef struct uct_config {
     const uct_tl_t *tl;
     void *values; /* NULL if the transport has no table. */
+    uct_ssl_config_t ssl;
 } uct_config_t;
 
 /*

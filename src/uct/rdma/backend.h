@@ -19,7 +19,7 @@ enum {
     UCT_RDMA_SGE_MAX = 8,     /* In one work request. */
     UCT_RDMA_BATCH = 16,      /* The most that one call posts or polls. */
     UCT_RDMA_HELLO_MAX = 48,  /* Private data, in either direction. */
-    UCT_RDMA_PLACE_SIZE = 96, /* See uct_rdma_nic_t.place. */
+    UCT_RDMA_PLACE_SIZE = 80, /* See uct_rdma_nic_t.place. */
     UCT_RDMA_QP_ADDRESS_SIZE = 40
 };
 
@@ -56,7 +56,11 @@ enum {
     UCT_RDMA_REMOTE_ATOMIC = 8,
     UCT_RDMA_ORDERED = 16, /* The engine's own buffers: no relaxed ordering. */
     UCT_RDMA_TRANSIENT =
-        32 /* For one transfer. Nothing polls it, so any order of writes will do. */
+        32,             /* For one transfer. Nothing polls it, so any order of writes will do. */
+    UCT_RDMA_GPU = 256, /* It is a GPU's, so the CPU must never touch it. */
+    /* These two mean nothing to a back end. */
+    UCT_RDMA_CPU_ATOMIC = 64, /* Peers may have this CPU do atomics on it. */
+    UCT_RDMA_COHERENT = 128   /* The adapter's atomics on it are atomic against the CPU. */
 };
 
 typedef struct uct_rdma_region {

@@ -1,8 +1,6 @@
 /* The life of a connection: its lanes, joining point to point, breaking, and closing. */
 #include <uct/rdma/port.h>
 
-#include <ucs/sys/clock.h>
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,7 +73,8 @@ ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigne
         return UCS_OK;
     }
     conn->ring.size = conn->ring.spent = params.recv_depth;
-    status = uct_rdma_block_open(rail, conn->ring.size, &conn->ring.block);
+    status = uct_rdma_block_open(port, nic, (size_t)conn->ring.size * port->stride, 0,
+                                 &conn->ring.block);
     return status == UCS_OK ? uct_rdma_ring_refill(conn) : status;
 }
 
@@ -100,7 +99,7 @@ void uct_rdma_conn_strip(uct_rdma_conn_t *conn)
     }
     conn->lane_count = 0;
     ucs_mutex_unlock(&port->lock);
-    uct_rdma_block_close(conn->lanes[0].rail, &conn->ring.block);
+    uct_rdma_block_close(port, &conn->ring.block);
     memset(&conn->ring, 0, sizeof(conn->ring));
 }
 
@@ -140,6 +139,12 @@ uct_rdma_hello_t uct_rdma_conn_hello(const uct_rdma_conn_t *conn)
                               .scratch = scratch_of(rail)};
 }
 
+void uct_rdma_warn_of_seg_size(size_t here, uint32_t there)
+{
+    ucs_warn_limited("UCX_RC_SEG_SIZE is %zu here and %" PRIu32 " at a peer: make them equal", here,
+                     there);
+}
+
 ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello)
 {
     if (hello->magic != UCT_RDMA_MAGIC || hello->window == 0 ||
@@ -149,8 +154,7 @@ ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *
         return UCS_ERR_UNREACHABLE;
     }
     if (hello->seg_size != conn->base.port->caps.max_bcopy) {
-        ucs_warn_limited("UCX_RC_SEG_SIZE is %zu here and %" PRIu32 " at a peer: make them equal",
-                         conn->base.port->caps.max_bcopy, hello->seg_size);
+        uct_rdma_warn_of_seg_size(conn->base.port->caps.max_bcopy, hello->seg_size);
         return UCS_ERR_UNREACHABLE;
     }
     conn->peer_window = hello->window;
@@ -168,15 +172,15 @@ bool uct_rdma_reaches(uct_port_t *base, const void *address, size_t length, bool
     if (!uct_rdma_address_read(&peer, address, length)) {
         return false;
     }
-    return port->backend->qp_join != NULL ? uct_rdma_pair_nics(port, &peer, pairs) > 0
+    return port->backend->qp_join != NULL ? uct_rdma_pair_all(port, &peer, pairs) > 0
                                           : uct_rdma_dial_reaches(port, &peer, same_host);
 }
 
-static ucs_status_t make_end(uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
-                             uct_rdma_conn_t **conn_p)
+ucs_status_t uct_rdma_make_end(uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                               unsigned skipped, uct_rdma_conn_t **conn_p)
 {
     uct_rdma_pair_t pairs[UCT_RDMA_NICS_MAX];
-    unsigned count = uct_rdma_pair_nics(port, peer, pairs);
+    unsigned count = uct_rdma_pair_nics(port, peer, skipped, pairs);
 
     ucs_status_t status =
         count == 0 ? UCS_ERR_UNREACHABLE : uct_rdma_conn_new(port, peer->id, count, conn_p);
@@ -215,7 +219,7 @@ ucs_status_t uct_rdma_connect(uct_port_t *base, const void *address, size_t leng
     uct_rdma_conn_t *conn = (uct_rdma_conn_t *)uct_port_find(base, peer.id);
     if (conn == NULL) {
         ucs_status_t status = port->backend->qp_join != NULL
-                                  ? make_end(port, &peer, &conn)
+                                  ? uct_rdma_make_end(port, &peer, 0, &conn)
                                   : uct_rdma_dial_port(port, &peer, &conn);
         if (status != UCS_OK) {
             return status;
@@ -381,14 +385,11 @@ static void wait_until_halting_is_harmless(uct_rdma_conn_t *conn)
         bool is_delivering = uct_rdma_conn_is_delivering(conn, conn->lanes[0].last_copied);
         ucs_mutex_unlock(&port->lock);
 
-        if (!is_delivering) {
+        double waited = uct_rdma_seconds_since(start);
+        if (!is_delivering || !uct_rdma_port_may_wait(port, conn->base.device, waited)) {
             return;
         }
-        if ((double)(ucs_clock_ns() - start) / UCS_NS_PER_SEC > port->md->config->linger) {
-            uct_rdma_conn_warn_of_loss(conn);
-            return;
-        }
-        ucs_thread_yield();
+        uct_rdma_pause(waited);
     }
 }
 
@@ -419,6 +420,9 @@ void uct_rdma_conn_close(uct_conn_t *base)
     conn->status = UCS_ERR_CANCELED;
     conn->credits = 0;
     conn->wants_writable = false;
+    if (base->abandoned) {
+        uct_rdma_conn_break(conn, UCS_ERR_CANCELED);
+    }
     if (conn->state == UCT_RDMA_READY) {
         wait_until_halting_is_harmless(conn);
     }
@@ -467,13 +471,4 @@ void uct_rdma_conn_tick(uct_rdma_conn_t *conn)
         uct_rdma_send_probe(conn);
     }
     conn->was_heard = false;
-}
-
-void uct_rdma_conn_give_up(uct_rdma_conn_t *conn)
-{
-    if (!uct_rdma_conn_is_delivered(conn) ||
-        conn->lanes[0].acked < conn->lanes[0].last_short_write) {
-        uct_rdma_conn_warn_of_loss(conn);
-    }
-    uct_rdma_conn_break(conn, UCS_ERR_TIMED_OUT);
 }

@@ -17,6 +17,12 @@ typedef enum uct_rdma_fence {
     UCT_RDMA_FENCE_AUTO
 } uct_rdma_fence_t;
 
+typedef enum uct_rdma_atomic_mode {
+    UCT_RDMA_ATOMIC_MODE_CPU,
+    UCT_RDMA_ATOMIC_MODE_DEVICE,
+    UCT_RDMA_ATOMIC_MODE_GUESS
+} uct_rdma_atomic_mode_t;
+
 /* The first member of a module's settings. */
 typedef struct uct_rdma_config {
     size_t seg_size;
@@ -29,6 +35,7 @@ typedef struct uct_rdma_config {
     unsigned cq_len;
     int srq;
     uct_rdma_fence_t fence;
+    uct_rdma_atomic_mode_t atomic_mode;
     double linger;
 } uct_rdma_config_t;
 
@@ -45,6 +52,7 @@ void uct_rdma_md_close(uct_md_h base);
 ucs_status_t uct_rdma_mem_reg(uct_md_h base, void *address, size_t length, unsigned flags,
                               uct_mem_h *memh_p);
 void uct_rdma_mem_dereg(uct_md_h base, uct_mem_h handle);
+uct_mem_h uct_rdma_mem_keep(uct_md_h base, uct_mem_h handle);
 void uct_rdma_key_pack(uct_md_h base, uct_mem_h handle, void *buffer);
 ucs_status_t uct_rdma_key_unpack(const void *buffer, size_t length, uct_rkey_t *key_p);
 void uct_rdma_key_release(uct_rkey_t key);
@@ -94,19 +102,25 @@ ucs_status_t uct_rdma_atomic(uct_conn_t *base, uct_atomic_op_t kind, uint64_t va
                              uint64_t compare, uint64_t *result, uint64_t address, uct_rkey_t key,
                              uct_completion_t *comp);
 
-#define UCT_RDMA_OPERATIONS                                                                        \
-    .abi = UCT_TL_ABI, .flags = UCT_TL_NETWORK, .md_close = uct_rdma_md_close,                     \
-    .mem_reg = uct_rdma_mem_reg, .mem_dereg = uct_rdma_mem_dereg, .key_pack = uct_rdma_key_pack,   \
-    .key_unpack = uct_rdma_key_unpack, .key_release = uct_rdma_key_release,                        \
-    .borrow_mem = uct_rdma_borrow_mem, .borrow_key = uct_rdma_borrow_key,                          \
-    .port_open = uct_rdma_port_open, .port_close = uct_rdma_port_close,                            \
-    .port_address = uct_rdma_port_address, .reaches = uct_rdma_reaches,                            \
-    .progress = uct_rdma_progress, .arm = uct_rdma_arm, .connect = uct_rdma_connect,               \
-    .conn_close = uct_rdma_conn_close, .conn_flush = uct_rdma_conn_flush,                          \
+/* These two are parts of the third, for the datagram engine to share. */
+#define UCT_RDMA_SHARED_OPERATIONS                                                                 \
+    .abi = UCT_TL_ABI, .flags = UCT_TL_NETWORK | UCT_TL_GPU_MEMORY, .md_close = uct_rdma_md_close, \
+    .mem_reg = uct_rdma_mem_reg, .mem_dereg = uct_rdma_mem_dereg, .mem_keep = uct_rdma_mem_keep,   \
+    .key_pack = uct_rdma_key_pack, .key_unpack = uct_rdma_key_unpack,                              \
+    .key_release = uct_rdma_key_release, .borrow_key = uct_rdma_borrow_key,                        \
+    .port_address = uct_rdma_port_address, .reaches = uct_rdma_reaches
+
+#define UCT_RDMA_CONN_OPERATIONS                                                                   \
     .listen = uct_rdma_listen, .acceptor_close = uct_rdma_acceptor_close, .dial = uct_rdma_dial,   \
-    .conn_sockaddrs = uct_rdma_conn_sockaddrs, .conn.reserve = uct_rdma_reserve,                   \
-    .conn.commit = uct_rdma_commit, .conn.send_short = uct_rdma_send_short,                        \
-    .conn.send_zcopy = uct_rdma_send_zcopy, .conn.put = uct_rdma_put, .conn.get = uct_rdma_get,    \
-    .conn.put_short = uct_rdma_put_short
+    .conn.reserve = uct_rdma_reserve, .conn.commit = uct_rdma_commit,                              \
+    .conn.send_short = uct_rdma_send_short, .conn.send_zcopy = uct_rdma_send_zcopy,                \
+    .conn.put = uct_rdma_put, .conn.get = uct_rdma_get, .conn.put_short = uct_rdma_put_short
+
+#define UCT_RDMA_OPERATIONS                                                                        \
+    UCT_RDMA_SHARED_OPERATIONS, UCT_RDMA_CONN_OPERATIONS,                                          \
+        .borrow_mem = uct_rdma_borrow_mem, .port_open = uct_rdma_port_open,                        \
+        .port_close = uct_rdma_port_close, .progress = uct_rdma_progress, .arm = uct_rdma_arm,     \
+        .connect = uct_rdma_connect, .conn_close = uct_rdma_conn_close,                            \
+        .conn_flush = uct_rdma_conn_flush, .conn_sockaddrs = uct_rdma_conn_sockaddrs
 
 #endif

@@ -6,8 +6,6 @@
  */
 #include <uct/rdma/port.h>
 
-#include <ucs/sys/clock.h>
-
 /* How long a lock may stay taken before its holder is judged to be the exiting thread. */
 #define LOCK_PATIENCE_NS UCS_NS_PER_SEC
 
@@ -34,10 +32,11 @@ void uct_rdma_exit_remove(uct_rdma_port_t *port)
 {
     ucs_mutex_lock(&ports_lock);
     ucs_list_del(&port->exit_link);
+    ucs_list_head_init(&port->exit_link);
     ucs_mutex_unlock(&ports_lock);
 }
 
-static bool try_lock_patiently(ucs_mutex_t *lock)
+bool uct_rdma_lock_patiently(ucs_mutex_t *lock)
 {
     uint64_t deadline = ucs_clock_ns() + LOCK_PATIENCE_NS;
 
@@ -85,28 +84,25 @@ static bool is_awaited(uct_rdma_port_t *port, double waited)
             late = conn;
         }
     }
-    if (late != NULL && waited > port->md->config->linger) {
-        uct_rdma_conn_warn_of_loss(late);
-        return false;
-    }
-    return late != NULL;
+    return late != NULL && uct_rdma_port_may_wait(port, late->base.device, waited);
 }
 
 void uct_rdma_wait_at_exit(void)
 {
     uint64_t start = ucs_clock_ns();
 
-    for (bool is_waiting = true; is_waiting && try_lock_patiently(&ports_lock);) {
-        double waited = (double)(ucs_clock_ns() - start) / UCS_NS_PER_SEC;
+    for (bool is_waiting = true; is_waiting && uct_rdma_lock_patiently(&ports_lock);) {
+        double waited = uct_rdma_seconds_since(start);
         uct_rdma_port_t *port;
 
         is_waiting = false;
         ucs_list_for_each (port, &ports, exit_link) {
             bool waits = false;
 
-            if (port->exit_state != UCT_RDMA_EXIT_DONE && try_lock_patiently(&port->lock)) {
+            if (port->exit_state != UCT_RDMA_EXIT_DONE && uct_rdma_lock_patiently(&port->lock)) {
                 waits = is_awaited(port, waited);
                 ucs_mutex_unlock(&port->lock);
+                waits |= port->holds_up_exit != NULL && port->holds_up_exit(port, waited);
             }
             port->exit_state = waits ? UCT_RDMA_EXIT_WAITING : UCT_RDMA_EXIT_DONE;
             is_waiting |= waits;

@@ -4,6 +4,9 @@
  */
 #include <uct/rdma/port.h>
 
+#define SHORT_WAIT_S 0.01
+#define LONG_WAIT_S  10.0 /* Longer than an adapter takes to give up on a dead peer. */
+
 void uct_rdma_lane_note_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *result)
 {
     unsigned kind = uct_rdma_id_kind(result->id);
@@ -35,29 +38,57 @@ bool uct_rdma_conn_is_delivering(const uct_rdma_conn_t *conn, uint64_t ticket)
     return is_unanswered && lane->acked < ticket && !lane->is_down && !lane->rail->nic->dead;
 }
 
-void uct_rdma_conn_warn_of_loss(const uct_rdma_conn_t *conn)
+bool uct_rdma_port_may_wait(uct_rdma_port_t *port, const char *device, double waited)
 {
-    ucs_warn_limited(
-        "messages may be lost, because a peer on %s has not taken them in time and may be "
-        "stopped: raise UCX_RC_LINGER here, or UCX_IB_RX_QUEUE_LEN there",
-        conn->base.device);
+    if (waited > port->md->config->linger) {
+        ucs_warn_limited(
+            "messages may be lost, because a peer on %s has not taken them in time and "
+            "may be stopped: raise UCX_RC_LINGER",
+            device);
+        return false;
+    }
+    if (waited > LONG_WAIT_S && !atomic_exchange(&port->told_of_wait, true)) {
+        ucs_warn("closing waits for a peer on %s that has not taken its last messages, and may "
+                 "be stopped: let that process go on, kill it, or set UCX_RC_LINGER",
+                 device);
+    }
+    return true;
+}
+
+void uct_rdma_pause(double waited)
+{
+    if (waited < SHORT_WAIT_S) {
+        ucs_thread_yield();
+    } else {
+        ucs_thread_nap();
+    }
 }
 
 void uct_rdma_flush_advance(uct_rdma_conn_t *conn)
 {
-    if (conn->first_flush != NULL && conn->last_flush->ticket > conn->lanes[0].last_signalled &&
+    if (conn->flushes.first != NULL && conn->flushes.last->ticket > conn->lanes[0].last_signalled &&
         conn->controls < UCT_RDMA_CONTROLS && conn->state == UCT_RDMA_READY) {
         uct_rdma_send_probe(conn);
     }
 }
 
-/* Each waiter is unlinked before it runs, since it may free itself, post, and flush again. */
+bool uct_rdma_conn_settle(uct_rdma_conn_t *conn)
+{
+    bool is_done = conn->state == UCT_RDMA_READY && conn->op == NULL && conn->flushes.first == NULL;
+
+    if (conn->lanes[0].posted > conn->lanes[0].last_signalled &&
+        conn->controls < UCT_RDMA_CONTROLS && conn->state == UCT_RDMA_READY) {
+        uct_rdma_send_probe(conn);
+    }
+    for (unsigned i = 0; i < conn->lane_count; i++) {
+        is_done &= conn->lanes[i].posted == conn->lanes[i].retired && !conn->lanes[i].is_confirming;
+    }
+    return is_done;
+}
+
 void uct_rdma_flush_end(uct_rdma_conn_t *conn, uint64_t count, ucs_status_t status)
 {
-    while (conn->first_flush != NULL && conn->first_flush->ticket <= count) {
-        uct_waiter_t *waiter = conn->first_flush;
-
-        conn->first_flush = waiter->next;
+    for (uct_waiter_t *waiter; (waiter = uct_rdma_waiters_take(&conn->flushes, count)) != NULL;) {
         waiter->func(waiter, status);
     }
 }
@@ -69,10 +100,7 @@ ucs_status_t uct_rdma_conn_flush(uct_conn_t *base, uct_waiter_t *waiter)
     if (conn->status != UCS_OK || uct_rdma_conn_is_delivered(conn)) {
         return conn->status;
     }
-    waiter->ticket = conn->lanes[0].last_message;
-    waiter->next = NULL;
-    *(conn->first_flush == NULL ? &conn->first_flush : &conn->last_flush->next) = waiter;
-    conn->last_flush = waiter;
+    uct_rdma_waiters_add(&conn->flushes, waiter, conn->lanes[0].last_message);
     uct_rdma_flush_advance(conn);
     return UCS_INPROGRESS;
 }

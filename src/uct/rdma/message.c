@@ -169,32 +169,19 @@ ucs_status_t uct_rdma_send_zcopy(uct_conn_t *base, unsigned id, const void *head
 {
     uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
     uct_rdma_sge_t sges[UCT_RDMA_SGE_MAX];
-    size_t total = header_length;
+    size_t total = header_length + uct_rdma_iov_total(iov, count);
     char *buffer = NULL;
 
-    for (size_t i = 0; i < count; i++) {
-        total += uct_rdma_iov_length(&iov[i]);
-    }
     ucs_status_t status = reserve(conn, total, &buffer);
     if (buffer == NULL) {
         return status;
     }
-    if (header_length > 0) {
-        memcpy(buffer, header, header_length);
-    }
-
     unsigned used = gather(conn->lanes[0].rail, iov, count, sges);
+    uct_rdma_pack(buffer, header, header_length, iov, used > 1 ? 0 : count);
     if (used > 1) {
         base->posted++;
         status = send_data(conn, id, header_length, total, sges, used);
         return status == UCS_OK ? UCS_INPROGRESS : status;
-    }
-    buffer += header_length;
-    for (size_t i = 0; i < count; i++) {
-        if (uct_rdma_iov_length(&iov[i]) > 0) {
-            memcpy(buffer, iov[i].buffer, uct_rdma_iov_length(&iov[i]));
-            buffer += uct_rdma_iov_length(&iov[i]);
-        }
     }
     return uct_rdma_commit(base, id, total);
 }

@@ -5,19 +5,19 @@
 
 #include <string.h>
 
-static size_t address_length(unsigned count)
+size_t uct_rdma_address_length(unsigned nic_count)
 {
-    return offsetof(uct_rdma_port_address_t, nics) + count * sizeof(uct_rdma_nic_address_t);
+    return offsetof(uct_rdma_port_address_t, nics) + nic_count * sizeof(uct_rdma_nic_address_t);
 }
 
 bool uct_rdma_address_read(uct_rdma_port_address_t *to, const void *from, size_t length)
 {
-    if (length < address_length(1)) {
+    if (length < uct_rdma_address_length(1)) {
         return false;
     }
     memcpy(to, from, ucs_min(length, sizeof(*to)));
     return to->magic == UCT_RDMA_MAGIC && to->id != 0 && to->max_rails > 0 && to->count > 0 &&
-           to->count <= UCT_RDMA_NICS_MAX && length >= address_length(to->count);
+           to->count <= UCT_RDMA_NICS_MAX && length >= uct_rdma_address_length(to->count);
 }
 
 /*
@@ -69,7 +69,7 @@ void uct_rdma_address_fill(uct_rdma_port_t *port, unsigned max_rails)
     for (unsigned at = 1; at < address->count; at++) {
         nics[at].tier = nics[at - 1].tier + (merits[nics[at].index] < merits[nics[at - 1].index]);
     }
-    port->base.address_length = address_length(address->count);
+    port->base.address_length = uct_rdma_address_length(address->count);
 }
 
 /*
@@ -101,14 +101,13 @@ static unsigned add_bonded(uct_rdma_pair_t *pairs, unsigned distinct, unsigned m
  * The port with the lower id goes through its adapters in order, and each takes the best partner
  * that is left. Only paths that are as good as the best are used.
  */
-unsigned uct_rdma_pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
-                            uct_rdma_pair_t *pairs)
+unsigned uct_rdma_pair_all(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                           uct_rdma_pair_t *pairs)
 {
     bool leads = port->address.id <= peer->id;
     const uct_rdma_port_address_t *first = leads ? &port->address : peer;
     const uct_rdma_port_address_t *second = leads ? peer : &port->address;
     unsigned scores[UCT_RDMA_NICS_MAX][UCT_RDMA_NICS_MAX];
-    unsigned max = ucs_min(first->max_rails, second->max_rails);
     unsigned best = 1, taken = 0, count = 0;
 
     for (unsigned i = 0; i < first->count; i++) {
@@ -117,7 +116,7 @@ unsigned uct_rdma_pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_add
             best = ucs_max(best, scores[i][j]);
         }
     }
-    for (unsigned i = 0; i < first->count && count < max; i++) {
+    for (unsigned i = 0; i < first->count; i++) {
         const uct_rdma_nic_address_t *nic = &first->nics[i], *partner = NULL;
 
         for (unsigned j = 0; j < second->count; j++) {
@@ -132,5 +131,19 @@ unsigned uct_rdma_pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_add
                 leads ? (uct_rdma_pair_t){nic, partner} : (uct_rdma_pair_t){partner, nic};
         }
     }
+    return count;
+}
+
+unsigned uct_rdma_pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                            unsigned skipped, uct_rdma_pair_t *pairs)
+{
+    unsigned max = ucs_min(port->address.max_rails, peer->max_rails);
+    unsigned count = uct_rdma_pair_all(port, peer, pairs);
+
+    if (skipped >= count) {
+        return 0;
+    }
+    count = ucs_min(count - skipped, max);
+    memmove(pairs, pairs + skipped, count * sizeof(*pairs));
     return add_bonded(pairs, count, max);
 }

@@ -65,7 +65,13 @@ static ucs_status_t open_events(uct_rdma_port_t *port)
 
 ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uct_port_t **port_p)
 {
-    uct_rdma_port_t *port = calloc(1, sizeof(*port));
+    return uct_rdma_port_new(md, params, sizeof(uct_rdma_port_t), port_p);
+}
+
+ucs_status_t uct_rdma_port_new(uct_md_h md, const uct_port_params_t *params, size_t size,
+                               uct_port_t **port_p)
+{
+    uct_rdma_port_t *port = calloc(1, size);
     if (port == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
@@ -108,7 +114,7 @@ ucs_status_t uct_rdma_port_open(uct_md_h md, const uct_port_params_t *params, uc
     return UCS_OK;
 }
 
-static double linger_of(const uct_rdma_conn_t *conn)
+static bool may_linger(const uct_rdma_conn_t *conn, double waited)
 {
     uct_rdma_port_t *port = uct_rdma_port_of(conn);
     double linger = port->md->config->linger;
@@ -116,8 +122,9 @@ static double linger_of(const uct_rdma_conn_t *conn)
     ucs_mutex_lock(&port->lock);
     bool is_delivering = uct_rdma_conn_is_delivering(conn, conn->lanes[0].last_copied);
     ucs_mutex_unlock(&port->lock);
-    return is_delivering ? linger
-                         : ucs_min(linger, conn->is_live ? GOODBYE_LINGER_S : UNUSED_LINGER_S);
+    return is_delivering
+               ? uct_rdma_port_may_wait(port, conn->base.device, waited)
+               : waited < ucs_min(linger, conn->is_live ? GOODBYE_LINGER_S : UNUSED_LINGER_S);
 }
 
 /* Gives up on the closed connections that have had their time, and returns whether any is left. */
@@ -127,10 +134,10 @@ static bool is_lingering(uct_rdma_port_t *port, double waited)
 
     ucs_list_for_each (conn, &port->all, all) {
         if (conn->state == UCT_RDMA_READY) {
-            if (waited < linger_of(conn)) {
+            if (may_linger(conn, waited)) {
                 return true;
             }
-            uct_rdma_conn_give_up(conn);
+            uct_rdma_conn_break(conn, UCS_ERR_TIMED_OUT);
         }
     }
     return false;
@@ -148,9 +155,9 @@ void uct_rdma_port_close(uct_port_t *base)
             uct_rdma_conn_close(&conn->base);
         }
     }
-    while (is_lingering(port, (double)(ucs_clock_ns() - start) / UCS_NS_PER_SEC)) {
+    while (is_lingering(port, uct_rdma_seconds_since(start))) {
         if (uct_rdma_progress(base) == 0) {
-            ucs_thread_yield();
+            uct_rdma_pause(uct_rdma_seconds_since(start));
         }
     }
 
@@ -265,18 +272,12 @@ static unsigned tick(uct_rdma_port_t *port)
     return count;
 }
 
-static void take_list(ucs_list_link_t *to, ucs_list_link_t *from)
-{
-    ucs_list_splice_tail(to, from);
-    ucs_list_head_init(from);
-}
-
 /* What arrived before a connection was halted is delivered before its owner is told. */
 static unsigned end_broken(uct_rdma_port_t *port)
 {
     UCS_LIST_HEAD(halted);
 
-    take_list(&halted, &port->broken);
+    uct_rdma_take_list(&halted, &port->broken);
     unsigned count = drain(port);
     for (; !ucs_list_is_empty(&halted); count++) {
         uct_rdma_conn_end(ucs_list_head(&halted, uct_rdma_conn_t, queue));
@@ -290,7 +291,7 @@ static unsigned resume(uct_rdma_port_t *port, ucs_list_link_t *list, const uct_r
     unsigned count = 0;
     UCS_LIST_HEAD(waiting);
 
-    take_list(&waiting, list);
+    uct_rdma_take_list(&waiting, list);
     while (!ucs_list_is_empty(&waiting) && (rail == NULL || rail->free_count > 0)) {
         uct_rdma_conn_t *conn = ucs_list_head(&waiting, uct_rdma_conn_t, queue);
 
@@ -305,8 +306,8 @@ static unsigned resume(uct_rdma_port_t *port, ucs_list_link_t *list, const uct_r
         count++;
     }
     /* Those that had no turn stay ahead of those that came back for more. */
-    take_list(&waiting, list);
-    take_list(list, &waiting);
+    uct_rdma_take_list(&waiting, list);
+    uct_rdma_take_list(list, &waiting);
     return count;
 }
 

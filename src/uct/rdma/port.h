@@ -8,11 +8,14 @@
 
 #include <ucs/datastruct/mpool.h>
 #include <ucs/debug/log_def.h>
+#include <ucs/sys/clock.h>
 #include <ucs/sys/math.h>
 #include <ucs/sys/service.h>
 #include <ucs/sys/thread.h>
 #include <uct/rdma/memory.h>
 #include <uct/rdma/wire.h>
+
+#include <string.h>
 
 enum {
     UCT_RDMA_IOV_MAX = 16,
@@ -135,6 +138,11 @@ typedef struct uct_rdma_lane {
     uint8_t address[UCT_RDMA_QP_ADDRESS_SIZE];
 } uct_rdma_lane_t;
 
+/* Waiters in the order of their tickets. */
+typedef struct uct_rdma_waiters {
+    uct_waiter_t *first, *last;
+} uct_rdma_waiters_t;
+
 typedef enum uct_rdma_state {
     UCT_RDMA_UNJOINED, /* Waits for the peer's address, or its answer. */
     UCT_RDMA_ACCEPTED, /* Waits for OPEN. */
@@ -154,8 +162,8 @@ struct uct_rdma_conn {
     uint32_t peer_window;
     unsigned controls; /* In flight. */
     uint64_t zcopy_done;
-    uct_waiter_t *first_flush, *last_flush; /* A ticket is the first lane's `last_message`. */
-    uct_rdma_op_t *op;                      /* The one-sided operation that is not wholly posted. */
+    uct_rdma_waiters_t flushes; /* A ticket is the first lane's `last_message`. */
+    uct_rdma_op_t *op;          /* The one-sided operation that is not wholly posted. */
 
     bool is_owned;   /* The owner knows of it. */
     bool is_closed;  /* By the owner. It stays to deliver what was sent. */
@@ -164,7 +172,8 @@ struct uct_rdma_conn {
     bool is_garbled; /* The peer broke the protocol, so nothing more of it is delivered. */
     bool has_heard_bye; /* So `unreturned` is exactly what the peer did not read. */
     bool wants_writable;
-    unsigned age; /* Ticks since it ended. */
+    bool explains_dead_path; /* Its owner does, if the first lane's proof fails. */
+    unsigned age;            /* Ticks since it ended. */
 
     /* Its own receive buffers, if there is no shared queue. They complete in order. */
     struct {
@@ -221,6 +230,9 @@ struct uct_rdma_port {
 
     ucs_list_link_t exit_link;
     uct_rdma_exit_state_t exit_state;
+    /* For a port that is extended: whether its extension is still delivering. May be NULL. */
+    bool (*_Atomic holds_up_exit)(uct_rdma_port_t *port, double waited);
+    atomic_bool told_of_wait;
 
     uct_rdma_cm_t *cm;
     uct_rdma_listener_t *listeners[UCT_RDMA_NICS_MAX]; /* Behind its address, if peers dial it. */
@@ -267,9 +279,78 @@ static inline const char *uct_rdma_rail_name(const uct_rdma_rail_t *rail)
     return rail->port->md->devices[rail->index]->name;
 }
 
+static inline double uct_rdma_seconds_since(uint64_t start_ns)
+{
+    return (double)(ucs_clock_ns() - start_ns) / UCS_NS_PER_SEC;
+}
+
 static inline size_t uct_rdma_iov_length(const uct_iov_t *iov)
 {
     return iov->length * iov->count;
+}
+
+static inline size_t uct_rdma_iov_total(const uct_iov_t *iov, size_t count)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        total += uct_rdma_iov_length(&iov[i]);
+    }
+    return total;
+}
+
+/* Copies a header, and then the pieces. */
+static inline void uct_rdma_pack(char *to, const void *header, size_t header_length,
+                                 const uct_iov_t *iov, size_t count)
+{
+    if (header_length > 0) {
+        memcpy(to, header, header_length);
+    }
+    to += header_length;
+    for (size_t i = 0; i < count; i++) {
+        if (uct_rdma_iov_length(&iov[i]) > 0) {
+            memcpy(to, iov[i].buffer, uct_rdma_iov_length(&iov[i]));
+            to += uct_rdma_iov_length(&iov[i]);
+        }
+    }
+}
+
+/* The id of the message that a `recv` upcall has been given. */
+static inline unsigned uct_rdma_id_of(const void *data)
+{
+    return ((const uct_rdma_header_t *)data)[-1].id;
+}
+
+static inline bool uct_rdma_key_has(const uct_rdma_key_t *key, unsigned nic)
+{
+    return nic < key->count && nic < UCT_RDMA_NICS_MAX && UCS_BIT_GET(key->nics, nic);
+}
+
+static inline void uct_rdma_take_list(ucs_list_link_t *to, ucs_list_link_t *from)
+{
+    ucs_list_splice_tail(to, from);
+    ucs_list_head_init(from);
+}
+
+static inline void uct_rdma_waiters_add(uct_rdma_waiters_t *waiters, uct_waiter_t *waiter,
+                                        uint64_t ticket)
+{
+    waiter->ticket = ticket;
+    waiter->next = NULL;
+    *(waiters->first == NULL ? &waiters->first : &waiters->last->next) = waiter;
+    waiters->last = waiter;
+}
+
+/* Takes out the first, if its ticket is at most `count`. It may then free itself, or wait again. */
+static inline uct_waiter_t *uct_rdma_waiters_take(uct_rdma_waiters_t *waiters, uint64_t count)
+{
+    uct_waiter_t *waiter = waiters->first;
+
+    if (waiter == NULL || waiter->ticket > count) {
+        return NULL;
+    }
+    waiters->first = waiter->next;
+    return waiter;
 }
 
 /* Moves a connection to the end of a list or, with NULL, to none. */
@@ -330,7 +411,17 @@ static inline uint64_t uct_rdma_lane_take(uct_rdma_lane_t *lane, uct_rdma_op_t *
     return ++lane->posted << UCT_RDMA_ID_BITS | UCT_RDMA_ID_SLOT;
 }
 
+/* memory.c */
+/* The adapters that a port has lanes on, as bits. */
+unsigned uct_rdma_port_nics(const uct_rdma_port_t *port);
+/* Logs why a key, which may be NULL, does not allow an access. */
+ucs_status_t uct_rdma_key_check(const uct_rdma_key_t *key, uint64_t address, size_t length,
+                                unsigned access);
+
 /* port.c */
+/* `port_open`, for a port that is the first member of a zeroed struct of this size. */
+ucs_status_t uct_rdma_port_new(uct_md_h md, const uct_port_params_t *params, size_t size,
+                               uct_port_t **port_p);
 ucs_status_t uct_rdma_port_start_ticking(uct_rdma_port_t *port);
 
 /* pairing.c */
@@ -339,9 +430,13 @@ typedef struct uct_rdma_pair {
 } uct_rdma_pair_t;
 
 void uct_rdma_address_fill(uct_rdma_port_t *port, unsigned max_rails);
-/* Stores the adapters for each lane to a peer, and returns how many. Both ends find the same. */
+/* Stores the pairs of adapters that lead to a peer, best first. Both ends find the same. */
+unsigned uct_rdma_pair_all(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                           uct_rdma_pair_t *pairs);
+/* Likewise those for each lane, without the first `skipped`. Each returns how many. */
 unsigned uct_rdma_pair_nics(const uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
-                            uct_rdma_pair_t *pairs);
+                            unsigned skipped, uct_rdma_pair_t *pairs);
+size_t uct_rdma_address_length(unsigned nic_count);
 /* Copies an untrusted address, and returns whether it is well formed. */
 bool uct_rdma_address_read(uct_rdma_port_address_t *to, const void *from, size_t length);
 
@@ -353,8 +448,9 @@ uint32_t uct_rdma_rail_share(const uct_rdma_rail_t *rail, bool for_messages);
 void uct_rdma_rail_close(uct_rdma_rail_t *rail);
 /* Handles one batch of results, and returns its size. */
 unsigned uct_rdma_rail_poll(uct_rdma_rail_t *rail);
-ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma_block_t *block);
-void uct_rdma_block_close(uct_rdma_rail_t *rail, uct_rdma_block_t *block);
+ucs_status_t uct_rdma_block_open(uct_rdma_port_t *port, unsigned nic, size_t length,
+                                 unsigned access, uct_rdma_block_t *block);
+void uct_rdma_block_close(uct_rdma_port_t *port, uct_rdma_block_t *block);
 /*
  * Frees a lane's slots until `count` have been retired, and ends what they were the last of. With
  * UCS_OK it stops at a write that is not yet visible.
@@ -379,7 +475,10 @@ bool uct_rdma_backlog_spill(uct_rdma_rail_t *rail);
 
 /* exit.c: the ports that uct_rdma_wait_at_exit waits for. */
 void uct_rdma_exit_add(uct_rdma_port_t *port);
+/* Does nothing the second time. */
 void uct_rdma_exit_remove(uct_rdma_port_t *port);
+/* Takes a lock, unless it is held for so long that its holder must be the exiting thread. */
+bool uct_rdma_lock_patiently(ucs_mutex_t *lock);
 
 /* halt.c: stops a connection's lanes. On return the adapters are done with all of its memory. */
 void uct_rdma_conn_halt(uct_rdma_conn_t *conn);
@@ -391,6 +490,9 @@ void uct_rdma_proof_start(uct_rdma_conn_t *conn);
 void uct_rdma_conn_trust(uct_rdma_conn_t *conn);
 /* Deals with an error on a lane that is not proved, unless it returns false. */
 bool uct_rdma_proof_failed(uct_rdma_lane_t *lane);
+void uct_rdma_lane_warn_of_path(const uct_rdma_lane_t *lane);
+/* `path` is as a back end describes it. */
+void uct_rdma_warn_of_path(const char *name, const char *path);
 /* Describes the read that confirms a lane's writes, which the caller posts, if one is due. */
 bool uct_rdma_confirm_describe(uct_rdma_lane_t *lane, uct_rdma_work_t *work, uct_rdma_sge_t *sge);
 void uct_rdma_confirm_post(uct_rdma_lane_t *lane);
@@ -400,18 +502,20 @@ void uct_rdma_confirm_done(uct_rdma_lane_t *lane, uint64_t count);
 ucs_status_t uct_rdma_conn_new(uct_rdma_port_t *port, uint64_t peer_id, unsigned max_lanes,
                                uct_rdma_conn_t **conn_p);
 ucs_status_t uct_rdma_conn_add_lane(uct_rdma_conn_t *conn, unsigned nic, unsigned peer_nic);
+/* Makes the local end of a point-to-point one, which does without the first `skipped` pairs. */
+ucs_status_t uct_rdma_make_end(uct_rdma_port_t *port, const uct_rdma_port_address_t *peer,
+                               unsigned skipped, uct_rdma_conn_t **conn_p);
 /* Closes its link and lanes. */
 void uct_rdma_conn_strip(uct_rdma_conn_t *conn);
 void uct_rdma_conn_free(uct_rdma_conn_t *conn);
 uct_rdma_hello_t uct_rdma_conn_hello(const uct_rdma_conn_t *conn);
 /* Takes the peer's terms from its hello, or logs why they will not do. */
 ucs_status_t uct_rdma_conn_agree(uct_rdma_conn_t *conn, const uct_rdma_hello_t *hello);
+void uct_rdma_warn_of_seg_size(size_t here, uint32_t there);
 /* Halts it, and leaves the rest to progress. Does nothing the second time. */
 void uct_rdma_conn_break(uct_rdma_conn_t *conn, ucs_status_t status);
 /* Ends a broken one's operations and tells the owner. It may be freed. */
 void uct_rdma_conn_end(uct_rdma_conn_t *conn);
-/* Stops waiting for a closed one to deliver. */
-void uct_rdma_conn_give_up(uct_rdma_conn_t *conn);
 /* Once a second. It may be freed. */
 void uct_rdma_conn_tick(uct_rdma_conn_t *conn);
 
@@ -434,15 +538,22 @@ void uct_rdma_lane_note_result(uct_rdma_lane_t *lane, const uct_rdma_result_t *r
 bool uct_rdma_conn_is_delivered(const uct_rdma_conn_t *conn);
 /* Whether what was sent up to `ticket` is on its way, and may yet arrive. Needs the port's lock. */
 bool uct_rdma_conn_is_delivering(const uct_rdma_conn_t *conn, uint64_t ticket);
-/* Says that a wait for that has ended too soon. */
-void uct_rdma_conn_warn_of_loss(const uct_rdma_conn_t *conn);
+/* Whether to go on after so many seconds of waiting for that. It explains a long wait, or a loss.
+ */
+bool uct_rdma_port_may_wait(uct_rdma_port_t *port, const char *device, double waited);
+/* Lets other threads run, between two looks of such a wait. */
+void uct_rdma_pause(double waited);
 /* Posts a probe if a flush waits for an unsignalled send, and there is room. */
 void uct_rdma_flush_advance(uct_rdma_conn_t *conn);
+/* Whether all that was posted is done. If not, it sees to it that there will be a result. */
+bool uct_rdma_conn_settle(uct_rdma_conn_t *conn);
 /* Ends the flushes that wait for at most `count` slots. */
 void uct_rdma_flush_end(uct_rdma_conn_t *conn, uint64_t count, ucs_status_t status);
 
 /* rma.c */
 ucs_status_t uct_rdma_ops_init(ucs_mpool_t *pool);
+/* Whether a key, which may be NULL, is good for the first lane. */
+bool uct_rdma_conn_takes_key(const uct_rdma_conn_t *conn, const uct_rdma_key_t *key);
 /* Posts as much of conn->op as there is room for. */
 void uct_rdma_op_advance(uct_rdma_conn_t *conn);
 /* Counts off the piece that a slot held. Its buffer is untouched. */

@@ -89,21 +89,31 @@ void uct_rdma_conn_trust(uct_rdma_conn_t *conn)
     }
 }
 
+void uct_rdma_warn_of_path(const char *name, const char *path)
+{
+    ucs_warn_limited("%s is not used for a peer, since no answer came by the path %s", name, path);
+}
+
+void uct_rdma_lane_warn_of_path(const uct_rdma_lane_t *lane)
+{
+    char path[256];
+
+    lane->rail->port->backend->qp_describe(lane->qp, path, sizeof(path));
+    uct_rdma_warn_of_path(uct_rdma_rail_name(lane->rail), path);
+}
+
 bool uct_rdma_proof_failed(uct_rdma_lane_t *lane)
 {
     uct_rdma_conn_t *conn = lane->conn;
     bool is_first = lane == &conn->lanes[0];
-    char path[256];
 
     if (!lane->was_tried) {
         return false;
     }
     /* A dead first lane speaks for the others, whose failures come at the same moment. */
     if (lane->is_confirming && conn->state == UCT_RDMA_READY && !conn->is_closed &&
-        (is_first || conn->lanes[0].is_proved)) {
-        lane->rail->port->backend->qp_describe(lane->qp, path, sizeof(path));
-        ucs_warn_limited("%s is not used for a peer, since no answer came by the path %s",
-                         uct_rdma_rail_name(lane->rail), path);
+        (is_first ? !conn->explains_dead_path : conn->lanes[0].is_proved)) {
+        uct_rdma_lane_warn_of_path(lane);
     }
     lane->is_confirming = false;
     if (is_first) {

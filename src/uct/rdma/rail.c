@@ -13,21 +13,20 @@ enum {
     WINDOW_WITHOUT_SRQ = 32
 };
 
-static ucs_status_t register_pages(uct_rdma_rail_t *rail, size_t length, unsigned access,
-                                   uct_rdma_block_t *block)
+ucs_status_t uct_rdma_block_open(uct_rdma_port_t *port, unsigned nic, size_t length,
+                                 unsigned access, uct_rdma_block_t *block)
 {
-    uct_rdma_port_t *port = rail->port;
+    int nic_node = port->md->nics[nic]->numa_node;
     size_t size = ucs_align_up(length, ucs_page_size());
-    int node = rail->nic->numa_node >= 0 ? rail->nic->numa_node : port->numa_node;
     ucs_status_t status = UCS_ERR_NO_MEMORY;
 
     block->memory = ucs_aligned_alloc(ucs_page_size(), size);
     if (block->memory != NULL) {
-        ucs_numa_prefer(block->memory, size, node);
+        ucs_numa_prefer(block->memory, size, nic_node >= 0 ? nic_node : port->numa_node);
         if (access & UCT_RDMA_REMOTE_READ) {
             memset(block->memory, 0, size);
         }
-        status = port->backend->region_open(rail->nic, block->memory, size,
+        status = port->backend->region_open(port->md->nics[nic], block->memory, size,
                                             access | UCT_RDMA_LOCAL_WRITE | UCT_RDMA_ORDERED,
                                             &block->region);
     }
@@ -36,8 +35,8 @@ static ucs_status_t register_pages(uct_rdma_rail_t *rail, size_t length, unsigne
         static atomic_int told;
 
         if (atomic_exchange(&told, status) != status) {
-            ucs_warn("%s cannot be used without %zu KiB of buffers: %s", uct_rdma_rail_name(rail),
-                     size / 1024, uct_rdma_memory_advice(status));
+            ucs_warn("%s cannot be used without %zu KiB of buffers: %s",
+                     port->md->devices[nic]->name, size / 1024, uct_rdma_memory_advice(status));
         }
         ucs_aligned_free(block->memory);
         block->memory = NULL;
@@ -45,15 +44,10 @@ static ucs_status_t register_pages(uct_rdma_rail_t *rail, size_t length, unsigne
     return status;
 }
 
-ucs_status_t uct_rdma_block_open(uct_rdma_rail_t *rail, size_t buffers, uct_rdma_block_t *block)
-{
-    return register_pages(rail, buffers * rail->port->stride, 0, block);
-}
-
-void uct_rdma_block_close(uct_rdma_rail_t *rail, uct_rdma_block_t *block)
+void uct_rdma_block_close(uct_rdma_port_t *port, uct_rdma_block_t *block)
 {
     if (block->memory != NULL) {
-        rail->port->backend->region_close(&block->region);
+        port->backend->region_close(&block->region);
         ucs_aligned_free(block->memory);
         block->memory = NULL;
     }
@@ -108,7 +102,7 @@ static uct_rdma_rail_t *rail_new(uct_rdma_port_t *port, unsigned index)
 
 static void rail_free(uct_rdma_rail_t *rail)
 {
-    uct_rdma_block_close(rail, &rail->scratch);
+    uct_rdma_block_close(rail->port, &rail->scratch);
     uct_rdma_backlog_cleanup(&rail->backlog);
     ucs_hash_cleanup(&rail->lanes);
     free(rail);
@@ -142,7 +136,8 @@ static ucs_status_t rail_open(uct_rdma_port_t *port, unsigned index, uct_rdma_ra
     /* Only a path that was joined is proved, which takes a write. */
     unsigned access =
         UCT_RDMA_REMOTE_READ | (port->backend->qp_join != NULL ? UCT_RDMA_REMOTE_WRITE : 0);
-    ucs_status_t status = register_pages(rail, UCT_RDMA_SCRATCH_SIZE, access, &rail->scratch);
+    ucs_status_t status =
+        uct_rdma_block_open(port, index, UCT_RDMA_SCRATCH_SIZE, access, &rail->scratch);
     if (status == UCS_OK) {
         status = port->backend->cq_open(rail->nic, &port->base, rail->cq_depth, rail->srq_depth,
                                         &rail->cq);
@@ -202,8 +197,9 @@ static void srq_give(uct_rdma_rail_t *rail, const void *buffer, bool at_once)
 static ucs_status_t add_buffers(uct_rdma_rail_t *rail)
 {
     uint32_t stride = rail->port->stride;
-    ucs_status_t status =
-        uct_rdma_block_open(rail, 1 + rail->slot_count + rail->srq_depth, &rail->block);
+    ucs_status_t status = uct_rdma_block_open(
+        rail->port, rail->index, (size_t)(1 + rail->slot_count + rail->srq_depth) * stride, 0,
+        &rail->block);
     if (status != UCS_OK) {
         return status;
     }
@@ -277,7 +273,7 @@ void uct_rdma_rail_close(uct_rdma_rail_t *rail)
         ucs_poller_remove(port->base.event_fd, rail->cq->event_fd);
     }
     port->backend->cq_close(rail->cq);
-    uct_rdma_block_close(rail, &rail->block);
+    uct_rdma_block_close(port, &rail->block);
     rail_free(rail);
 }
 

@@ -5,7 +5,6 @@
  */
 #include <uct/rdma/port.h>
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -32,9 +31,11 @@ struct uct_rdma_op {
     uct_rdma_opcode_t opcode;
     uct_rdma_use_t use;
     bool bounces;
-    unsigned pieces; /* In flight. */
+    bool has_gpu_part; /* So it may neither bounce nor go inline. */
+    unsigned pieces;   /* In flight. */
     unsigned lane_count;
-    size_t left; /* Bytes not yet posted. */
+    unsigned usable; /* The lanes that are proved, and that its key is good for, as bits. */
+    size_t left;     /* Bytes not yet posted. */
     uint64_t remote_address;
     uint64_t value, compare;
     size_t stripes[UCT_RDMA_NICS_MAX];       /* The bytes that each lane has yet to post. */
@@ -132,7 +133,7 @@ static size_t cut_piece(uct_rdma_op_t *op, uct_rdma_lane_t *lane, size_t max, uc
         }
     }
 
-    if (op->opcode == UCT_RDMA_WRITE && length <= lane->qp->max_inline) {
+    if (op->opcode == UCT_RDMA_WRITE && length <= lane->qp->max_inline && !op->has_gpu_part) {
         work->flags |= UCT_RDMA_INLINE;
     }
     if (op->opcode != UCT_RDMA_READ && config->fence == UCT_RDMA_FENCE_WEAK) {
@@ -242,27 +243,9 @@ void uct_rdma_op_abandon(uct_rdma_conn_t *conn, ucs_status_t status)
     finish(conn, op);
 }
 
-/* An adapter would answer a bad access by breaking the connection, so it is refused here. */
-static ucs_status_t check_key(const uct_rdma_conn_t *conn, const uct_rdma_key_t *key,
-                              uint64_t address, size_t length, unsigned access)
+bool uct_rdma_conn_takes_key(const uct_rdma_conn_t *conn, const uct_rdma_key_t *key)
 {
-    bool has_every_lane = key != NULL;
-
-    for (unsigned i = 0; i < conn->lane_count && has_every_lane; i++) {
-        has_every_lane = conn->lanes[i].peer_nic < key->count;
-    }
-    if (!has_every_lane) {
-        ucs_warn_limited("a remote key is missing, or was not packed by this peer");
-        return UCS_ERR_INVALID_PARAM;
-    }
-    if (address < key->address || length > key->length ||
-        address - key->address > key->length - length || !(key->access & access)) {
-        ucs_warn_limited("%zu bytes at 0x%" PRIx64 " are outside the range or rights of a key for "
-                         "%" PRIu64 " bytes at 0x%" PRIx64,
-                         length, address, key->length, key->address);
-        return UCS_ERR_INVALID_ADDR;
-    }
-    return UCS_OK;
+    return key != NULL && uct_rdma_key_has(key, conn->lanes[0].peer_nic);
 }
 
 static bool may_start(const uct_rdma_conn_t *conn)
@@ -279,10 +262,13 @@ static ucs_status_t op_new(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, size
     if (!may_start(conn)) {
         return uct_rdma_conn_refuse(conn);
     }
-    ucs_status_t status = check_key(conn, key, address, length,
-                                    opcode == UCT_RDMA_WRITE  ? UCT_RDMA_REMOTE_WRITE
-                                    : opcode == UCT_RDMA_READ ? UCT_RDMA_REMOTE_READ
-                                                              : UCT_RDMA_REMOTE_ATOMIC);
+    unsigned access = opcode == UCT_RDMA_WRITE  ? UCT_RDMA_REMOTE_WRITE
+                      : opcode == UCT_RDMA_READ ? UCT_RDMA_REMOTE_READ
+                                                : UCT_RDMA_REMOTE_ATOMIC;
+    if (key == NULL || (key->length > 0 && !uct_rdma_conn_takes_key(conn, key))) {
+        return uct_rdma_key_check(NULL, address, length, access);
+    }
+    ucs_status_t status = uct_rdma_key_check(key, address, length, access);
     if (status != UCS_OK) {
         return status;
     }
@@ -299,7 +285,12 @@ static ucs_status_t op_new(uct_rdma_conn_t *conn, uct_rdma_opcode_t opcode, size
     op->lane_count = 1;
     op->stripes[0] = length;
     for (unsigned i = 0; i < conn->lane_count; i++) {
-        op->remote_keys[i] = key->keys[conn->lanes[i].peer_nic];
+        const uct_rdma_lane_t *lane = &conn->lanes[i];
+
+        if (lane->is_proved && uct_rdma_key_has(key, lane->peer_nic)) {
+            op->remote_keys[i] = key->keys[lane->peer_nic];
+            op->usable |= UCS_BIT(i);
+        }
     }
     *op_p = op;
     return UCS_OK;
@@ -322,17 +313,19 @@ static bool register_parts(const uct_rdma_conn_t *conn, uct_rdma_op_t *op)
     unsigned nics = 0;
 
     for (unsigned i = 0; i < conn->lane_count; i++) {
-        nics |= (unsigned)conn->lanes[i].is_proved << conn->lanes[i].rail->index;
+        nics |= (unsigned)UCS_BIT_GET(op->usable, i) << conn->lanes[i].rail->index;
     }
     for (unsigned i = 0; i < op->part_count; i++) {
         part_t *part = &op->parts[i];
+        bool is_gpu = uct_rdma_memh_is_gpu(part->memh);
 
-        if (part->memh != NULL &&
+        if (part->memh != NULL && (!is_gpu || (nics & ~part->memh->nics) == 0) &&
             uct_rdma_memh_covers(part->memh, part->address, part->length, access)) {
             continue;
         }
-        if (op->left <= BOUNCE_MAX || uct_rdma_memh_borrow(md, nics, part->address, part->length,
-                                                           access, &part->memh) != UCS_OK) {
+        if (is_gpu || op->left <= BOUNCE_MAX ||
+            uct_rdma_memh_borrow(md, nics, part->address, part->length, access, &part->memh) !=
+                UCS_OK) {
             give_back(md, op);
             return false;
         }
@@ -341,20 +334,20 @@ static bool register_parts(const uct_rdma_conn_t *conn, uct_rdma_op_t *op)
     return true;
 }
 
-/* Divides an operation among proved lanes by their speeds, so that it can all be posted at once. */
+/* Divides an operation among its lanes by their speeds, so that it can all be posted at once. */
 static void share_out(const uct_rdma_conn_t *conn, uct_rdma_op_t *op)
 {
     double total = conn->lanes[0].bandwidth;
 
     for (size_t i = 1, used = 1; i < conn->lane_count && used < op->left / STRIPE_MIN; i++) {
-        if (conn->lanes[i].is_proved) {
+        if (UCS_BIT_GET(op->usable, i)) {
             total += conn->lanes[i].bandwidth;
             op->lane_count = i + 1;
             used++;
         }
     }
     for (unsigned i = 1; i < op->lane_count; i++) {
-        double share = conn->lanes[i].is_proved ? conn->lanes[i].bandwidth / total : 0;
+        double share = UCS_BIT_GET(op->usable, i) ? conn->lanes[i].bandwidth / total : 0;
 
         op->stripes[i] = ucs_align_down((size_t)(share * (double)op->left), 4096);
         op->stripes[0] -= op->stripes[i];
@@ -366,14 +359,11 @@ static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opco
                                    uct_rkey_t key, uct_completion_t *comp)
 {
     uct_rdma_op_t *op = NULL;
-    size_t length = 0;
 
     if (count > UCT_RDMA_IOV_MAX) {
         return UCS_ERR_INVALID_PARAM;
     }
-    for (size_t i = 0; i < count; i++) {
-        length += uct_rdma_iov_length(&iov[i]);
-    }
+    size_t length = uct_rdma_iov_total(iov, count);
     if (length == 0) {
         return UCS_OK;
     }
@@ -386,9 +376,14 @@ static ucs_status_t start_transfer(uct_rdma_conn_t *conn, uct_rdma_opcode_t opco
         if (uct_rdma_iov_length(&iov[i]) > 0) {
             op->parts[op->part_count++] =
                 (part_t){iov[i].buffer, uct_rdma_iov_length(&iov[i]), iov[i].memh, false};
+            op->has_gpu_part |= uct_rdma_memh_is_gpu(iov[i].memh);
         }
     }
     op->bounces = !register_parts(conn, op);
+    if (op->bounces && op->has_gpu_part) {
+        ucs_mpool_put_inline(op);
+        return UCS_ERR_UNSUPPORTED;
+    }
     if (!op->bounces) {
         share_out(conn, op);
     }

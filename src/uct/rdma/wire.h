@@ -4,7 +4,7 @@
 
 #include <uct/rdma/backend.h>
 
-#define UCT_RDMA_MAGIC 0x03435257u /* "WRC", and the version. */
+#define UCT_RDMA_MAGIC 0x04435257u /* "WRC", and the version. */
 
 /*
  * A sender may have as many data messages unreturned as the receiver's window. Credits return in
@@ -76,12 +76,17 @@ typedef struct uct_rdma_ip {
     uint8_t address[16];
 } uct_rdma_ip_t;
 
+enum {
+    UCT_RDMA_DATAGRAM_SIZE = 16
+};
+
 typedef struct uct_rdma_nic_address {
     uint16_t index; /* In the domain, and so in its keys. */
     uint8_t tier;   /* Zero for those that suit the port best, and equal for equals. */
     uint8_t paths;
     uint32_t megabytes; /* A second. */
     uint8_t place[UCT_RDMA_PLACE_SIZE];
+    uint8_t datagram[UCT_RDMA_DATAGRAM_SIZE]; /* The datagram engine's, or zeros. */
 } uct_rdma_nic_address_t;
 
 typedef struct uct_rdma_port_address {
@@ -96,8 +101,10 @@ typedef struct uct_rdma_port_address {
 typedef struct uct_rdma_key {
     uint64_t address;
     uint64_t length;
+    uint64_t id; /* Random, if a datagram engine serves it. */
     uint16_t access;
-    uint16_t count;
+    uint8_t count;
+    uint8_t nics;                     /* Those whose part is valid, as bits. */
     uint32_t keys[UCT_RDMA_NICS_MAX]; /* Only `count` travel. */
 } uct_rdma_key_t;
 
@@ -106,6 +113,6 @@ UCS_STATIC_ASSERT(sizeof(uct_rdma_hello_t) == UCT_RDMA_HELLO_MAX);
 UCS_STATIC_ASSERT(sizeof(uct_rdma_conn_address_t) == 496);
 UCS_STATIC_ASSERT(sizeof(uct_rdma_ip_t) == 20);
 UCS_STATIC_ASSERT(sizeof(uct_rdma_port_address_t) == 856);
-UCS_STATIC_ASSERT(offsetof(uct_rdma_key_t, keys) == 20);
+UCS_STATIC_ASSERT(offsetof(uct_rdma_key_t, keys) == 28);
 
 #endif

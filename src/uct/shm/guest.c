@@ -14,14 +14,6 @@
 /* Only an owner that is stopped takes this long to answer. */
 #define UCT_SHM_PATIENCE_NS (2 * UCS_NS_PER_SEC)
 
-/* A process's pins, which all its visits share. */
-typedef struct uct_shm_own_pins {
-    unsigned visits; /* The reference count. */
-    uint32_t process;
-    ucs_fd_t segment;
-    uct_shm_pins_t *pins;
-} uct_shm_own_pins_t;
-
 /* What all of this process's keys to one domain share. */
 typedef struct uct_shm_visit {
     ucs_hash_entry_t domain; /* Mixed with the process id, so a forked child makes its own. */
@@ -30,8 +22,9 @@ typedef struct uct_shm_visit {
     ucs_mutex_t lock;        /* Guards the rest. It is held while waiting for the owner. */
     const uct_shm_table_t *table;
     uint64_t witness, proof;
-    uct_shm_own_pins_t *own; /* NULL unless the owner reads them. */
+    uct_lease_pin_t *pins; /* NULL unless the owner reads them. */
     void *mark;
+    uint32_t process;
     bool cannot_pin; /* The system does not allow it. */
 } uct_shm_visit_t;
 
@@ -46,74 +39,18 @@ static ucs_mutex_t lock; /* Guards these, and the reference counts. */
 static ucs_hash_t visits;
 static UCS_LIST_HEAD(idle); /* Oldest first. Some programs unpack a key for each transfer. */
 static unsigned domains;
-static uct_shm_own_pins_t *own_pins;
+/* The process's pins, from the first visit that needs them until there is no visit. */
+static void *own_pins;
+static ucs_fd_t own_pins_segment;
 
+/* The mapping stays, for the keys that the child has inherited. */
 static void uct_shm_forget_parent(void)
 {
+    ucs_fd_close(own_pins != NULL ? own_pins_segment : UCS_FD_NONE);
     own_pins = NULL;
 }
 
 UCS_FORK_GUARD(lock, uct_shm_forget_parent)
-
-static ucs_status_t uct_shm_pins_join(uct_shm_own_pins_t **own_p)
-{
-    ucs_status_t status = UCS_OK;
-
-    ucs_mutex_lock(&lock);
-    if (own_pins == NULL) {
-        uct_shm_own_pins_t *own = calloc(1, sizeof(*own));
-        void *pins;
-        status = own != NULL
-                     ? ucs_shmem_publish("weft-pins", sizeof(*own->pins), &own->segment, &pins)
-                     : UCS_ERR_NO_MEMORY;
-        if (status == UCS_OK) {
-            own->process = ucs_process_id();
-            own->pins = pins;
-            own_pins = own;
-        } else {
-            free(own);
-        }
-    }
-    if (status == UCS_OK) {
-        own_pins->visits++;
-        *own_p = own_pins;
-    }
-    ucs_mutex_unlock(&lock);
-    return status;
-}
-
-static void uct_shm_pins_leave(uct_shm_own_pins_t *own)
-{
-    ucs_mutex_lock(&lock);
-    if (--own->visits == 0) {
-        own_pins = own_pins == own ? NULL : own_pins;
-        ucs_shmem_unmap(own->pins, sizeof(*own->pins));
-        ucs_fd_close(own->segment);
-        free(own);
-    }
-    ucs_mutex_unlock(&lock);
-}
-
-static ucs_status_t uct_shm_await_grant(ucs_fd_t channel, uint64_t deadline, uct_shm_grant_t *grant,
-                                        ucs_fd_t *segment_p)
-{
-    ucs_poll_event_t event;
-    ucs_fd_t poller;
-
-    ucs_status_t status = ucs_poller_open(&poller);
-    if (status != UCS_OK) {
-        return status;
-    }
-    status = ucs_poller_add(poller, channel, UCS_POLL_READ, NULL);
-    for (bool waiting = status == UCS_OK; waiting;) {
-        ucs_poller_wait(poller, &event, 1, 100);
-        status = ucs_channel_recv(channel, grant, sizeof(*grant), segment_p);
-        waiting = status == UCS_ERR_NO_PROGRESS && ucs_clock_ns() < deadline;
-    }
-    ucs_poller_remove(poller, channel);
-    ucs_fd_close(poller);
-    return status == UCS_ERR_NO_PROGRESS ? UCS_ERR_TIMED_OUT : status;
-}
 
 /* Calls a key's owner with one order. The caller closes *segment_p, which may be UCS_FD_NONE. */
 static ucs_status_t uct_shm_call(const uct_shm_key_t *key, uct_shm_order_t order, ucs_fd_t offered,
@@ -125,11 +62,13 @@ static ucs_status_t uct_shm_call(const uct_shm_key_t *key, uct_shm_order_t order
 
     order.secret = key->secret;
     *segment_p = UCS_FD_NONE;
-    while ((status = ucs_channel_connect(uct_shm_key_domain(key), &channel)) == UCS_OK) {
+    while ((status = ucs_channel_connect(uct_shm_key_domain(key), 0, &channel)) == UCS_OK) {
         status = ucs_channel_send(channel, &order, sizeof(order), offered);
         bool must_wait = status == UCS_ERR_NO_RESOURCE;
-        if (status == UCS_OK) {
-            status = uct_shm_await_grant(channel, deadline, grant, segment_p);
+        for (bool waiting = status == UCS_OK; waiting;) {
+            ucs_channel_wait(channel, 100);
+            status = ucs_channel_recv(channel, grant, sizeof(*grant), segment_p);
+            waiting = status == UCS_ERR_NO_PROGRESS && ucs_clock_ns() < deadline;
         }
         ucs_fd_close(channel);
         /* An owner that has too many callers, or is short of descriptors, hangs up. */
@@ -138,6 +77,7 @@ static ucs_status_t uct_shm_call(const uct_shm_key_t *key, uct_shm_order_t order
         }
         ucs_thread_nap();
     }
+    status = status == UCS_ERR_NO_PROGRESS ? UCS_ERR_TIMED_OUT : status;
     return status == UCS_OK && grant->id == 0 ? UCS_ERR_NO_ELEM : status;
 }
 
@@ -149,7 +89,6 @@ static ucs_status_t uct_shm_offer_pins(uct_shm_visit_t *visit, const uct_shm_key
                                        ucs_fd_t table)
 {
     uct_shm_order_t order = {.kind = UCT_SHM_OFFER_PINS};
-    uct_shm_own_pins_t *own = NULL;
     uct_shm_grant_t grant;
     ucs_status_t status;
     ucs_fd_t none;
@@ -158,18 +97,21 @@ static ucs_status_t uct_shm_offer_pins(uct_shm_visit_t *visit, const uct_shm_key
         (status = ucs_shmem_mark(table, order.mark, &visit->mark)) != UCS_OK) {
         return status;
     }
-    if ((status = uct_shm_pins_join(&own)) == UCS_OK) {
-        status = uct_shm_call(key, order, own->segment, &grant, &none);
+    ucs_mutex_lock(&lock);
+    if (own_pins == NULL) {
+        status =
+            ucs_shmem_publish("weft-pins", sizeof(uct_shm_pins_t), &own_pins_segment, &own_pins);
+    }
+    ucs_mutex_unlock(&lock);
+    if (status == UCS_OK) {
+        status = uct_shm_call(key, order, own_pins_segment, &grant, &none);
         ucs_fd_close(none);
     }
     if (status == UCS_OK) {
-        visit->own = own;
-        return UCS_OK;
+        visit->pins = ((uct_shm_pins_t *)own_pins)->ids;
+    } else {
+        ucs_shmem_unmark(visit->mark);
     }
-    if (own != NULL) {
-        uct_shm_pins_leave(own);
-    }
-    ucs_shmem_unmark(visit->mark);
     return status;
 }
 
@@ -181,7 +123,7 @@ static ucs_status_t uct_shm_visit_prepare(uct_shm_visit_t *visit, const uct_shm_
     uct_shm_grant_t grant;
     ucs_fd_t segment;
 
-    wants_pins &= visit->own == NULL && !visit->cannot_pin;
+    wants_pins &= visit->pins == NULL && !visit->cannot_pin;
     if (visit->table != NULL && !wants_pins) {
         return UCS_OK;
     }
@@ -208,11 +150,9 @@ static ucs_status_t uct_shm_visit_prepare(uct_shm_visit_t *visit, const uct_shm_
 
 static void uct_shm_visit_end(uct_shm_visit_t *visit)
 {
-    if (visit->own != NULL) {
-        if (visit->own->process == ucs_process_id()) {
-            ucs_shmem_unmark(visit->mark);
-        }
-        uct_shm_pins_leave(visit->own);
+    ucs_hash_remove(&visits, &visit->domain);
+    if (visit->pins != NULL && visit->process == ucs_process_id()) {
+        ucs_shmem_unmark(visit->mark);
     }
     if (visit->table != NULL) {
         ucs_shmem_unmap((void *)visit->table, sizeof(*visit->table));
@@ -220,25 +160,21 @@ static void uct_shm_visit_end(uct_shm_visit_t *visit)
     free(visit);
 }
 
-/* Releases the lock, and ends the idle visits that are too many. */
-static void uct_shm_unlock_and_trim(void)
+/* Ends the idle visits that are too many, and releases the lock. */
+static void uct_shm_trim_and_unlock(void)
 {
-    uct_shm_visit_t *visit, *next;
-    ucs_list_link_t ended;
-
-    ucs_list_head_init(&ended);
     while (ucs_list_length(&idle) > (domains != 0 ? UCT_SHM_IDLE_VISITS_MAX : 0)) {
-        visit = ucs_list_extract_head(&idle, uct_shm_visit_t, link);
-        ucs_hash_remove(&visits, &visit->domain);
-        ucs_list_add_tail(&ended, &visit->link);
+        uct_shm_visit_end(ucs_list_extract_head(&idle, uct_shm_visit_t, link));
     }
     if (visits.count == 0) {
         ucs_hash_cleanup(&visits);
     }
-    ucs_mutex_unlock(&lock);
-    ucs_list_for_each_safe (visit, next, &ended, link) {
-        uct_shm_visit_end(visit);
+    if (visits.count == 0 && own_pins != NULL) {
+        ucs_shmem_unmap(own_pins, sizeof(uct_shm_pins_t));
+        ucs_fd_close(own_pins_segment);
+        own_pins = NULL;
     }
+    ucs_mutex_unlock(&lock);
 }
 
 static void uct_shm_visit_leave(uct_shm_visit_t *visit)
@@ -247,7 +183,7 @@ static void uct_shm_visit_leave(uct_shm_visit_t *visit)
     if (--visit->keys == 0) {
         ucs_list_add_tail(&idle, &visit->link);
     }
-    uct_shm_unlock_and_trim();
+    uct_shm_trim_and_unlock();
 }
 
 void uct_shm_guest_open(void)
@@ -261,7 +197,7 @@ void uct_shm_guest_close(void)
 {
     ucs_mutex_lock(&lock);
     domains--;
-    uct_shm_unlock_and_trim();
+    uct_shm_trim_and_unlock();
 }
 
 /* Takes a reference to the visit to a domain. Returns NULL when out of memory. */
@@ -276,7 +212,7 @@ static uct_shm_visit_t *uct_shm_visit_join(uint64_t domain)
             ucs_list_del(&visit->link);
         }
     } else if ((visit = malloc(sizeof(*visit))) != NULL) {
-        *visit = (uct_shm_visit_t){.keys = 1};
+        *visit = (uct_shm_visit_t){.keys = 1, .process = ucs_process_id()};
         ucs_hash_insert(&visits, &visit->domain, name);
     }
     ucs_mutex_unlock(&lock);
@@ -295,7 +231,7 @@ static ucs_status_t uct_shm_key_map(uct_shm_rkey_t *rkey, const uct_shm_key_t *k
         *id_p = grant.id;
         rkey->address = grant.address;
         rkey->length = grant.length;
-        if (ucs_shmem_map_part(segment, grant.offset, grant.length, &rkey->mapped) != UCS_OK) {
+        if (ucs_shmem_map(segment, grant.offset, grant.length, &rkey->mapped) != UCS_OK) {
             ucs_diag("cannot map a peer's allocation: %s",
                      segment == UCS_FD_NONE ? "it is another user's"
                                             : "see ulimit -v and vm.max_map_count");
@@ -307,10 +243,12 @@ static ucs_status_t uct_shm_key_map(uct_shm_rkey_t *rkey, const uct_shm_key_t *k
 
 static ucs_status_t uct_shm_key_attach(uct_shm_rkey_t *rkey, const uct_shm_key_t *key)
 {
+    static atomic_uint keys_made;
     uct_shm_visit_t *visit = rkey->visit;
     uint64_t id = key->secret;
 
-    ucs_status_t status = key->is_allocated ? uct_shm_key_map(rkey, key, &id) : UCS_OK;
+    ucs_status_t status =
+        key->header & UCT_SHM_KEY_ALLOCATED ? uct_shm_key_map(rkey, key, &id) : UCS_OK;
     if (status != UCS_OK) {
         return status;
     }
@@ -319,7 +257,8 @@ static ucs_status_t uct_shm_key_attach(uct_shm_rkey_t *rkey, const uct_shm_key_t
     if (status == UCS_OK) {
         rkey->lease = (uct_lease_t){.word = &visit->table->ids[id % UCT_SHM_REGIONS_MAX],
                                     .id = id,
-                                    .pins = visit->own != NULL ? visit->own->pins->ids : NULL,
+                                    .pins = visit->pins,
+                                    .first_pin = keys_made++,
                                     .witness = visit->witness,
                                     .proof = visit->proof};
     }
@@ -334,7 +273,7 @@ ucs_status_t uct_shm_key_unpack(const void *buffer, size_t length, uct_rkey_t *k
     if (length >= sizeof(key)) {
         memcpy(&key, buffer, sizeof(key));
     }
-    if (key.version != UCT_SHM_KEY_VERSION || key.is_allocated > 1 || key.secret == 0) {
+    if (((uint16_t)key.header & ~UCT_SHM_KEY_ALLOCATED) != UCT_SHM_KEY_VERSION || key.secret == 0) {
         ucs_warn_limited("a shared-memory key is malformed; pass it whole, from the same release "
                          "of Weft");
         return UCS_ERR_INVALID_PARAM;

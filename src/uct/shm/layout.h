@@ -9,6 +9,7 @@
 #ifndef UCT_SHM_LAYOUT_H
 #define UCT_SHM_LAYOUT_H
 
+#include <ucs/sys/revocable.h>
 #include <ucs/sys/segment.h>
 #include <uct/base/ring.h>
 
@@ -32,6 +33,8 @@ enum {
     UCT_SHM_UNIT = 4096,
     UCT_SHM_UNITS = 1536,
     UCT_SHM_ENTRY_RING = 0x8000,
+
+    UCT_SHM_MAILBOX_MAX = 32 * 1024,
 
     /* A slot's claim is zero, or its writer's segment's name times two, plus this once it is set
      * up. */
@@ -78,6 +81,21 @@ typedef struct uct_shm_slot {
     alignas(UCS_CACHE_LINE) uint64_t control_block[UCT_CONTROL_BLOCK_WORDS];
 } uct_shm_slot_t;
 
+/*
+ * Where peers, one at a time, ask a port to do a put or get. See mailbox.c. A put's data starts in
+ * the line of `asked`, and a get's ends in that of `answered`, so a few bytes cost no other line.
+ */
+typedef struct uct_shm_mailbox {
+    alignas(UCS_CACHE_LINE_PAIR) _Atomic uint32_t holder; /* Its slot plus one, or zero. */
+    alignas(UCS_CACHE_LINE_PAIR) ucs_revocable_t copy;
+
+    alignas(UCS_CACHE_LINE_PAIR) _Atomic uint64_t asked; /* The last ticket. They count by two. */
+    uint64_t key, address;
+    uint32_t length, is_put;
+    uint8_t data[UCT_SHM_MAILBOX_MAX + 88];
+    _Atomic uint64_t answered; /* A ticket, plus one if it was not done. */
+} uct_shm_mailbox_t;
+
 typedef struct uct_shm_segment {
     uint8_t reserved[UCS_SEGMENT_RESERVED];
     uint64_t port_id;
@@ -93,6 +111,7 @@ typedef struct uct_shm_segment {
     _Atomic uint64_t cells[UCT_SHM_CELLS];
     alignas(UCS_CACHE_LINE_PAIR) _Atomic uint64_t claims[UCT_SHM_SLOTS];
 
+    uct_shm_mailbox_t mailbox;
     alignas(UCT_SHM_UNIT) uint8_t queue[UCT_SHM_QUEUE_SIZE];
     alignas(UCT_SHM_UNIT) uct_shm_slot_t slots[UCT_SHM_SLOTS];
     /* A reader checks records against the longest ring, so one of those fits after any unit. */
@@ -100,7 +119,8 @@ typedef struct uct_shm_segment {
 } uct_shm_segment_t;
 
 _Static_assert(sizeof(uct_shm_record_t) == 8 &&
-                   offsetof(uct_shm_slot_t, control_block) == (size_t)2 * UCS_CACHE_LINE,
+                   offsetof(uct_shm_slot_t, control_block) == (size_t)2 * UCS_CACHE_LINE &&
+                   offsetof(uct_shm_mailbox_t, answered) + 8 == sizeof(uct_shm_mailbox_t),
                "wire format");
 _Static_assert(sizeof(uct_shm_record_t) + UCT_RING_MESSAGE_MAX <= UCT_SHM_LARGE_SIZE,
                "any message fits in a cell");

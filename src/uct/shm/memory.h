@@ -20,6 +20,8 @@
 
 enum {
     UCT_SHM_KEY_VERSION = 3,
+    UCT_SHM_KEY_ALLOCATED = 1 << 8,
+    UCT_SHM_KEY_DOMAIN_SHIFT = 16,
     UCT_SHM_REGIONS_MAX = 1 << 16,
     UCT_SHM_GUESTS_MAX = 4096,
     UCT_SHM_IDLE_VISITS_MAX = 16
@@ -31,13 +33,12 @@ typedef struct uct_shm_table {
 } uct_shm_table_t;
 
 typedef struct uct_shm_pins {
-    _Atomic uint64_t ids[UCT_LEASE_PINS];
+    uct_lease_pin_t ids[UCT_LEASE_PINS];
 } uct_shm_pins_t;
 
 typedef struct uct_shm_key {
-    uint8_t version;
-    uint8_t is_allocated;
-    uint8_t domain[6]; /* The name of its channel. */
+    /* The version in a byte, UCT_SHM_KEY_ALLOCATED, and then the name of the domain's channel. */
+    uint64_t header;
     uint64_t secret;
 } uct_shm_key_t;
 
@@ -67,24 +68,19 @@ _Static_assert(sizeof(uct_shm_key_t) == 16 && sizeof(uct_shm_order_t) == 24 &&
 
 static inline uint64_t uct_shm_key_domain(const uct_shm_key_t *key)
 {
-    uint64_t name = 0;
-
-    for (unsigned i = 0; i < sizeof(key->domain); i++) {
-        name |= (uint64_t)key->domain[i] << 8 * i;
-    }
-    return name;
+    return key->header >> UCT_SHM_KEY_DOMAIN_SHIFT;
 }
 
-/* domain.c: the owner's side. */
+/* owner.c and region.c: the owner's side. */
 ucs_status_t uct_shm_md_open(const void *config, const uct_device_t *devices, unsigned count,
                              uct_md_h *md_p);
-void uct_shm_md_close(uct_md_h base);
+void uct_shm_md_close(uct_md_h md);
 ucs_status_t uct_shm_mem_reg(uct_md_h md, void *address, size_t length, unsigned flags,
                              uct_mem_h *memh_p);
 ucs_status_t uct_shm_mem_alloc(uct_md_h md, size_t length, unsigned flags, void **address_p,
                                uct_mem_h *memh_p);
 /* For both kinds. */
-void uct_shm_mem_release(uct_md_h base, uct_mem_h memh);
+void uct_shm_mem_release(uct_md_h md, uct_mem_h memh);
 void uct_shm_key_pack(uct_md_h md, uct_mem_h memh, void *buffer);
 
 /* guest.c: a peer's. While it has a domain open, it keeps what its last few owners gave it. */

@@ -1,8 +1,6 @@
 /* Progress: which rings are polled, which ring a bell, and going to sleep. */
 #include <uct/shm/shm.h>
 
-#include <ucs/sys/shmem.h>
-
 enum {
     UCT_SHM_PREFETCH_MAX = 8 * 1024 + UCS_CACHE_LINE,
     UCT_SHM_BUDGET = 64,  /* Records from one ring in one poll, for fairness. */
@@ -21,11 +19,7 @@ static UCS_F_NOINLINE void uct_shm_return_space(uct_shm_conn_t *conn)
     uct_ring_return_space(&conn->rx, memory_order_seq_cst);
     if (atomic_load(&conn->rx.ring->wants_space) != 0) {
         atomic_store(&conn->rx.ring->wants_space, 0);
-        if (conn->by_slots) {
-            uct_shm_signal(conn);
-        } else {
-            uct_shm_conn_tell(conn, UCT_SHM_WAKE, UCS_FD_NONE);
-        }
+        uct_shm_wake(conn);
     }
 }
 
@@ -69,15 +63,6 @@ static UCS_F_ALWAYS_INLINE unsigned uct_shm_read(uct_shm_conn_t *conn, uint64_t 
     return count;
 }
 
-/* Reads all that a departed peer left. The bound is for one that goes on writing. */
-void uct_shm_drain(uct_shm_conn_t *conn)
-{
-    uint64_t header = conn->rx.ring != NULL ? uct_ring_peek(&conn->rx) : 0;
-    if (header != 0) {
-        uct_shm_read(conn, header, UCT_RING_SIZE / UCT_RING_SLOT);
-    }
-}
-
 void uct_shm_stop_polling(uct_shm_conn_t *conn)
 {
     uct_shm_port_t *port = uct_shm_port_of(conn);
@@ -89,44 +74,13 @@ void uct_shm_stop_polling(uct_shm_conn_t *conn)
         }
     }
     uct_shm_unlink(&conn->cold_link);
-    uct_shm_unlink(&conn->bit_link);
 }
 
-static void uct_shm_make_bell(uct_shm_port_t *port)
-{
-    void *bell = NULL;
-    if (port->bell_segment == UCS_FD_NONE &&
-        ucs_shmem_create("weft-bell", sizeof(uint64_t), &port->bell_segment) == UCS_OK &&
-        ucs_shmem_map(port->bell_segment, sizeof(uint64_t), &bell) == UCS_OK) {
-        port->bell = bell;
-    }
-}
-
-/* For a connection by a channel. A writer that has no bell uses that, which is slower but as good.
- */
-static void uct_shm_give_bit(uct_shm_conn_t *conn)
-{
-    uct_shm_port_t *port = uct_shm_port_of(conn);
-
-    if (!conn->bell_sent) {
-        conn->bell_sent = true;
-        conn->bit = port->next_bit++ % UCT_SHM_BELL_BITS;
-        uct_shm_make_bell(port);
-        if (port->bell != NULL) {
-            uct_shm_conn_tell(conn, UCT_SHM_BELL, port->bell_segment);
-        }
-    }
-    ucs_list_add_tail(&port->by_bit[conn->bit], &conn->bit_link);
-}
-
-static void uct_shm_cool(uct_shm_conn_t *conn)
+void uct_shm_cool(uct_shm_conn_t *conn)
 {
     uct_shm_port_t *port = uct_shm_port_of(conn);
 
     uct_shm_stop_polling(conn);
-    if (!conn->by_slots) {
-        uct_shm_give_bit(conn);
-    }
 
     /* A request to be woken stands, since another thread may be asleep on it. */
     uint32_t wish = UCT_SHM_POLLED;
@@ -134,7 +88,7 @@ static void uct_shm_cool(uct_shm_conn_t *conn)
     bool unread = uct_ring_peek(&conn->rx) != 0;
     port->cold_awake |= unread || wish != UCT_SHM_ASLEEP;
 
-    /* A ring that is not empty will get no bell, so it is the next cold one to be looked at. */
+    /* A ring that is not empty will get no word, so it is the next cold one to be looked at. */
     ucs_list_insert_after(unread ? &port->cold : port->cold.prev, &conn->cold_link);
 }
 
@@ -142,7 +96,7 @@ void uct_shm_heat(uct_shm_conn_t *conn)
 {
     uct_shm_port_t *port = uct_shm_port_of(conn);
 
-    if (conn->hot || conn->rx.ring == NULL) {
+    if (conn->hot) {
         return;
     }
     if (port->hot_count == UCT_SHM_HOT_MAX) {
@@ -159,9 +113,12 @@ void uct_shm_heat(uct_shm_conn_t *conn)
     port->hot[port->hot_count++] = conn;
 }
 
-/* Heats a cold ring that has a record. It is read at once, as it may be cooled again soon. */
+/* Reads the queue, or heats a ring that has a record and reads that, as it may soon be cooled. */
 unsigned uct_shm_visit(uct_shm_conn_t *conn)
 {
+    if (conn->rx.ring == NULL) {
+        return conn->slots.in != NULL ? uct_shm_queue_read(conn) : 0;
+    }
     uint64_t header = uct_ring_peek(&conn->rx);
     if (header == 0) {
         /* The writer may have spent the request on a record that had been read already. */
@@ -175,32 +132,12 @@ unsigned uct_shm_visit(uct_shm_conn_t *conn)
     return uct_shm_read(conn, header, UCT_SHM_BUDGET);
 }
 
-static unsigned uct_shm_answer_bell(uct_shm_port_t *port)
-{
-    unsigned count = 0;
-
-    for (uint64_t bits = atomic_exchange(port->bell, 0); bits != 0; bits &= bits - 1) {
-        ucs_list_link_t *list = &port->by_bit[__builtin_ctzll(bits)];
-        /* A visit takes only its own ring off the list, and others join at the end. */
-        for (ucs_list_link_t *link = list->prev, *before; link != list; link = before) {
-            before = link->prev;
-            count += uct_shm_visit(ucs_container_of(link, uct_shm_conn_t, bit_link));
-        }
-    }
-    return count;
-}
-
 static UCS_F_NOINLINE unsigned uct_shm_poll_cold(uct_shm_port_t *port)
 {
     uct_shm_conn_t *conn = ucs_container_of(port->cold.next, uct_shm_conn_t, cold_link);
     ucs_list_del(&conn->cold_link);
     ucs_list_add_tail(&port->cold, &conn->cold_link);
-
-    unsigned count = uct_shm_visit(conn);
-    if (port->bell != NULL && atomic_load_explicit(port->bell, memory_order_relaxed) != 0) {
-        count += uct_shm_answer_bell(port);
-    }
-    return count;
+    return uct_shm_visit(conn);
 }
 
 /* Cools idle rings. It also sweeps, less often the more peers there are, so that the cost is flat.
@@ -220,16 +157,10 @@ static UCS_F_NOINLINE unsigned uct_shm_review(uct_shm_port_t *port)
 }
 
 /* Has progress look at the poller itself for a while, which is quicker than being told. */
-void uct_shm_expect_events(uct_shm_port_t *port, unsigned polls)
+void uct_shm_expect_events(uct_shm_port_t *port)
 {
-    port->quiet_polls = ucs_max(port->quiet_polls, polls);
+    port->quiet_polls = UCT_SHM_QUIET_POLLS;
     atomic_store_explicit(&port->attention, true, memory_order_relaxed);
-}
-
-static bool uct_shm_on_service_thread(void *arg)
-{
-    atomic_store(&((uct_shm_port_t *)arg)->attention, true);
-    return false;
 }
 
 static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
@@ -242,13 +173,7 @@ static UCS_F_NOINLINE unsigned uct_shm_attend(uct_shm_port_t *port)
     } else {
         /* From here the service thread watches them, and polling makes no system call. */
         atomic_store(&port->attention, false);
-        if (port->watch != NULL) {
-            ucs_watch_resume(port->watch);
-        } else if (ucs_watch_start(port->port.event_fd, uct_shm_on_service_thread, port,
-                                   &port->watch) != UCS_OK) {
-            port->watch = NULL;
-            uct_shm_expect_events(port, UINT32_MAX);
-        }
+        ucs_watch_resume(port->watch);
     }
     return count;
 }
@@ -263,6 +188,9 @@ unsigned uct_shm_progress(uct_port_t *base)
     }
     if (ucs_unlikely(atomic_load_explicit(port->news, memory_order_relaxed) != 0)) {
         count += uct_shm_serve_slots(port);
+    }
+    if (ucs_unlikely(uct_shm_mailbox_is_asked(port))) {
+        uct_shm_mailbox_serve(port);
     }
     if (ucs_unlikely(++port->polls % UCT_SHM_REVIEW_POLLS == 0)) {
         count += uct_shm_review(port);
@@ -300,8 +228,7 @@ unsigned uct_shm_progress(uct_port_t *base)
 bool uct_shm_peek(uct_port_t *base)
 {
     uct_shm_port_t *port = (uct_shm_port_t *)base;
-    bool work = atomic_load_explicit(port->news, memory_order_relaxed) != 0 ||
-                (port->bell != NULL && atomic_load_explicit(port->bell, memory_order_relaxed) != 0);
+    bool work = atomic_load_explicit(port->news, memory_order_relaxed) != 0;
 
     for (unsigned i = 0; i < port->hot_count && !work; i++) {
         work = uct_ring_peek(&port->hot[i]->rx) != 0;
@@ -323,7 +250,7 @@ ucs_status_t uct_shm_arm(uct_port_t *base)
     ucs_poll_event_t event;
 
     /* Whatever ends the sleep comes by the doorbell or a channel. */
-    uct_shm_expect_events(port, UCT_SHM_QUIET_POLLS);
+    uct_shm_expect_events(port);
     if (uct_shm_own(port) != NULL) {
         uct_shm_timer_arm(port);
     }

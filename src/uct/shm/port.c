@@ -2,92 +2,69 @@
 #include <uct/shm/shm.h>
 
 #include <ucs/debug/log_def.h>
-#include <ucs/sys/channel.h>
 #include <ucs/sys/doorbell.h>
 #include <ucs/sys/shmem.h>
 #include <uct/shm/memory.h>
 
 #include <stdlib.h>
 
-enum {
-    UCT_SHM_FIRST_POLLS = 2048 /* Peers tend to connect soon after a port opens. */
-};
-
 static const _Atomic uint64_t no_news;
-
-static void uct_shm_close_segment(uct_shm_port_t *port)
-{
-    uct_shm_slot_cleanup(port);
-    uct_shm_timer_close(port);
-    if (uct_shm_own(port) != NULL) {
-        ucs_segment_destroy(&port->segment);
-    }
-    if (port->doorbell != UCS_FD_NONE) {
-        ucs_poller_remove(port->port.event_fd, port->doorbell);
-        ucs_fd_close(port->doorbell);
-        port->doorbell = UCS_FD_NONE;
-    }
-}
 
 static void uct_shm_port_close(uct_port_t *base)
 {
     uct_shm_port_t *port = (uct_shm_port_t *)base;
 
+    uct_shm_slot_cleanup(port);
+    uct_shm_timer_close(port);
+    if (uct_shm_own(port) != NULL) {
+        ucs_segment_destroy(&port->segment);
+        ucs_poller_remove(base->event_fd, port->doorbell);
+        ucs_fd_close(port->doorbell);
+        ucs_fd_close(port->spare);
+    }
     if (port->watch != NULL) {
         ucs_watch_stop(port->watch);
     }
-    uct_shm_close_segment(port);
-    uct_shm_close_strangers(port);
-    if (port->bell != NULL) {
-        ucs_shmem_unmap((void *)port->bell, sizeof(uint64_t));
+    if (port->caller.is_waiting) {
+        ucs_poller_remove(base->event_fd, port->caller.fd);
+        ucs_fd_close(port->caller.fd);
+        ucs_fd_close(port->caller.segment);
     }
-    ucs_fd_close(port->bell_segment);
-    ucs_fd_close(base->event_fd);
-    ucs_fd_close(port->listener);
+    uct_shm_listener_close(&port->listener);
     uct_port_cleanup(base);
     free(port);
 }
 
-static ucs_status_t uct_shm_port_listen(uct_shm_port_t *port)
+static bool uct_shm_on_events(void *arg)
 {
-    ucs_fd_t poller;
-
-    ucs_status_t status = ucs_poller_open(&poller);
-    if (status != UCS_OK) {
-        return status;
-    }
-    port->port.event_fd = poller;
-    status = ucs_channel_listen(port->port.id, &port->listener);
-    if (status != UCS_OK) {
-        return status;
-    }
-    return ucs_poller_add(poller, port->listener, UCS_POLL_READ, NULL);
+    atomic_store(&((uct_shm_port_t *)arg)->attention, true);
+    return false;
 }
 
-/* Where the system gives no segment, every peer connects by a channel. */
+/* Where the system gives no segment, every peer connects by a channel, if that can have rings. */
+static ucs_status_t uct_shm_do_without_segment(ucs_status_t cause)
+{
+    ucs_fd_t trial;
+
+    ucs_status_t status = ucs_shmem_create("weft-ring", sizeof(uct_shm_duplex_t), &trial);
+    ucs_fd_close(trial);
+    if (status == UCS_OK && cause == UCS_ERR_EXCEEDS_LIMIT) {
+        ucs_warn_limited(
+            "cannot make a worker's shared segment, so each peer on this host costs "
+            "a descriptor and two rings; raise kernel.shmmni, shmmax or shmall, or ulimit -v");
+    } else if (status == UCS_OK) {
+        ucs_diag("no System V shared memory or robust futexes here, so each peer on this host "
+                 "costs a descriptor and two rings");
+    }
+    return status;
+}
+
 static ucs_status_t uct_shm_open_segment(uct_shm_port_t *port)
 {
-    ucs_status_t status;
+    ucs_status_t status = ucs_segment_create(sizeof(uct_shm_segment_t), &port->segment);
 
-    if ((status = ucs_doorbell_open(port->port.id, &port->doorbell)) != UCS_OK ||
-        (status = ucs_poller_add(port->port.event_fd, port->doorbell, UCS_POLL_READ,
-                                 &port->doorbell)) != UCS_OK ||
-        (status = uct_shm_timer_open(port)) != UCS_OK) {
-        return status;
-    }
-    status = ucs_segment_create(sizeof(uct_shm_segment_t), &port->segment);
     if (status != UCS_OK) {
-        if (status == UCS_ERR_EXCEEDS_LIMIT) {
-            ucs_warn_limited(
-                "cannot make a worker's shared segment, so each peer on this host costs "
-                "a descriptor and a ring; raise kernel.shmmni, shmmax or shmall, or "
-                "ulimit -v");
-        } else {
-            ucs_diag("no System V shared memory or robust futexes here, so each peer on this host "
-                     "costs a descriptor and a ring");
-        }
-        uct_shm_close_segment(port);
-        return UCS_OK;
+        return uct_shm_do_without_segment(status);
     }
     uct_shm_segment_t *own = uct_shm_own(port);
     ucs_numa_prefer(own, offsetof(uct_shm_segment_t, rings), port->numa_node);
@@ -96,17 +73,14 @@ static ucs_status_t uct_shm_open_segment(uct_shm_port_t *port)
     own->numa_node = port->numa_node;
     own->may_sleep = port->may_sleep;
     port->news = &own->bell.summary;
-    return UCS_OK;
-}
-
-/* Says now, and once, that this process cannot share memory, so that peers choose another way. */
-static ucs_status_t uct_shm_check_rings(void)
-{
-    ucs_fd_t trial = UCS_FD_NONE;
-    ucs_status_t status = ucs_shmem_create("weft-ring", sizeof(uct_ring_t), &trial);
-
-    ucs_fd_close(trial);
-    return status;
+    port->asked = &own->mailbox.asked;
+    ucs_revocable_init(&own->mailbox.copy);
+    if ((status = ucs_doorbell_open(port->port.id, &port->doorbell)) != UCS_OK ||
+        (status = ucs_poller_add(port->port.event_fd, port->doorbell, UCS_POLL_READ,
+                                 &port->doorbell)) != UCS_OK) {
+        return status;
+    }
+    return uct_shm_timer_open(port);
 }
 
 static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *params,
@@ -126,15 +100,12 @@ static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *para
     port->may_sleep = params->may_sleep;
     port->numa_node = ucs_numa_current_node();
     port->process = ucs_process_id();
-    port->news = &no_news;
-    port->listener = port->bell_segment = port->doorbell = port->timer = UCS_FD_NONE;
+    port->user = ucs_channel_user();
+    port->news = port->asked = &no_news;
+    port->doorbell = port->spare = port->timer = UCS_FD_NONE;
     ucs_list_head_init(&port->watched);
     ucs_list_head_init(&port->blocked);
     ucs_list_head_init(&port->cold);
-    ucs_list_head_init(&port->strangers);
-    for (unsigned i = 0; i < UCT_SHM_BELL_BITS; i++) {
-        ucs_list_head_init(&port->by_bit[i]);
-    }
     port->port.address_length = sizeof(uct_shm_address_t);
     port->port.caps = (uct_caps_t){.flags = port->port.caps.flags,
                                    .max_short = 1016,
@@ -144,30 +115,39 @@ static ucs_status_t uct_shm_port_open(uct_md_h md, const uct_port_params_t *para
                                    .latency = 1e-7,
                                    .bandwidth = 20e9};
 
-    if ((status = uct_shm_check_rings()) != UCS_OK ||
-        (status = uct_shm_port_listen(port)) != UCS_OK ||
+    status = uct_shm_listener_open(&port->listener, port->port.id);
+    port->port.event_fd = port->listener.poller;
+    if (status != UCS_OK ||
+        (status = ucs_watch_start(port->port.event_fd, uct_shm_on_events, port, &port->watch)) !=
+            UCS_OK ||
         (status = uct_shm_open_segment(port)) != UCS_OK) {
         uct_shm_port_close(&port->port);
         return status;
     }
-    uct_shm_expect_events(port, UCT_SHM_FIRST_POLLS);
     *port_p = &port->port;
     return UCS_OK;
 }
 
-uct_shm_address_t uct_shm_port_describe(const uct_shm_port_t *port)
+void uct_shm_warn_of_shortage(uct_shm_port_t *port, const char *cause_and_fix)
 {
-    return (uct_shm_address_t){.version = UCT_SHM_VERSION,
-                               .may_sleep = port->may_sleep,
-                               .numa_node = (int16_t)port->numa_node,
-                               .segment = uct_shm_own(port) != NULL ? port->segment.name : 0,
-                               .id = port->port.id,
-                               .token = port->port.token};
+    if (!port->warned) {
+        port->warned = true;
+        ucs_warn("messages to some peers on this host go over TCP, if UCX_TLS allows: %s",
+                 cause_and_fix);
+    }
 }
 
-static void uct_shm_port_address(uct_port_t *port, void *buffer)
+void uct_shm_port_address(uct_port_t *base, void *buffer)
 {
-    uct_shm_address_t address = uct_shm_port_describe((uct_shm_port_t *)port);
+    const uct_shm_port_t *port = (uct_shm_port_t *)base;
+    uct_shm_address_t address = {.version = UCT_SHM_VERSION,
+                                 .may_sleep = port->may_sleep,
+                                 .numa_node = port->numa_node < 64 ? port->numa_node : -1,
+                                 .user = port->user < UCS_BIT(20) ? port->user : 0,
+                                 .segment = uct_shm_own(port) != NULL ? port->segment.name : 0,
+                                 .id = base->id,
+                                 .token = base->token};
+
     memcpy(buffer, &address, sizeof(address));
 }
 
@@ -211,7 +191,8 @@ static uct_tl_t uct_shm_tl = {
     .conn_flush = uct_shm_conn_flush,
     .conn = {.reserve = uct_shm_reserve,
              .commit = uct_shm_commit,
-             .send_short = uct_shm_send_short},
+             .send_short = uct_shm_send_short,
+             .delegate = uct_shm_delegate},
 };
 
 UCT_TL_REGISTER(uct_shm_tl)

@@ -172,6 +172,9 @@ ucs_status_t uct_shm_queue_reserve(uct_shm_conn_t *conn, size_t length, void **b
     uct_shm_slots_t *slots = &conn->slots;
     size_t size = uct_shm_record_size(length);
 
+    if (conn->conn.receive_only) {
+        return UCS_ERR_UNREACHABLE;
+    }
     if (slots->queued >= UCT_SHM_BUSY_MESSAGES) {
         uct_shm_pool_promote(conn, false);
     }

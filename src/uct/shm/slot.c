@@ -7,7 +7,6 @@
  */
 #include <uct/shm/shm.h>
 
-#include <ucs/debug/log_def.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/doorbell.h>
 
@@ -15,10 +14,6 @@
 
 /* What a dead peer held is left alone this long, since its threads do not all stop at once. */
 #define UCT_SHM_GRACE_NS (10 * UCS_NS_PER_MS)
-
-enum {
-    UCT_SHM_SLOTS_SPARE = 256
-};
 
 typedef unsigned (*uct_shm_slot_func_t)(uct_shm_port_t *port, unsigned index);
 
@@ -71,7 +66,9 @@ static unsigned uct_shm_wake_writer(uct_shm_port_t *port, unsigned index)
 {
     uct_shm_conn_t *conn = uct_shm_conn_at(port, index);
 
-    if (conn != NULL && !conn->stopped) {
+    if (conn != NULL && conn->conn.receive_only) {
+        ucs_doorbell_ring(port->doorbell, conn->slots.peer_id);
+    } else if (conn != NULL && !conn->stopped) {
         uct_shm_signal(conn);
     }
     return 0;
@@ -88,26 +85,25 @@ void uct_shm_wake_writers(uct_shm_port_t *port)
     }
 }
 
-static bool uct_shm_peer_is_dead(const uct_shm_conn_t *conn)
-{
-    return conn->slots.replaced || !ucs_segment_is_owned(&conn->slots.peer);
-}
-
 /* Whether its peer has died or stopped reading. The service thread asks too. */
 bool uct_shm_slot_needs_sweep(const uct_shm_conn_t *conn)
 {
-    return uct_shm_peer_is_dead(conn) ||
+    return !ucs_segment_is_owned(&conn->slots.peer) ||
            (conn->slots.out != NULL && atomic_load(&conn->slots.out->closed));
 }
 
-static ucs_status_t uct_shm_attach(uint32_t name, ucs_segment_t *segment)
+static ucs_status_t uct_shm_attach(uct_shm_conn_t *conn, uint32_t name)
 {
+    ucs_segment_t *segment = &conn->slots.peer;
     ucs_status_t status = ucs_segment_attach(name, sizeof(uct_shm_segment_t), segment);
 
     if (status == UCS_ERR_EXCEEDS_LIMIT) {
-        ucs_warn_limited("cannot map a peer's shared memory; raise ulimit -v or vm.max_map_count");
+        uct_shm_warn_of_shortage(uct_shm_port_of(conn), UCT_SHM_NO_ADDRESS_SPACE);
+    } else if (status == UCS_OK && uct_shm_peer(conn)->port_id != conn->slots.peer_id) {
+        ucs_segment_detach(segment);
+        segment->name = 0; /* The peer's has gone, and the name is another's now. */
     }
-    return status;
+    return status == UCS_OK && !ucs_segment_is_owned(segment) ? UCS_ERR_UNREACHABLE : status;
 }
 
 /* `key` is zero for a connection that is not to be found. */
@@ -154,7 +150,7 @@ static bool uct_shm_claim_slot(uct_shm_conn_t *conn)
     conn->slots.out_index = index;
     conn->conn.control_block.local = out->control_block;
     conn->tx.fenced = peer->may_sleep;
-    conn->numa_node = peer->numa_node;
+    conn->slots.numa_node = peer->numa_node;
     uct_shm_pool_trim(port);
     return true;
 }
@@ -162,27 +158,16 @@ static bool uct_shm_claim_slot(uct_shm_conn_t *conn)
 ucs_status_t uct_shm_slot_connect(uct_shm_port_t *port, const uct_shm_address_t *address,
                                   uct_shm_conn_t **conn_p)
 {
-    ucs_segment_t segment;
-
-    /* The peer will need a slot here too, and others may be about to claim theirs. */
-    if (port->peer_count >= UCT_SHM_SLOTS - UCT_SHM_SLOTS_SPARE ||
-        uct_shm_attach(address->segment, &segment) != UCS_OK) {
-        return UCS_ERR_UNREACHABLE;
-    }
-    const uct_shm_segment_t *peer = segment.address;
-    bool is_right = peer->port_id == address->id && peer->token == address->token &&
-                    ucs_segment_is_owned(&segment);
     uct_shm_conn_t *conn =
-        is_right ? uct_shm_slot_conn_create(port, address->id, uct_shm_slot_key(address->id))
-                 : NULL;
+        uct_shm_slot_conn_create(port, address->id, uct_shm_slot_key(address->id));
     if (conn == NULL) {
-        ucs_segment_detach(&segment);
-        return is_right ? UCS_ERR_NO_MEMORY : UCS_ERR_UNREACHABLE;
+        return UCS_ERR_NO_MEMORY;
     }
-    conn->slots.peer = segment;
-    if (!uct_shm_claim_slot(conn)) {
+    ucs_status_t status = uct_shm_attach(conn, address->segment);
+    if (status != UCS_OK || uct_shm_peer(conn)->token != address->token ||
+        !uct_shm_claim_slot(conn)) {
         uct_shm_conn_close(&conn->conn);
-        return UCS_ERR_UNREACHABLE;
+        return status != UCS_OK ? status : UCS_ERR_UNREACHABLE;
     }
     uct_shm_timer_watch(conn);
     uct_shm_signal(conn);
@@ -207,9 +192,6 @@ void uct_shm_slot_stop(uct_shm_conn_t *conn)
         return;
     }
     if (slots->in != NULL) {
-        if (conn->rx.ring != NULL && uct_ring_peek_past_notices(&conn->rx) == UCT_RING_LAST) {
-            uct_shm_queue_leave_ring(conn);
-        }
         atomic_store(&slots->in->closed, 1);
         uct_shm_queue_discard(conn, false);
     }
@@ -232,18 +214,21 @@ static void uct_shm_slot_forget(uct_shm_conn_t *conn)
 
 static void uct_shm_free_slot(uct_shm_segment_t *own, unsigned index)
 {
+    uint32_t holder = index + 1; /* If it died with the mailbox. */
+
+    atomic_compare_exchange_strong(&own->mailbox.holder, &holder, 0);
     memset(&own->slots[index], 0, sizeof(own->slots[index]));
     atomic_store(&own->claims[index], 0);
 }
 
 /* Frees a closed connection, unless its peer may still use its slot or rings. */
-static bool uct_shm_bury(uct_shm_conn_t *conn)
+static bool uct_shm_reclaim(uct_shm_conn_t *conn)
 {
     uct_shm_port_t *port = uct_shm_port_of(conn);
     uct_shm_slots_t *slots = &conn->slots;
 
     if (!atomic_load(&slots->in->released)) {
-        if (!uct_shm_peer_is_dead(conn)) {
+        if (ucs_segment_is_owned(&slots->peer)) {
             return false;
         }
         uint64_t now_ns = ucs_clock_ns();
@@ -272,7 +257,7 @@ void uct_shm_slot_release(uct_shm_conn_t *conn)
     }
     if (slots->in == NULL || inherited) {
         uct_shm_slot_forget(conn);
-    } else if (!uct_shm_bury(conn)) {
+    } else if (!uct_shm_reclaim(conn)) {
         uct_shm_timer_watch(conn);
     }
 }
@@ -288,34 +273,17 @@ void uct_shm_slot_cleanup(uct_shm_port_t *port)
     ucs_hash_cleanup(&port->by_slot);
 }
 
-/* Delivers what the peer sent before it went, and then reports that it has. */
-static void uct_shm_slot_end(uct_shm_conn_t *conn)
-{
-    for (unsigned i = 0; i <= 2 * UCT_SHM_ENTRIES && conn->slots.in != NULL && !conn->stopped;
-         i++) {
-        if (conn->rx.ring != NULL) {
-            uct_shm_drain(conn);
-        } else {
-            uct_shm_queue_read(conn);
-        }
-    }
-    uct_shm_conn_fail(conn, UCS_ERR_CONNECTION_RESET);
-}
-
 /* Meeting new slots. */
 
 static unsigned uct_shm_hear(uct_shm_conn_t *conn)
 {
     if (conn->stopped) {
         uct_shm_queue_discard(conn, false);
-        return conn->slots.closed && uct_shm_bury(conn);
+        return conn->slots.closed && uct_shm_reclaim(conn);
     }
     if (conn->status != UCS_OK || atomic_load(&conn->slots.in->ended)) {
-        uct_shm_slot_end(conn);
+        uct_shm_conn_end(conn);
         return 1;
-    }
-    if (conn->rx.ring == NULL) {
-        return uct_shm_queue_read(conn);
     }
     return conn->hot ? 0 : uct_shm_visit(conn);
 }
@@ -334,7 +302,7 @@ static void uct_shm_pair(uct_shm_conn_t *conn, unsigned index)
     }
 }
 
-/* Makes a connection for a slot. If it cannot answer, it only delivers what has come, and fails. */
+/* Makes a connection for a slot. If the caller has gone, it only delivers what has come. */
 static bool uct_shm_accept_slot(uct_shm_port_t *port, unsigned index, uint64_t claim)
 {
     const uct_shm_slot_t *in = &uct_shm_own(port)->slots[index];
@@ -345,19 +313,19 @@ static bool uct_shm_accept_slot(uct_shm_port_t *port, unsigned index, uint64_t c
     if (conn == NULL) {
         return false;
     }
-    if (uct_shm_attach(claim >> 1, &conn->slots.peer) == UCS_OK &&
-        uct_shm_peer(conn)->port_id != in->port_id) {
-        conn->slots.replaced = true;
-        ucs_segment_detach(&conn->slots.peer);
-    }
+    ucs_status_t status = uct_shm_attach(conn, claim >> 1);
     uct_shm_pair(conn, index);
     if (!is_new) {
         uct_shm_conn_close(&conn->conn);
         return true;
     }
-    if (uct_shm_peer(conn) == NULL || uct_shm_peer_is_dead(conn) || atomic_load(&in->ended) ||
-        !uct_shm_claim_slot(conn)) {
+    if (!ucs_segment_is_owned(&conn->slots.peer) || atomic_load(&in->ended)) {
         conn->status = UCS_ERR_CONNECTION_RESET;
+    } else if (status != UCS_OK || !uct_shm_claim_slot(conn)) {
+        conn->conn.receive_only = true;
+        if (status == UCS_ERR_UNREACHABLE) {
+            uct_shm_warn_of_shortage(port, "one has changed its user; make workers after that");
+        }
     }
     uct_shm_timer_watch(conn);
     uct_shm_signal(conn);
@@ -374,7 +342,7 @@ static bool uct_shm_admit(uct_shm_port_t *port, unsigned index, uint64_t claim)
     uct_shm_conn_t *conn = uct_shm_conn_find(port, uct_shm_slot_key(in->port_id));
 
     if (conn != NULL && conn->slots.in != NULL && in->answers == 0) {
-        uct_shm_slot_end(conn); /* The peer has started anew. The upcalls may connect again. */
+        uct_shm_conn_end(conn); /* The peer has started anew. The upcalls may connect again. */
         conn = uct_shm_conn_find(port, uct_shm_slot_key(in->port_id));
     }
     if (conn == NULL || conn->slots.in != NULL ||
@@ -471,11 +439,11 @@ unsigned uct_shm_sweep(uct_shm_port_t *port)
             !uct_shm_admit_all(port, (uint64_t)conn->slots.peer.name << 1 | UCT_SHM_CLAIM_OPEN)) {
             break;
         }
-        uct_shm_slot_end(conn);
+        uct_shm_conn_end(conn);
     }
     ucs_list_for_each_safe (conn, next, &port->watched, slots.link) {
         if (conn->slots.closed) {
-            uct_shm_bury(conn);
+            uct_shm_reclaim(conn);
         }
     }
     uct_shm_pool_collect(port, NULL);

@@ -28,7 +28,7 @@ static void uct_shm_scan(uct_shm_port_t *port, uint64_t now_ns)
         sweep = sweep || uct_shm_slot_needs_sweep(conn);
     }
     if (sweep) {
-        atomic_fetch_or(&uct_shm_own(port)->bell.summary, UCT_SHM_BELL_SWEEP);
+        uct_shm_request_sweep(port);
     }
 }
 
@@ -48,10 +48,7 @@ static bool uct_shm_on_timer(void *arg)
         port->woken = sleeps;
     }
     bool must_poll = sleeps != port->woken && atomic_load(&own->unheard);
-    port->ticking = sleeps != 0 || !ucs_list_is_empty(&port->watched);
-    ucs_timer_set(port->timer, must_poll       ? UCT_SHM_UNHEARD_NS
-                               : port->ticking ? port->scan_ns - now_ns
-                                               : 0);
+    ucs_timer_set(port->timer, must_poll ? UCT_SHM_UNHEARD_NS : port->scan_ns - now_ns);
     ucs_mutex_unlock(&lock);
     return true;
 }
@@ -60,9 +57,11 @@ ucs_status_t uct_shm_timer_open(uct_shm_port_t *port)
 {
     ucs_status_t status = ucs_timer_open(&port->timer);
 
-    return status == UCS_OK
-               ? ucs_watch_start(port->timer, uct_shm_on_timer, port, &port->timer_watch)
-               : status;
+    if (status != UCS_OK) {
+        return status;
+    }
+    ucs_timer_set(port->timer, UCT_SHM_SCAN_NS);
+    return ucs_watch_start(port->timer, uct_shm_on_timer, port, &port->timer_watch);
 }
 
 void uct_shm_timer_close(uct_shm_port_t *port)
@@ -71,26 +70,13 @@ void uct_shm_timer_close(uct_shm_port_t *port)
         ucs_watch_stop(port->timer_watch);
     }
     ucs_fd_close(port->timer);
-    port->timer_watch = NULL;
-    port->timer = UCS_FD_NONE;
-}
-
-static void uct_shm_timer_start(uct_shm_port_t *port, bool soon)
-{
-    if (soon || !port->ticking) {
-        port->ticking = true;
-        ucs_timer_set(port->timer, soon ? UCT_SHM_UNHEARD_NS : UCT_SHM_SCAN_NS);
-    }
 }
 
 /* From here until it is unwatched, what uct_shm_slot_needs_sweep reads must not change. */
 void uct_shm_timer_watch(uct_shm_conn_t *conn)
 {
-    uct_shm_port_t *port = uct_shm_port_of(conn);
-
     ucs_mutex_lock(&lock);
-    ucs_list_add_tail(&port->watched, &conn->slots.link);
-    uct_shm_timer_start(port, false);
+    ucs_list_add_tail(&uct_shm_port_of(conn)->watched, &conn->slots.link);
     ucs_mutex_unlock(&lock);
 }
 
@@ -105,11 +91,11 @@ void uct_shm_timer_unwatch(uct_shm_conn_t *conn)
 void uct_shm_timer_arm(uct_shm_port_t *port)
 {
     uct_shm_segment_t *own = uct_shm_own(port);
-    bool is_first = atomic_fetch_add(&own->sleeps, 1) == 0, unheard = atomic_load(&own->unheard);
 
-    if (is_first || unheard) {
+    atomic_fetch_add(&own->sleeps, 1);
+    if (atomic_load(&own->unheard)) {
         ucs_mutex_lock(&lock);
-        uct_shm_timer_start(port, unheard);
+        ucs_timer_set(port->timer, UCT_SHM_UNHEARD_NS);
         ucs_mutex_unlock(&lock);
     }
 }

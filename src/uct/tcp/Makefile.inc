@@ -9,6 +9,7 @@ libuct_la_SOURCES += \
     src/uct/tcp/exit.c \
     src/uct/tcp/cork.c \
     src/uct/tcp/flush.c \
+    src/uct/tcp/hello.c \
     src/uct/tcp/linger.c \
     src/uct/tcp/move.c src/uct/tcp/port.c \
     src/uct/tcp/receive.c \

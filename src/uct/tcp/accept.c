@@ -2,7 +2,9 @@
 #include <uct/tcp/tcp.h>
 
 enum {
-    ACCEPTS_PER_EVENT = 32
+    ACCEPTS_PER_EVENT = 32,
+    /* A handshake takes about this many times as long with a key. */
+    KEY_SLOWDOWN = 8
 };
 
 /* How long a listener pauses when there is no room, and the least that a caller is given. */
@@ -41,13 +43,16 @@ static uct_tcp_word_t refuse(const uct_tcp_caller_t *caller, const char *why)
 }
 
 /* When both ports ask at once, the one with the lower id gets its way. */
-static uct_tcp_word_t judge_main(uct_tcp_port_t *port, uint64_t peer_id, uct_tcp_conn_t **conn_p)
+static uct_tcp_word_t judge_main(uct_tcp_port_t *port, const uct_tcp_hello_t *hello,
+                                 uct_tcp_conn_t **conn_p)
 {
+    uint64_t peer_id = hello->source;
     uct_tcp_conn_t *conn = uct_tcp_link_find(port, peer_id);
 
     if (conn == NULL) {
         conn = uct_tcp_link_new(port, peer_id);
     } else if (conn->shared.fds[0] != UCS_FD_NONE || conn->shared.connector == NULL ||
+               conn->shared.check != hello->check ||
                (uct_tcp_connector_has_asked(conn->shared.connector) && port->super.id < peer_id)) {
         return UCT_TCP_SAY_LATER;
     } else {
@@ -57,11 +62,27 @@ static uct_tcp_word_t judge_main(uct_tcp_port_t *port, uint64_t peer_id, uct_tcp
     return conn == NULL ? UCT_TCP_SAY_NO : UCT_TCP_SAY_YES;
 }
 
+/* What rails find a connection by, if it is not the main one between its ports. */
+static uint64_t other_key(const uct_tcp_hello_t *hello)
+{
+    return ucs_hash_mix(hello->source + hello->session) | 1;
+}
+
+static uct_tcp_word_t judge_another(uct_tcp_port_t *port, const uct_tcp_hello_t *hello,
+                                    uct_tcp_conn_t **conn_p)
+{
+    /* A caller that heard no answer asks again. Its first socket is left to end by itself. */
+    *conn_p = uct_tcp_link_new(
+        port, uct_tcp_link_find(port, other_key(hello)) == NULL ? other_key(hello) : 0);
+    return *conn_p == NULL ? UCT_TCP_SAY_NO : UCT_TCP_SAY_YES;
+}
+
 static uct_tcp_word_t judge_rail(uct_tcp_port_t *port, const uct_tcp_hello_t *hello,
                                  uct_tcp_conn_t **conn_p)
 {
-    uct_tcp_conn_t *conn = uct_tcp_link_find(port, hello->source);
+    uct_tcp_conn_t *conn = uct_tcp_link_find(port, other_key(hello));
 
+    conn = conn != NULL ? conn : uct_tcp_link_find(port, hello->source);
     if (conn == NULL || conn->shared.session != hello->session || hello->rail >= port->max_rails ||
         conn->shared.fds[0] == UCS_FD_NONE || conn->shared.fds[hello->rail] != UCS_FD_NONE) {
         return UCT_TCP_SAY_NO;
@@ -70,16 +91,30 @@ static uct_tcp_word_t judge_rail(uct_tcp_port_t *port, const uct_tcp_hello_t *he
     return UCT_TCP_SAY_YES;
 }
 
+/* All have one key, so an outsider could lead a client back to its own listener (RFC 9257). */
+static bool is_reflected(const uct_tcp_port_t *port, const uct_tcp_caller_t *caller)
+{
+    const uct_tcp_hello_t *hello = &caller->waiting.hello;
+
+    return caller->waiting.ssl != NULL && hello->source == port->super.id &&
+           hello->target != uct_tcp_port_number((const ucs_sockaddr_t *)&caller->acceptor->address);
+}
+
 /* Returns the answer, and stores the connection if the socket is to join one. */
 static uct_tcp_word_t judge(uct_tcp_port_t *port, const uct_tcp_caller_t *caller,
                             uct_tcp_conn_t **conn_p)
 {
     const uct_tcp_hello_t *hello = &caller->waiting.hello;
 
-    if (hello->word < UCT_TCP_ASK_PROBE || hello->word > UCT_TCP_ASK_CLIENT) {
+    if ((hello->word < UCT_TCP_ASK_PROBE || hello->word > UCT_TCP_ASK_CLIENT) &&
+        hello->word != UCT_TCP_ASK_ANOTHER) {
         return refuse(caller, "sent a malformed handshake");
     }
     if (hello->word == UCT_TCP_ASK_CLIENT && caller->acceptor != NULL) {
+        if (is_reflected(port, caller)) {
+            return refuse(caller,
+                          "is this worker's own, turned back on the way: check the network");
+        }
         *conn_p = uct_tcp_link_new(port, 0);
         return *conn_p == NULL ? UCT_TCP_SAY_NO : UCT_TCP_SAY_YES;
     }
@@ -95,7 +130,10 @@ static uct_tcp_word_t judge(uct_tcp_port_t *port, const uct_tcp_caller_t *caller
         hello->source == port->super.id) {
         return refuse(caller, "gave a wrong token: it must connect with this worker's address");
     }
-    return hello->word == UCT_TCP_ASK_MAIN ? judge_main(port, hello->source, conn_p)
+    if (hello->word == UCT_TCP_ASK_ANOTHER) {
+        return judge_another(port, hello, conn_p);
+    }
+    return hello->word == UCT_TCP_ASK_MAIN ? judge_main(port, hello, conn_p)
                                            : judge_rail(port, hello, conn_p);
 }
 
@@ -118,13 +156,14 @@ static void on_caller(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
 
     /* Even a stranger is answered, so that another release can tell its user what is wrong. */
     uint64_t id = answer == UCT_TCP_SAY_NO ? 0 : port->super.id;
-    status = uct_tcp_hello_send(port, waiting->fd, (uct_tcp_hello_t){.word = answer, .source = id});
+    status = uct_tcp_hello_send(port, waiting, (uct_tcp_hello_t){.word = answer, .source = id});
     if (conn != NULL && status != UCS_OK) {
         /* Then the caller tries again, and the owner's first read fails. */
         ucs_sock_shutdown(waiting->fd, true);
     }
     if (conn != NULL) {
         conn->shared.session = hello->session;
+        conn->shared.check = hello->word == UCT_TCP_ASK_MAIN ? hello->check : conn->shared.check;
         conn->shared.acceptor = caller->acceptor;
         uct_tcp_link_attach(conn, hello->word == UCT_TCP_ASK_RAIL ? hello->rail : 0, waiting,
                             &caller->address);
@@ -171,16 +210,22 @@ static ucs_status_t accept_one(uct_tcp_port_t *port, uct_tcp_listener_t *listene
                               : ucs_sock_accept(listener->waiting.fd, &fd, &caller->address);
 
     if (status == UCS_OK) {
+        caller->waiting = (uct_tcp_waiting_t){.ready = on_caller, .fd = fd};
+        status = uct_tcp_hello_begin(port, &caller->waiting, false);
+    }
+    if (status == UCS_OK) {
         status = ucs_poller_add(port->setup.poller, fd, UCS_POLL_READ, caller);
     } else if (status != UCS_ERR_NO_PROGRESS) {
         complain(port, now);
     }
     if (status != UCS_OK) {
+        if (caller != NULL) {
+            uct_tcp_ssl_close(&caller->waiting.ssl);
+        }
         ucs_fd_close(fd);
         free(caller);
         return status;
     }
-    caller->waiting = (uct_tcp_waiting_t){.ready = on_caller, .fd = fd};
     caller->acceptor = listener->acceptor.port == NULL ? NULL : &listener->acceptor;
     caller->since_ns = now;
     ucs_list_add_tail(&port->setup.callers, &caller->link);
@@ -209,14 +254,16 @@ static void on_listener(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
 {
     uct_tcp_listener_t *listener = (uct_tcp_listener_t *)waiting;
     uct_tcp_setup_t *setup = &port->setup;
+    unsigned slowdown = port->md->super.ssl_key == NULL ? 1 : KEY_SLOWDOWN;
     uint64_t now = ucs_clock_ns();
 
     /* The oldest caller makes way, or idle ones could lock peers out. A peer would call again. */
     bool is_full = setup->caller_count >= port->md->config->max_handshakes;
-    ucs_status_t status =
-        !is_full || expire_callers(port, now, PAUSE_NS, 1) ? UCS_OK : UCS_ERR_NO_RESOURCE;
+    ucs_status_t status = !is_full || expire_callers(port, now, PAUSE_NS * slowdown, 1)
+                              ? UCS_OK
+                              : UCS_ERR_NO_RESOURCE;
 
-    for (unsigned i = 0; i < ACCEPTS_PER_EVENT && status == UCS_OK &&
+    for (unsigned i = 0; i < ACCEPTS_PER_EVENT / slowdown && status == UCS_OK &&
                          setup->caller_count < port->md->config->max_handshakes;
          i++) {
         status = accept_one(port, listener, now);

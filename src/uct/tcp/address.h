@@ -2,8 +2,8 @@
  * A tcp port's address, and its packed form. That is kept short, since clients hold a worker's
  * address in fields of a fixed size: MPICH's port names have room for 119 bytes.
  *
- *   the port   id (8 bytes), token (8), host (4)
- *   each path  flags (1), TCP port (2), and unless it is 127.0.0.1: speed (2), IP address (4 or 16)
+ *   the port   id (8 bytes), token (8), host and whether it has a key (4)
+ *   each path  flags (1), TCP port (2), IP address (0, 4 or 16), and for an alias its device (1)
  */
 #ifndef UCT_TCP_ADDRESS_H
 #define UCT_TCP_ADDRESS_H
@@ -15,17 +15,20 @@
 enum {
     UCT_TCP_PATHS_MAX = 32,
     UCT_TCP_ADDRESS_HEAD = 20,
-    UCT_TCP_ADDRESS_MAX = UCT_TCP_ADDRESS_HEAD + 21 * UCT_TCP_PATHS_MAX,
-    UCT_TCP_SPEED_UNIT = 100 /* Of a packed speed, in megabits per second. */
+    UCT_TCP_ADDRESS_MAX = UCT_TCP_ADDRESS_HEAD + 20 * UCT_TCP_PATHS_MAX
 };
 
 /* A packed path's flags. */
 enum {
-    UCT_TCP_PATH_DEVICE = UCT_TCP_PATHS_MAX - 1, /* The index of its interface's first path. */
+    UCT_TCP_PATH_SPEED = 0x1f,     /* An index in uct_tcp_speeds, or: */
+    UCT_TCP_PATH_LOCALHOST = 0x1f, /* It is 127.0.0.1, which is left out. */
     UCT_TCP_PATH_V6 = 0x20,
-    UCT_TCP_PATH_LOCALHOST = 0x40,
+    UCT_TCP_PATH_ALIAS = 0x40, /* Its interface has an earlier path, whose index ends this one. */
     UCT_TCP_PATH_LAST = 0x80
 };
+
+/* The bit of an address's `host` that says that its port encrypts. */
+#define UCT_TCP_HOST_HAS_KEY (1u << 31)
 
 /* One place where a port listens. */
 typedef struct uct_tcp_path {
@@ -49,6 +52,17 @@ UCS_STATIC_ASSERT((int)UCT_TCP_ADDRESS_MAX <= (int)UCT_PORT_ADDRESS_MAX);
 
 static const uct_tcp_path_t uct_tcp_localhost = {{127, 0, 0, 1}, UINT32_MAX, {0, 0}, false, 0};
 
+/* What a path's speed is rounded up to. The last is loopback's. */
+static const uint32_t uct_tcp_speeds[] = {
+    10,    100,   1000,  2000,  2500,   4000,   5000,   10000,  20000,   25000,   32000,
+    40000, 50000, 56000, 80000, 100000, 200000, 400000, 800000, 1600000, 3200000, UINT32_MAX};
+
+enum {
+    UCT_TCP_SPEED_COUNT = sizeof(uct_tcp_speeds) / sizeof(*uct_tcp_speeds)
+};
+
+UCS_STATIC_ASSERT((int)UCT_TCP_SPEED_COUNT <= (int)UCT_TCP_PATH_LOCALHOST);
+
 /* Returns the length, which is at most UCT_TCP_ADDRESS_MAX. */
 static inline size_t uct_tcp_address_write(const uct_tcp_address_t *address, void *packed)
 {
@@ -57,25 +71,27 @@ static inline size_t uct_tcp_address_write(const uct_tcp_address_t *address, voi
     for (unsigned i = 0; i < address->count; i++) {
         const uct_tcp_path_t *path = &address->paths[i];
         size_t ip_size = path->is_v6 ? 16 : 4;
-        bool is_localhost = !path->is_v6 && path->speed == uct_tcp_localhost.speed &&
-                            memcmp(path->ip, uct_tcp_localhost.ip, ip_size) == 0;
-        unsigned first = 0;
+        unsigned first = 0, speed = 0;
 
         while (address->paths[first].device != path->device) {
             first++;
         }
-        at[0] = (uint8_t)(first | (path->is_v6 ? UCT_TCP_PATH_V6 : 0) |
-                          (is_localhost ? UCT_TCP_PATH_LOCALHOST : 0) |
+        while (uct_tcp_speeds[speed] < path->speed) {
+            speed++;
+        }
+        if (!path->is_v6 && path->speed == uct_tcp_localhost.speed &&
+            memcmp(path->ip, uct_tcp_localhost.ip, ip_size) == 0) {
+            speed = UCT_TCP_PATH_LOCALHOST;
+            ip_size = 0;
+        }
+        at[0] = (uint8_t)(speed | (path->is_v6 ? UCT_TCP_PATH_V6 : 0) |
+                          (first != i ? UCT_TCP_PATH_ALIAS : 0) |
                           (i + 1 == address->count ? UCT_TCP_PATH_LAST : 0));
         memcpy(at + 1, path->port, 2);
-        at += 3;
-        if (!is_localhost) {
-            uint32_t units = (path->speed - 1) / UCT_TCP_SPEED_UNIT + 1;
-            uint16_t speed = units < UINT16_MAX ? (uint16_t)units : UINT16_MAX;
-
-            memcpy(at, &speed, 2);
-            memcpy(at + 2, path->ip, ip_size);
-            at += 2 + ip_size;
+        memcpy(at + 3, path->ip, ip_size);
+        at += 3 + ip_size;
+        if (first != i) {
+            *at++ = (uint8_t)first;
         }
     }
     return (size_t)(at - (uint8_t *)packed);
@@ -90,25 +106,23 @@ static inline bool uct_tcp_address_read(const void *packed, size_t length,
 
     for (unsigned i = 0; i < UCT_TCP_PATHS_MAX && at < length; i++) {
         uct_tcp_path_t *path = &address->paths[i];
-        uint8_t flags = bytes[at];
-        size_t ip_size = flags & UCT_TCP_PATH_V6 ? 16 : 4;
-        size_t size = flags & UCT_TCP_PATH_LOCALHOST ? 3 : 5 + ip_size;
+        unsigned flags = bytes[at], speed = flags & UCT_TCP_PATH_SPEED;
+        bool is_localhost = speed == UCT_TCP_PATH_LOCALHOST;
+        size_t ip_size = is_localhost ? 0 : flags & UCT_TCP_PATH_V6 ? 16 : 4;
+        size_t size = 3 + ip_size + (flags & UCT_TCP_PATH_ALIAS ? 1 : 0);
 
-        if (size > length - at) {
+        if (size > length - at || (!is_localhost && speed >= UCT_TCP_SPEED_COUNT)) {
             return false;
         }
         *path = uct_tcp_localhost;
-        path->device = flags & UCT_TCP_PATH_DEVICE;
         memcpy(path->port, bytes + at + 1, 2);
-        if (!(flags & UCT_TCP_PATH_LOCALHOST)) {
-            uint16_t speed;
-
-            memcpy(&speed, bytes + at + 3, 2);
-            path->speed = speed == UINT16_MAX ? UINT32_MAX : (uint32_t)speed * UCT_TCP_SPEED_UNIT;
+        if (!is_localhost) {
+            path->speed = uct_tcp_speeds[speed];
             path->is_v6 = (flags & UCT_TCP_PATH_V6) != 0;
-            memcpy(path->ip, bytes + at + 5, ip_size);
+            memcpy(path->ip, bytes + at + 3, ip_size);
         }
         at += size;
+        path->device = flags & UCT_TCP_PATH_ALIAS ? bytes[at - 1] : (uint8_t)i;
         if (flags & UCT_TCP_PATH_LAST) {
             memcpy(address, packed, UCT_TCP_ADDRESS_HEAD);
             address->count = i + 1;

@@ -119,9 +119,10 @@ static bool write_until(uct_tcp_conn_t *conn, uint64_t end)
     while (conn->tx.written + conn->tx.ahead < end) {
         find_span(conn, end, &span);
         ucs_fd_t fd = link->fds[span.rail];
-        ucs_status_t status = ucs_sock_send(fd, span.iov, span.count, &sent);
+        uct_ssl_t *ssl = link->ssls[span.rail];
+        ucs_status_t status = uct_tcp_sock_send(fd, ssl, span.iov, span.count, &sent);
         if (status != UCS_OK) {
-            if (status != UCS_ERR_CONNECTION_RESET) {
+            if (status != UCS_ERR_CONNECTION_RESET && !uct_tcp_ssl_explain(ssl, &link->remote)) {
                 ucs_sys_error("write to %s",
                               ucs_sockaddr_str(&link->remote.any, name, sizeof(name)));
             }

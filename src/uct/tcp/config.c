@@ -7,6 +7,7 @@
 
 enum {
     FIRST_USER_PORT = 1024,
+    LINGER_DEFAULT_S = 10,
     PROBE_MAX_S = 7200,
     /* For the parts of a keepalive that are auto, when UCX_KEEPALIVE_INTERVAL says never. */
     PROBE_DEFAULT_S = 5,
@@ -95,11 +96,10 @@ static UCS_CONFIG_DEFINE_ARRAY(family, sizeof(unsigned), UCS_CONFIG_TYPE_ENUM(fa
          "That "
          "also ends one whose peer does not read for so long.",
          SETTING(user_timeout), TYPE_TIME_OR_AUTO},
-        {"LINGER", "10s",
+        {"LINGER", "auto",
          "How long destroying a worker, or exiting, waits for a peer that takes no more of what "
-         "was "
-         "sent.",
-         SETTING(linger), UCS_CONFIG_TYPE_TIME},
+         "was sent. With auto, destroying waits 10s, and exiting for as long as the peer lives.",
+         SETTING(linger), TYPE_TIME_OR_AUTO},
         {0}};
 
 ucs_config_global_list_entry_t uct_tcp_config_entry = {.name = "TCP transport",
@@ -176,6 +176,7 @@ ucs_status_t uct_tcp_config_apply(const uct_tcp_config_t *config, uct_tcp_md_t *
 {
     /* The system counts milliseconds in an int, which is enough for 24 days. */
     double user_ms = config->user_timeout * 1e3;
+    double linger = config->linger < 0 ? LINGER_DEFAULT_S : config->linger;
 
     *md = (uct_tcp_md_t){.config = config,
                          .ports = usable_ports(config->ports),
@@ -183,7 +184,8 @@ ucs_status_t uct_tcp_config_apply(const uct_tcp_config_t *config, uct_tcp_md_t *
                          .receive_buffer = buffer_size(config->receive_buffer),
                          .connect_ns = to_ns(connect_seconds(config)),
                          .timeout_ns = to_ns(config->connect_timeout),
-                         .linger_ns = to_ns(config->linger),
+                         .linger_ns = to_ns(linger),
+                         .exit_ns = to_ns(config->linger < 0 ? FOREVER_S : linger),
                          .user_timeout_ms =
                              user_ms > 0 && user_ms < INT_MAX ? (unsigned)ucs_max(user_ms, 1.0) : 0,
                          .backlog = (int)ucs_min(config->backlog, (size_t)INT_MAX)};

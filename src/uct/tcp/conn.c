@@ -2,7 +2,9 @@
 #include <uct/tcp/tcp.h>
 
 enum {
-    EVENTS_PER_CALL = 64
+    EVENTS_PER_CALL = 64,
+    /* The pause between two tries for more rails starts at 2 s, and doubles so often. */
+    RAIL_DOUBLINGS = 4
 };
 
 /* For the report of a connection whose interface is unknown or was not selected. */
@@ -18,13 +20,16 @@ static void begin(uct_tcp_conn_t *conn, uint64_t peer_id)
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
 }
 
-static void mark_open(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
+void uct_tcp_conn_name_device(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
 {
     const uct_tcp_local_t *local = uct_tcp_md_find(conn->port->md, address);
 
-    if (local != NULL && local->name != NULL) {
-        conn->super.device = local->name;
-    }
+    conn->super.device = local != NULL && local->name != NULL ? local->name : any_device;
+}
+
+static void mark_open(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address)
+{
+    uct_tcp_conn_name_device(conn, address);
     conn->port->dial_count--;
     conn->port->open_count += !conn->is_self;
     conn->state = UCT_TCP_OPEN;
@@ -46,29 +51,58 @@ static ucs_status_t finish_start(uct_tcp_port_t *port, uct_tcp_conn_t *conn, ucs
     return status;
 }
 
+/* Unpacks an address. It tells of a key, or a port with none would show the token to find out. */
+static bool may_dial(const uct_tcp_port_t *port, const void *packed, size_t length,
+                     uct_tcp_address_t *address)
+{
+    bool has_key = (port->address.host & UCT_TCP_HOST_HAS_KEY) != 0;
+
+    if (!uct_tcp_address_unpack(port, packed, length, address)) {
+        return false;
+    }
+    if (has_key != ((address->host & UCT_TCP_HOST_HAS_KEY) != 0)) {
+        ucs_warn_limited("tcp: cannot connect to a worker that has %s, as this one has %s: give "
+                         "both the same key in UCX_KEY_FILE",
+                         has_key ? "no key" : "a key", has_key ? "one" : "none");
+        return false;
+    }
+    return true;
+}
+
 ucs_status_t uct_tcp_connect(uct_port_t *tl_port, const void *packed, size_t length,
                              uct_conn_t **conn_p)
 {
     uct_tcp_port_t *port = uct_tcp_port(tl_port);
     uct_tcp_address_t address;
 
-    if (!uct_tcp_address_unpack(port, packed, length, &address)) {
+    if (!may_dial(port, packed, length, &address)) {
         return UCS_ERR_UNREACHABLE;
     }
+    uint16_t check = uct_tcp_token_check(address.token);
     *conn_p = uct_port_find(tl_port, address.id);
-    if (*conn_p != NULL) {
-        return UCS_OK;
-    }
 
     ucs_mutex_lock(&port->setup.lock);
-    uct_tcp_conn_t *conn = uct_tcp_link_find(port, address.id);
+    uct_tcp_conn_t *conn =
+        *conn_p != NULL ? uct_tcp_conn(*conn_p) : uct_tcp_link_find(port, address.id);
+    if (conn != NULL ? conn->shared.check != check
+                     : address.id == tl_port->id && address.token != tl_port->token) {
+        ucs_warn_limited("tcp: an address has another token than the connected port of that id: "
+                         "pass the address unchanged, and check who else can reach this worker");
+        return finish_start(port, NULL, UCS_ERR_UNREACHABLE, 0, conn_p);
+    }
+    if (*conn_p != NULL) {
+        ucs_mutex_unlock(&port->setup.lock);
+        return UCS_OK;
+    }
     if (conn != NULL) {
         return finish_start(port, conn, UCS_OK, address.id, conn_p);
     }
-    conn = uct_tcp_link_new(port, address.id);
+    if ((conn = uct_tcp_link_new(port, address.id)) != NULL) {
+        conn->shared.check = check;
+    }
     if (conn == NULL || address.id != tl_port->id) {
         ucs_status_t status =
-            conn == NULL ? UCS_ERR_NO_MEMORY : uct_tcp_connector_start(conn, &address);
+            conn == NULL ? UCS_ERR_NO_MEMORY : uct_tcp_connector_start(conn, &address, NULL);
         return finish_start(port, conn, status, address.id, conn_p);
     }
 
@@ -78,6 +112,22 @@ ucs_status_t uct_tcp_connect(uct_port_t *tl_port, const void *packed, size_t len
     conn->shared.is_watched = true; /* For good: there is no socket to write to. */
     mark_open(conn, &own);
     return UCS_OK;
+}
+
+ucs_status_t uct_tcp_reconnect(uct_port_t *tl_port, const void *packed, size_t length,
+                               const struct sockaddr_storage *last, uct_conn_t **conn_p)
+{
+    uct_tcp_port_t *port = uct_tcp_port(tl_port);
+    uct_tcp_address_t address;
+
+    if (!may_dial(port, packed, length, &address)) {
+        return UCS_ERR_UNREACHABLE;
+    }
+    ucs_mutex_lock(&port->setup.lock);
+    uct_tcp_conn_t *conn = uct_tcp_link_new(port, 0);
+    ucs_status_t status =
+        conn == NULL ? UCS_ERR_NO_MEMORY : uct_tcp_connector_start(conn, &address, last);
+    return finish_start(port, conn, status, 0, conn_p);
 }
 
 ucs_status_t uct_tcp_dial(uct_port_t *tl_port, const ucs_sock_addr_t *remote,
@@ -157,16 +207,35 @@ void uct_tcp_conn_watch(uct_tcp_conn_t *conn)
     }
 }
 
+void uct_tcp_conn_unwatch(uct_tcp_conn_t *conn)
+{
+    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
+        watch_rail(conn, rail, 0);
+    }
+    if (conn->is_pending) {
+        ucs_list_del(&conn->pending);
+        conn->is_pending = false;
+    }
+    if (conn->port->hot == conn) {
+        conn->port->hot = NULL;
+        conn->port->streak = 0;
+    }
+}
+
 /* Lets go of everything but the connection's memory. May be repeated. */
 static void release(uct_tcp_conn_t *conn, bool is_clean)
 {
     uct_tcp_port_t *port = conn->port;
 
+    uct_tcp_conn_unwatch(conn);
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
-        watch_rail(conn, rail, 0);
         conn->rails[rail].fd = UCS_FD_NONE;
+        conn->rails[rail].ssl = NULL;
     }
     ucs_mutex_lock(&port->setup.lock);
+    if (conn->super.abandoned && conn->shared.fds[0] != UCS_FD_NONE) {
+        ucs_sock_reset_on_close(conn->shared.fds[0]);
+    }
     uct_tcp_link_close(conn, is_clean);
     ucs_mutex_unlock(&port->setup.lock);
 
@@ -174,14 +243,6 @@ static void release(uct_tcp_conn_t *conn, bool is_clean)
     if (conn->rx.block != NULL) {
         uct_tcp_block_put(port, conn->rx.block);
         conn->rx.block = NULL;
-    }
-    if (conn->is_pending) {
-        ucs_list_del(&conn->pending);
-        conn->is_pending = false;
-    }
-    if (port->hot == conn) {
-        port->hot = NULL;
-        port->streak = 0;
     }
     port->dial_count -= conn->state == UCT_TCP_DIALLING;
     port->open_count -= conn->state == UCT_TCP_OPEN && !conn->is_self;
@@ -193,7 +254,7 @@ void uct_tcp_conn_close(uct_conn_t *tl_conn)
     uct_tcp_conn_t *conn = uct_tcp_conn(tl_conn);
 
     conn->send_status = UCS_ERR_CANCELED;
-    release(conn, true);
+    release(conn, !tl_conn->abandoned);
     uct_conn_cleanup(tl_conn);
     uct_tcp_flush_abort(conn, UCS_ERR_CANCELED);
     free(conn);
@@ -201,7 +262,10 @@ void uct_tcp_conn_close(uct_conn_t *tl_conn)
 
 void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status)
 {
+    ucs_fd_t fd = conn->rails[0].fd;
+
     conn->send_status = status;
+    conn->super.peer_closed = fd != UCS_FD_NONE && ucs_sock_output(fd, 0).has_peer_closed;
     uct_tcp_flush_settle(conn);
     /* When the cause is only that another thread is exiting, the peer is still owed the queue. */
     release(conn, uct_tcp_is_exiting);
@@ -210,11 +274,12 @@ void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status)
     uct_conn_fail(&conn->super, status);
 }
 
-ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, ucs_status_t status)
+ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, unsigned rail, ucs_status_t status)
 {
     char name[UCS_SOCKADDR_STRING_LEN];
 
-    if (status != UCS_ERR_CONNECTION_RESET && conn->send_status == UCS_OK) {
+    if (status != UCS_ERR_CONNECTION_RESET && conn->send_status == UCS_OK &&
+        !uct_tcp_ssl_explain(conn->rails[rail].ssl, &conn->shared.remote)) {
         ucs_sys_error("go on with the tcp connection to %s",
                       ucs_sockaddr_str(&conn->shared.remote.any, name, sizeof(name)));
     }
@@ -237,9 +302,18 @@ void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status)
 
 void uct_tcp_conn_want_rails(uct_tcp_conn_t *conn)
 {
-    conn->may_add_rails = false;
+    uint64_t now = ucs_clock_ns();
+
+    if (now < conn->rails_due_ns) {
+        return;
+    }
+    conn->rails_due_ns = now + (2 * UCS_NS_PER_SEC << conn->rail_tries);
+    conn->rail_tries += conn->rail_tries < RAIL_DOUBLINGS;
     ucs_mutex_lock(&conn->port->setup.lock);
-    uct_tcp_connector_add_rails(conn->shared.connector);
+    conn->may_add_rails = conn->shared.connector != NULL;
+    if (conn->may_add_rails) {
+        uct_tcp_connector_add_rails(conn->shared.connector);
+    }
     ucs_mutex_unlock(&conn->port->setup.lock);
 }
 
@@ -254,7 +328,7 @@ unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn)
     }
     uct_tcp_write(conn);
     uct_tcp_cork_serve(conn);
-    if (conn->is_self || conn->send_status != UCS_OK) {
+    if (conn->is_self || conn->send_status != UCS_OK || uct_tcp_has_input(conn)) {
         count += uct_tcp_receive(conn);
     }
     uct_tcp_conn_watch(conn);
@@ -299,6 +373,7 @@ static void handle_event(uct_tcp_conn_t *conn, const uct_tcp_link_t *link)
     for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
         if (conn->rails[rail].fd != link->fds[rail]) {
             conn->rails[rail].fd = link->fds[rail];
+            conn->rails[rail].ssl = link->ssls[rail];
             conn->tx.unannounced_rails |= (1u << rail) & ~1u;
         }
     }

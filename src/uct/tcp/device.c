@@ -200,7 +200,7 @@ bool uct_tcp_address_unpack(const uct_tcp_port_t *port, const void *packed, size
     /* From another host, the peer's loopback or an address that both have would lead back here. */
     for (unsigned i = 0; i < address->count; i++) {
         ucs_sockaddr_t remote = uct_tcp_path_unpack(&address->paths[i]);
-        if (address->host == port->address.host ||
+        if (((address->host ^ port->address.host) & ~UCT_TCP_HOST_HAS_KEY) == 0 ||
             (!ucs_sockaddr_is_loopback(&remote) && uct_tcp_md_find(port->md, &remote) == NULL)) {
             address->paths[kept++] = address->paths[i];
         }

@@ -16,6 +16,8 @@ enum {
 
 /* How long a path that has answered waits for a faster one. */
 #define GRACE_NS (50 * UCS_NS_PER_MS)
+/* How long the other paths have to answer, once one has said that the peer is gone. */
+#define DOUBT_NS (250 * UCS_NS_PER_MS)
 
 typedef enum uct_tcp_stage {
     UCT_TCP_STAGE_OVER,
@@ -46,6 +48,7 @@ struct uct_tcp_connector {
     uct_tcp_word_t word;
     uint64_t id, token;
     ucs_sockaddr_t local; /* To bind to, or AF_UNSPEC. */
+    ucs_sockaddr_t last;  /* Where the peer was last reached, or AF_UNSPEC. */
     ucs_status_t status;  /* What to fail with. */
     bool lacks_ports;
     unsigned rails;
@@ -80,6 +83,21 @@ static uint64_t attempt_patience(const uct_tcp_attempt_t *attempt)
     return UCS_NS_PER_SEC + (seed * UINT64_C(0x9e3779b97f4a7c15) >> 16) % spread;
 }
 
+/* A firewall on one link can refuse too, so the others still have a moment. */
+static void suspect_gone(uct_tcp_connector_t *connector)
+{
+    uint64_t until_ns = ucs_clock_ns() + DOUBT_NS;
+
+    connector->status = UCS_ERR_NOT_CONNECTED;
+    for (uct_tcp_attempt_t *attempt = connector->attempts;
+         attempt < connector->attempts + connector->count; attempt++) {
+        if (attempt->stage == UCT_TCP_STAGE_CONNECTING) {
+            attempt->give_up_ns = attempt->due_ns = until_ns;
+            uct_tcp_setup_wake_at(connector->conn->port, until_ns);
+        }
+    }
+}
+
 static void attempt_fail(uct_tcp_attempt_t *attempt, ucs_status_t status)
 {
     char name[UCS_SOCKADDR_STRING_LEN];
@@ -100,7 +118,31 @@ static void attempt_fail(uct_tcp_attempt_t *attempt, ucs_status_t status)
     if (attempt->connector->word == UCT_TCP_ASK_CLIENT && status != UCS_ERR_ENDPOINT_TIMEOUT) {
         attempt->connector->status = UCS_ERR_NOT_CONNECTED;
     }
+    /* Somebody has answered, but not with a yes, so it is not worth another try for a rail. */
+    if (status == UCS_ERR_REJECTED || status == UCS_ERR_INVALID_PARAM ||
+        status == UCS_ERR_CONNECTION_RESET) {
+        attempt->speed = 0;
+    }
     attempt_enter(attempt, UCT_TCP_STAGE_OVER, 0);
+    if (attempt->connector->word == UCT_TCP_ASK_ANOTHER &&
+        (status == UCS_ERR_NOT_CONNECTED || status == UCS_ERR_REJECTED) &&
+        (attempt->connector->last.any.sa_family == AF_UNSPEC ||
+         ucs_sockaddr_is_loopback(&attempt->connector->last) ||
+         ucs_sockaddr_same_ip(&attempt->connector->last, &attempt->remote))) {
+        suspect_gone(attempt->connector);
+    }
+}
+
+/* What a client's hello has in place of a target. */
+static uint64_t dialled_here(const uct_tcp_conn_t *conn)
+{
+    const uct_tcp_link_t *link = &conn->shared;
+    /* Dialling the wildcard address leads to loopback. */
+    bool is_here = ucs_sockaddr_is_loopback(&link->local) ||
+                   ucs_sockaddr_same_ip(&link->local, &link->remote) ||
+                   uct_tcp_md_find(conn->port->md, &link->remote) != NULL;
+
+    return is_here ? uct_tcp_port_number(&link->remote) : 0;
 }
 
 static void attempt_ask(uct_tcp_attempt_t *attempt, uct_tcp_word_t word)
@@ -108,14 +150,17 @@ static void attempt_ask(uct_tcp_attempt_t *attempt, uct_tcp_word_t word)
     const uct_tcp_connector_t *connector = attempt->connector;
     const uct_tcp_port_t *port = connector->conn->port;
     bool is_probe = word == UCT_TCP_ASK_PROBE;
+    uint64_t own_token = word == UCT_TCP_ASK_MAIN ? port->super.token : 0;
     uct_tcp_hello_t hello = {.word = word,
                              .rail = (uint8_t)connector->rails,
                              .source = port->super.id,
-                             .target = connector->id,
+                             .target = word == UCT_TCP_ASK_CLIENT ? dialled_here(connector->conn)
+                                                                  : connector->id,
                              .token = is_probe ? 0 : connector->token,
-                             .session = connector->conn->shared.session};
+                             .session = connector->conn->shared.session,
+                             .check = uct_tcp_token_check(own_token)};
 
-    ucs_status_t status = uct_tcp_hello_send(port, attempt->waiting.fd, hello);
+    ucs_status_t status = uct_tcp_hello_send(port, &attempt->waiting, hello);
     if (status != UCS_OK) {
         attempt_fail(attempt, status);
         return;
@@ -273,13 +318,15 @@ static ucs_status_t connector_verdict(const uct_tcp_connector_t *connector)
     return UCS_ERR_EXCEEDS_LIMIT;
 }
 
-/* Failing to add a rail is no failure of the connection. */
+/* Failing to add a rail is no failure of the connection, and its link may come back. */
 static void connector_fail(uct_tcp_connector_t *connector, ucs_status_t status)
 {
     if (connector->rails == 0) {
         uct_tcp_link_fail(connector->conn, status);
+        uct_tcp_connector_free(connector);
+    } else {
+        connector_stop(connector);
     }
-    uct_tcp_connector_free(connector);
 }
 
 static bool is_outranked(const uct_tcp_attempt_t *ready)
@@ -340,6 +387,9 @@ static void attempt_connected(uct_tcp_attempt_t *attempt)
 
     ucs_status_t status =
         ucs_poller_modify(port->setup.poller, attempt->waiting.fd, UCS_POLL_READ, attempt);
+    if (status == UCS_OK) {
+        status = uct_tcp_hello_begin(port, &attempt->waiting, true);
+    }
     if (status != UCS_OK) {
         attempt_fail(attempt, status);
         return;
@@ -367,6 +417,10 @@ static void on_attempt(UCS_V_UNUSED uct_tcp_port_t *port, uct_tcp_waiting_t *wai
     }
     ucs_status_t status = uct_tcp_hello_receive(waiting, &attempt->remote);
     if (status == UCS_INPROGRESS) {
+        /* The socket is past the backlog, so a hello that is in flight is no reason to redial. */
+        if (attempt->stage != UCT_TCP_STAGE_READY) {
+            attempt->due_ns = UCT_TCP_NEVER;
+        }
         return;
     }
     bool is_peer = connector->word == UCT_TCP_ASK_CLIENT || hello->source == connector->id;
@@ -477,12 +531,17 @@ static ucs_status_t connector_run(uct_tcp_connector_t *connector)
     return status;
 }
 
-ucs_status_t uct_tcp_connector_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address)
+ucs_status_t uct_tcp_connector_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address,
+                                     const struct sockaddr_storage *last)
 {
-    uct_tcp_connector_t *connector = connector_new(conn, UCT_TCP_ASK_MAIN, address->count);
+    uct_tcp_connector_t *connector =
+        connector_new(conn, last != NULL ? UCT_TCP_ASK_ANOTHER : UCT_TCP_ASK_MAIN, address->count);
 
     if (connector == NULL) {
         return ucs_sys_error("allocate a tcp connection");
+    }
+    if (last != NULL) {
+        ucs_sockaddr_import(&connector->last, (const struct sockaddr *)last, sizeof(*last));
     }
     connector->id = address->id;
     connector->token = address->token;
@@ -511,6 +570,8 @@ ucs_status_t uct_tcp_connector_start_client(uct_tcp_conn_t *conn, const ucs_sock
 
 void uct_tcp_connector_add_rails(uct_tcp_connector_t *connector)
 {
-    connector->word = UCT_TCP_ASK_RAIL;
-    (void)connector_run(connector);
+    if (ucs_list_is_empty(&connector->link)) {
+        connector->word = UCT_TCP_ASK_RAIL;
+        (void)connector_run(connector);
+    }
 }

@@ -3,12 +3,14 @@
  * as linger.c explains, so the exit waits for it. Other threads may still be using them, and `exit`
  * may have been called by a signal handler that interrupted the holder of any lock. So each socket
  * has a record that is never freed, and the wait frees and closes nothing. It takes no lock, but
- * for the log's if it ends in a warning.
+ * for the log's if it warns.
  */
 #include <uct/tcp/tcp.h>
 
 /* For a peer that is reading: longer than an acknowledgement is delayed. */
 #define GRACE_NS (250 * UCS_NS_PER_MS)
+/* A longer wait is explained. */
+#define SILENT_NS (10 * UCS_NS_PER_SEC)
 
 struct uct_tcp_record {
     uct_tcp_record_t *older; /* Constant. */
@@ -17,9 +19,10 @@ struct uct_tcp_record {
     _Atomic uint64_t since_ns; /* When it began to linger or the peer last took more, or zero. */
     atomic_bool has_unwritten; /* The service thread has more to write. */
     uint64_t unacked;          /* As the exit last saw it. */
-    uint64_t linger_ns;
+    uint64_t linger_ns, exit_ns;
+    unsigned silence_s;
     ucs_sockaddr_t remote;
-    bool is_local;
+    bool is_local, needs_close;
 };
 
 atomic_bool uct_tcp_is_exiting;
@@ -29,7 +32,7 @@ static uct_tcp_record_t *_Atomic newest;
 static ucs_mutex_t lock; /* For adding records, and for `free_records`. */
 static uct_tcp_record_t *free_records;
 
-uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, uint64_t linger_ns)
+uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_conn_t *conn, ucs_fd_t fd)
 {
     ucs_mutex_lock(&lock);
     uct_tcp_record_t *record = free_records;
@@ -46,9 +49,12 @@ uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, u
         record->since_ns = 0;
         record->unacked = UINT64_MAX;
         record->has_unwritten = false;
-        record->linger_ns = linger_ns;
-        record->remote = link->remote;
-        record->is_local = link->is_local;
+        record->linger_ns = conn->port->md->linger_ns;
+        record->exit_ns = conn->port->md->exit_ns;
+        record->silence_s = uct_tcp_silence_limit_s(conn->port);
+        record->remote = conn->shared.remote;
+        record->is_local = conn->shared.is_local;
+        record->needs_close = conn->shared.needs_close;
         record->fd = fd;
     }
     return record;
@@ -108,25 +114,30 @@ static bool is_delivered(const uct_tcp_record_t *record)
     }
     bool has_unwritten = record->has_unwritten;
     (void)ucs_sock_cork(fd, false);
-    if (!uct_tcp_is_exiting) {
-        return !has_unwritten && !ucs_sock_is_sending(fd, record->is_local);
-    }
-    if (!has_unwritten) {
+    if (uct_tcp_is_exiting && !has_unwritten) {
         ucs_sock_shutdown(fd, false);
     }
-    return uct_tcp_linger_is_done(fd, record->is_local) && !has_unwritten;
+    bool has_ended = uct_tcp_is_exiting && uct_tcp_discard_input(fd);
+    return !has_unwritten &&
+           (has_ended || (!record->needs_close && !ucs_sock_is_sending(fd, record->is_local)));
 }
 
-/* A peer is waited for as long as it goes on taking bytes. */
+/* The time allowed starts again whenever the peer takes more. */
 static bool is_overdue(uct_tcp_record_t *record, uint64_t start, uint64_t now)
 {
-    uint64_t unacked = ucs_sock_output(record->fd, 0).unacked;
+    uint64_t unacked = ucs_sock_output(record->fd, 1).unacked;
 
     if (record->unacked != UINT64_MAX && unacked != record->unacked) {
         record->since_ns = now;
     }
     record->unacked = unacked;
-    return now >= (record->since_ns != 0 ? record->since_ns : start) + record->linger_ns;
+    if (record->silence_s != 0 && !record->is_local &&
+        ucs_sock_is_silent(record->fd, record->silence_s)) {
+        return true;
+    }
+    /* An empty socket waits for the service thread, which may need a lock that this one holds. */
+    return now >= (record->since_ns != 0 ? record->since_ns : start) +
+                      (unacked == 0 && record->has_unwritten ? record->linger_ns : record->exit_ns);
 }
 
 /* Leaves the rest to the system, which goes on trying for minutes unless input resets the socket.
@@ -137,7 +148,7 @@ static void abandon_sockets(void)
         ucs_fd_t fd = record->fd;
         if (fd != UCS_FD_NONE) {
             (void)ucs_sock_ignore_input(fd);
-            (void)uct_tcp_linger_is_done(fd, record->is_local);
+            (void)uct_tcp_discard_input(fd);
         }
     }
 }
@@ -147,21 +158,19 @@ static void abandon_sockets(void)
  * them all and discards their input, since any peer may be exiting too, and waiting in the same
  * way.
  */
-UCS_F_DTOR static void wait_at_exit(void)
+static void wait_at_exit(void)
 {
     char name[UCS_SOCKADDR_STRING_LEN];
     const uct_tcp_record_t *overdue = NULL;
-    uint64_t start = ucs_clock_ns();
+    uint64_t start = ucs_clock_ns(), explain_ns = start + SILENT_NS;
+    uint64_t grace_ns = ucs_sock_tells_sending() ? GRACE_NS : 0;
 
-    if (!ucs_sock_tells_sending()) {
-        return;
-    }
     is_waiting = true;
     for (bool is_last = false;; ucs_thread_nap()) {
         uint64_t now = ucs_clock_ns();
-        bool is_awaited = false;
+        const uct_tcp_record_t *awaited = NULL;
 
-        if (is_last || now - start > GRACE_NS) {
+        if (is_last || now - start >= grace_ns) {
             uct_tcp_is_exiting = true; /* For good, since the input has a hole from here on. */
         }
         overdue = NULL;
@@ -170,13 +179,19 @@ UCS_F_DTOR static void wait_at_exit(void)
                 continue;
             }
             if (!is_overdue(record, start, now)) {
-                is_awaited = true;
+                awaited = record;
             } else {
                 overdue = record;
             }
         }
+        if (awaited != NULL && now > explain_ns) {
+            explain_ns = UINT64_MAX;
+            ucs_warn("tcp: exiting waits for %s to take what was sent: let it make progress or end "
+                     "it, or limit the wait with UCX_TCP_LINGER",
+                     ucs_sockaddr_str(&awaited->remote.any, name, sizeof(name)));
+        }
         /* Input that is left unread would reset an overdue socket, so that is discarded first. */
-        is_last = !is_awaited;
+        is_last = awaited == NULL;
         if (is_last && (overdue == NULL || uct_tcp_is_exiting)) {
             break;
         }
@@ -189,3 +204,5 @@ UCS_F_DTOR static void wait_at_exit(void)
     }
     is_waiting = false;
 }
+
+UCS_AT_EXIT(wait_at_exit)

@@ -67,7 +67,9 @@ static ucs_sock_output_t query(uct_tcp_conn_t *conn, unsigned rail)
     }
     ucs_mutex_lock(&conn->tx.lock);
     uint64_t written = conn->tx.in_socket.rails[rail];
-    ucs_sock_output_t output = ucs_sock_output(conn->rails[rail].fd, written);
+    uct_ssl_t *ssl = conn->rails[rail].ssl;
+    ucs_sock_output_t output =
+        ssl == NULL ? ucs_sock_output(conn->rails[rail].fd, written) : ssl->ops->output(ssl);
     ucs_mutex_unlock(&conn->tx.lock);
 
     note_acked(conn, rail, written - ucs_min(output.unacked, written));

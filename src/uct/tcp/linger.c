@@ -16,8 +16,10 @@ typedef struct uct_tcp_lingering {
     struct uct_tcp_lingering *next;
     uct_tcp_record_t *record;
     ucs_fd_t fd;
+    uct_ssl_t *ssl; /* For `copy`. */
     bool is_local;
     bool is_same_process;
+    bool needs_close;
     uint64_t linger_ns;
     uint64_t until_ns; /* Put off whenever the peer takes more. */
     uint64_t unacked;
@@ -29,12 +31,27 @@ atomic_uint uct_tcp_linger_own_count;
 
 static ucs_mutex_t lock;
 static uct_tcp_lingering_t *_Atomic first;
+/* While these exist the service thread sweeps, as no port may be left to. */
+static ucs_fd_t timer = UCS_FD_NONE;
+static ucs_watch_t *watch;
+
+static void stop_sweeping(void)
+{
+    if (watch != NULL) {
+        ucs_watch_stop(watch);
+    }
+    ucs_fd_close(timer);
+    watch = NULL;
+    timer = UCS_FD_NONE;
+}
 
 static void forget_parent(void)
 {
+    stop_sweeping();
     for (uct_tcp_lingering_t *entry; (entry = first) != NULL; free(entry)) {
         first = entry->next;
         ucs_fd_close(entry->fd);
+        uct_tcp_ssl_close(&entry->ssl);
         free(entry->copy);
     }
     uct_tcp_linger_own_count = 0;
@@ -42,7 +59,7 @@ static void forget_parent(void)
 
 UCS_FORK_GUARD(lock, forget_parent)
 
-bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local)
+bool uct_tcp_discard_input(ucs_fd_t fd)
 {
     char waste[8192];
     ucs_iovec_t iov = {waste, sizeof(waste)};
@@ -53,7 +70,14 @@ bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local)
             return true;
         }
     }
-    return !ucs_sock_is_sending(fd, is_local);
+    return false;
+}
+
+/* Discards the input, and returns whether the peer has all that was written, or has closed too. */
+static bool is_taken(const uct_tcp_lingering_t *entry)
+{
+    return uct_tcp_discard_input(entry->fd) ||
+           (!entry->needs_close && !ucs_sock_is_sending(entry->fd, entry->is_local));
 }
 
 static void end_output(uct_tcp_lingering_t *entry)
@@ -61,6 +85,7 @@ static void end_output(uct_tcp_lingering_t *entry)
     uct_tcp_linger_own_count -= entry->is_same_process && entry->copy != NULL;
     free(entry->copy);
     entry->copy = NULL;
+    uct_tcp_ssl_close(&entry->ssl);
     ucs_sock_shutdown(entry->fd, false);
     uct_tcp_record_unwritten(entry->record, false);
 }
@@ -78,13 +103,13 @@ static bool advance(uct_tcp_lingering_t *entry)
         uct_tcp_record_linger(entry->record, now);
     }
     if (entry->copy != NULL) {
-        ucs_status_t status = ucs_sock_send(entry->fd, &entry->rest, 1, &sent);
+        ucs_status_t status = uct_tcp_sock_send(entry->fd, entry->ssl, &entry->rest, 1, &sent);
         entry->rest = (ucs_iovec_t){(char *)entry->rest.base + sent, entry->rest.length - sent};
         if (status != UCS_OK || entry->rest.length == 0) {
             end_output(entry);
         }
     }
-    return uct_tcp_linger_is_done(entry->fd, entry->is_local) && entry->copy == NULL;
+    return is_taken(entry) && entry->copy == NULL;
 }
 
 /*
@@ -101,7 +126,8 @@ static ucs_iovec_t take_rest(uct_tcp_conn_t *conn)
     if (rest.length == 0) {
         free(rest.base);
         if (is_whole) {
-            (void)ucs_sock_send(conn->shared.fds[0], &(ucs_iovec_t){&last, sizeof(last)}, 1, &sent);
+            (void)uct_tcp_sock_send(conn->shared.fds[0], conn->shared.ssls[0],
+                                    &(ucs_iovec_t){&last, sizeof(last)}, 1, &sent);
         }
         return (ucs_iovec_t){NULL, 0};
     }
@@ -114,21 +140,23 @@ static ucs_iovec_t take_rest(uct_tcp_conn_t *conn)
 
 bool uct_tcp_linger(uct_tcp_conn_t *conn, unsigned rail, uint64_t linger_ns)
 {
-    const uct_tcp_link_t *link = &conn->shared;
+    uct_tcp_link_t *link = &conn->shared;
     uint64_t now = ucs_clock_ns();
-    bool is_done = uct_tcp_linger_is_done(link->fds[rail], link->is_local);
-    ucs_iovec_t rest = rail == 0 ? take_rest(conn) : (ucs_iovec_t){NULL, 0};
     uct_tcp_lingering_t closing = {.record = link->records[rail],
                                    .fd = link->fds[rail],
                                    .is_local = link->is_local,
                                    .is_same_process = link->is_same_process,
+                                   .needs_close = link->needs_close,
                                    .linger_ns = linger_ns,
-                                   .until_ns = now + linger_ns,
-                                   .unacked = ucs_sock_output(link->fds[rail], 0).unacked,
-                                   .copy = rest.base,
-                                   .rest = rest};
+                                   .until_ns = now + linger_ns};
+    bool is_done = is_taken(&closing);
 
+    closing.rest = rail == 0 ? take_rest(conn) : closing.rest;
+    closing.copy = closing.rest.base;
+    closing.unacked = ucs_sock_output(closing.fd, 0).unacked;
     if (closing.copy != NULL) {
+        closing.ssl = link->ssls[rail];
+        link->ssls[rail] = NULL;
         uct_tcp_linger_own_count += closing.is_same_process;
         uct_tcp_record_unwritten(closing.record, true);
         is_done = advance(&closing);
@@ -176,25 +204,44 @@ uint64_t uct_tcp_linger_sweep(void)
     return until_ns;
 }
 
+/* Whether a peer in another process is owed bytes that the system does not have. Needs the lock. */
+static bool has_unwritten(void)
+{
+    const uct_tcp_lingering_t *entry = first;
+
+    while (entry != NULL && (entry->copy == NULL || entry->is_same_process)) {
+        entry = entry->next;
+    }
+    return entry != NULL;
+}
+
+static bool on_timer(UCS_V_UNUSED void *arg)
+{
+    (void)uct_tcp_linger_sweep();
+    ucs_mutex_lock(&lock);
+    if (has_unwritten()) {
+        ucs_timer_set(timer, UCT_TCP_SWEEP_NS);
+    } else {
+        stop_sweeping();
+    }
+    ucs_mutex_unlock(&lock);
+    return true;
+}
+
 void uct_tcp_linger_wait(void)
 {
-    uint64_t now;
-    bool is_lost = false;
-
-    while (uct_tcp_linger_sweep() > (now = ucs_clock_ns())) {
+    while (uct_tcp_linger_sweep() > ucs_clock_ns()) {
         ucs_thread_nap();
     }
-    /* No port may be left to write the rest, and without an end the peer would wait for ever. */
     ucs_mutex_lock(&lock);
-    for (uct_tcp_lingering_t *entry = first; entry != NULL; entry = entry->next) {
-        if (entry->copy != NULL && !entry->is_same_process && entry->until_ns <= now) {
-            end_output(entry);
-            is_lost = true;
+    if (watch == NULL && has_unwritten()) {
+        /* After a failure, which is logged, it is left to the next port that is opened. */
+        if (ucs_timer_open(&timer) == UCS_OK &&
+            ucs_watch_start(timer, on_timer, NULL, &watch) == UCS_OK) {
+            ucs_timer_set(timer, UCT_TCP_SWEEP_NS);
+        } else {
+            stop_sweeping();
         }
     }
     ucs_mutex_unlock(&lock);
-    if (is_lost) {
-        ucs_warn_limited("tcp: dropped queued messages that a peer had no room for: flush before "
-                         "closing, or raise UCX_TCP_LINGER");
-    }
 }

@@ -82,6 +82,10 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
         free(port);
         return status;
     }
+    if (params->twin != NULL) {
+        port->super.id = params->twin->id;
+        port->super.token = params->twin->token;
+    }
     port->md = (const uct_tcp_md_t *)md;
     port->epoch = 1;
     port->poller = port->notifier = UCS_FD_NONE;
@@ -91,7 +95,8 @@ static ucs_status_t port_open(uct_md_h md, const uct_port_params_t *params, uct_
     port->process = process_id(salt);
     port->address.id = port->super.id;
     port->address.token = port->super.token;
-    port->address.host = (uint32_t)ucs_host_id();
+    port->address.host = ((uint32_t)ucs_host_id() & ~UCT_TCP_HOST_HAS_KEY) |
+                         (md->ssl_key != NULL ? UCT_TCP_HOST_HAS_KEY : 0);
     ucs_list_head_init(&port->pending);
     ucs_list_head_init(&port->flushing);
     uct_tcp_setup_init(port);
@@ -240,7 +245,8 @@ static UCS_F_NOINLINE unsigned progress_awake(uct_tcp_port_t *port)
         end_streak(port);
         port->hot = port->open_count > 1 ? NULL : port->hot;
     }
-    if (port->hot != NULL) {
+    /* Among several connections, only one that has had a streak is worth a read on the chance. */
+    if (port->hot != NULL && (port->open_count == 1 || port->streak == UCT_TCP_STREAK)) {
         count += read_hot(port);
     }
     if (port->hot == NULL ? port->open_count > 0
@@ -320,7 +326,7 @@ static uct_tl_t uct_tcp_tl = {
     .name = "tcp",
     /* A connection manager in UCX: it chooses tcp, but excluding it does not. */
     .variants = "tcp,sockcm",
-    .flags = UCT_TL_NETWORK | UCT_TL_BOOTSTRAP,
+    .flags = UCT_TL_NETWORK | UCT_TL_BOOTSTRAP | UCT_TL_ENCRYPTS,
     .config = &uct_tcp_config_entry,
     .list_devices = uct_tcp_list_devices,
     .md_open = uct_tcp_md_open,
@@ -333,6 +339,7 @@ static uct_tl_t uct_tcp_tl = {
     .arm = arm,
     .peek = peek,
     .connect = uct_tcp_connect,
+    .reconnect = uct_tcp_reconnect,
     .conn_close = uct_tcp_conn_close,
     .conn_push = uct_tcp_cork_end,
     .conn_flush = uct_tcp_conn_flush,

@@ -13,17 +13,20 @@ enum {
 static ucs_status_t read_rail(uct_tcp_conn_t *conn, const ucs_iovec_t *iov, size_t count,
                               size_t *length_p)
 {
+    unsigned rail = conn->rx.rail;
+
     if (ucs_unlikely(conn->is_self)) {
         *length_p = uct_tcp_queue_read(conn, *iov);
         return UCS_OK;
     }
-    ucs_status_t status = ucs_sock_recv(conn->rails[conn->rx.rail].fd, iov, count, length_p);
+    ucs_status_t status =
+        uct_tcp_sock_recv(conn->rails[rail].fd, conn->rails[rail].ssl, iov, count, length_p);
     if (ucs_unlikely(uct_tcp_is_exiting)) {
         *length_p = 0; /* Some bytes before these may be missing. */
         return UCS_ERR_CONNECTION_RESET;
     }
-    conn->rx.read.rails[conn->rx.rail] += *length_p;
-    return ucs_likely(status == UCS_OK) ? UCS_OK : uct_tcp_conn_explain(conn, status);
+    conn->rx.read.rails[rail] += *length_p;
+    return ucs_likely(status == UCS_OK) ? UCS_OK : uct_tcp_conn_explain(conn, rail, status);
 }
 
 static void deliver_bulk(uct_tcp_conn_t *conn, const void *data, size_t length)
@@ -253,6 +256,9 @@ unsigned uct_tcp_receive(uct_tcp_conn_t *conn)
     if (conn->rx.start == conn->rx.end) {
         uct_tcp_block_put(conn->port, conn->rx.block);
         conn->rx.block = NULL;
+    }
+    if (uct_tcp_has_input(conn)) {
+        uct_tcp_conn_schedule(conn);
     }
     if (conn->rx.rail != rail) {
         uct_tcp_conn_watch(conn);

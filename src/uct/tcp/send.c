@@ -110,12 +110,12 @@ static ucs_status_t write_queue(uct_tcp_conn_t *conn)
         while (end < queue->count && queue->rails[end] == rail) {
             end++;
         }
-        ucs_status_t status = conn->is_self
-                                  ? UCS_OK
-                                  : ucs_sock_send(conn->rails[rail].fd, &queue->iov[queue->first],
-                                                  end - queue->first, &sent);
+        ucs_status_t status =
+            conn->is_self ? UCS_OK
+                          : uct_tcp_sock_send(conn->rails[rail].fd, conn->rails[rail].ssl,
+                                              &queue->iov[queue->first], end - queue->first, &sent);
         if (status != UCS_OK) {
-            return uct_tcp_conn_explain(conn, status);
+            return uct_tcp_conn_explain(conn, rail, status);
         }
         conn->tx.written_ns = ucs_clock_ns();
         conn->tx.in_socket.rails[rail] += sent;

@@ -1,20 +1,27 @@
 /*
- * What dialling and accepting have in common: the poller and timer that drive them, the hello, and
- * handing sockets to the owner. It also watches established connections for silence.
+ * What dialling and accepting have in common: the poller and timer that drive them, and handing
+ * sockets to the owner. It also watches established connections for silence.
  */
 #include <uct/tcp/tcp.h>
 
 enum {
-    EVENTS_PER_STEP = 64
+    EVENTS_PER_STEP = 64,
+    /*
+     * What a socket holds for an owner that is away. It is the most that a sender's socket holds by
+     * default, so an exit waits for a peer only where a library that never waits would block.
+     */
+    UNREAD_BYTES = 4 * 1024 * 1024
 };
 
-#define SWEEP_NS (100 * UCS_NS_PER_MS)
+/* Handshakes with a key take long, and the service thread has other ports' sends to write. */
+#define STEP_NS UCS_NS_PER_MS
+/* How long a peer's close may go unanswered, where it waits for the answer. */
+#define CLOSE_NS (250 * UCS_NS_PER_MS)
 
 static void check_silence(uct_tcp_conn_t *conn)
 {
     uct_tcp_link_t *link = &conn->shared;
-    const ucs_keepalive_t *keepalive = &conn->port->keepalive;
-    unsigned limit_s = keepalive->idle_s + keepalive->count * keepalive->interval_s;
+    unsigned limit_s = uct_tcp_silence_limit_s(conn->port);
     const char *setting =
         conn->port->md->config->keep_idle < 0 ? "UCX_KEEPALIVE_INTERVAL" : "UCX_TCP_KEEPIDLE";
     char name[UCS_SOCKADDR_STRING_LEN];
@@ -38,6 +45,23 @@ static void schedule_check(uct_tcp_port_t *port)
     uct_tcp_setup_wake_at(port, port->setup.check_due_ns);
 }
 
+static void schedule_close(uct_tcp_port_t *port)
+{
+    port->setup.close_due_ns = ucs_min(port->setup.close_due_ns, ucs_clock_ns() + CLOSE_NS);
+    uct_tcp_setup_wake_at(port, port->setup.close_due_ns);
+}
+
+/* With both outputs ended nothing can reset a socket, so its input waits safely for the owner. */
+static void answer_close(uct_tcp_conn_t *conn)
+{
+    for (const ucs_fd_t *fd = conn->shared.fds; fd < conn->shared.fds + UCT_TCP_RAILS_MAX; fd++) {
+        if (*fd != UCS_FD_NONE && ucs_sock_output(*fd, 0).is_peer_gone) {
+            ucs_sock_shutdown(*fd, false);
+        }
+    }
+    schedule_close(conn->port);
+}
+
 static void wake_owner(uct_tcp_port_t *port)
 {
     if (!atomic_exchange(&port->has_events, true) && port->notifier != UCS_FD_NONE) {
@@ -54,8 +78,14 @@ void uct_tcp_setup_tick(uct_tcp_port_t *port)
 
     setup->due_ns = UCT_TCP_NEVER;
     ucs_timer_set(setup->timer, 0);
+    bool is_close_due = now >= setup->close_due_ns;
+    setup->close_due_ns = is_close_due ? UCT_TCP_NEVER : setup->close_due_ns;
+    uct_tcp_setup_wake_at(port, setup->close_due_ns);
     ucs_list_for_each (conn, &setup->conns, shared.link) {
         uct_tcp_link_uncork(&conn->shared);
+        if (is_close_due && conn->shared.needs_close) {
+            answer_close(conn);
+        }
     }
     if (now >= setup->wake_due_ns) {
         setup->wake_due_ns = UCT_TCP_NEVER;
@@ -66,7 +96,7 @@ void uct_tcp_setup_tick(uct_tcp_port_t *port)
     uct_tcp_accept_tick(port, now);
     uct_tcp_connector_tick(port, now);
     if (uct_tcp_linger_sweep() != 0) {
-        uct_tcp_setup_wake_at(port, now + SWEEP_NS);
+        uct_tcp_setup_wake_at(port, now + UCT_TCP_SWEEP_NS);
     }
     if (now < setup->check_due_ns) {
         uct_tcp_setup_wake_at(port, setup->check_due_ns);
@@ -87,6 +117,7 @@ void uct_tcp_setup_step(uct_tcp_port_t *port)
     ucs_poll_event_t event;
 
     ucs_mutex_lock(&port->setup.lock);
+    uint64_t until_ns = port->md->super.ssl_key == NULL ? 0 : ucs_clock_ns() + STEP_NS;
     for (unsigned i = 0; i < EVENTS_PER_STEP && ucs_poller_wait(port->setup.poller, &event, 1, 0);
          i++) {
         uct_tcp_waiting_t *waiting = event.data;
@@ -94,6 +125,9 @@ void uct_tcp_setup_step(uct_tcp_port_t *port)
             uct_tcp_setup_tick(port);
         } else {
             waiting->ready(port, waiting);
+        }
+        if (until_ns != 0 && ucs_clock_ns() >= until_ns) {
+            break;
         }
     }
     ucs_mutex_unlock(&port->setup.lock);
@@ -129,6 +163,7 @@ void uct_tcp_setup_init(uct_tcp_port_t *port)
                                .timer = UCS_FD_NONE,
                                .due_ns = UCT_TCP_NEVER,
                                .check_due_ns = UCT_TCP_NEVER,
+                               .close_due_ns = UCT_TCP_NEVER,
                                .write_due_ns = UCT_TCP_NEVER,
                                .wake_due_ns = UCT_TCP_NEVER};
     ucs_list_head_init(&setup->listeners);
@@ -187,55 +222,9 @@ void uct_tcp_waiting_close(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting)
         ucs_fd_close(waiting->fd);
         waiting->fd = UCS_FD_NONE;
     }
+    uct_tcp_ssl_close(&waiting->ssl);
     waiting->received = 0;
-}
-
-ucs_status_t uct_tcp_hello_send(const uct_tcp_port_t *port, ucs_fd_t fd, uct_tcp_hello_t hello)
-{
-    ucs_iovec_t iov = {&hello, sizeof(hello)};
-    size_t sent;
-
-    hello.magic = UCT_TCP_MAGIC;
-    hello.version = UCT_TCP_VERSION;
-    hello.process = port->process;
-
-    /* A socket with nothing unanswered in it lacks room only when the host is out of memory. */
-    ucs_status_t status = ucs_sock_send(fd, &iov, 1, &sent);
-    return status == UCS_OK && sent != sizeof(hello) ? UCS_ERR_CONNECTION_RESET : status;
-}
-
-ucs_status_t uct_tcp_hello_receive(uct_tcp_waiting_t *waiting, const ucs_sockaddr_t *peer)
-{
-    static const uint32_t magic = UCT_TCP_MAGIC;
-    uct_tcp_hello_t *hello = &waiting->hello;
-    ucs_iovec_t iov = {(char *)hello + waiting->received, sizeof(*hello) - waiting->received};
-    char name[UCS_SOCKADDR_STRING_LEN];
-    size_t length;
-
-    ucs_status_t status = ucs_sock_recv(waiting->fd, &iov, 1, &length);
-    if (status != UCS_OK) {
-        return status;
-    }
-    waiting->received += length;
-
-    if (memcmp(hello, &magic, ucs_min(sizeof(magic), (size_t)waiting->received)) != 0) {
-        ucs_warn_limited("tcp: closed the connection with %s, which does not speak Weft's "
-                         "protocol: both ends must run Weft",
-                         ucs_sockaddr_str(&peer->any, name, sizeof(name)));
-        return UCS_ERR_INVALID_PARAM;
-    }
-    if (waiting->received >= offsetof(uct_tcp_hello_t, word) && hello->version != UCT_TCP_VERSION) {
-        ucs_warn_limited("tcp: closed the connection with %s, which speaks version %u of the "
-                         "protocol, not %u: run the same release of Weft at both ends",
-                         ucs_sockaddr_str(&peer->any, name, sizeof(name)), hello->version,
-                         UCT_TCP_VERSION);
-        return UCS_ERR_INVALID_PARAM;
-    }
-    if (waiting->received < sizeof(*hello)) {
-        return UCS_INPROGRESS;
-    }
-    waiting->received = 0;
-    return UCS_OK;
+    waiting->is_unsent = false;
 }
 
 uct_tcp_conn_t *uct_tcp_link_new(uct_tcp_port_t *port, uint64_t peer_id)
@@ -277,11 +266,14 @@ void uct_tcp_link_notify(uct_tcp_conn_t *conn)
     wake_owner(port);
 }
 
-void uct_tcp_link_keep_alive(uct_tcp_conn_t *conn, ucs_fd_t fd)
+void uct_tcp_link_watch_peer(uct_tcp_conn_t *conn, ucs_fd_t fd)
 {
     if (!conn->shared.is_local && conn->port->keepalive.count != 0) {
         ucs_sock_keep_alive(fd, &conn->port->keepalive);
         schedule_check(conn->port);
+    }
+    if (conn->shared.needs_close) {
+        schedule_close(conn->port);
     }
 }
 
@@ -295,23 +287,30 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
     ucs_poller_remove(port->setup.poller, fd);
     waiting->fd = UCS_FD_NONE;
     link->fds[rail] = fd;
+    link->ssls[rail] = waiting->ssl;
+    waiting->ssl = NULL;
     if (rail == 0) {
         link->remote = *remote;
         (void)ucs_sock_local(fd, &link->local);
         link->is_local =
             ucs_sockaddr_is_loopback(remote) || ucs_sockaddr_same_ip(remote, &link->local);
         link->is_same_process = waiting->hello.process == port->process;
+        link->needs_close =
+            !link->is_same_process &&
+            (!ucs_sock_tells_sending() || (waiting->hello.flags & UCT_TCP_FLAG_NEEDS_CLOSE));
     }
-    link->records[rail] =
-        link->is_same_process ? NULL : uct_tcp_record_open(link, fd, port->md->linger_ns);
+    link->records[rail] = link->is_same_process ? NULL : uct_tcp_record_open(conn, fd);
 
+    if (port->md->receive_buffer == 0 && ucs_sock_widen(fd, UNREAD_BYTES) != UCS_OK) {
+        link->status = ucs_sys_error("size a tcp socket's receive buffer");
+    }
     if (port->md->user_timeout_ms != 0) {
         ucs_sock_limit_unacked(fd, port->md->user_timeout_ms);
     }
     if (link->is_local) {
         ucs_sock_tune_local(fd);
     }
-    uct_tcp_link_keep_alive(conn, fd);
+    uct_tcp_link_watch_peer(conn, fd);
     if (atomic_load(&conn->tx.published) != 0) {
         uct_tcp_background_start(conn);
     }
@@ -357,8 +356,9 @@ void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean)
         if (link->fds[rail] == UCS_FD_NONE || !is_clean) {
             uct_tcp_record_close(link->records[rail], link->fds[rail]);
         } else if (uct_tcp_linger(conn, rail, linger_ns)) {
-            uct_tcp_setup_wake_at(port, ucs_clock_ns() + SWEEP_NS);
+            uct_tcp_setup_wake_at(port, ucs_clock_ns() + UCT_TCP_SWEEP_NS);
         }
+        uct_tcp_ssl_close(&link->ssls[rail]);
         link->fds[rail] = UCS_FD_NONE;
         link->records[rail] = NULL;
     }

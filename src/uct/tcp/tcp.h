@@ -4,6 +4,9 @@
  * them over as events to the data half (port.c, conn.c, send.c, cork.c, flush.c, receive.c), which
  * only the owner runs. background.c writes for an owner that is away, and linger.c and exit.c for
  * one that has gone.
+ *
+ * With a key, each socket has a TLS session, which goes wherever the socket goes. Every count of
+ * bytes here is of those inside it.
  */
 #ifndef UCT_TCP_H
 #define UCT_TCP_H
@@ -15,6 +18,7 @@
 #include <ucs/sys/service.h>
 #include <ucs/sys/socket.h>
 #include <ucs/sys/thread.h>
+#include <uct/base/ssl.h>
 #include <uct/tcp/wire.h>
 
 #include <limits.h>
@@ -39,6 +43,8 @@ enum {
 };
 
 #define UCT_TCP_NEVER UINT64_MAX
+/* How often lingering sockets are looked at. */
+#define UCT_TCP_SWEEP_NS (100 * UCS_NS_PER_MS)
 /* A send that comes later than this after the last write starts no burst, and ends corking. */
 #define UCT_TCP_BURST_NS (100 * UCS_NS_PER_US)
 
@@ -53,8 +59,8 @@ typedef struct uct_tcp_config {
     unsigned max_handshakes;
     size_t backlog;
     double keep_idle, keep_interval, user_timeout; /* Negative for auto. */
+    double linger;                                 /* Likewise. */
     size_t keep_count;
-    double linger;
 } uct_tcp_config_t;
 
 /* An address of this host. */
@@ -73,8 +79,9 @@ typedef struct uct_tcp_md {
     size_t send_buffer, receive_buffer; /* Zero leaves it to the system. */
     uint64_t connect_ns;                /* For a peer's host to answer. */
     uint64_t timeout_ns;                /* For a caller's handshake. */
-    uint64_t linger_ns;
-    unsigned user_timeout_ms; /* Zero for none. */
+    uint64_t linger_ns;                 /* For a peer to take more, as a port closes. */
+    uint64_t exit_ns;                   /* And as the process exits. */
+    unsigned user_timeout_ms;           /* Zero for none. */
     int backlog;
     unsigned count;
     uct_tcp_local_t locals[];
@@ -105,7 +112,9 @@ typedef struct uct_tcp_queue {
 typedef struct uct_tcp_waiting {
     void (*ready)(uct_tcp_port_t *port, struct uct_tcp_waiting *self);
     ucs_fd_t fd;
+    uct_ssl_t *ssl;
     unsigned received; /* Bytes of `hello`. */
+    bool is_unsent;    /* `hello` is this end's, and waits for TLS's handshake. */
     uct_tcp_hello_t hello;
 } uct_tcp_waiting_t;
 
@@ -116,10 +125,11 @@ typedef struct uct_tcp_setup {
     ucs_watch_t *watch;
     uint64_t due_ns;       /* When the timer is set for. */
     uint64_t check_due_ns; /* When to look for silent peers. */
+    uint64_t close_due_ns; /* When to look for those that wait for this end to close. */
     uint64_t write_due_ns; /* When to look at `unwritten`. */
     uint64_t wake_due_ns;  /* When to wake a sleeping owner. */
     uint64_t quiet_until_ns;
-    uint64_t sessions;
+    uint32_t sessions;
     ucs_list_link_t listeners;
     ucs_list_link_t callers; /* Accepted sockets in their handshake, the oldest first. */
     unsigned caller_count;
@@ -168,13 +178,16 @@ typedef struct uct_tcp_link {
     ucs_hash_entry_t peer;  /* The key is zero while it is not in the table. */
     ucs_status_t status;    /* Why dialling failed, or why the peer was given up. */
     ucs_fd_t fds[UCT_TCP_RAILS_MAX];
+    uct_ssl_t *ssls[UCT_TCP_RAILS_MAX];
     uct_tcp_record_t *records[UCT_TCP_RAILS_MAX];
     uct_tcp_connector_t *connector; /* Kept after success if it may find more rails. */
     uct_acceptor_t *acceptor;
     ucs_sockaddr_t local, remote;
-    uint64_t session;
+    uint32_t session;
+    uint16_t check;        /* Of the peer's token, while it is in the table. */
     bool is_local;         /* Both ends are on this host. */
     bool is_same_process;  /* Both ends are in this process. */
+    bool needs_close;      /* Either end has UCT_TCP_FLAG_NEEDS_CLOSE. */
     atomic_bool is_corked; /* The owner may read it without the lock. */
 
     /* For background.c. */
@@ -198,6 +211,8 @@ struct uct_tcp_conn {
     bool is_self;             /* To its own port: it has no socket, and reads its own queue. */
     bool is_pending;
     bool may_add_rails;
+    uint8_t rail_tries;
+    uint64_t rails_due_ns; /* When to look for more of them again. */
     ucs_list_link_t pending;
 
     struct {
@@ -249,6 +264,7 @@ struct uct_tcp_conn {
     struct {
         ucs_fd_t fd;
         unsigned events; /* As the port's poller has them. */
+        uct_ssl_t *ssl;
     } rails[UCT_TCP_RAILS_MAX];
 
     uct_tcp_link_t shared;
@@ -262,6 +278,11 @@ static inline uct_tcp_port_t *uct_tcp_port(uct_port_t *port)
 static inline uct_tcp_conn_t *uct_tcp_conn(uct_conn_t *conn)
 {
     return (uct_tcp_conn_t *)conn;
+}
+
+static inline uint16_t uct_tcp_port_number(const ucs_sockaddr_t *address)
+{
+    return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port : address->v6.sin6_port);
 }
 
 static inline void *uct_tcp_block_get(uct_tcp_port_t *port)
@@ -278,6 +299,37 @@ static inline void uct_tcp_block_put(uct_tcp_port_t *port, void *block)
     }
 }
 
+/* ucs_sock_send and ucs_sock_recv, for a socket whose session is `ssl`, or NULL. */
+static inline ucs_status_t uct_tcp_sock_send(ucs_fd_t fd, uct_ssl_t *ssl, const ucs_iovec_t *iov,
+                                             size_t count, size_t *moved_p)
+{
+    return ucs_likely(ssl == NULL) ? ucs_sock_send(fd, iov, count, moved_p)
+                                   : ssl->ops->send(ssl, iov, count, moved_p);
+}
+
+static inline ucs_status_t uct_tcp_sock_recv(ucs_fd_t fd, uct_ssl_t *ssl, const ucs_iovec_t *iov,
+                                             size_t count, size_t *moved_p)
+{
+    return ucs_likely(ssl == NULL) ? ucs_sock_recv(fd, iov, count, moved_p)
+                                   : ssl->ops->recv(ssl, iov, count, moved_p);
+}
+
+static inline void uct_tcp_ssl_close(uct_ssl_t **ssl_p)
+{
+    if (*ssl_p != NULL) {
+        (*ssl_p)->ops->close(*ssl_p);
+        *ssl_p = NULL;
+    }
+}
+
+/* Whether the next bytes to parse have left their socket, so that no poller will report them. */
+static inline bool uct_tcp_has_input(const uct_tcp_conn_t *conn)
+{
+    const uct_ssl_t *ssl = conn->rails[conn->rx.rail].ssl;
+
+    return ucs_unlikely(ssl != NULL) && ssl->has_input;
+}
+
 /* Has the next progress call run uct_tcp_conn_serve. */
 static inline void uct_tcp_conn_schedule(uct_tcp_conn_t *conn)
 {
@@ -286,6 +338,12 @@ static inline void uct_tcp_conn_schedule(uct_tcp_conn_t *conn)
         ucs_list_add_tail(&conn->port->pending, &conn->pending);
     }
     conn->port->polls_left = UCT_TCP_IDLE_POLLS;
+}
+
+/* For how long a host may answer nothing, or zero if there is no limit. */
+static inline unsigned uct_tcp_silence_limit_s(const uct_tcp_port_t *port)
+{
+    return port->keepalive.idle_s + port->keepalive.count * port->keepalive.interval_s;
 }
 
 static inline bool uct_tcp_wants_cork(const uct_tcp_conn_t *conn)
@@ -336,23 +394,30 @@ void uct_tcp_setup_step(uct_tcp_port_t *port);
 void uct_tcp_setup_tick(uct_tcp_port_t *port);
 void uct_tcp_setup_wake_at(uct_tcp_port_t *port, uint64_t time_ns);
 void uct_tcp_waiting_close(uct_tcp_port_t *port, uct_tcp_waiting_t *waiting);
-/* Fills in what is the same in every hello from this port. */
-ucs_status_t uct_tcp_hello_send(const uct_tcp_port_t *port, ucs_fd_t fd, uct_tcp_hello_t hello);
-/* UCS_INPROGRESS until it is whole. UCS_ERR_INVALID_PARAM, logged, if it is not of our protocol. */
-ucs_status_t uct_tcp_hello_receive(uct_tcp_waiting_t *waiting, const ucs_sockaddr_t *peer);
 /* Logs and returns NULL when out of memory. */
 uct_tcp_conn_t *uct_tcp_link_new(uct_tcp_port_t *port, uint64_t peer_id);
 uct_tcp_conn_t *uct_tcp_link_find(uct_tcp_port_t *port, uint64_t peer_id);
 /* Takes the socket of a finished handshake, and tells the owner. */
 void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t *waiting,
                          const ucs_sockaddr_t *remote);
-/* Has the system, and the timer, watch for a peer on another host going silent. */
-void uct_tcp_link_keep_alive(uct_tcp_conn_t *conn, ucs_fd_t fd);
+/* Has the system, and the timer, watch for the peer going silent, or closing if that is needed. */
+void uct_tcp_link_watch_peer(uct_tcp_conn_t *conn, ucs_fd_t fd);
 /* Has the owner's next progress call look at the connection, and wakes the owner. */
 void uct_tcp_link_notify(uct_tcp_conn_t *conn);
 void uct_tcp_link_fail(uct_tcp_conn_t *conn, ucs_status_t status);
 /* Closes its sockets and ends all set-up for it. May be repeated. */
 void uct_tcp_link_close(uct_tcp_conn_t *conn, bool is_clean);
+
+/* hello.c, with the lock. The first starts TLS on a new socket, if the port has a key. */
+ucs_status_t uct_tcp_hello_begin(const uct_tcp_port_t *port, uct_tcp_waiting_t *waiting,
+                                 bool is_caller);
+/* Fills in what is the same in every hello from this port. */
+ucs_status_t uct_tcp_hello_send(const uct_tcp_port_t *port, uct_tcp_waiting_t *waiting,
+                                uct_tcp_hello_t hello);
+/* UCS_INPROGRESS until it is whole. UCS_ERR_INVALID_PARAM, logged, for another protocol or key. */
+ucs_status_t uct_tcp_hello_receive(uct_tcp_waiting_t *waiting, const ucs_sockaddr_t *peer);
+/* If TLS is why a socket's last call failed, logs that and returns true. It needs no lock. */
+bool uct_tcp_ssl_explain(uct_ssl_t *ssl, const ucs_sockaddr_t *peer);
 
 /* background.c, all with the lock. */
 void uct_tcp_background_start(uct_tcp_conn_t *conn);
@@ -369,9 +434,11 @@ void uct_tcp_acceptor_close(uct_acceptor_t *acceptor);
 
 /* dial.c, all with the lock. A start fails only for want of resources: the rest comes as an event.
  */
-ucs_status_t uct_tcp_connector_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address);
+ucs_status_t uct_tcp_connector_start(uct_tcp_conn_t *conn, const uct_tcp_address_t *address,
+                                     const struct sockaddr_storage *last_or_null);
 ucs_status_t uct_tcp_connector_start_client(uct_tcp_conn_t *conn, const ucs_sockaddr_t *remote,
                                             const ucs_sockaddr_t *local_or_null);
+/* Does nothing while it is still looking. */
 void uct_tcp_connector_add_rails(uct_tcp_connector_t *connector);
 /* Whether it has asked for the connection, so that the peer may already have said yes. */
 bool uct_tcp_connector_has_asked(const uct_tcp_connector_t *connector);
@@ -382,16 +449,16 @@ void uct_tcp_connector_tick(uct_tcp_port_t *port, uint64_t now);
 bool uct_tcp_linger(uct_tcp_conn_t *conn, unsigned rail, uint64_t linger_ns);
 /* Closes those that it can, and returns until when the rest are worth waiting for, or zero. */
 uint64_t uct_tcp_linger_sweep(void);
-/* Waits for them, as a port closes. */
+/* Waits for them as a port closes, and leaves the rest to the service thread. */
 void uct_tcp_linger_wait(void);
 /* Those with bytes left for a port of this process, whose progress calls then sweep. */
 extern atomic_uint uct_tcp_linger_own_count;
-/* Discards the input, and returns whether the peer has everything or has closed too. */
-bool uct_tcp_linger_is_done(ucs_fd_t fd, bool is_local);
+/* Discards a socket's input, and returns whether that has ended. */
+bool uct_tcp_discard_input(ucs_fd_t fd);
 
 /* exit.c. A socket with no record, which is NULL, is not waited for at exit. */
 extern atomic_bool uct_tcp_is_exiting; /* The process is exiting, and discards its input. */
-uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_link_t *link, ucs_fd_t fd, uint64_t linger_ns);
+uct_tcp_record_t *uct_tcp_record_open(const uct_tcp_conn_t *conn, ucs_fd_t fd);
 void uct_tcp_record_linger(uct_tcp_record_t *record, uint64_t now);
 /* Tells whether the process has bytes that it has yet to write to the socket. */
 void uct_tcp_record_unwritten(uct_tcp_record_t *record, bool has_unwritten);
@@ -401,6 +468,8 @@ void uct_tcp_record_close(uct_tcp_record_t *record, ucs_fd_t fd);
 /* conn.c */
 ucs_status_t uct_tcp_connect(uct_port_t *port, const void *packed, size_t length,
                              uct_conn_t **conn_p);
+ucs_status_t uct_tcp_reconnect(uct_port_t *port, const void *packed, size_t length,
+                               const struct sockaddr_storage *last, uct_conn_t **conn_p);
 ucs_status_t uct_tcp_dial(uct_port_t *port, const ucs_sock_addr_t *remote,
                           const ucs_sock_addr_t *local_or_null, uct_conn_t **conn_p);
 ucs_status_t uct_tcp_conn_sockaddrs(uct_conn_t *conn, struct sockaddr_storage *local,
@@ -413,9 +482,14 @@ unsigned uct_tcp_conn_serve(uct_tcp_conn_t *conn);
 ucs_status_t uct_tcp_conn_try_watch(uct_tcp_conn_t *conn);
 /* The same within progress, where an error can fail the connection. */
 void uct_tcp_conn_watch(uct_tcp_conn_t *conn);
+/* Takes it out of its port's poller and lists. */
+void uct_tcp_conn_unwatch(uct_tcp_conn_t *conn);
+/* Sets its `device` by the local address. */
+void uct_tcp_conn_name_device(uct_tcp_conn_t *conn, const ucs_sockaddr_t *address);
+/* For each large frame while `may_add_rails`: now and then, tries the paths that are no rails. */
 void uct_tcp_conn_want_rails(uct_tcp_conn_t *conn);
-/* Logs the error that a socket has just given, unless the peer only closed, and returns it. */
-ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, ucs_status_t status);
+/* Logs the error that a rail has just given, unless the peer only closed, and returns it. */
+ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, unsigned rail, ucs_status_t status);
 /* Refuses further sends. The connection fails once what has arrived has been read. */
 void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status);
 void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status);

@@ -1,4 +1,4 @@
-/* What the tcp transport puts on sockets. Numbers are little-endian. */
+/* What the tcp transport puts on sockets: with a key, inside TLS. Numbers are little-endian. */
 #ifndef UCT_TCP_WIRE_H
 #define UCT_TCP_WIRE_H
 
@@ -20,20 +20,38 @@ typedef enum uct_tcp_word {
     UCT_TCP_ASK_CLIENT,    /* To an acceptor: make this a new connection. */
     UCT_TCP_SAY_YES,       /* Frames follow, unless it answers a probe. */
     UCT_TCP_SAY_LATER, /* Another connection between our ports is being made or has not ended. */
-    UCT_TCP_SAY_NO
+    UCT_TCP_SAY_NO,
+    UCT_TCP_ASK_ANOTHER /* Make this a new connection between our ports, beside any other. */
 } uct_tcp_word_t;
+
+/*
+ * The sender's system cannot tell what has arrived, and drops unread input at a reset. So an end
+ * that closes waits until the other has too, which that one's service thread does in answer.
+ */
+#define UCT_TCP_FLAG_NEEDS_CLOSE 1
 
 typedef struct uct_tcp_hello {
     uint32_t magic;
     uint16_t version;
     uint8_t word;
     uint8_t rail;
-    uint64_t source; /* Port ids. */
-    uint64_t target;
+    uint64_t source;  /* Port ids. */
+    uint64_t target;  /* From a client: the TCP port that it dialled, if that is on its own host. */
     uint64_t token;   /* The target's. */
-    uint64_t session; /* Ties a rail to its connection. */
+    uint32_t session; /* Ties a rail to its connection. */
+    uint16_t check;   /* With UCT_TCP_ASK_MAIN: of the source's own token. */
+    uint16_t flags;
     uint64_t process; /* Equal for the ports of one process. */
 } uct_tcp_hello_t;
+
+/*
+ * What shows that a caller is the port that it names. It has one guess, so a part of the token is
+ * enough, and a stranger who is dialled by mistake does not learn the rest.
+ */
+static inline uint16_t uct_tcp_token_check(uint64_t token)
+{
+    return (uint16_t)(token ^ token >> 16 ^ token >> 32 ^ token >> 48);
+}
 
 /* The id of an empty frame which says that its sender is ready to read `rail`. */
 #define UCT_TCP_ID_RAIL UCT_ID_COUNT

@@ -5,12 +5,10 @@
 #include <uct/verbs/verbs.h>
 
 #include <errno.h>
-#include <rdma/rdma_cma.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    RESOLVE_TIMEOUT_MS = 4000,
     BACKLOG = 1024
 };
 
@@ -40,38 +38,9 @@ static bool on_readable(void *arg)
     return false;
 }
 
-static void destroy_id(struct rdma_cm_id *id)
-{
-    uct_verbs_library_lock();
-    rdma_destroy_id(id);
-    uct_verbs_library_unlock();
-}
-
-/* librdmacm opens a device, and keeps it open, when an id is first bound to it. */
-static bool adopt_device(const struct rdma_cm_id *id)
-{
-    return id->verbs == NULL || uct_verbs_adopt_context(id->verbs);
-}
-
-static struct rdma_cm_event *next_event(uct_rdma_cm_t *cm)
-{
-    struct rdma_cm_event *event = NULL;
-
-    uct_verbs_library_lock();
-    if (rdma_get_cm_event(cm->channel, &event) == 0) {
-        adopt_device(event->id);
-    } else {
-        event = NULL;
-    }
-    uct_verbs_library_unlock();
-    return event;
-}
-
 static void close_channel(uct_rdma_cm_t *cm)
 {
-    ucs_fd_close(cm->channel->fd);
-    cm->channel->fd = UCS_FD_NONE;
-    rdma_destroy_event_channel(cm->channel);
+    uct_verbs_events_close(cm->channel);
     free(cm);
 }
 
@@ -82,25 +51,15 @@ ucs_status_t uct_verbs_cm_open(uct_rdma_nic_t *const *nics, unsigned count, uct_
     if (cm == NULL) {
         return UCS_ERR_NO_MEMORY;
     }
-    uct_verbs_library_lock();
-    *cm = (uct_rdma_cm_t){
-        .channel = rdma_create_event_channel(), .port = port, .nics = nics, .count = count};
-    uct_verbs_library_unlock();
-    if (cm->channel == NULL) {
-        ucs_diag("socket addresses are not served by RDMA: %s; load the rdma_ucm kernel module",
-                 strerror(errno));
-        free(cm);
-        return UCS_ERR_NO_DEVICE;
-    }
+    *cm = (uct_rdma_cm_t){.port = port, .nics = nics, .count = count};
 
-    ucs_status_t status;
-    if (uct_verbs_adopt_channel(&cm->channel->fd)) {
-        /* Closing it disconnects, though a child keeps the queue pairs. */
-        ucs_fd_close_on_fork(cm->channel->fd);
-        status = ucs_watch_start(cm->channel->fd, on_readable, cm, &cm->watch);
-    } else {
-        status = uct_verbs_error("rdma_cm", "create a channel", errno);
+    ucs_status_t status =
+        uct_verbs_events_open("socket addresses are not served by RDMA", &cm->channel);
+    if (status != UCS_OK) {
+        free(cm);
+        return status;
     }
+    status = ucs_watch_start(cm->channel->fd, on_readable, cm, &cm->watch);
     if (status != UCS_OK) {
         close_channel(cm);
         return status;
@@ -149,27 +108,21 @@ static ucs_status_t open_bound(uct_rdma_cm_t *cm, const struct sockaddr *address
 {
     int on = 1;
 
-    uct_verbs_library_lock();
-    bool is_created = rdma_create_id(cm->channel, id_p, context, RDMA_PS_TCP) == 0;
-    uct_verbs_library_unlock();
-    if (!is_created) {
+    *id_p = uct_verbs_id_open(cm->channel, context, RDMA_PS_TCP);
+    if (*id_p == NULL) {
         return uct_verbs_error("rdma_cm", "create an id", errno);
     }
     /* As with TCP, a server that restarts may take the port that its old connections still use. */
     rdma_set_option(*id_p, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &on, sizeof(on));
 
-    uct_verbs_library_lock();
-    bool is_bound = rdma_bind_addr(*id_p, (struct sockaddr *)address) == 0 && adopt_device(*id_p);
-    uct_verbs_library_unlock();
-
     ucs_status_t status = UCS_OK;
-    if (!is_bound) {
+    if (!uct_verbs_id_bind(*id_p, address)) {
         status = errno == EADDRINUSE ? UCS_ERR_BUSY : UCS_ERR_NO_DEVICE;
     } else if (!is_wildcard(address) && !find_nic(cm, *id_p, nic_p)) {
         status = UCS_ERR_NO_DEVICE;
     }
     if (status != UCS_OK) {
-        destroy_id(*id_p);
+        uct_verbs_id_close(*id_p);
     }
     return status;
 }
@@ -198,7 +151,7 @@ ucs_status_t uct_verbs_listener_open(uct_rdma_cm_t *cm, const struct sockaddr *a
 
 void uct_verbs_listener_close(uct_rdma_listener_t *listener)
 {
-    destroy_id(((listener_t *)listener)->id);
+    uct_verbs_id_close(((listener_t *)listener)->id);
     free(listener);
 }
 
@@ -261,7 +214,7 @@ ucs_status_t uct_verbs_link_connect(uct_rdma_link_t *base, uct_rdma_qp_t *qp, co
     rdma_set_option(link->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &traffic_class,
                     sizeof(traffic_class));
     return rdma_resolve_addr(link->id, NULL, (struct sockaddr *)&base->remote,
-                             RESOLVE_TIMEOUT_MS) == 0
+                             UCT_VERBS_RESOLVE_MS) == 0
                ? UCS_OK
                : UCS_ERR_UNREACHABLE;
 }
@@ -328,7 +281,7 @@ void uct_verbs_link_reject(uct_rdma_link_t *link, const void *data)
 /* Destroying an id refuses or disconnects, whichever its state calls for. */
 void uct_verbs_link_close(uct_rdma_link_t *link)
 {
-    destroy_id(((link_t *)link)->id);
+    uct_verbs_id_close(((link_t *)link)->id);
     free(link);
 }
 
@@ -338,7 +291,7 @@ static bool on_request(const uct_rdma_cm_t *cm, const struct rdma_cm_event *raw,
     link_t *link = calloc(1, sizeof(*link));
 
     if (link == NULL || !find_nic(cm, raw->id, &link->base.nic)) {
-        destroy_id(raw->id);
+        uct_verbs_id_close(raw->id);
         free(link);
         return false;
     }
@@ -360,8 +313,8 @@ static ucs_status_t advance(link_t *link, enum rdma_cm_event_type type)
 
     switch (type) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
-        return rdma_resolve_route(link->id, RESOLVE_TIMEOUT_MS) == 0 ? UCS_INPROGRESS
-                                                                     : UCS_ERR_UNREACHABLE;
+        return rdma_resolve_route(link->id, UCT_VERBS_RESOLVE_MS) == 0 ? UCS_INPROGRESS
+                                                                       : UCS_ERR_UNREACHABLE;
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
         param = conn_param(link, link->data);
         return rdma_connect(link->id, &param) == 0 ? UCS_INPROGRESS : UCS_ERR_UNREACHABLE;
@@ -386,17 +339,13 @@ static ucs_status_t advance(link_t *link, enum rdma_cm_event_type type)
 
 bool uct_verbs_cm_next(uct_rdma_cm_t *cm, uct_rdma_event_t *event)
 {
-    for (struct rdma_cm_event *next; (next = next_event(cm)) != NULL;) {
-        const struct rdma_cm_event raw = *next;
+    struct rdma_cm_event raw;
+
+    *event = (uct_rdma_event_t){0};
+    while (uct_verbs_events_next(cm->channel, &raw, event->data, sizeof(event->data))) {
         link_t *link = raw.id->context;
 
-        *event = (uct_rdma_event_t){0};
-        if (raw.param.conn.private_data != NULL) {
-            memcpy(event->data, raw.param.conn.private_data,
-                   ucs_min((size_t)raw.param.conn.private_data_len, sizeof(event->data)));
-        }
-        /* Destroying an id waits until its events are acknowledged. */
-        rdma_ack_cm_event(next);
+        event->status = UCS_OK;
         if (raw.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
             if (on_request(cm, &raw, event)) {
                 return true;

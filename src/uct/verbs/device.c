@@ -1,6 +1,8 @@
 /* Finds the ports of RDMA devices, opens them, registers memory, and hears their events. */
 #include <uct/verbs/verbs.h>
 
+#include <ucs/sys/module.h>
+
 #include <errno.h>
 #include <net/if.h>
 #include <stdlib.h>
@@ -28,11 +30,12 @@ ucs_status_t uct_verbs_error(const char *name, const char *what, int error)
     return error == ENOMEM ? UCS_ERR_NO_MEMORY : UCS_ERR_IO_ERROR;
 }
 
+/* It loads rdma-core's providers. */
 static struct ibv_device **get_device_list(void)
 {
-    uct_verbs_library_lock();
+    ucs_loader_enter();
     struct ibv_device **list = ibv_get_device_list(NULL);
-    uct_verbs_library_unlock();
+    ucs_loader_leave();
     return list;
 }
 
@@ -41,7 +44,8 @@ static bool examine_port(uct_verbs_nic_t *nic, char *problem)
 {
     int error = ibv_query_port(nic->context, nic->port, &nic->attr);
 
-    if (nic->context->device->transport_type != IBV_TRANSPORT_IB) {
+    nic->is_efa = uct_verbs_is_efa(nic->context, &nic->refused_access);
+    if (nic->context->device->transport_type != IBV_TRANSPORT_IB && !nic->is_efa) {
         snprintf(problem, UCT_VERBS_PROBLEM_MAX,
                  "it is neither InfiniBand nor RoCE; use its network interface with tcp");
     } else if (error != 0) {
@@ -59,11 +63,14 @@ static bool examine_port(uct_verbs_nic_t *nic, char *problem)
 }
 
 static ucs_status_t list_ports(const uct_verbs_config_t *config, struct ibv_device *device,
-                               uct_device_t **devices_p, unsigned *count_p)
+                               bool of_efa, uct_device_t **devices_p, unsigned *count_p)
 {
     struct ibv_context *context = ibv_open_device(device);
     struct ibv_device_attr attr = {.phys_port_cnt = 1};
     int error = context == NULL ? errno : ibv_query_device(context, &attr);
+    if (of_efa != (context != NULL && uct_verbs_is_efa(context, &(unsigned){0}))) {
+        attr.phys_port_cnt = 0;
+    }
     uct_device_t *devices =
         realloc(*devices_p, (*count_p + attr.phys_port_cnt + 1) * sizeof(*devices));
 
@@ -92,7 +99,8 @@ static ucs_status_t list_ports(const uct_verbs_config_t *config, struct ibv_devi
     return UCS_OK;
 }
 
-ucs_status_t uct_verbs_list_devices(const void *config, uct_device_t **devices_p, unsigned *count_p)
+ucs_status_t uct_verbs_list_devices(const void *config, bool of_efa, uct_device_t **devices_p,
+                                    unsigned *count_p)
 {
     ucs_status_t status = UCS_OK;
 
@@ -104,7 +112,10 @@ ucs_status_t uct_verbs_list_devices(const void *config, uct_device_t **devices_p
         return UCS_OK;
     }
     for (struct ibv_device **device = list; *device != NULL && status == UCS_OK; device++) {
-        status = list_ports(config, *device, devices_p, count_p);
+        /* Opening a device takes milliseconds, and an EFA is never of this type. */
+        if (!of_efa || (*device)->transport_type != IBV_TRANSPORT_IB) {
+            status = list_ports(config, *device, of_efa, devices_p, count_p);
+        }
     }
     ibv_free_device_list(list);
     if (status != UCS_OK) {
@@ -186,7 +197,9 @@ static void take_limits(uct_verbs_nic_t *nic, const struct ibv_device_attr *attr
         nic->config->max_reads == UCS_ULUNITS_AUTO ? READS_DEFAULT : (int)nic->config->max_reads;
 
     base->numa_node = uct_verbs_numa_node(folder);
-    base->latency = nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ? 1.5e-6 : 1e-6;
+    base->latency = nic->is_efa                                       ? 10e-6
+                    : nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ? 1.5e-6
+                                                                      : 1e-6;
     base->bandwidth = bus > 0 && bus < link ? bus : link;
     base->atomics = atomics_of(nic, attr);
     base->paths = paths_of(nic);
@@ -302,7 +315,11 @@ ucs_status_t uct_verbs_region_open(uct_rdma_nic_t *base, void *address, size_t l
                             : relaxed != UCS_NO && !(access & UCT_RDMA_ORDERED)) {
         flags |= IBV_ACCESS_RELAXED_ORDERING;
     }
-    struct ibv_mr *mr = ibv_reg_mr(nic->pd, address, length, flags);
+    flags &= ~nic->refused_access;
+    /* With the vendor's peer memory module, the plain call takes a GPU's address too. */
+    struct ibv_mr *mr =
+        access & UCT_RDMA_GPU ? uct_verbs_register_dmabuf(nic->pd, address, length, flags) : NULL;
+    mr = mr != NULL ? mr : ibv_reg_mr(nic->pd, address, length, flags);
     if (mr == NULL) {
         return errno == ENOMEM || errno == EPERM    ? UCS_ERR_EXCEEDS_LIMIT
                : errno == EFAULT || errno == EINVAL ? UCS_ERR_INVALID_ADDR

@@ -4,6 +4,8 @@
  */
 #include <uct/verbs/verbs.h>
 
+#include <infiniband/ib.h>
+
 #include <endian.h>
 #include <errno.h>
 #include <ifaddrs.h>
@@ -299,9 +301,9 @@ bool uct_verbs_find_neighbour(const uct_verbs_nic_t *nic, const struct sockaddr 
     return false;
 }
 
-static void follow_route(uct_verbs_qp_t *qp, const uct_verbs_gid_t *peer)
+static void follow_route(const uct_verbs_place_t *place, const uct_verbs_gid_t *peer,
+                         unsigned *mine_p)
 {
-    const uct_verbs_place_t *place = &qp->nic->place;
     ucs_sockaddr_t remote = ip_of(peer->raw), local;
     uint8_t source[16];
 
@@ -309,19 +311,31 @@ static void follow_route(uct_verbs_qp_t *qp, const uct_verbs_gid_t *peer)
         for (unsigned i = 0; i < place->count; i++) {
             if (place->gids[i].type == peer->type &&
                 memcmp(place->gids[i].raw, source, sizeof(source)) == 0) {
-                qp->gid = i;
+                *mine_p = i;
             }
         }
     }
 }
 
-static bool needs_grh(const uct_verbs_nic_t *nic)
+/* The same as best_path, but it asks the routing table which GID leads to another subnet. */
+static unsigned choose_path(const uct_verbs_nic_t *nic, const uct_verbs_place_t *peer,
+                            unsigned *mine_p, unsigned *theirs_p)
 {
-    return nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ||
-           (nic->attr.flags & IBV_QPF_GRH_REQUIRED) || nic->config->is_global;
+    unsigned path = best_path(&nic->place, peer, mine_p, theirs_p);
+
+    if (path == PATH_ROUTED) {
+        follow_route(&nic->place, &peer->gids[*theirs_p], mine_p);
+    }
+    return path;
 }
 
-static uint8_t mtu_of(const uct_verbs_nic_t *nic)
+bool uct_verbs_needs_grh(const uct_verbs_nic_t *nic)
+{
+    return nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ||
+           (nic->attr.flags & IBV_QPF_GRH_REQUIRED) || nic->config->is_global || nic->is_efa;
+}
+
+enum ibv_mtu uct_verbs_mtu(const uct_verbs_nic_t *nic)
 {
     unsigned limit = nic->config->path_mtu;
 
@@ -332,19 +346,15 @@ void uct_verbs_qp_address(uct_rdma_qp_t *base, const void *peer_place, void *add
 {
     uct_verbs_qp_t *qp = (uct_verbs_qp_t *)base;
     const uct_verbs_nic_t *nic = qp->nic;
-    const uct_verbs_place_t *peer = peer_place;
     unsigned theirs;
-    unsigned path = best_path(&nic->place, peer, &qp->gid, &theirs);
-
-    if (path == PATH_ROUTED) {
-        follow_route(qp, &peer->gids[theirs]);
-    }
+    unsigned path = choose_path(nic, peer_place, &qp->gid, &theirs);
     uct_verbs_qp_address_t mine = {.number = base->number,
                                    .first_packet = qp->first_packet,
                                    .lid = nic->attr.lid,
-                                   .mtu = mtu_of(nic),
+                                   .mtu = uct_verbs_mtu(nic),
                                    .max_reads = nic->reads_in,
-                                   .needs_grh = needs_grh(nic) || path != PATH_INFINIBAND};
+                                   .needs_grh =
+                                       uct_verbs_needs_grh(nic) || path != PATH_INFINIBAND};
     memcpy(mine.gid, nic->place.gids[qp->gid].raw, sizeof(mine.gid));
     memcpy(address, &mine, sizeof(mine));
 }
@@ -355,6 +365,68 @@ uint8_t uct_verbs_traffic_class(const uct_verbs_nic_t *nic)
         return nic->config->traffic_class;
     }
     return nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET ? ROCE_TRAFFIC_CLASS : 0;
+}
+
+static struct ibv_ah_attr path_from(const uct_verbs_nic_t *nic, unsigned gid, uint16_t peer_lid,
+                                    const uint8_t *peer_gid, bool is_global)
+{
+    struct ibv_ah_attr path = {.dlid = peer_lid,
+                               .port_num = nic->port,
+                               .is_global = is_global || uct_verbs_needs_grh(nic),
+                               .grh = {.sgid_index = nic->gid_indexes[gid],
+                                       .hop_limit = nic->config->hop_limit,
+                                       .traffic_class = uct_verbs_traffic_class(nic)}};
+
+    memcpy(path.grh.dgid.raw, peer_gid, sizeof(path.grh.dgid.raw));
+    return path;
+}
+
+struct ibv_ah_attr uct_verbs_path_to(const uct_verbs_nic_t *nic, const void *peer_place,
+                                     const uct_dgram_address_t *address)
+{
+    const uct_verbs_place_t *peer = peer_place;
+    unsigned mine, theirs;
+    bool is_global =
+        choose_path(nic, peer, &mine, &theirs) != PATH_INFINIBAND || address->needs_grh;
+    struct ibv_ah_attr path = path_from(nic, mine, address->lid, peer->gids[theirs].raw, is_global);
+
+    path.sl = nic->config->service_level != UCS_ULUNITS_AUTO ? nic->config->service_level : 0;
+    return path;
+}
+
+/* InfiniBand's are GIDs, so that it needs no IP addresses. */
+static void write_sockaddr(const uct_verbs_nic_t *nic, const uct_verbs_gid_t *gid, uint16_t service,
+                           struct sockaddr_storage *to)
+{
+    const uint8_t *partition = nic->place.partition;
+    struct sockaddr_ib ib = {.sib_family = AF_IB,
+                             .sib_pkey = htobe16(FULL_MEMBER | partition[1] << 8 | partition[0]),
+                             .sib_sid = htobe64(RDMA_IB_IP_PS_UDP | service),
+                             .sib_sid_mask = UINT64_MAX};
+    ucs_sockaddr_t ip = ip_of(gid->raw);
+
+    memset(to, 0, sizeof(*to));
+    if (gid->type == IBV_GID_TYPE_IB) {
+        memcpy(&ib.sib_addr, gid->raw, sizeof(gid->raw));
+        memcpy(to, &ib, sizeof(ib));
+        return;
+    }
+    ip.v4.sin_port = htons(service); /* Both families have it in this place. */
+    if (is_link_local(gid->raw)) {
+        ip.v6.sin6_scope_id = nic->interface;
+    }
+    memcpy(to, &ip, ucs_sockaddr_size(&ip.any));
+}
+
+void uct_verbs_path_sockaddrs(const uct_verbs_nic_t *nic, const void *peer_place, uint16_t service,
+                              struct sockaddr_storage *here, struct sockaddr_storage *there)
+{
+    const uct_verbs_place_t *peer = peer_place;
+    unsigned mine, theirs;
+
+    choose_path(nic, peer, &mine, &theirs);
+    write_sockaddr(nic, &nic->place.gids[mine], 0, here);
+    write_sockaddr(nic, &peer->gids[theirs], service, there);
 }
 
 ucs_status_t uct_verbs_qp_move(uct_verbs_qp_t *qp, struct ibv_qp_attr *attr, int mask)
@@ -403,23 +475,15 @@ ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
         return UCS_ERR_INVALID_PARAM;
     }
 
-    qp->peer_lid = peer.lid;
-    memcpy(qp->peer_gid, peer.gid, sizeof(peer.gid));
-
+    qp->path = path_from(nic, qp->gid, peer.lid, peer.gid, peer.needs_grh);
     /* The flow label spreads connections over a routed fabric's paths. It is equal at both ends. */
-    struct ibv_qp_attr attr = {
-        .qp_state = IBV_QPS_RTR,
-        .path_mtu = ucs_min(peer.mtu, mtu_of(nic)),
-        .dest_qp_num = peer.number,
-        .rq_psn = peer.first_packet,
-        .ah_attr = {.dlid = peer.lid,
-                    .port_num = nic->port,
-                    .is_global = needs_grh(nic) || peer.needs_grh,
-                    .grh = {.sgid_index = nic->gid_indexes[qp->gid],
-                            .flow_label = (qp->first_packet ^ peer.first_packet) & UCS_MASK(20),
-                            .hop_limit = nic->config->hop_limit,
-                            .traffic_class = uct_verbs_traffic_class(nic)}}};
-    memcpy(attr.ah_attr.grh.dgid.raw, peer.gid, sizeof(peer.gid));
+    qp->path.grh.flow_label = (qp->first_packet ^ peer.first_packet) & UCS_MASK(20);
+
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTR,
+                               .path_mtu = ucs_min((enum ibv_mtu)peer.mtu, uct_verbs_mtu(nic)),
+                               .dest_qp_num = peer.number,
+                               .rq_psn = peer.first_packet,
+                               .ah_attr = qp->path};
     ucs_status_t status = uct_verbs_qp_move(
         qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN);
     if (status != UCS_OK) {
@@ -433,20 +497,35 @@ ucs_status_t uct_verbs_qp_join(uct_rdma_qp_t *base, const void *peer_address)
 void uct_verbs_qp_describe(const uct_rdma_qp_t *base, char *text, size_t size)
 {
     const uct_verbs_qp_t *qp = (const uct_verbs_qp_t *)base;
-    const uct_verbs_nic_t *nic = qp->nic;
-    char here[INET6_ADDRSTRLEN], there[INET6_ADDRSTRLEN];
 
-    inet_ntop(AF_INET6, nic->place.gids[qp->gid].raw, here, sizeof(here));
-    inet_ntop(AF_INET6, qp->peer_gid, there, sizeof(there));
-    if (nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET) {
+    uct_verbs_path_describe(qp->nic, &qp->path, text, size);
+}
+
+void uct_verbs_path_describe(const uct_verbs_nic_t *nic, const struct ibv_ah_attr *path, char *text,
+                             size_t size)
+{
+    char here[INET6_ADDRSTRLEN], there[INET6_ADDRSTRLEN];
+    unsigned gid = 0;
+
+    while (gid + 1 < nic->place.count && nic->gid_indexes[gid] != path->grh.sgid_index) {
+        gid++;
+    }
+    inet_ntop(AF_INET6, nic->place.gids[gid].raw, here, sizeof(here));
+    inet_ntop(AF_INET6, path->grh.dgid.raw, there, sizeof(there));
+    if (nic->is_efa) {
+        snprintf(text, size,
+                 "from %s to %s: check that they share a subnet, and a security group that allows "
+                 "all traffic to and from itself",
+                 here, there);
+    } else if (nic->attr.link_layer == IBV_LINK_LAYER_ETHERNET) {
         snprintf(text, size,
                  "from %s (GID index %u) to %s: check the VLAN, the MTU and that UDP port 4791 is "
                  "open, or set UCX_IB_GID_INDEX or UCX_NET_DEVICES",
-                 here, nic->gid_indexes[qp->gid], there);
+                 here, nic->gid_indexes[gid], there);
     } else {
         snprintf(text, size,
                  "from LID %u (%s) to LID %u (%s): check that they share a fabric and a partition, "
                  "or set UCX_NET_DEVICES",
-                 nic->attr.lid, here, qp->peer_lid, there);
+                 nic->attr.lid, here, path->dlid, there);
     }
 }

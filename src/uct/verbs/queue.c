@@ -18,20 +18,35 @@ typedef struct queue {
     struct ibv_srq *srq;
 } queue_t;
 
+ucs_status_t uct_verbs_channel_open(const uct_verbs_nic_t *nic, struct ibv_comp_channel **channel_p)
+{
+    *channel_p = ibv_create_comp_channel(nic->context);
+    return *channel_p != NULL && uct_verbs_adopt_channel(&(*channel_p)->fd)
+               ? UCS_OK
+               : uct_verbs_error(nic->name, "create a completion channel", errno);
+}
+
+struct ibv_cq *uct_verbs_create_cq(const uct_verbs_nic_t *nic, uint32_t depth,
+                                   struct ibv_comp_channel *channel)
+{
+    /* Processes take different interrupt vectors, so that one core does not serve them all. */
+    int vector = ucs_process_id() % ucs_max(nic->context->num_comp_vectors, 1);
+
+    return ibv_create_cq(nic->context, depth, NULL, channel, vector);
+}
+
 static ucs_status_t start_queue(queue_t *queue, bool may_sleep, uint32_t depth, uint32_t srq_depth)
 {
     const uct_verbs_nic_t *nic = queue->nic;
 
     if (may_sleep) {
-        queue->channel = ibv_create_comp_channel(nic->context);
-        if (queue->channel == NULL || !uct_verbs_adopt_channel(&queue->channel->fd)) {
-            return uct_verbs_error(nic->name, "create a completion channel", errno);
+        ucs_status_t status = uct_verbs_channel_open(nic, &queue->channel);
+        if (status != UCS_OK) {
+            return status;
         }
         queue->base.event_fd = queue->channel->fd;
     }
-    /* Processes take different interrupt vectors, so that one core does not serve them all. */
-    int vector = ucs_process_id() % ucs_max(nic->context->num_comp_vectors, 1);
-    queue->cq = ibv_create_cq(nic->context, depth, NULL, queue->channel, vector);
+    queue->cq = uct_verbs_create_cq(nic, depth, queue->channel);
     if (queue->cq == NULL) {
         return uct_verbs_error(nic->name, "create a completion queue", errno);
     }
@@ -80,7 +95,7 @@ void uct_verbs_cq_close(uct_rdma_cq_t *cq)
     free(queue);
 }
 
-static ucs_status_t status_of(enum ibv_wc_status status)
+ucs_status_t uct_verbs_status_of(enum ibv_wc_status status)
 {
     switch (status) {
     case IBV_WC_WR_FLUSH_ERR:
@@ -99,16 +114,16 @@ static ucs_status_t status_of(enum ibv_wc_status status)
     }
 }
 
-unsigned uct_verbs_cq_poll(uct_rdma_cq_t *cq, uct_rdma_result_t *results)
+unsigned uct_verbs_poll(uct_verbs_nic_t *nic, struct ibv_cq *cq,
+                        ucs_status_t (*status_of)(enum ibv_wc_status), uct_rdma_result_t *results)
 {
-    queue_t *queue = (queue_t *)cq;
     struct ibv_wc entries[UCT_RDMA_BATCH];
-    int count = ibv_poll_cq(queue->cq, UCT_RDMA_BATCH, entries);
+    int count = ibv_poll_cq(cq, UCT_RDMA_BATCH, entries);
 
     if (ucs_unlikely(count < 0)) {
-        if (!atomic_exchange(&queue->nic->base.dead, true)) {
+        if (!atomic_exchange(&nic->base.dead, true)) {
             ucs_error("%s cannot be polled, and its connections end: see the kernel's log",
-                      queue->nic->name);
+                      nic->name);
         }
         return 0;
     }
@@ -125,17 +140,34 @@ unsigned uct_verbs_cq_poll(uct_rdma_cq_t *cq, uct_rdma_result_t *results)
     return count;
 }
 
-ucs_status_t uct_verbs_cq_arm(uct_rdma_cq_t *cq)
+unsigned uct_verbs_cq_poll(uct_rdma_cq_t *cq, uct_rdma_result_t *results)
 {
-    queue_t *queue = (queue_t *)cq;
+    return uct_verbs_poll(((queue_t *)cq)->nic, ((queue_t *)cq)->cq, uct_verbs_status_of, results);
+}
+
+void uct_verbs_channel_clear(struct ibv_comp_channel *channel)
+{
     struct ibv_cq *woken;
     void *context;
 
-    while (ibv_get_cq_event(queue->channel, &woken, &context) == 0) {
+    while (ibv_get_cq_event(channel, &woken, &context) == 0) {
         ibv_ack_cq_events(woken, 1);
     }
-    int error = ibv_req_notify_cq(queue->cq, 0);
-    return error == 0 ? UCS_OK : uct_verbs_error(queue->nic->name, "ask for a wake-up", error);
+}
+
+ucs_status_t uct_verbs_notify(const uct_verbs_nic_t *nic, struct ibv_cq *cq)
+{
+    int error = ibv_req_notify_cq(cq, 0);
+
+    return error == 0 ? UCS_OK : uct_verbs_error(nic->name, "ask for a wake-up", error);
+}
+
+ucs_status_t uct_verbs_cq_arm(uct_rdma_cq_t *cq)
+{
+    queue_t *queue = (queue_t *)cq;
+
+    uct_verbs_channel_clear(queue->channel);
+    return uct_verbs_notify(queue->nic, queue->cq);
 }
 
 static void chain_receives(const uct_rdma_receive_t *receives, unsigned count,
@@ -160,40 +192,56 @@ ucs_status_t uct_verbs_srq_post(uct_rdma_cq_t *cq, const uct_rdma_receive_t *rec
     return error == 0 ? UCS_OK : uct_verbs_error(queue->nic->name, "post receives", abs(error));
 }
 
+ucs_status_t uct_verbs_post_receives(const uct_verbs_nic_t *nic, struct ibv_qp *qp,
+                                     const uct_rdma_receive_t *receives, unsigned count)
+{
+    struct ibv_recv_wr chain[UCT_RDMA_BATCH], *failed;
+
+    chain_receives(receives, count, chain);
+    int error = ibv_post_recv(qp, chain, &failed);
+    return error == 0 ? UCS_OK : uct_verbs_error(nic->name, "post receives", abs(error));
+}
+
 ucs_status_t uct_verbs_qp_receive(uct_rdma_qp_t *base, const uct_rdma_receive_t *receives,
                                   unsigned count)
 {
     uct_verbs_qp_t *qp = (uct_verbs_qp_t *)base;
-    struct ibv_recv_wr chain[UCT_RDMA_BATCH], *failed;
 
-    chain_receives(receives, count, chain);
-    int error = ibv_post_recv(qp->qp, chain, &failed);
-    return error == 0 ? UCS_OK : uct_verbs_error(qp->nic->name, "post receives", abs(error));
+    return uct_verbs_post_receives(qp->nic, qp->qp, receives, count);
 }
 
 /* No call tells how much a device takes inline, so it is asked for less until it agrees. */
-static struct ibv_qp *create_qp(const queue_t *queue, const uct_rdma_qp_params_t *params,
-                                uint32_t *max_inline_p)
+struct ibv_qp *uct_verbs_create_qp(const uct_verbs_nic_t *nic, const struct ibv_qp_init_attr *attr,
+                                   uint32_t *max_inline_p)
 {
-    for (uint32_t max_inline = params->max_inline;; max_inline /= 2) {
-        struct ibv_qp_init_attr attr = {.send_cq = queue->cq,
-                                        .recv_cq = queue->cq,
-                                        .srq = queue->srq,
-                                        .qp_type = IBV_QPT_RC,
-                                        .cap = {.max_send_wr = params->send_depth,
-                                                .max_send_sge = params->max_sge,
-                                                .max_inline_data = max_inline}};
-        if (queue->srq == NULL) {
-            attr.cap.max_recv_wr = ucs_max(params->recv_depth, 1u);
-            attr.cap.max_recv_sge = 1;
-        }
+    for (uint32_t max_inline = attr->cap.max_inline_data;; max_inline /= 2) {
+        struct ibv_qp_init_attr granted = *attr;
 
-        struct ibv_qp *qp = ibv_create_qp(queue->nic->pd, &attr);
+        granted.cap.max_inline_data = max_inline;
+        struct ibv_qp *qp = ibv_create_qp(nic->pd, &granted);
         if (qp != NULL || max_inline == 0) {
-            *max_inline_p = attr.cap.max_inline_data;
+            *max_inline_p = granted.cap.max_inline_data;
             return qp;
         }
     }
+}
+
+static struct ibv_qp *create_qp(const queue_t *queue, const uct_rdma_qp_params_t *params,
+                                uint32_t *max_inline_p)
+{
+    struct ibv_qp_init_attr attr = {.send_cq = queue->cq,
+                                    .recv_cq = queue->cq,
+                                    .srq = queue->srq,
+                                    .qp_type = IBV_QPT_RC,
+                                    .cap = {.max_send_wr = params->send_depth,
+                                            .max_send_sge = params->max_sge,
+                                            .max_inline_data = params->max_inline}};
+
+    if (queue->srq == NULL) {
+        attr.cap.max_recv_wr = ucs_max(params->recv_depth, 1u);
+        attr.cap.max_recv_sge = 1;
+    }
+    return uct_verbs_create_qp(queue->nic, &attr, max_inline_p);
 }
 
 ucs_status_t uct_verbs_qp_open(uct_rdma_cq_t *cq, const uct_rdma_qp_params_t *params,
@@ -269,7 +317,7 @@ ucs_status_t uct_verbs_qp_post(uct_rdma_qp_t *base, const uct_rdma_work_t *works
                                                  [UCT_RDMA_COMPARE_SWAP] =
                                                      IBV_WR_ATOMIC_CMP_AND_SWP};
     uct_verbs_qp_t *qp = (uct_verbs_qp_t *)base;
-    struct ibv_send_wr chain[UCT_RDMA_BATCH], *failed;
+    struct ibv_send_wr chain[UCT_RDMA_BATCH];
 
     /* Only the fields that the opcode uses are set: the whole struct is two cache lines. */
     for (unsigned i = 0; i < count; i++) {
@@ -295,8 +343,5 @@ ucs_status_t uct_verbs_qp_post(uct_rdma_qp_t *base, const uct_rdma_work_t *works
             wr->wr.atomic.swap = work->value;
         }
     }
-
-    int error = ibv_post_send(qp->qp, chain, &failed);
-    return ucs_likely(error == 0) ? UCS_OK
-                                  : uct_verbs_error(qp->nic->name, "post a send", abs(error));
+    return uct_verbs_post_send(qp->nic, qp->qp, chain);
 }

@@ -1,11 +1,13 @@
-/* Registers InfiniBand and RoCE as the transport rc_verbs, with its settings. */
+/* Registers the transports, rc_verbs and ud_verbs for InfiniBand and RoCE and srd for EFA. */
 #include <uct/verbs/verbs.h>
+
+#include <ucs/sys/thread.h>
 
 /* In the order of enum ibv_mtu. */
 static const char *mtu_names[] = {"default", "256", "512", "1024", "2048", "4096", NULL};
 
 static ucs_config_field_t config_table[] = {
-    {"", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(uct_rdma_config_table)},
+    {"", "", NULL, 0, UCS_CONFIG_TYPE_TABLE(uct_dgram_config_table)},
     {"IB_GID_INDEX", "auto", "The GID to send from. auto chooses for each peer, by route.",
      offsetof(uct_verbs_config_t, gid_index), UCS_CONFIG_TYPE_ULUNITS},
     {"IB_SL", "auto", "The service level, or Ethernet priority, from 0 to 15. auto is 0.",
@@ -76,18 +78,15 @@ static const uct_rdma_backend_t backend = {.probe = UCT_RDMA_WRITE,
                                            .link_reject = uct_verbs_link_reject,
                                            .link_close = uct_verbs_link_close};
 
-static uct_tl_t verbs;
-
 static bool is_within(const char *name, size_t value, size_t least, size_t most)
 {
     return value == UCS_ULUNITS_AUTO || uct_rdma_setting_in_range(name, value, least, most);
 }
 
-static ucs_status_t md_open(const void *settings, const uct_device_t *devices, unsigned count,
-                            uct_md_h *md_p)
+static ucs_status_t md_open(const uct_tl_t *tl, const uct_dgram_backend_t *queues, bool pins,
+                            const uct_verbs_config_t *config, const uct_device_t *devices,
+                            unsigned count, uct_md_h *md_p)
 {
-    const uct_verbs_config_t *config = settings;
-
     if (!is_within("IB_SL", config->service_level, 0, 15) ||
         !is_within("IB_TRAFFIC_CLASS", config->traffic_class, 0, 255) ||
         !is_within("IB_HOP_LIMIT", config->hop_limit, 0, 255) ||
@@ -102,21 +101,61 @@ static ucs_status_t md_open(const void *settings, const uct_device_t *devices, u
                   "RDMAV_FORK_SAFE=1, or UCX_IB_FORK_INIT=try");
         return UCS_ERR_IO_ERROR;
     }
-    return uct_rdma_md_open(&verbs, &backend, config, devices, count, md_p);
+    return uct_dgram_md_open(tl, &backend, queues, pins, config, devices, count, md_p);
 }
 
-static uct_tl_t verbs = {
-    UCT_RDMA_OPERATIONS, .name = "rc_verbs", .aliases = "ib,rc,rc_v",
-    /* Excluding a mode that Weft does not have leaves the one that it has. */
-    .variants = "rc_x,rc_mlx5,dc,dc_v,dc_x,dc_verbs,dc_mlx5,ud,ud_v,ud_x,ud_verbs,ud_mlx5,"
-                "ib_v,ib_x,ib_verbs,ib_mlx5",
-    .config = UCS_CONFIG_GET_TABLE(config_table), .list_devices = uct_verbs_list_devices,
-    .md_open = md_open, .conn_address = uct_rdma_conn_address, .conn_join = uct_rdma_conn_join,
-    .conn.atomic = uct_rdma_atomic};
-
-UCT_TL_REGISTER(verbs)
-
-UCS_F_DTOR static void wait_at_exit(void)
+static ucs_status_t list_ports(const void *config, uct_device_t **devices_p, unsigned *count_p)
 {
-    uct_rdma_wait_at_exit();
+    return uct_verbs_list_devices(config, false, devices_p, count_p);
 }
+
+static uct_tl_t rc, ud;
+
+static ucs_status_t open_rc(const void *config, const uct_device_t *devices, unsigned count,
+                            uct_md_h *md_p)
+{
+    return md_open(&rc, &uct_verbs_ud, true, config, devices, count, md_p);
+}
+
+static ucs_status_t open_ud(const void *config, const uct_device_t *devices, unsigned count,
+                            uct_md_h *md_p)
+{
+    return md_open(&ud, &uct_verbs_ud, false, config, devices, count, md_p);
+}
+
+static uct_tl_t rc = {
+    UCT_DGRAM_POOL_OPERATIONS, .name = "rc_verbs", .aliases = "ib,rc,rc_v",
+    /* Excluding a mode that Weft does not have leaves the one that it has. */
+    .variants = "rc_x,rc_mlx5,dc,dc_v,dc_x,dc_verbs,dc_mlx5,ib_v,ib_x,ib_verbs,ib_mlx5",
+    .config = UCS_CONFIG_GET_TABLE(config_table), .list_devices = list_ports, .md_open = open_rc};
+
+static uct_tl_t ud = {UCT_DGRAM_OPERATIONS,       .name = "ud_verbs",
+                      .aliases = "ib,ud,ud_v",    .variants = "ud_x,ud_mlx5",
+                      .part_of = "rc_verbs",      .config = UCS_CONFIG_GET_TABLE(config_table),
+                      .list_devices = list_ports, .md_open = open_ud};
+
+UCT_TL_REGISTER(rc)
+UCT_TL_REGISTER(ud)
+
+#ifdef HAVE_EFA
+static uct_tl_t srd;
+
+static ucs_status_t list_efa(const void *config, uct_device_t **devices_p, unsigned *count_p)
+{
+    return uct_verbs_list_devices(config, true, devices_p, count_p);
+}
+
+static ucs_status_t open_srd(const void *config, const uct_device_t *devices, unsigned count,
+                             uct_md_h *md_p)
+{
+    return md_open(&srd, &uct_verbs_srd, true, config, devices, count, md_p);
+}
+
+static uct_tl_t srd = {UCT_DGRAM_OPERATIONS,     .name = "srd",
+                       .aliases = "ib,efa",      .config = UCS_CONFIG_GET_TABLE(config_table),
+                       .list_devices = list_efa, .md_open = open_srd};
+
+UCT_TL_REGISTER(srd)
+#endif
+
+UCS_AT_EXIT(uct_rdma_wait_at_exit)

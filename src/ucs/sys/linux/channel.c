@@ -4,6 +4,7 @@
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/clock.h>
 #include <ucs/sys/host.h>
+#include <ucs/sys/linux/channel_file.h>
 #include <ucs/sys/linux/fd.h>
 
 #include <errno.h>
@@ -62,7 +63,12 @@ ucs_status_t ucs_channel_listen(uint64_t name, ucs_fd_t *listener_p)
     return UCS_OK;
 }
 
-ucs_status_t ucs_channel_connect(uint64_t name, ucs_fd_t *channel_p)
+uint32_t ucs_channel_user(void)
+{
+    return geteuid();
+}
+
+ucs_status_t ucs_channel_connect(uint64_t name, uint32_t user, ucs_fd_t *channel_p)
 {
     struct sockaddr_un address;
     socklen_t length;
@@ -71,7 +77,11 @@ ucs_status_t ucs_channel_connect(uint64_t name, ucs_fd_t *channel_p)
     if (status != UCS_OK) {
         return status;
     }
-    if (connect(fd, (struct sockaddr *)&address, length) != 0) {
+    struct ucred peer;
+    if ((!ucs_channel_file_connect(fd, name) &&
+         connect(fd, (struct sockaddr *)&address, length) != 0) ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) != 0 ||
+        (peer.uid != geteuid() && peer.uid != 0 && peer.uid != user)) {
         ucs_fd_close(fd);
         return UCS_ERR_UNREACHABLE;
     }
@@ -103,17 +113,6 @@ static bool ucs_channel_poll(ucs_fd_t fd, short events)
     } while (count < 0 && errno == EINTR);
     /* Under a limit of no descriptors at all the call is refused. Then a caller may be waiting. */
     return count < 0 ? events == POLLIN : count > 0;
-}
-
-ucs_status_t ucs_channel_check_room(ucs_fd_t channel)
-{
-    int copy = fcntl(channel, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-
-    if (copy < 0) {
-        return ucs_channel_shortage(errno == EINVAL ? EMFILE : errno);
-    }
-    close(copy);
-    return UCS_OK;
 }
 
 ucs_status_t ucs_channel_accept(ucs_fd_t listener, ucs_fd_t *channel_p)
@@ -241,14 +240,20 @@ bool ucs_channel_has_hung_up(ucs_fd_t channel)
     return ucs_channel_poll(channel, POLLRDHUP);
 }
 
-ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length)
+void ucs_channel_wait(ucs_fd_t channel, int timeout_ms)
 {
-    ucs_status_t status = ucs_channel_recv(channel, data, length, NULL);
+    (void)poll(&(struct pollfd){.fd = channel, .events = POLLIN}, 1, timeout_ms);
+}
+
+ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length,
+                                         ucs_fd_t *segment_p)
+{
+    ucs_status_t status = ucs_channel_recv(channel, data, length, segment_p);
 
     if (status != UCS_ERR_NO_PROGRESS) {
         return status;
     }
     /* From here the peer's sends fail, and what came just before can still be read. */
     shutdown(channel, SHUT_RDWR);
-    return ucs_channel_recv(channel, data, length, NULL);
+    return ucs_channel_recv(channel, data, length, segment_p);
 }

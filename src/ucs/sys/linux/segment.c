@@ -4,6 +4,7 @@
  */
 #include <ucs/sys/segment.h>
 
+#include <ucs/datastruct/hash.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/lifeline.h>
 
@@ -11,10 +12,18 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
 _Static_assert(sizeof(ucs_lifeline_tie_t) <= UCS_SEGMENT_RESERVED, "the tie starts a segment");
+
+enum {
+    /* Of `ulimit -v`, peers' segments leave this much for the program and for other transports. */
+    SPARE_BYTES = 32 << 20,
+    /* Each start looks at this many segments, or a job would pay for the square of its ranks. */
+    SWEEP_MAX = 8
+};
 
 static int id_of(uint32_t name)
 {
@@ -33,28 +42,29 @@ static ucs_status_t map(ucs_segment_t *segment)
 }
 
 /* Removes the empty segments of this user's processes that were killed as they made them. */
-static void remove_abandoned(size_t size)
+static void remove_abandoned(size_t size, unsigned first, unsigned most)
 {
-    struct shm_info totals;
+    struct shminfo limits;
     struct shmid_ds info;
+    unsigned count = shmctl(0, IPC_INFO, (struct shmid_ds *)&limits) + 1;
 
-    for (int index = shmctl(0, SHM_INFO, (struct shmid_ds *)&totals); index >= 0; index--) {
-        int id = shmctl(index, SHM_STAT, &info);
-        if (id >= 0 && info.shm_segsz == size && info.shm_perm.cuid == geteuid() &&
-            info.shm_nattch == 0 && info.shm_cpid > 0 && kill(info.shm_cpid, 0) != 0 &&
-            errno == ESRCH) {
+    for (unsigned i = 0; i < count && i < most; i++) {
+        int id = shmctl((int)((first + i) % count), SHM_STAT, &info);
+        if (id >= 0 && info.shm_perm.__key == IPC_PRIVATE && info.shm_segsz == size &&
+            info.shm_perm.cuid == geteuid() && info.shm_nattch == 0 && info.shm_cpid > 0 &&
+            kill(info.shm_cpid, 0) != 0 && errno == ESRCH) {
             shmctl(id, IPC_RMID, NULL);
         }
     }
 }
 
-ucs_status_t ucs_segment_create(size_t size, ucs_segment_t *segment)
+ucs_status_t ucs_segment_create_unowned(size_t size, ucs_segment_t *segment)
 {
     const int flags = IPC_CREAT | SHM_NORESERVE | 0600;
     int id = shmget(IPC_PRIVATE, size, flags);
 
     if (id < 0 && errno == ENOSPC) {
-        remove_abandoned(size);
+        remove_abandoned(size, 0, UINT_MAX);
         id = shmget(IPC_PRIVATE, size, flags);
     }
     *segment = (ucs_segment_t){.name = (uint32_t)id + 1, .handle = UCS_FD_NONE};
@@ -64,19 +74,41 @@ ucs_status_t ucs_segment_create(size_t size, ucs_segment_t *segment)
     }
     ucs_status_t status = map(segment);
     shmctl(id, IPC_RMID, NULL);
-    if (status == UCS_OK && ucs_lifeline_tie(segment->address)) {
+    remove_abandoned(size, ucs_hash_mix(id) >> 33, SWEEP_MAX);
+    if (status == UCS_OK) {
         /* Where huge pages are the default, they would make all of it take memory. */
         madvise(segment->address, size, MADV_NOHUGEPAGE);
         return UCS_OK;
     }
-    ucs_segment_detach(segment);
     return status == UCS_ERR_EXCEEDS_LIMIT ? status : UCS_ERR_UNSUPPORTED;
+}
+
+ucs_status_t ucs_segment_create(size_t size, ucs_segment_t *segment)
+{
+    ucs_status_t status = ucs_segment_create_unowned(size, segment);
+
+    if (status == UCS_OK && !ucs_lifeline_tie(segment->address)) {
+        ucs_segment_detach(segment);
+        return UCS_ERR_UNSUPPORTED;
+    }
+    return status;
 }
 
 void ucs_segment_destroy(ucs_segment_t *segment)
 {
     ucs_lifeline_untie(segment->address);
     ucs_segment_detach(segment);
+}
+
+static bool has_address_space(size_t size)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
+        return true;
+    }
+    void *trial = mmap(NULL, size + SPARE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, size + SPARE_BYTES) == 0;
 }
 
 ucs_status_t ucs_segment_attach(uint32_t name, size_t size, ucs_segment_t *segment)
@@ -88,7 +120,7 @@ ucs_status_t ucs_segment_attach(uint32_t name, size_t size, ucs_segment_t *segme
         info.shm_perm.cuid != geteuid()) {
         return UCS_ERR_UNREACHABLE;
     }
-    ucs_status_t status = map(segment);
+    ucs_status_t status = has_address_space(size) ? map(segment) : UCS_ERR_EXCEEDS_LIMIT;
     if (status == UCS_OK) {
         madvise(segment->address, size, MADV_NOHUGEPAGE);
         /* A core file would have every page of every peer's. */

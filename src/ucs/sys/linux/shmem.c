@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #ifndef F_SEAL_FUTURE_WRITE
@@ -26,14 +28,23 @@
 static ucs_mutex_t marking;
 UCS_FORK_GUARD(marking, NULL)
 
+static const char *advice_for(int error)
+{
+    return error == EMFILE                     ? "raise ulimit -n"
+           : error == EFBIG                    ? "raise ulimit -f"
+           : error == EPERM || error == ENOSYS ? "let the sandbox allow memfd_create"
+                                               : "see the limits on memory and open files";
+}
+
 ucs_status_t ucs_shmem_create(const char *label, size_t size, ucs_fd_t *segment_p)
 {
-    int fd = ucs_memfd_open(label, size);
-    if (fd < 0) {
-        return ucs_sys_error("create a shared segment of %zu bytes", size);
+    if ((*segment_p = ucs_memfd_open(label, size)) >= 0) {
+        return UCS_OK;
     }
-    *segment_p = fd;
-    return UCS_OK;
+    int error = errno;
+    ucs_warn_limited("no shared memory for messages, so they go over TCP if UCX_TLS allows: %s; %s",
+                     strerror(error), advice_for(error));
+    return error == EMFILE || error == EFBIG ? UCS_ERR_EXCEEDS_LIMIT : UCS_ERR_SHMEM_SEGMENT;
 }
 
 /* For a call that has failed, and whose caller can do without. */
@@ -45,11 +56,7 @@ static ucs_status_t warn_once(void)
     if (!atomic_flag_test_and_set(&warned)) {
         ucs_warn(
             "no shared memory for puts and gets, which may need their target's progress: %s; %s",
-            strerror(error),
-            error == EMFILE                     ? "raise ulimit -n"
-            : error == EFBIG                    ? "raise ulimit -f"
-            : error == EPERM || error == ENOSYS ? "let the sandbox allow memfd_create"
-                                                : "see the limits on memory and open files");
+            strerror(error), advice_for(error));
     }
     return UCS_ERR_SHMEM_SEGMENT;
 }
@@ -74,22 +81,19 @@ static ucs_status_t map(ucs_fd_t segment, uint64_t offset, size_t size, int prot
     int flags = MAP_SHARED | (*address_p != NULL ? MAP_FIXED : 0);
     void *address = mmap(*address_p, size, protection, flags, segment, (off_t)offset);
     if (address == MAP_FAILED) {
-        return UCS_ERR_NO_MEMORY;
+        /* A seal against writing, or a lack of huge pages, is the segment's fault. */
+        struct statfs system;
+        bool is_unfit = errno == EPERM || errno == EACCES ||
+                        (fstatfs(segment, &system) == 0 && system.f_type == HUGETLBFS_MAGIC);
+        return is_unfit ? UCS_ERR_SHMEM_SEGMENT : UCS_ERR_NO_MEMORY;
     }
     *address_p = address;
     return UCS_OK;
 }
 
-ucs_status_t ucs_shmem_map_part(ucs_fd_t segment, uint64_t offset, size_t size, void **address_p)
+ucs_status_t ucs_shmem_map(ucs_fd_t segment, uint64_t offset, size_t size, void **address_p)
 {
     return map(segment, offset, size, PROT_READ | PROT_WRITE, address_p);
-}
-
-ucs_status_t ucs_shmem_map(ucs_fd_t segment, size_t size, void **address_p)
-{
-    ucs_status_t status = ucs_shmem_map_part(segment, 0, size, address_p);
-    return status == UCS_ERR_NO_MEMORY ? ucs_sys_error("map a shared segment of %zu bytes", size)
-                                       : status;
 }
 
 void ucs_shmem_unmap(void *address, size_t size)
@@ -128,7 +132,7 @@ ucs_status_t ucs_shmem_publish(const char *label, size_t size, ucs_fd_t *segment
     int fd = ucs_memfd_open_sealable(label, size);
     void *address = NULL;
 
-    if (fd < 0 || ucs_shmem_map_part(fd, 0, size, &address) != UCS_OK) {
+    if (fd < 0 || ucs_shmem_map(fd, 0, size, &address) != UCS_OK) {
         ucs_fd_close(fd);
         return warn_once();
     }

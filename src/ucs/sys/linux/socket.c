@@ -26,6 +26,7 @@ enum {
     OPTION_RTO_MAX_MS = 44, /* TCP_RTO_MAX_MS, which Linux has had since 6.15. */
     STATE_CLOSED = 7,       /* TCP_CLOSE, whose header clashes with <linux/tcp.h>. */
     STATE_ESTABLISHED = 1,
+    STATE_CLOSE_WAIT = 8,
     RTO_MAX_S = 120,
     /* The system probes on for this much longer, so that the caller is first to see a silence. */
     SPARE_PROBES = 7
@@ -228,6 +229,20 @@ void ucs_sock_tune_local(ucs_fd_t fd)
     (void)setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, sizeof(name) - 1);
 }
 
+/*
+ * A low-water mark grows the buffer to hold it, and the buffer stays. SO_RCVBUF would stop at
+ * net.core.rmem_max, and end the system's own tuning.
+ */
+ucs_status_t ucs_sock_widen(ucs_fd_t fd, size_t bytes)
+{
+    int high = (int)bytes, low = 1;
+
+    return setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &high, sizeof(high)) != 0 ||
+                   setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &low, sizeof(low)) == 0
+               ? UCS_OK
+               : UCS_ERR_IO_ERROR;
+}
+
 bool ucs_sock_cork(ucs_fd_t fd, bool is_corked)
 {
     int value = is_corked;
@@ -281,7 +296,8 @@ ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written)
     return (ucs_sock_output_t){.unacked = (uint64_t)unacked,
                                .unsent = info.tcpi_notsent_bytes,
                                .window = info.tcpi_snd_wnd,
-                               .is_peer_gone = info.tcpi_state != STATE_ESTABLISHED};
+                               .is_peer_gone = info.tcpi_state != STATE_ESTABLISHED,
+                               .has_peer_closed = info.tcpi_state == STATE_CLOSE_WAIT};
 }
 
 /* The filter cuts each packet down to its header, so acknowledgements still count. */
@@ -316,6 +332,11 @@ bool ucs_sock_is_sending(ucs_fd_t fd, bool is_local)
 bool ucs_sock_tells_sending(void)
 {
     return true;
+}
+
+void ucs_sock_reset_on_close(ucs_fd_t fd)
+{
+    (void)setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
 }
 
 void ucs_sock_shutdown(ucs_fd_t fd, bool both)

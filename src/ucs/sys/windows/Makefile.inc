@@ -11,6 +11,7 @@ libucs_la_SOURCES += \
     src/ucs/sys/windows/limit.c \
     src/ucs/sys/windows/os.c \
     src/ucs/sys/windows/poller.c \
+    src/ucs/sys/windows/revocable.c \
     src/ucs/sys/windows/segment.c \
     src/ucs/sys/windows/shmem.c \
     src/ucs/sys/windows/socket.c \

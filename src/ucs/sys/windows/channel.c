@@ -248,7 +248,12 @@ ucs_status_t ucs_channel_accept(ucs_fd_t listener, ucs_fd_t *channel_p)
     return status;
 }
 
-ucs_status_t ucs_channel_connect(uint64_t name, ucs_fd_t *channel_p)
+uint32_t ucs_channel_user(void)
+{
+    return 0;
+}
+
+ucs_status_t ucs_channel_connect(uint64_t name, UCS_V_UNUSED uint32_t user, ucs_fd_t *channel_p)
 {
     char path[PATH_SIZE];
     HANDLE pipe, peer = NULL;
@@ -386,16 +391,24 @@ bool ucs_channel_has_hung_up(ucs_fd_t channel)
            info.NamedPipeState != PIPE_CONNECTED;
 }
 
-/* A pipe cannot refuse new messages and keep old ones, so the close that follows hangs up. */
-ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length)
+/* A pipe cannot refuse new messages and keep old ones, so a caller, who is this user, stays. */
+ucs_status_t ucs_channel_recv_or_hang_up(ucs_fd_t channel, void *data, size_t length,
+                                         ucs_fd_t *segment_p)
 {
-    ucs_status_t status = ucs_channel_recv(channel, data, length, NULL);
-
-    return status == UCS_ERR_NO_PROGRESS ? UCS_ERR_CONNECTION_RESET : status;
+    return ucs_channel_recv(channel, data, length, segment_p);
 }
 
-/* Handles have no limit that a program meets. */
-ucs_status_t ucs_channel_check_room(UCS_V_UNUSED ucs_fd_t channel)
+void ucs_channel_wait(ucs_fd_t channel, int timeout_ms)
 {
-    return UCS_OK;
+    WaitForSingleObject(ucs_fd_handle(channel), timeout_ms);
+}
+
+/* There is no /dev/shm to share. */
+ucs_fd_t ucs_channel_file_listen(UCS_V_UNUSED uint64_t name)
+{
+    return UCS_FD_NONE;
+}
+
+void ucs_channel_file_remove(UCS_V_UNUSED uint64_t name)
+{
 }

@@ -44,6 +44,12 @@ void ucs_os_set_error(uint64_t error)
     SetLastError(error >> 32);
 }
 
+/* Nothing forks here. A thread-local count would also need libgcc's DLL. */
+void ucs_os_count_log_handler(int change)
+{
+    (void)change;
+}
+
 bool ucs_os_write_line(const char *destination, const char *line, size_t length)
 {
     FILE *stream = strcmp(destination, "stderr") == 0   ? stderr

@@ -60,6 +60,12 @@ ucs_status_t ucs_segment_create(size_t size, ucs_segment_t *segment)
     return UCS_OK;
 }
 
+/* Owning one needs no thread here. */
+ucs_status_t ucs_segment_create_unowned(size_t size, ucs_segment_t *segment)
+{
+    return ucs_segment_create(size, segment);
+}
+
 void ucs_segment_destroy(ucs_segment_t *segment)
 {
     atomic_store(owner_id(segment), 0);

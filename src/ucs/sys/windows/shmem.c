@@ -1,6 +1,7 @@
 /* Shared segments as unnamed sections of the paging file, whose size can never change. */
 #include <ucs/sys/windows/descriptor.h>
 
+#include <ucs/debug/log_def.h>
 #include <ucs/sys/host.h>
 #include <ucs/sys/shmem.h>
 
@@ -17,8 +18,14 @@ static bool create(size_t size, ucs_fd_t *segment_p)
 
 ucs_status_t ucs_shmem_create(const char *label UCS_V_UNUSED, size_t size, ucs_fd_t *segment_p)
 {
-    return create(size, segment_p) ? UCS_OK
-                                   : ucs_sys_error("create a shared segment of %zu bytes", size);
+    if (create(size, segment_p)) {
+        return UCS_OK;
+    }
+    *segment_p = UCS_FD_NONE;
+    ucs_warn_limited("no shared memory for messages, so they go over TCP if UCX_TLS allows: "
+                     "Windows error %lu; enlarge the paging file",
+                     GetLastError());
+    return UCS_ERR_SHMEM_SEGMENT;
 }
 
 /* Private pages are charged to the same limit, so their failure is the one to report. */
@@ -28,7 +35,7 @@ ucs_status_t ucs_shmem_try_create(const char *label UCS_V_UNUSED, size_t size, u
 }
 
 /* Unlike on Linux, an address that is asked for must be free, and a multiple of 64 KiB. */
-ucs_status_t ucs_shmem_map_part(ucs_fd_t segment, uint64_t offset, size_t size, void **address_p)
+ucs_status_t ucs_shmem_map(ucs_fd_t segment, uint64_t offset, size_t size, void **address_p)
 {
     void *address = MapViewOfFileEx(ucs_fd_handle(segment), FILE_MAP_WRITE, (DWORD)(offset >> 32),
                                     (DWORD)offset, size, *address_p);
@@ -41,14 +48,6 @@ ucs_status_t ucs_shmem_map_part(ucs_fd_t segment, uint64_t offset, size_t size, 
     DWORD error = GetLastError();
     return error == ERROR_ACCESS_DENIED || error == ERROR_INVALID_HANDLE ? UCS_ERR_SHMEM_SEGMENT
                                                                          : UCS_ERR_NO_MEMORY;
-}
-
-ucs_status_t ucs_shmem_map(ucs_fd_t segment, size_t size, void **address_p)
-{
-    ucs_status_t status = ucs_shmem_map_part(segment, 0, size, address_p);
-
-    return status != UCS_ERR_NO_MEMORY ? status
-                                       : ucs_sys_error("map a shared segment of %zu bytes", size);
 }
 
 void ucs_shmem_unmap(void *address, size_t size UCS_V_UNUSED)
@@ -80,8 +79,7 @@ ucs_status_t ucs_shmem_publish(const char *label, size_t size, ucs_fd_t *segment
     ucs_status_t status = ucs_shmem_try_create(label, size, segment_p);
 
     *address_p = NULL;
-    if (status == UCS_OK &&
-        (status = ucs_shmem_map_part(*segment_p, 0, size, address_p)) != UCS_OK) {
+    if (status == UCS_OK && (status = ucs_shmem_map(*segment_p, 0, size, address_p)) != UCS_OK) {
         ucs_fd_close(*segment_p);
     }
     return status;
@@ -90,7 +88,7 @@ ucs_status_t ucs_shmem_publish(const char *label, size_t size, ucs_fd_t *segment
 ucs_status_t ucs_shmem_view(ucs_fd_t segment, size_t size, const void **address_p)
 {
     *address_p = NULL;
-    return ucs_shmem_map_part(segment, 0, size, (void **)address_p);
+    return ucs_shmem_map(segment, 0, size, (void **)address_p);
 }
 
 /* Marks serve copies between processes, which Windows does not have. */

@@ -297,6 +297,12 @@ void ucs_sock_tune_local(ucs_fd_t fd UCS_V_UNUSED)
 {
 }
 
+/* Setting a size would end the system's own tuning. */
+ucs_status_t ucs_sock_widen(ucs_fd_t fd UCS_V_UNUSED, size_t bytes UCS_V_UNUSED)
+{
+    return UCS_OK;
+}
+
 bool ucs_sock_cork(ucs_fd_t fd UCS_V_UNUSED, bool is_corked UCS_V_UNUSED)
 {
     return false;
@@ -327,12 +333,12 @@ bool ucs_sock_is_silent(ucs_fd_t fd UCS_V_UNUSED, unsigned limit_s UCS_V_UNUSED)
 
 /*
  * Winsock counts no unsent bytes, so this knows only of all or nothing: all has arrived once
- * nothing is in flight and nothing can be waiting. Wine, and Windows before 10 1703, have no
- * SIO_TCP_INFO: there, written counts as acknowledged.
+ * nothing is in flight and nothing can be waiting. Wine has no SIO_TCP_INFO: there, written counts
+ * as acknowledged unless the socket is full.
  */
 ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written)
 {
-    WSAPOLLFD poll = {.fd = fd, .events = POLLRDNORM};
+    WSAPOLLFD poll = {.fd = fd, .events = POLLRDNORM | POLLWRNORM};
     ucs_sock_output_t output = {.is_peer_gone = WSAPoll(&poll, 1, 0) < 0 ||
                                                 (poll.revents & (POLLHUP | POLLERR | POLLNVAL))};
     TCP_INFO_v0 info;
@@ -340,13 +346,16 @@ ucs_sock_output_t ucs_sock_output(ucs_fd_t fd, uint64_t written)
 
     if (WSAIoctl(fd, SIO_TCP_INFO, &version, sizeof(version), &info, sizeof(info), &size, NULL,
                  NULL) != 0) {
-        output.unacked = output.unsent = output.is_peer_gone ? written : 0;
+        bool may_hold = output.is_peer_gone || !(poll.revents & POLLWRNORM);
+        output.unacked = output.unsent = may_hold ? written : 0;
         return output;
     }
     bool has_left = info.BytesOut >= written && info.SndWnd != 0;
     output.unsent = has_left ? 0 : written;
     output.unacked = has_left && info.BytesInFlight == 0 ? 0 : written;
     output.window = info.SndWnd;
+    output.is_peer_gone |= info.State != TCPSTATE_ESTABLISHED;
+    output.has_peer_closed = info.State == TCPSTATE_CLOSE_WAIT;
     return output;
 }
 
@@ -364,6 +373,11 @@ bool ucs_sock_is_sending(ucs_fd_t fd UCS_V_UNUSED, bool is_local UCS_V_UNUSED)
 bool ucs_sock_tells_sending(void)
 {
     return false;
+}
+
+void ucs_sock_reset_on_close(ucs_fd_t fd)
+{
+    (void)setsockopt(fd, SOL_SOCKET, SO_LINGER, (char *)&(LINGER){1, 0}, sizeof(LINGER));
 }
 
 void ucs_sock_shutdown(ucs_fd_t fd, bool both)

@@ -1,0 +1,179 @@
+/*
+ * Finding libcuda.so.1, and learning when the program loads it. Until then no pointer is a GPU's,
+ * and the driver is asked nothing. The loader keeps its libraries in a list, so a null `next`
+ * in the last one shows with one load that nothing has been added.
+ */
+#include <uct/cuda/driver.h>
+
+#include <ucs/sys/module.h>
+#include <ucs/sys/os.h>
+#include <ucs/sys/thread.h>
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#define UCT_CUDA_SYMBOL(name, ...) {#name, offsetof(uct_cuda_calls_t, name)},
+
+static const char library_name[] = "libcuda.so.1";
+static const struct {
+    const char *name;
+    size_t offset;
+} symbols[] = {UCT_CUDA_CALLS(UCT_CUDA_SYMBOL)};
+
+uct_cuda_calls_t uct_cuda;
+
+static ucs_mutex_t lock; /* For setting that. It is never held in the loader. */
+static atomic_bool is_bound;
+
+UCS_FORK_GUARD(lock, NULL)
+
+/* Returns NULL, or why the library is of no use. */
+static const char *bind_calls(void *library, uct_cuda_calls_t *calls)
+{
+    if (library == NULL) {
+        return "libcuda.so.1 cannot be loaded; install NVIDIA's driver, or give the container its "
+               "GPUs";
+    }
+    for (size_t i = 0; i < ucs_static_array_size(symbols); i++) {
+        void **call = UCS_PTR_BYTE_OFFSET(calls, symbols[i].offset);
+        if ((*call = dlsym(library, symbols[i].name)) == NULL) {
+            return "NVIDIA's driver is too old; install one for CUDA 12.0 or later";
+        }
+    }
+    return NULL;
+}
+
+const char *uct_cuda_load(void)
+{
+    uct_cuda_calls_t calls;
+
+    if (is_bound) {
+        return NULL;
+    }
+    ucs_loader_enter();
+    const char *problem = bind_calls(dlopen(library_name, RTLD_LAZY), &calls);
+    dlerror(); /* So that the program does not take a failure here for its own. */
+    ucs_loader_leave();
+
+    ucs_mutex_lock(&lock);
+    if (problem == NULL && !is_bound) {
+        uct_cuda = calls;
+        is_bound = true;
+    }
+    ucs_mutex_unlock(&lock);
+    return problem;
+}
+
+static int is_driver(struct dl_phdr_info *info, UCS_V_UNUSED size_t size, UCS_V_UNUSED void *arg)
+{
+    return strncmp(basename(info->dlpi_name), library_name, strlen("libcuda.so")) == 0;
+}
+
+/* If so, its calls are bound. */
+bool uct_cuda_is_loaded(void)
+{
+    if (is_bound) {
+        return true;
+    }
+    ucs_loader_enter();
+    bool is_listed = dl_iterate_phdr(is_driver, NULL);
+    ucs_loader_leave();
+    return is_listed && uct_cuda_load() == NULL;
+}
+
+/* Nothing in memory shows a cuInit, so until there has been one, the driver is asked each time. */
+bool uct_cuda_is_started(void)
+{
+    static atomic_bool is_started;
+
+    if (!is_started && uct_cuda_is_loaded() &&
+        !uct_cuda_means_stopped(uct_cuda.cuDeviceGetCount(&(int){0}))) {
+        is_started = true;
+    }
+    return is_started;
+}
+
+static const char *check_devices(const uct_cuda_calls_t *calls)
+{
+    switch (calls->cuDeviceGetCount(&(int){0})) {
+    case CU_STUB_LIBRARY:
+        return "libcuda.so.1 is the toolkit's stub; take its folder out of LD_LIBRARY_PATH";
+    case CU_NO_DEVICE:
+        return "the driver finds no GPU; check CUDA_VISIBLE_DEVICES";
+    default:
+        return NULL;
+    }
+}
+
+/* A process that does not use the library searches for it once, and lets go of it again. */
+const char *uct_cuda_probe(void)
+{
+    static _Atomic(const char *) problem;
+    static atomic_bool searched;
+    uct_cuda_calls_t calls;
+
+    if (uct_cuda_is_loaded()) {
+        return check_devices(&uct_cuda);
+    }
+    if (!searched) {
+        ucs_loader_enter();
+        void *library = dlopen(library_name, RTLD_LAZY);
+        const char *unusable = bind_calls(library, &calls);
+        problem = unusable != NULL ? unusable : check_devices(&calls);
+        searched = true;
+        if (library != NULL) {
+            dlclose(library);
+        }
+        dlerror();
+        ucs_loader_leave();
+    }
+    return problem;
+}
+
+static int note_name(struct dl_phdr_info *info, UCS_V_UNUSED size_t size, void *name)
+{
+    snprintf(name, UCS_PATH_MAX, "%s", info->dlpi_name);
+    return 0;
+}
+
+/* The entry of the last library, with a reference that keeps it, or NULL if that has just gone. */
+static const struct link_map *hold_last(void **reference_p)
+{
+    struct link_map *map = NULL;
+    char last[UCS_PATH_MAX];
+
+    ucs_loader_enter();
+    dl_iterate_phdr(note_name, last);
+    *reference_p = dlopen(last, RTLD_LAZY | RTLD_NOLOAD);
+    if (*reference_p == NULL || dlinfo(*reference_p, RTLD_DI_LINKMAP, &map) != 0) {
+        dlerror();
+    }
+    ucs_loader_leave();
+    return map;
+}
+
+const uintptr_t *uct_cuda_watch(void **reference_p)
+{
+    static const uintptr_t tripped = 1;
+    const struct link_map *map;
+
+    /* In this order, the driver is either seen now or comes after that entry. */
+    *reference_p = NULL;
+    if (!is_bound && (map = hold_last(reference_p)) != NULL && !uct_cuda_is_loaded()) {
+        return (const uintptr_t *)&map->l_next;
+    }
+    uct_cuda_unwatch(*reference_p);
+    *reference_p = NULL;
+    return uct_cuda_is_started() ? NULL : &tripped;
+}
+
+void uct_cuda_unwatch(void *reference)
+{
+    if (reference != NULL) {
+        ucs_loader_enter();
+        dlclose(reference);
+        ucs_loader_leave();
+    }
+}

@@ -1,0 +1,226 @@
+/*
+ * Sharing device memory between processes. Opening a handle is slow, so the process keeps those it
+ * has used lately. An entry is found by the allocation's buffer id, which is never used again.
+ */
+#include <uct/cuda/cuda.h>
+
+#include <ucs/debug/log_def.h>
+#include <ucs/sys/thread.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+struct uct_gpu_mapping {
+    ucs_list_link_t link;
+    uct_cuda_key_t key; /* With the size that the driver gives. */
+    uct_cuda_context_t context;
+    char *base; /* NULL if it could not be opened, which is remembered too. */
+    uint64_t owner;
+    unsigned refcount;
+    bool is_stale; /* It is closed as soon as it is unused. */
+};
+
+static ucs_mutex_t lock;
+static UCS_LIST_HEAD(cache); /* The most recently used first. */
+static unsigned queue_count;
+
+UCS_FORK_GUARD(lock, NULL)
+
+static bool key_holds(const uct_cuda_key_t *key, uint64_t address, size_t length)
+{
+    return length <= key->size && address - key->base <= key->size - length;
+}
+
+/* Fills in what the driver knows of an allocation of this process. Its context is current. */
+static bool describe(const void *address, uct_cuda_key_t *key)
+{
+    uct_cuda_pointer_t pointer;
+    size_t size = 0;
+
+    bool known = uct_cuda_describe(address, &pointer) == CU_OK &&
+                 pointer.type == UCS_MEMORY_TYPE_CUDA && pointer.context != NULL &&
+                 uct_cuda.cuMemGetAddressRange_v2(&key->base, &size, address) == CU_OK;
+    key->buffer_id = pointer.buffer_id;
+    key->size = size;
+    return known;
+}
+
+bool uct_cuda_ipc_pack(const void *address, size_t length, void *packed)
+{
+    uct_cuda_key_t key = {0};
+
+    if (uct_cuda_enter(address, &(uct_cuda_context_t){0}) != CU_OK) {
+        return false;
+    }
+    bool shared = describe(address, &key) && key_holds(&key, (uintptr_t)address, length) &&
+                  uct_cuda_export(&key);
+    uct_cuda_leave();
+    if (shared) {
+        memcpy(packed, &key, sizeof(key));
+    }
+    return shared;
+}
+
+/* Closes the unused ones that are stale, or beyond the `limit` most recent. */
+static void trim(size_t limit)
+{
+    uct_gpu_mapping_t *mapping, *next;
+    size_t kept = 0;
+
+    ucs_list_for_each_safe (mapping, next, &cache, link) {
+        if (mapping->refcount != 0 || (!mapping->is_stale && kept++ < limit)) {
+            continue;
+        }
+        if (mapping->base != NULL && uct_cuda_reenter(&mapping->context)) {
+            uct_cuda.cuIpcCloseMemHandle(mapping->base);
+            uct_cuda_leave();
+        }
+        ucs_list_del(&mapping->link);
+        free(mapping);
+    }
+}
+
+static uct_gpu_mapping_t *find(const uct_cuda_key_t *key, const uct_cuda_context_t *context)
+{
+    uct_gpu_mapping_t *mapping;
+
+    ucs_list_for_each (mapping, &cache, link) {
+        if (mapping->key.process == key->process && mapping->key.buffer_id == key->buffer_id &&
+            mapping->context.id == context->id) {
+            return mapping;
+        }
+    }
+    return NULL;
+}
+
+/* Closes the allocations that a key's process has freed: it says so, or uses their addresses again.
+ */
+static void close_freed(const uct_cuda_exports_t *table, const uct_cuda_key_t *key)
+{
+    uct_gpu_mapping_t *mapping;
+    cu_ipc_handle_t unused;
+
+    ucs_list_for_each (mapping, &cache, link) {
+        const uct_cuda_key_t *old = &mapping->key;
+        if (old->process == key->process && old->buffer_id != key->buffer_id) {
+            mapping->is_stale |= !uct_cuda_exports_find(table, old, &unused) ||
+                                 old->base - key->base < key->size ||
+                                 key->base - old->base < old->size;
+        }
+    }
+    trim(SIZE_MAX);
+}
+
+/* In the mapping's context, which is current. */
+static void open_handle(uct_gpu_mapping_t *mapping, const cu_ipc_handle_t *handle)
+{
+    uint64_t start = 0;
+    size_t size = 0;
+    void *base = NULL;
+
+    int result = uct_cuda.cuIpcOpenMemHandle_v2(&base, *handle, CU_IPC_ENABLE_PEER_ACCESS);
+    if (result == CU_OK) {
+        mapping->base = base;
+        result = uct_cuda.cuMemGetAddressRange_v2(&start, &size, base);
+    }
+    if (result != CU_OK) {
+        ucs_diag("cannot open a peer's GPU memory: CUDA error %d (%s); it goes through the host",
+                 result, uct_cuda_result_text(result));
+    }
+    mapping->key.size = result == CU_OK ? start + size - (uintptr_t)base : 0;
+}
+
+static uct_gpu_mapping_t *import(const uct_cuda_key_t *key, const uct_cuda_context_t *context)
+{
+    uct_gpu_mapping_t *mapping = malloc(sizeof(*mapping));
+    cu_ipc_handle_t handle;
+
+    if (mapping == NULL) {
+        return NULL;
+    }
+    *mapping = (uct_gpu_mapping_t){.key = *key, .context = *context};
+    const uct_cuda_exports_t *table = uct_cuda_exports_open(key);
+    if (table != NULL && uct_cuda_exports_find(table, key, &handle)) {
+        close_freed(table, key);
+        open_handle(mapping, &handle);
+    } else {
+        ucs_diag("cannot get the handle to a peer's GPU memory, so it goes through the host; the "
+                 "peer must be this user's, and in this IPC namespace");
+    }
+    uct_cuda_exports_close(table);
+    ucs_list_add_head(&cache, &mapping->link);
+    return mapping;
+}
+
+/* A process cannot open its own handles, and has no need to. */
+static void *open_own(const uct_cuda_key_t *key, uint64_t address, size_t length)
+{
+    void *pointer = (void *)(uintptr_t)address;
+    uct_cuda_key_t now;
+
+    return uct_cuda_ipc_pack(pointer, length, &now) && now.buffer_id == key->buffer_id ? pointer
+                                                                                       : NULL;
+}
+
+void *uct_cuda_ipc_open(uct_gpu_queue_t *queue, const void *packed, uint64_t address, size_t length,
+                        const void *local, uint64_t owner, uct_gpu_mapping_t **mapping_p)
+{
+    uct_gpu_mapping_t *mapping = NULL;
+    uct_cuda_context_t context;
+    uct_cuda_key_t key;
+
+    memcpy(&key, packed, sizeof(key));
+    *mapping_p = NULL;
+    if (uct_cuda_is_own(&key)) {
+        return open_own(&key, address, length);
+    }
+    if (uct_cuda_enter(local, &context) != CU_OK) {
+        return NULL;
+    }
+    ucs_mutex_lock(&lock);
+    if ((mapping = find(&key, &context)) != NULL || (mapping = import(&key, &context)) != NULL) {
+        ucs_list_del(&mapping->link);
+        ucs_list_add_head(&cache, &mapping->link);
+        mapping->owner = owner;
+        mapping->refcount++;
+    }
+    ucs_mutex_unlock(&lock);
+    uct_cuda_leave();
+
+    if (mapping == NULL || mapping->base == NULL || !key_holds(&mapping->key, address, length)) {
+        uct_cuda_ipc_close(queue, mapping);
+        return NULL;
+    }
+    *mapping_p = mapping;
+    return mapping->base + (address - mapping->key.base);
+}
+
+void uct_cuda_ipc_close(uct_gpu_queue_t *queue, uct_gpu_mapping_t *mapping)
+{
+    if (mapping != NULL) {
+        ucs_mutex_lock(&lock);
+        mapping->refcount--;
+        trim(queue->config->ipc_cache_max);
+        ucs_mutex_unlock(&lock);
+    }
+}
+
+void uct_cuda_ipc_forget(uint64_t owner)
+{
+    uct_gpu_mapping_t *mapping;
+
+    ucs_mutex_lock(&lock);
+    ucs_list_for_each (mapping, &cache, link) {
+        mapping->is_stale |= mapping->owner == owner;
+    }
+    trim(SIZE_MAX);
+    ucs_mutex_unlock(&lock);
+}
+
+void uct_cuda_ipc_count_queue(int change)
+{
+    ucs_mutex_lock(&lock);
+    queue_count += change;
+    trim(queue_count != 0 ? SIZE_MAX : 0);
+    ucs_mutex_unlock(&lock);
+}
