@@ -39,6 +39,7 @@ enum {
     TRUSTS_CLIENTS = 64,
     TIMED = 128,
     FAILS_OVER = 256,
+    OLD_DRIVER = 512,
     SECONDS_MAX = 280
 };
 
@@ -54,6 +55,9 @@ static const test_t tests[] = {
     {"queries", test_queries, 0, "all tcp,cuda_copy ^cuda_ipc"},
     {"switched_off", test_switched_off, 0, "tcp ^cuda"},
     {"unlisted", test_unlisted, WEFT_ONLY, "sm tcp"},
+    {"unlisted_late", test_unlisted, WEFT_ONLY | STARTS_CUDA, "sm tcp"},
+    {"old_driver", test_old_driver, WEFT_ONLY | OLD_DRIVER, "all tcp"},
+    {"old_driver_late", test_old_driver, WEFT_ONLY | OLD_DRIVER | STARTS_CUDA, "all"},
     {"reused_address", test_reused_address, 0, "sm,cuda tcp,cuda_copy"},
     {"no_context", test_no_context, WEFT_ONLY, "sm,cuda tcp,cuda_copy"},
     {"second_gpu", test_second_gpu, WEFT_ONLY | STARTS_CUDA, "sm,cuda"},
@@ -108,6 +112,9 @@ static _Noreturn void run_process(const test_t *test, int socket)
     }
     if (test->flags & FAILS_OVER) {
         setenv("UCX_FAILOVER", "y", 1);
+    }
+    if (test->flags & OLD_DRIVER) {
+        setenv("SOFTCUDA_OLD", "y", 1);
     }
     if (!(test->flags & STARTS_CUDA)) {
         start_cuda();

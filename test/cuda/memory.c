@@ -74,14 +74,17 @@ void test_switched_off(void)
     CHECK(on_ucx || (logged_lines-- == 1 && strstr(last_line, "UCX_TLS") != NULL));
 }
 
-/* With a list in UCX_TLS that leaves CUDA out, what the CPU cannot use is refused. */
-void test_unlisted(void)
+/* What the CPU cannot use is refused, in a line that has the `fix`. */
+static void check_refusals(const char *fix)
 {
     buffer_t host = buffer_new(HOST, MIB, 0);
     window_t window = window_open(host);
     ucp_mem_attr_t attr;
     ucp_mem_h memh;
 
+    pass(HOST, HOST, 8);
+    start_cuda();
+    CHECK(memory_types() == UCS_BIT(UCS_MEMORY_TYPE_HOST));
     for (size_t length = 8; length <= MIB; length *= 256) {
         buffer_t buffer = buffer_new(DEVICE, length, 0);
         CHECK(await(post(buffer)) == UCS_ERR_UNSUPPORTED && logged_lines-- == 1);
@@ -90,12 +93,27 @@ void test_unlisted(void)
                                                 window.rkey, &no_param)) == UCS_ERR_UNSUPPORTED &&
                               logged_lines-- == 1));
         CHECK(map(buffer.data, UCS_MEMORY_TYPE_UNKNOWN, &memh, &attr) == UCS_ERR_UNSUPPORTED);
-        CHECK(logged_lines-- == 1 && strstr(last_line, "add cuda to UCX_TLS") != NULL);
+        CHECK(logged_lines-- == 1 && strstr(last_line, fix) != NULL);
+        CHECK(map(NULL, UCS_MEMORY_TYPE_CUDA, &memh, &attr) == UCS_ERR_UNSUPPORTED);
+        CHECK(logged_lines-- == 1 && strstr(last_line, fix) != NULL);
         buffer_free(buffer);
         pass(HOST, MANAGED, length);
     }
     window_close(window);
     buffer_free(host);
+}
+
+void test_unlisted(void)
+{
+    check_refusals("add cuda to UCX_TLS");
+}
+
+void test_old_driver(void)
+{
+    if (driver_has("cuCtxGetId")) {
+        skip("it needs a driver for CUDA 11, or the stand-in and glibc");
+    }
+    check_refusals("install one for CUDA 12.0");
 }
 
 /* One address holds device memory, host memory and other device memory in turn. */

@@ -66,9 +66,14 @@ void *driver_symbol(const char *name)
     return symbol;
 }
 
+bool driver_has(const char *name)
+{
+    return dlsym(driver(), name) != NULL;
+}
+
 bool has_stand_in(void)
 {
-    return dlsym(driver(), "softcuda_count") != NULL;
+    return driver_has("softcuda_count");
 }
 
 void need_stand_in(void)

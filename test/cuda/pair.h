@@ -55,6 +55,7 @@ extern char last_line[512];
 _Noreturn void fail(const char *file, int line, const char *condition);
 _Noreturn void skip(const char *reason);
 void *driver_symbol(const char *name);
+bool driver_has(const char *name);
 bool has_stand_in(void);
 /* Skips the case on a real driver. */
 void need_stand_in(void);
@@ -110,6 +111,7 @@ void test_matrix(void);
 void test_queries(void);
 void test_switched_off(void);
 void test_unlisted(void);
+void test_old_driver(void);
 void test_reused_address(void);
 void test_no_context(void);
 void test_second_gpu(void);

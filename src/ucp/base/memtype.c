@@ -21,12 +21,13 @@ ucs_status_t ucp_memtype_open(ucp_context_t *context, const ucp_config_t *config
         bool ipc = ucp_memtype_is_selected(gpu, gpu->ipc_name, config);
         bool is_list = config->tls.mode == UCS_CONFIG_ALLOW_LIST_ALLOW;
         if (!ucp_memtype_is_selected(gpu, gpu->copy_name, config) && !(ipc && is_list)) {
-            context->detector = is_list && gpu->is_loaded() ? gpu : context->detector;
+            context->detector = is_list && gpu->can_detect() ? gpu : context->detector;
             continue;
         }
         const char *problem = gpu->probe();
         if (problem != NULL) {
             ucs_debug("%s memory is not used: %s", gpu->name, problem);
+            context->detector = gpu->can_detect() ? gpu : context->detector;
             continue;
         }
         void *opts = calloc(1, gpu->config->size);
@@ -98,24 +99,29 @@ static bool ucp_memtype_is_possible(const ucp_context_t *context, ucp_worker_t *
                           : context->detector != NULL && context->detector->is_started();
 }
 
-/* For a context with only host memory, as which managed memory will do. */
-static ucs_status_t ucp_memtype_check_unlisted(const uct_gpu_t *gpu, ucs_memory_type_t *type_p)
+/* For memory of a kind that the context can only detect. */
+static ucs_status_t ucp_memtype_refuse(const uct_gpu_t *gpu)
 {
-    bool is_device = *type_p == gpu->device_type;
+    const char *problem = gpu->probe();
 
-    *type_p = UCS_MEMORY_TYPE_HOST;
-    if (is_device) {
+    if (problem != NULL) {
+        ucs_error("a buffer is in %s memory, but %s", gpu->name, problem);
+    } else {
         ucs_error("a buffer is in %s memory, which UCX_TLS leaves out; add %s to UCX_TLS",
                   gpu->name, gpu->name);
     }
-    return is_device ? UCS_ERR_UNSUPPORTED : UCS_OK;
+    return UCS_ERR_UNSUPPORTED;
 }
 
 ucs_status_t ucp_memtype_find(const ucp_context_t *context, ucp_worker_t *worker,
                               const void *address, ucs_memory_type_t *type_p)
 {
+    const uct_gpu_t *refused = context->gpu != context->detector ? context->detector : NULL;
     unsigned claimed = *type_p;
 
+    if (refused != NULL && (claimed == refused->device_type || claimed == refused->managed_type)) {
+        return ucp_memtype_refuse(refused);
+    }
     if (!ucp_memory_is_host(context, claimed) &&
         (claimed > UCS_MEMORY_TYPE_LAST || !(ucp_memtype_supported(context) & UCS_BIT(claimed)))) {
         ucs_error("%s memory is not supported here; use host memory, or check UCX_TLS and what "
@@ -130,8 +136,12 @@ ucs_status_t ucp_memtype_find(const ucp_context_t *context, ucp_worker_t *worker
     if (*type_p == UCS_MEMORY_TYPE_UNKNOWN) {
         return UCS_ERR_IO_ERROR;
     }
-    return context->gpu != context->detector ? ucp_memtype_check_unlisted(context->detector, type_p)
-                                             : UCS_OK;
+    if (refused != NULL) {
+        bool is_device = *type_p == refused->device_type;
+        *type_p = UCS_MEMORY_TYPE_HOST; /* As which managed memory will do. */
+        return is_device ? ucp_memtype_refuse(refused) : UCS_OK;
+    }
+    return UCS_OK;
 }
 
 ucs_status_t ucp_memtype_find_dt(ucp_worker_t *worker, ucp_dt_t *dt, ucs_memory_type_t claimed)

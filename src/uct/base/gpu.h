@@ -55,8 +55,8 @@ typedef struct uct_gpu {
 
     /* NULL if this host has the driver, or else why it cannot be used. Not logged. */
     const char *(*probe)(void);
-    /* Whether the program has loaded the driver's library. It makes no system call if not. */
-    bool (*is_loaded)(void);
+    /* Whether it has one with which `watch` and `detect` work, even if the rest does not. */
+    bool (*can_detect)(void);
     /* Whether the process can have such memory. Only then may the calls from `detect` on be made.
      */
     bool (*is_started)(void);

@@ -26,6 +26,8 @@ static const char *advice_for(int result)
     case CU_NOT_STARTED:
     case CU_BAD_CONTEXT:
         return "choose a GPU first, as cudaSetDevice does";
+    case CU_NOT_SUPPORTED:
+        return "install NVIDIA's driver for CUDA 12.0 or later";
     default:
         return result >= CU_ILLEGAL_ADDRESS
                    ? "a kernel may have failed, which compute-sanitizer can find"
@@ -97,7 +99,7 @@ static const uct_gpu_t uct_cuda_gpu = {.abi = UCT_TL_ABI,
                                        .managed_type = UCS_MEMORY_TYPE_CUDA_MANAGED,
                                        .config = UCS_CONFIG_GET_TABLE(uct_cuda_table),
                                        .probe = uct_cuda_probe,
-                                       .is_loaded = uct_cuda_is_loaded,
+                                       .can_detect = uct_cuda_can_detect,
                                        .is_started = uct_cuda_is_started,
                                        .watch = uct_cuda_watch,
                                        .unwatch = uct_cuda_unwatch,

@@ -25,7 +25,8 @@ enum {
     CU_NO_DEVICE = 100,
     CU_BAD_CONTEXT = 201,
     CU_NOT_READY = 600,
-    CU_ILLEGAL_ADDRESS = 700
+    CU_ILLEGAL_ADDRESS = 700,
+    CU_NOT_SUPPORTED = 801
 };
 
 /* Whether a result says that the driver is not running, so that it has no memory. */
@@ -57,11 +58,18 @@ enum {
     CU_HANDLE_DMA_BUF = 1
 };
 
-/* Each call's symbol, and what it takes. All return a CU_ result. Addresses are 64 bits. */
-#define UCT_CUDA_CALLS(CALL)                                                                       \
-    CALL(cuInit, unsigned)                                                                         \
+/*
+ * Each call's symbol, and what it takes. All return a CU_ result. Addresses are 64 bits. The first
+ * list tells GPU memory from the host's, and has been in every driver since CUDA 7.
+ */
+#define UCT_CUDA_DETECTING_CALLS(CALL)                                                             \
     CALL(cuGetErrorString, int, const char **)                                                     \
     CALL(cuDeviceGetCount, int *)                                                                  \
+    CALL(cuPointerGetAttributes, unsigned, const int *, void **, const void *)                     \
+    CALL(cuPointerSetAttribute, const void *, int, const void *)
+
+#define UCT_CUDA_CALLS(CALL)                                                                       \
+    CALL(cuInit, unsigned)                                                                         \
     CALL(cuDeviceGetName, char *, int, int)                                                        \
     CALL(cuDevicePrimaryCtxGetState, int, unsigned *, int *)                                       \
     CALL(cuDevicePrimaryCtxRetain, cu_context_t **, int)                                           \
@@ -71,8 +79,6 @@ enum {
     CALL(cuCtxGetId, cu_context_t *, uint64_t *)                                                   \
     CALL(cuCtxPushCurrent_v2, cu_context_t *)                                                      \
     CALL(cuCtxPopCurrent_v2, cu_context_t **)                                                      \
-    CALL(cuPointerGetAttributes, unsigned, const int *, void **, const void *)                     \
-    CALL(cuPointerSetAttribute, const void *, int, const void *)                                   \
     CALL(cuMemGetAddressRange_v2, uint64_t *, size_t *, const void *)                              \
     CALL(cuMemAlloc_v2, void **, size_t)                                                           \
     CALL(cuMemAllocManaged, void **, size_t, unsigned)                                             \
@@ -99,17 +105,19 @@ enum {
 #define UCT_CUDA_MEMBER(name, ...) int (*(name))(__VA_ARGS__);
 
 typedef struct uct_cuda_calls {
+    bool is_old; /* It has only the calls that detect. */
+    UCT_CUDA_DETECTING_CALLS(UCT_CUDA_MEMBER)
     UCT_CUDA_CALLS(UCT_CUDA_MEMBER)
 } uct_cuda_calls_t;
 
-/* Set once uct_cuda_load has succeeded, as it has if uct_cuda_is_started is true. */
+/* Set once uct_cuda_load has succeeded, or uct_cuda_is_started is true. */
 extern uct_cuda_calls_t uct_cuda;
 
 /* Loads the driver's library for good. Returns NULL, or why it cannot. */
 const char *uct_cuda_load(void);
 /* See uct_gpu_t. */
 const char *uct_cuda_probe(void);
-bool uct_cuda_is_loaded(void);
+bool uct_cuda_can_detect(void);
 bool uct_cuda_is_started(void);
 const uintptr_t *uct_cuda_watch(void **reference_p);
 void uct_cuda_unwatch(void *reference);

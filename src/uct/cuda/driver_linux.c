@@ -17,10 +17,12 @@
 #define UCT_CUDA_SYMBOL(name, ...) {#name, offsetof(uct_cuda_calls_t, name)},
 
 static const char library_name[] = "libcuda.so.1";
-static const struct {
+static const char too_old[] = "NVIDIA's driver is too old; install one for CUDA 12.0 or later";
+static const struct symbol {
     const char *name;
     size_t offset;
-} symbols[] = {UCT_CUDA_CALLS(UCT_CUDA_SYMBOL)};
+} detecting_symbols[] = {UCT_CUDA_DETECTING_CALLS(UCT_CUDA_SYMBOL){0}},
+  other_symbols[] = {UCT_CUDA_CALLS(UCT_CUDA_SYMBOL){0}};
 
 uct_cuda_calls_t uct_cuda;
 
@@ -29,20 +31,29 @@ static atomic_bool is_bound;
 
 UCS_FORK_GUARD(lock, NULL)
 
-/* Returns NULL, or why the library is of no use. */
+static bool bind_symbols(void *library, const struct symbol *symbol, uct_cuda_calls_t *calls)
+{
+    for (; symbol->name != NULL; symbol++) {
+        void **call = UCS_PTR_BYTE_OFFSET(calls, symbol->offset);
+        if ((*call = dlsym(library, symbol->name)) == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Returns NULL, or why the library cannot even detect. */
 static const char *bind_calls(void *library, uct_cuda_calls_t *calls)
 {
+    *calls = (uct_cuda_calls_t){0};
     if (library == NULL) {
         return "libcuda.so.1 cannot be loaded; install NVIDIA's driver, or give the container its "
                "GPUs";
     }
-    for (size_t i = 0; i < ucs_static_array_size(symbols); i++) {
-        void **call = UCS_PTR_BYTE_OFFSET(calls, symbols[i].offset);
-        if ((*call = dlsym(library, symbols[i].name)) == NULL) {
-            return "NVIDIA's driver is too old; install one for CUDA 12.0 or later";
-        }
-    }
-    return NULL;
+    calls->is_old = !bind_symbols(library, other_symbols, calls);
+    return bind_symbols(library, detecting_symbols, calls)
+               ? NULL
+               : "libcuda.so.1 is not NVIDIA's driver for CUDA 7 or later; install a current one";
 }
 
 const char *uct_cuda_load(void)
@@ -50,7 +61,7 @@ const char *uct_cuda_load(void)
     uct_cuda_calls_t calls;
 
     if (is_bound) {
-        return NULL;
+        return uct_cuda.is_old ? too_old : NULL;
     }
     ucs_loader_enter();
     const char *problem = bind_calls(dlopen(library_name, RTLD_LAZY), &calls);
@@ -63,7 +74,7 @@ const char *uct_cuda_load(void)
         is_bound = true;
     }
     ucs_mutex_unlock(&lock);
-    return problem;
+    return problem == NULL && uct_cuda.is_old ? too_old : problem;
 }
 
 static int is_driver(struct dl_phdr_info *info, UCS_V_UNUSED size_t size, UCS_V_UNUSED void *arg)
@@ -71,8 +82,8 @@ static int is_driver(struct dl_phdr_info *info, UCS_V_UNUSED size_t size, UCS_V_
     return strncmp(basename(info->dlpi_name), library_name, strlen("libcuda.so")) == 0;
 }
 
-/* If so, its calls are bound. */
-bool uct_cuda_is_loaded(void)
+/* Whether the program has loaded it. If so, its calls are bound. */
+static bool is_loaded(void)
 {
     if (is_bound) {
         return true;
@@ -80,7 +91,10 @@ bool uct_cuda_is_loaded(void)
     ucs_loader_enter();
     bool is_listed = dl_iterate_phdr(is_driver, NULL);
     ucs_loader_leave();
-    return is_listed && uct_cuda_load() == NULL;
+    if (is_listed) {
+        uct_cuda_load();
+    }
+    return is_bound;
 }
 
 /* Nothing in memory shows a cuInit, so until there has been one, the driver is asked each time. */
@@ -88,7 +102,7 @@ bool uct_cuda_is_started(void)
 {
     static atomic_bool is_started;
 
-    if (!is_started && uct_cuda_is_loaded() &&
+    if (!is_started && is_loaded() &&
         !uct_cuda_means_stopped(uct_cuda.cuDeviceGetCount(&(int){0}))) {
         is_started = true;
     }
@@ -103,7 +117,7 @@ static const char *check_devices(const uct_cuda_calls_t *calls)
     case CU_NO_DEVICE:
         return "the driver finds no GPU; check CUDA_VISIBLE_DEVICES";
     default:
-        return NULL;
+        return calls->is_old ? too_old : NULL;
     }
 }
 
@@ -114,7 +128,7 @@ const char *uct_cuda_probe(void)
     static atomic_bool searched;
     uct_cuda_calls_t calls;
 
-    if (uct_cuda_is_loaded()) {
+    if (is_loaded()) {
         return check_devices(&uct_cuda);
     }
     if (!searched) {
@@ -130,6 +144,13 @@ const char *uct_cuda_probe(void)
         ucs_loader_leave();
     }
     return problem;
+}
+
+bool uct_cuda_can_detect(void)
+{
+    const char *problem = uct_cuda_probe();
+
+    return problem == NULL || problem == too_old;
 }
 
 static int note_name(struct dl_phdr_info *info, UCS_V_UNUSED size_t size, void *name)
@@ -161,7 +182,7 @@ const uintptr_t *uct_cuda_watch(void **reference_p)
 
     /* In this order, the driver is either seen now or comes after that entry. */
     *reference_p = NULL;
-    if (!is_bound && (map = hold_last(reference_p)) != NULL && !uct_cuda_is_loaded()) {
+    if (!is_bound && (map = hold_last(reference_p)) != NULL && !is_loaded()) {
         return (const uintptr_t *)&map->l_next;
     }
     uct_cuda_unwatch(*reference_p);

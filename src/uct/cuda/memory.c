@@ -10,20 +10,18 @@
 
 int uct_cuda_describe(const void *address, uct_cuda_pointer_t *pointer)
 {
-    static const int attributes[] = {CU_POINTER_TYPE,      CU_POINTER_MANAGED,
-                                     CU_POINTER_CONTEXT,   CU_POINTER_DEVICE,
-                                     CU_POINTER_BUFFER_ID, CU_POINTER_SYNC_MEMOPS};
+    static const int attributes[] = {CU_POINTER_TYPE,        CU_POINTER_MANAGED,
+                                     CU_POINTER_CONTEXT,     CU_POINTER_BUFFER_ID,
+                                     CU_POINTER_SYNC_MEMOPS, CU_POINTER_DEVICE};
     unsigned type = 0, managed = 0;
-    void *values[] = {&type,
-                      &managed,
-                      &pointer->context,
-                      &pointer->device,
-                      &pointer->buffer_id,
-                      &pointer->sync_memops};
+    void *values[] = {
+        &type,           &managed, &pointer->context, &pointer->buffer_id, &pointer->sync_memops,
+        &pointer->device};
+    /* An old driver may not know the last. */
+    unsigned count = ucs_static_array_size(values) - uct_cuda.is_old;
 
     *pointer = (uct_cuda_pointer_t){0};
-    int result =
-        uct_cuda.cuPointerGetAttributes(ucs_static_array_size(values), attributes, values, address);
+    int result = uct_cuda.cuPointerGetAttributes(count, attributes, values, address);
     pointer->type = managed                  ? UCS_MEMORY_TYPE_CUDA_MANAGED
                     : type == CU_TYPE_DEVICE ? UCS_MEMORY_TYPE_CUDA
                                              : UCS_MEMORY_TYPE_HOST;
@@ -86,6 +84,10 @@ int uct_cuda_enter(const void *address, uct_cuda_context_t *context)
 {
     uct_cuda_pointer_t pointer;
 
+    /* The program may have loaded another driver than the one that was probed. */
+    if (uct_cuda.is_old) {
+        return CU_NOT_SUPPORTED;
+    }
     int result = uct_cuda_describe(address, &pointer);
     if (result != CU_OK || pointer.type == UCS_MEMORY_TYPE_HOST) {
         return result != CU_OK ? result : CU_BAD_VALUE;

@@ -300,9 +300,9 @@ EXPORT int cuCtxGetDevice(int *device_p)
     return leave(enter(__func__, NEEDS_CONTEXT));
 }
 
-EXPORT int cuCtxGetId(CUcontext context, uint64_t *id_p)
+static int get_context_id(CUcontext context, uint64_t *id_p)
 {
-    int error = enter(__func__, NEEDS_INIT);
+    int error = enter("cuCtxGetId", NEEDS_INIT);
 
     context = context != NULL ? context : current();
     if (error != 0 || context == NULL) {
@@ -311,3 +311,15 @@ EXPORT int cuCtxGetId(CUcontext context, uint64_t *id_p)
     *id_p = context->id;
     return leave(context->id != 0 ? 0 : CUDA_CONTEXT_DESTROYED);
 }
+
+#ifdef __GLIBC__
+/* With SOFTCUDA_OLD set, dlsym does not find it, as in a driver for CUDA 11. */
+__attribute__((used)) static __typeof__(&get_context_id) find_get_context_id(void)
+{
+    return getenv("SOFTCUDA_OLD") != NULL ? NULL : get_context_id;
+}
+
+EXPORT __typeof__(get_context_id) cuCtxGetId __attribute__((ifunc("find_get_context_id")));
+#else
+EXPORT __typeof__(get_context_id) cuCtxGetId __attribute__((alias("get_context_id")));
+#endif
