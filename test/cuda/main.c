@@ -64,6 +64,7 @@ static const test_t tests[] = {
     {"reset_context", test_reset_context, WEFT_ONLY | ENDS_ALONE, "sm,cuda"},
     {"late_driver", test_late_driver, WEFT_ONLY | STARTS_CUDA, "all"},
     {"closed_library", test_closed_library, WEFT_ONLY | STARTS_CUDA | ENDS_ALONE, "all"},
+    {"no_marker", test_no_marker, WEFT_ONLY | STARTS_CUDA, "all"},
     {"idle_driver", test_idle_driver, WEFT_ONLY | STARTS_CUDA, "all"},
     {"atomics", test_atomics, WEFT_ONLY, "sm,cuda tcp,cuda" RDMA},
     {"mixed_list", test_mixed_list, WEFT_ONLY, STAGED},

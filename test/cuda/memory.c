@@ -2,9 +2,11 @@
 #include "pair.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static uint64_t memory_types(void)
@@ -210,14 +212,14 @@ static bool is_loaded(const char *name)
     return library != NULL && dlclose(library) == 0;
 }
 
-/* Passes a message while a library is the last that was loaded. */
+/* Passes a message while a library is the last that was loaded, which dlclose then unloads. */
 static void pass_with_library(const char *name)
 {
     void *library = dlopen(name, RTLD_NOW);
 
     CHECK(library != NULL && memory_types() == 7);
     pass(HOST, HOST, 8);
-    dlclose(library);
+    CHECK(dlclose(library) == 0 && !is_loaded(name));
     pass(HOST, HOST, MIB);
 }
 
@@ -227,21 +229,61 @@ void test_late_driver(void)
     pass(HOST, HOST, 8);
     pass_with_library("libnss_files.so.2");
     pass_with_library("libnss_dns.so.2");
-    CHECK(!is_loaded("libnss_files.so.2") && !is_loaded("libcuda.so.1"));
+    CHECK(!is_loaded("libcuda.so.1"));
 
     start_cuda();
     pass(DEVICE, DEVICE, 8);
     pass(DEVICE, DEVICE, MIB);
-    CHECK(!is_loaded("libnss_dns.so.2"));
 }
 
+static int count_marker(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(int *)count += strncmp(info->dlpi_name, "/proc/", strlen("/proc/")) == 0;
+    return 0;
+}
+
+static int count_markers(void)
+{
+    int count = 0;
+
+    dl_iterate_phdr(count_marker, &count);
+    return count;
+}
+
+/* Workers share the library that marks the end of the loader's list, and it goes with the last. */
 void test_closed_library(void)
 {
-    pass_with_library("libnss_files.so.2");
+    ucp_worker_h idle;
+
+    CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &idle) == UCS_OK);
+    pass(HOST, HOST, 8);
+    CHECK(count_markers() == 1);
+    for (int i = 0; i < 3; i++) {
+        pass_with_library("libnss_files.so.2");
+    }
+    CHECK(count_markers() == 2);
     barrier();
+    ucp_worker_destroy(idle);
     ucp_worker_destroy(worker);
     worker = NULL;
-    CHECK(!is_loaded("libnss_files.so.2"));
+    CHECK(count_markers() == 0);
+}
+
+/* With no descriptor for that library, the driver is still seen to arrive. */
+void test_no_marker(void)
+{
+    struct rlimit limit;
+
+    pass(HOST, HOST, 8);
+    void *library = dlopen("libnss_files.so.2", RTLD_NOW);
+    CHECK(library != NULL && getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){1, limit.rlim_max}) == 0);
+    pass(HOST, HOST, 8);
+    CHECK(setrlimit(RLIMIT_NOFILE, &limit) == 0 && count_markers() == 0);
+    CHECK(dlclose(library) == 0 && !is_loaded("libnss_files.so.2"));
+    start_cuda();
+    pass(DEVICE, DEVICE, 8);
 }
 
 void test_idle_driver(void)

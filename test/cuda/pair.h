@@ -118,6 +118,7 @@ void test_second_gpu(void);
 void test_reset_context(void);
 void test_late_driver(void);
 void test_closed_library(void);
+void test_no_marker(void);
 void test_idle_driver(void);
 void test_atomics(void);
 void test_mixed_list(void);

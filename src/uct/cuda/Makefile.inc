@@ -6,6 +6,7 @@ cuda_sources = \
     src/uct/cuda/driver_linux.c \
     src/uct/cuda/exports_linux.c \
     src/uct/cuda/ipc.c \
+    src/uct/cuda/marker_linux.c \
     src/uct/cuda/memory.c
 
 if OS_LINUX

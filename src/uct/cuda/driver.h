@@ -120,6 +120,16 @@ const char *uct_cuda_probe(void);
 bool uct_cuda_can_detect(void);
 bool uct_cuda_is_started(void);
 const uintptr_t *uct_cuda_watch(void **reference_p);
-void uct_cuda_unwatch(void *reference);
+
+/* marker_linux.c */
+
+typedef struct uct_cuda_marker uct_cuda_marker_t;
+
+/* A reference to a library of the module's own that is last in the loader's list, or NULL. */
+uct_cuda_marker_t *uct_cuda_marker_get(void);
+/* A word that is zero while it is last. */
+const uintptr_t *uct_cuda_marker_next(const uct_cuda_marker_t *marker);
+/* Drops a reference, which may be NULL. */
+void uct_cuda_marker_put(void *reference);
 
 #endif

@@ -1,12 +1,10 @@
 /*
  * Finding libcuda.so.1, and learning when the program loads it. Until then no pointer is a GPU's,
- * and the driver is asked nothing. The loader keeps its libraries in a list, so a null `next`
- * in the last one shows with one load that nothing has been added.
+ * and the driver is asked nothing.
  */
 #include <uct/cuda/driver.h>
 
 #include <ucs/sys/module.h>
-#include <ucs/sys/os.h>
 #include <ucs/sys/thread.h>
 
 #include <dlfcn.h>
@@ -153,48 +151,17 @@ bool uct_cuda_can_detect(void)
     return problem == NULL || problem == too_old;
 }
 
-static int note_name(struct dl_phdr_info *info, UCS_V_UNUSED size_t size, void *name)
-{
-    snprintf(name, UCS_PATH_MAX, "%s", info->dlpi_name);
-    return 0;
-}
-
-/* The entry of the last library, with a reference that keeps it, or NULL if that has just gone. */
-static const struct link_map *hold_last(void **reference_p)
-{
-    struct link_map *map = NULL;
-    char last[UCS_PATH_MAX];
-
-    ucs_loader_enter();
-    dl_iterate_phdr(note_name, last);
-    *reference_p = dlopen(last, RTLD_LAZY | RTLD_NOLOAD);
-    if (*reference_p == NULL || dlinfo(*reference_p, RTLD_DI_LINKMAP, &map) != 0) {
-        dlerror();
-    }
-    ucs_loader_leave();
-    return map;
-}
-
 const uintptr_t *uct_cuda_watch(void **reference_p)
 {
     static const uintptr_t tripped = 1;
-    const struct link_map *map;
+    uct_cuda_marker_t *marker = !is_loaded() ? uct_cuda_marker_get() : NULL;
 
-    /* In this order, the driver is either seen now or comes after that entry. */
-    *reference_p = NULL;
-    if (!is_bound && (map = hold_last(reference_p)) != NULL && !is_loaded()) {
-        return (const uintptr_t *)&map->l_next;
+    /* In this order, the driver is either seen now or comes after the marker. */
+    if (marker != NULL && !is_loaded()) {
+        *reference_p = marker;
+        return uct_cuda_marker_next(marker);
     }
-    uct_cuda_unwatch(*reference_p);
+    uct_cuda_marker_put(marker);
     *reference_p = NULL;
-    return uct_cuda_is_started() ? NULL : &tripped;
-}
-
-void uct_cuda_unwatch(void *reference)
-{
-    if (reference != NULL) {
-        ucs_loader_enter();
-        dlclose(reference);
-        ucs_loader_leave();
-    }
+    return is_bound && uct_cuda_is_started() ? NULL : &tripped;
 }
