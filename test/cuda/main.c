@@ -73,6 +73,8 @@ static const test_t tests[] = {
     {"refused_ipc", test_refused_ipc, WEFT_ONLY, "sm,cuda"},
     {"ipc_cache", test_ipc_cache, WEFT_ONLY | ENDS_ALONE, IPC},
     {"freed_allocation", test_freed_allocation, WEFT_ONLY, "sm,cuda"},
+    {"idle_importer", test_idle_importer, WEFT_ONLY, IPC},
+    {"slow_close", test_slow_close, WEFT_ONLY, IPC},
     {"client", test_client, WEFT_ONLY | ENDS_ALONE, "all tcp,cuda"},
     {"trusted_client", test_client, WEFT_ONLY | ENDS_ALONE | TRUSTS_CLIENTS, "all"},
     {"stored", test_stored, WEFT_ONLY, "sm,cuda_copy"},

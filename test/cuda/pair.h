@@ -129,6 +129,8 @@ void test_path(void);
 void test_refused_ipc(void);
 void test_ipc_cache(void);
 void test_freed_allocation(void);
+void test_idle_importer(void);
+void test_slow_close(void);
 void test_client(void);
 void test_many_at_once(void);
 void test_stored(void);

@@ -4,10 +4,28 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 static long count(const char *name)
 {
     return CU(softcuda_count)(name);
+}
+
+static double seconds(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* With no call of the library's. */
+static void await_count(const char *name, long value)
+{
+    for (double start = seconds(); count(name) != value; usleep(1000)) {
+        CHECK(seconds() - start < 10);
+    }
 }
 
 typedef struct copied {
@@ -98,6 +116,51 @@ void test_freed_allocation(void)
     buffer_free(second);
 }
 
+/* A process that calls nothing closes what it has open, even for a request that it has not ended.
+ */
+void test_idle_importer(void)
+{
+    buffer_t buffer = buffer_new(DEVICE, MIB, is_sender);
+
+    need_stand_in();
+    CHECK(await(post(buffer)) == UCS_OK);
+    CHECK(is_sender || count("cuIpcOpenMemHandle_v2") == 1);
+    await_count("open handles", 0);
+
+    window_t window = window_open(buffer);
+    for (int i = 0; i < 2 && is_sender && strstr(tls, "sm") != NULL; i++) {
+        void *request =
+            i == 0 ? ucp_put_nbx(ep, buffer.data, MIB, window.address, window.rkey, &no_param)
+                   : ucp_get_nbx(ep, buffer.data, MIB, window.address, window.rkey, &no_param);
+        CHECK(is_pending(request) && count("cuIpcOpenMemHandle_v2") == i + 1);
+        await_count("open handles", 0);
+        CHECK(await(request) == UCS_OK);
+    }
+    window_close(window);
+    CHECK(buffer_holds(buffer, 1));
+    buffer_free(buffer);
+}
+
+/* A close that waits for the GPU holds up neither progress, the service thread nor an exit. */
+void test_slow_close(void)
+{
+    buffer_t buffer = buffer_new(DEVICE, MIB, is_sender), host = buffer_new(HOST, 8, 0);
+
+    need_stand_in();
+    CHECK(await(post(buffer)) == UCS_OK);
+    if (is_receiver) {
+        CU(softcuda_hold)(true);
+        CU(softcuda_fail)("slow close", 0, 1);
+        await_count("blocked closes", 1);
+    }
+    pair_reconnect();
+    window_close(window_open(host));
+    pass(DEVICE, DEVICE, 8);
+    buffer_free(host);
+    barrier();
+    exit(0);
+}
+
 void test_ipc_cache(void)
 {
     enum {
@@ -107,6 +170,7 @@ void test_ipc_cache(void)
     buffer_t buffers[BUFFERS];
 
     need_stand_in();
+    double start = seconds();
     for (int i = 0; i < BUFFERS; i++) {
         buffers[i] = buffer_new(DEVICE, 512 * KIB, is_sender * (i + 1));
         for (int round = 0; round < 3; round++) {
@@ -114,8 +178,11 @@ void test_ipc_cache(void)
         }
         CHECK(buffer_holds(buffers[i], i + 1));
     }
+    /* On a slow host, some have been idle for long enough to be closed. */
+    CHECK(count("open handles") <= BOUND);
     CHECK(is_sender ||
-          (count("cuIpcOpenMemHandle_v2") == BUFFERS && count("open handles") == BOUND));
+          (count("cuIpcOpenMemHandle_v2") == BUFFERS && count("open handles") == BOUND) ||
+          seconds() - start > 0.9);
     for (int i = 0; i < BUFFERS; i++) {
         buffer_free(buffers[i]);
     }

@@ -21,8 +21,9 @@ typedef struct ucp_gpu_op {
     uct_gpu_event_t *event; /* NULL until it has started. */
     ucs_status_t status;
     ucp_request_t *req;
-    ucp_peer_t *peer; /* The request's, with a reference, or NULL. */
-    ucp_gpu_release_t release;
+    ucp_peer_t *peer;           /* The request's, with a reference, or NULL. */
+    uct_gpu_mapping_t *mapping; /* A reference to the peer's memory until the copy ends, or NULL. */
+    ucp_gpu_release_t release;  /* Only with a mapping. */
     ucp_gpu_done_t done;
     void *arg;
 } ucp_gpu_op_t;
@@ -40,7 +41,7 @@ typedef struct ucp_gpu_worker {
     bool ports_paused;
     ucp_work_t pause_work;
 
-    /* The service thread polls too, while copies have something to release. */
+    /* The service thread polls too, while copies have a mapping to release. */
     ucs_mutex_t lock; /* For changing `ops`, their events, and `is_ticking`. */
     ucs_fd_t timer;
     ucs_watch_t *watch; /* NULL until it has been needed. */
@@ -89,6 +90,8 @@ static bool ucp_gpu_has_ended(ucp_gpu_worker_t *self, ucp_gpu_op_t *op, bool wai
     if (op->status == UCS_OK && op->is_unpinned && op->copy.stream == UCT_GPU_TO_HOST) {
         memcpy(op->copy.to, self->spare[UCT_GPU_TO_HOST], op->copy.length);
     }
+    self->gpu->ipc_release(op->mapping);
+    op->mapping = NULL;
     if (op->release != NULL) {
         op->release(op->arg);
     }
@@ -154,6 +157,9 @@ static bool ucp_gpu_end(ucp_gpu_worker_t *self, ucp_gpu_op_t *op, bool wait)
 
     if (op->copy.stream == UCT_GPU_FROM_HOST && self->backlog-- == UCP_GPU_BACKLOG_MAX) {
         ucp_gpu_pause_ports(self, false); /* A worker that lingers runs no deferred work. */
+    }
+    if (op->copy.stream == UCT_GPU_DIRECT) {
+        self->gpu->ipc_close(self->queue, op->mapping);
     }
     ucp_request_note(op->req, op->status);
     if (op->done != NULL) {
@@ -271,8 +277,7 @@ static ucs_status_t ucp_gpu_enqueue(ucp_request_t *req, const ucp_gpu_op_t *mode
     const uct_gpu_copy_t *copy = &model->copy;
     ucp_gpu_op_t *op;
 
-    ucs_status_t status = self == NULL             ? UCS_ERR_NO_MEMORY
-                          : model->release != NULL ? ucp_gpu_need_timer(self)
+    ucs_status_t status = self == NULL         ? UCS_ERR_NO_MEMORY
                           : model->is_unpinned ? ucp_gpu_need_spare(self, copy->stream, copy->local)
                                                : UCS_OK;
     if (status != UCS_OK || (op = ucs_mpool_get_inline(&self->op_pool)) == NULL) {
@@ -288,7 +293,7 @@ static ucs_status_t ucp_gpu_enqueue(ucp_request_t *req, const ucp_gpu_op_t *mode
     if (status >= 0) {
         ucs_list_add_tail(&self->ops[copy->stream], &op->link);
     }
-    if (op->release != NULL && !self->is_ticking) {
+    if (op->mapping != NULL && !self->is_ticking) {
         self->is_ticking = true;
         ucs_timer_set(self->timer, UCP_GPU_TICK_NS);
     }
@@ -445,11 +450,16 @@ ucp_bounce_t *ucp_gpu_get_bounce(ucp_worker_t *worker, void *memory, size_t leng
 void *ucp_gpu_open_shared(ucp_request_t *req, const void *key, uint64_t address)
 {
     ucp_gpu_worker_t *self = !req->worker->destroying ? ucp_gpu_of(req->worker) : NULL;
+    void *remote = self != NULL ? self->gpu->ipc_open(self->queue, key, address, req->rndv.length,
+                                                      req->dt.buffer, req->peer->uuid.key,
+                                                      &req->rndv.ipc_mapping)
+                                : NULL;
 
-    return self != NULL
-               ? self->gpu->ipc_open(self->queue, key, address, req->rndv.length, req->dt.buffer,
-                                     req->peer->uuid.key, &req->rndv.ipc_mapping)
-               : NULL;
+    if (remote != NULL && req->rndv.ipc_mapping != NULL && ucp_gpu_need_timer(self) != UCS_OK) {
+        ucp_gpu_close_shared(req);
+        return NULL;
+    }
+    return remote;
 }
 
 void ucp_gpu_copy_shared(ucp_request_t *req, void *remote, ucp_gpu_done_t done,
@@ -461,6 +471,7 @@ void ucp_gpu_copy_shared(ucp_request_t *req, void *remote, ucp_gpu_done_t done,
                                 .to = release != NULL ? remote : local,
                                 .from = release != NULL ? local : remote,
                                 .length = req->rndv.length},
+                       .mapping = remote != NULL ? req->rndv.ipc_mapping : NULL,
                        .release = release,
                        .done = done,
                        .arg = arg};
@@ -468,6 +479,9 @@ void ucp_gpu_copy_shared(ucp_request_t *req, void *remote, ucp_gpu_done_t done,
     ucs_status_t status = !req->worker->destroying ? ucp_gpu_enqueue(req, &op) : UCS_ERR_CANCELED;
     if (status == UCS_OK) {
         return;
+    }
+    if (remote != NULL) {
+        ucp_gpu_close_shared(req);
     }
     ucp_request_note(req, status);
     if (release != NULL) {

@@ -46,11 +46,13 @@ ucs_status_t ucp_gpu_write(ucp_worker_t *worker, void *to, const void *from, siz
  */
 void *ucp_gpu_open_shared(ucp_request_t *req, const void *key, uint64_t address);
 /*
- * Starts a copy from there to the request's buffer. With a `release`, for what keeps the peer's
- * memory from being unmapped, it goes the other way. Both functions run even if it cannot start.
+ * Starts a copy from there to the request's buffer, and closes that memory when it ends. With a
+ * `release`, for what keeps the peer's memory from being unmapped, it goes the other way. Both
+ * functions run even if it cannot start.
  */
 void ucp_gpu_copy_shared(ucp_request_t *req, void *remote, ucp_gpu_done_t done,
                          ucp_gpu_release_t release, void *arg);
+/* For memory that is not copied after all. */
 void ucp_gpu_close_shared(ucp_request_t *req);
 
 /* Starts to fill `rndv.length` bytes of the request's buffer with zeros. `done` may be NULL. */

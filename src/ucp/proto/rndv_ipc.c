@@ -44,7 +44,6 @@ static void ucp_ipc_on_copied(ucp_request_t *req, UCS_V_UNUSED void *arg)
 {
     const _Atomic uint64_t *epoch = ucp_ipc_epoch(req);
 
-    ucp_gpu_close_shared(req);
     if (req->result != UCS_OK ||
         (epoch != NULL && (uint32_t)atomic_load(epoch) == req->rndv.epoch)) {
         ucp_rndv_received(req, true);

@@ -55,7 +55,6 @@ static void ucp_rma_ipc_unpin(void *arg)
 
 static void ucp_rma_ipc_on_copied(ucp_request_t *req, void *pin)
 {
-    ucp_gpu_close_shared(req);
     ucp_request_note(req, pin != NULL ? req->peer->status : ucp_rma_ipc_check(req));
 }
 

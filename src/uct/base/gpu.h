@@ -104,8 +104,11 @@ typedef struct uct_gpu {
      */
     void *(*ipc_open)(uct_gpu_queue_t *queue, const void *key, uint64_t address, size_t length,
                       const void *local, uint64_t owner, uct_gpu_mapping_t **mapping_p);
-    /* Drops that reference. The allocation may stay open for the next. */
+    /* Drops that reference, unless it is NULL. The allocation may stay open for about a second. */
     void (*ipc_close)(uct_gpu_queue_t *queue, uct_gpu_mapping_t *mapping);
+    /* The same from any thread, with no wait. It leaves the cache's bound to the next `ipc_close`.
+     */
+    void (*ipc_release)(uct_gpu_mapping_t *mapping);
     /* Closes those of an owner that has gone. */
     void (*ipc_forget)(uint64_t owner);
 

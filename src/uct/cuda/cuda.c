@@ -85,8 +85,8 @@ static ucs_status_t use_device(unsigned index)
 
 static ucs_config_field_t uct_cuda_table[] = {
     {"IPC_CACHE_MAX_REGIONS", "64",
-     "How many of other processes' GPU allocations stay open for the next transfer. The memory of "
-     "one that its owner frees is not released while it does. 0 closes each after use.",
+     "How many of other processes' GPU allocations stay open for the next transfer, each for about "
+     "a second. 0 closes each after use.",
      offsetof(uct_cuda_config_t, ipc_cache_max), UCS_CONFIG_TYPE_ULUNITS},
     {0}};
 UCS_CONFIG_DECLARE_TABLE(uct_cuda_table, "CUDA memory", "CUDA_", uct_cuda_config_t)
@@ -117,6 +117,7 @@ static const uct_gpu_t uct_cuda_gpu = {.abi = UCT_TL_ABI,
                                        .ipc_pack = uct_cuda_ipc_pack,
                                        .ipc_open = uct_cuda_ipc_open,
                                        .ipc_close = uct_cuda_ipc_close,
+                                       .ipc_release = uct_cuda_ipc_release,
                                        .ipc_forget = uct_cuda_ipc_forget,
                                        .dmabuf = uct_cuda_dmabuf};
 

@@ -91,6 +91,7 @@ bool uct_cuda_ipc_pack(const void *address, size_t length, void *packed);
 void *uct_cuda_ipc_open(uct_gpu_queue_t *queue, const void *packed, uint64_t address, size_t length,
                         const void *local, uint64_t owner, uct_gpu_mapping_t **mapping_p);
 void uct_cuda_ipc_close(uct_gpu_queue_t *queue, uct_gpu_mapping_t *mapping);
+void uct_cuda_ipc_release(uct_gpu_mapping_t *mapping);
 void uct_cuda_ipc_forget(uint64_t owner);
 /* Counts a queue that opens or closes. The cache is emptied with the last. */
 void uct_cuda_ipc_count_queue(int change);

@@ -1,14 +1,27 @@
 /*
  * Sharing device memory between processes. Opening a handle is slow, so the process keeps those it
  * has used lately. An entry is found by the allocation's buffer id, which is never used again.
+ *
+ * Memory that its owner frees is not released while it is open here, and nothing tells of a free.
+ * So a thread closes those that are idle. A close may wait for the GPU, which the service thread
+ * must not.
  */
 #include <uct/cuda/cuda.h>
 
 #include <ucs/debug/log_def.h>
+#include <ucs/sys/clock.h>
 #include <ucs/sys/thread.h>
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define IDLE_NS UCS_NS_PER_SEC
+
+enum {
+    TICK_MS = 250,
+    EXIT_WAIT_MS = 1000
+};
 
 struct uct_gpu_mapping {
     ucs_list_link_t link;
@@ -16,15 +29,31 @@ struct uct_gpu_mapping {
     uct_cuda_context_t context;
     char *base; /* NULL if it could not be opened, which is remembered too. */
     uint64_t owner;
-    unsigned refcount;
+    atomic_uint refcount; /* It rises only with the lock held. */
+    _Atomic uint64_t used_ns;
     bool is_stale; /* It is closed as soon as it is unused. */
 };
+
+/* The thread that closes idle ones. It lasts from the first open until the last queue closes. */
+typedef struct closer {
+    ucs_thread_t *thread;
+    ucs_fd_t notifier, poller;
+} closer_t;
 
 static ucs_mutex_t lock;
 static UCS_LIST_HEAD(cache); /* The most recently used first. */
 static unsigned queue_count;
+static closer_t *closer;
+static ucs_mutex_t closing; /* Held by that thread while it is in the driver, in place of `lock`. */
+static atomic_bool is_exiting;
 
-UCS_FORK_GUARD(lock, NULL)
+static void forget_closer(void)
+{
+    closer = NULL;
+    closing = (ucs_mutex_t){0};
+}
+
+UCS_FORK_GUARD(lock, forget_closer)
 
 static bool key_holds(const uct_cuda_key_t *key, uint64_t address, size_t length)
 {
@@ -61,6 +90,15 @@ bool uct_cuda_ipc_pack(const void *address, size_t length, void *packed)
     return shared;
 }
 
+static void destroy(uct_gpu_mapping_t *mapping)
+{
+    if (mapping->base != NULL && uct_cuda_reenter(&mapping->context)) {
+        uct_cuda.cuIpcCloseMemHandle(mapping->base);
+        uct_cuda_leave();
+    }
+    free(mapping);
+}
+
 /* Closes the unused ones that are stale, or beyond the `limit` most recent. */
 static void trim(size_t limit)
 {
@@ -68,16 +106,98 @@ static void trim(size_t limit)
     size_t kept = 0;
 
     ucs_list_for_each_safe (mapping, next, &cache, link) {
-        if (mapping->refcount != 0 || (!mapping->is_stale && kept++ < limit)) {
-            continue;
+        if (mapping->refcount == 0 && (mapping->is_stale || kept++ >= limit)) {
+            ucs_list_del(&mapping->link);
+            destroy(mapping);
         }
-        if (mapping->base != NULL && uct_cuda_reenter(&mapping->context)) {
-            uct_cuda.cuIpcCloseMemHandle(mapping->base);
-            uct_cuda_leave();
-        }
-        ucs_list_del(&mapping->link);
-        free(mapping);
     }
+}
+
+static uct_gpu_mapping_t *find_idle(void)
+{
+    uint64_t now = ucs_clock_coarse_ns();
+    uct_gpu_mapping_t *mapping;
+
+    ucs_list_for_each (mapping, &cache, link) {
+        if (mapping->refcount == 0 && mapping->used_ns + IDLE_NS <= now) {
+            return mapping;
+        }
+    }
+    return NULL;
+}
+
+static void close_idle(void *arg)
+{
+    const closer_t *self = arg;
+
+    /* Or a close would spoil a graph that any thread is capturing. */
+    uct_cuda.cuThreadExchangeStreamCaptureMode(&(int){CU_CAPTURE_RELAXED});
+    for (ucs_mutex_lock(&lock); closer == self; ucs_mutex_lock(&lock)) {
+        uct_gpu_mapping_t *mapping = find_idle();
+        int timeout_ms = ucs_list_is_empty(&cache) ? -1 : TICK_MS;
+
+        ucs_mutex_lock(&closing);
+        bool closes = mapping != NULL && !is_exiting;
+        if (closes) {
+            ucs_list_del(&mapping->link);
+        }
+        ucs_mutex_unlock(&lock);
+        if (closes) {
+            destroy(mapping);
+        }
+        ucs_mutex_unlock(&closing);
+        if (!closes) {
+            ucs_poller_wait(self->poller, &(ucs_poll_event_t){0}, 1, timeout_ms);
+            ucs_notifier_drain(self->notifier);
+        }
+    }
+    ucs_mutex_unlock(&lock);
+}
+
+/* Keeps the thread out of a driver that is shutting down. A kernel may never let its close end. */
+static void halt_closer(void)
+{
+    is_exiting = true;
+    for (int i = 0; i < EXIT_WAIT_MS; i++, ucs_thread_nap()) {
+        if (ucs_mutex_trylock(&closing)) {
+            ucs_mutex_unlock(&closing);
+            return;
+        }
+    }
+}
+
+/* It is not `closer`. If it has a thread, the lock is not held. */
+static void destroy_closer(closer_t *self)
+{
+    if (self->thread != NULL) {
+        ucs_notifier_signal(self->notifier);
+        ucs_thread_join(self->thread);
+        ucs_poller_remove(self->poller, self->notifier);
+    }
+    ucs_fd_close(self->poller);
+    ucs_fd_close(self->notifier);
+    free(self);
+}
+
+static bool need_closer(void)
+{
+    static bool halts_at_exit;
+    closer_t *self;
+
+    /* This comes after the program has started the driver, so it runs before that is shut down. */
+    halts_at_exit = halts_at_exit || atexit(halt_closer) == 0;
+    if (closer != NULL || (self = malloc(sizeof(*self))) == NULL) {
+        return closer != NULL;
+    }
+    *self = (closer_t){.notifier = UCS_FD_NONE, .poller = UCS_FD_NONE};
+    if (ucs_notifier_open(&self->notifier) != UCS_OK || ucs_poller_open(&self->poller) != UCS_OK ||
+        ucs_poller_add(self->poller, self->notifier, UCS_POLL_READ, NULL) != UCS_OK ||
+        ucs_thread_start(close_idle, self, &self->thread) != UCS_OK) {
+        destroy_closer(self);
+        return false;
+    }
+    closer = self;
+    return true;
 }
 
 static uct_gpu_mapping_t *find(const uct_cuda_key_t *key, const uct_cuda_context_t *context)
@@ -132,7 +252,7 @@ static void open_handle(uct_gpu_mapping_t *mapping, const cu_ipc_handle_t *handl
 
 static uct_gpu_mapping_t *import(const uct_cuda_key_t *key, const uct_cuda_context_t *context)
 {
-    uct_gpu_mapping_t *mapping = malloc(sizeof(*mapping));
+    uct_gpu_mapping_t *mapping = need_closer() ? malloc(sizeof(*mapping)) : NULL;
     cu_ipc_handle_t handle;
 
     if (mapping == NULL) {
@@ -142,12 +262,17 @@ static uct_gpu_mapping_t *import(const uct_cuda_key_t *key, const uct_cuda_conte
     const uct_cuda_exports_t *table = uct_cuda_exports_open(key);
     if (table != NULL && uct_cuda_exports_find(table, key, &handle)) {
         close_freed(table, key);
+        ucs_mutex_lock(&closing); /* That may be of this allocation, or of one that was there. */
         open_handle(mapping, &handle);
+        ucs_mutex_unlock(&closing);
     } else {
         ucs_diag("cannot get the handle to a peer's GPU memory, so it goes through the host; the "
                  "peer must be this user's, and in this IPC namespace");
     }
     uct_cuda_exports_close(table);
+    if (ucs_list_is_empty(&cache)) {
+        ucs_notifier_signal(closer->notifier);
+    }
     ucs_list_add_head(&cache, &mapping->link);
     return mapping;
 }
@@ -195,14 +320,20 @@ void *uct_cuda_ipc_open(uct_gpu_queue_t *queue, const void *packed, uint64_t add
     return mapping->base + (address - mapping->key.base);
 }
 
-void uct_cuda_ipc_close(uct_gpu_queue_t *queue, uct_gpu_mapping_t *mapping)
+void uct_cuda_ipc_release(uct_gpu_mapping_t *mapping)
 {
     if (mapping != NULL) {
-        ucs_mutex_lock(&lock);
+        mapping->used_ns = ucs_clock_coarse_ns();
         mapping->refcount--;
-        trim(queue->config->ipc_cache_max);
-        ucs_mutex_unlock(&lock);
     }
+}
+
+void uct_cuda_ipc_close(uct_gpu_queue_t *queue, uct_gpu_mapping_t *mapping)
+{
+    uct_cuda_ipc_release(mapping);
+    ucs_mutex_lock(&lock);
+    trim(queue->config->ipc_cache_max);
+    ucs_mutex_unlock(&lock);
 }
 
 void uct_cuda_ipc_forget(uint64_t owner)
@@ -222,5 +353,10 @@ void uct_cuda_ipc_count_queue(int change)
     ucs_mutex_lock(&lock);
     queue_count += change;
     trim(queue_count != 0 ? SIZE_MAX : 0);
+    closer_t *unused = queue_count == 0 ? closer : NULL;
+    closer = queue_count == 0 ? NULL : closer;
     ucs_mutex_unlock(&lock);
+    if (unused != NULL) {
+        destroy_closer(unused);
+    }
 }

@@ -55,7 +55,9 @@ int cuStreamSynchronize(CUstream stream);
  * "bytes to device", "bytes between devices", "pageable copies", "pinned bytes" and "open handles".
  */
 long softcuda_count(const char *name);
-/* Has a call fail once, after `skip` more. "copy" is a copy that has begun, and fails its context.
+/*
+ * Has a call fail once, after `skip` more. "copy" is a copy that has begun, and fails its context.
+ * "slow close" has cuIpcCloseMemHandle wait while copies are held, and count in "blocked closes".
  */
 void softcuda_fail(const char *name, unsigned skip, int error);
 /* While it is held, no copy of over 64 KiB ends, and waiting for one aborts the process. */

@@ -381,6 +381,16 @@ EXPORT int cuIpcOpenMemHandle_v2(CUdeviceptr *address_p, handle_t handle, unsign
 
 EXPORT int cuIpcCloseMemHandle(CUdeviceptr address)
 {
+    pthread_mutex_lock(&lock);
+    if (take_fault("slow close") != 0) {
+        add_count("blocked closes", 1);
+        while (is_held()) {
+            pthread_mutex_unlock(&lock);
+            usleep(1000);
+            pthread_mutex_lock(&lock);
+        }
+    }
+    pthread_mutex_unlock(&lock);
     return release(enter(__func__, NEEDS_CONTEXT), address, IMPORTED, IMPORTED, CUDA_INVALID_VALUE);
 }
 

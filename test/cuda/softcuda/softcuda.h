@@ -66,6 +66,7 @@ void free_memory_of(CUcontext context);
 
 /* stream.c */
 
+bool is_held(void);
 bool is_busy(CUdeviceptr address, size_t length);
 void finish_copies_of(CUcontext context);
 

@@ -151,6 +151,11 @@ void softcuda_hold(bool hold)
     pthread_mutex_unlock(&lock);
 }
 
+bool is_held(void)
+{
+    return held;
+}
+
 bool is_busy(CUdeviceptr address, size_t length)
 {
     for (CUstream stream = streams; stream != NULL; stream = stream->next) {
