@@ -80,6 +80,7 @@ static const test_t tests[] = {
     {"stored", test_stored, WEFT_ONLY, "sm,cuda_copy"},
     {"stopped_peers", test_stopped_peers, WEFT_ONLY | ENDS_ALONE, "sm,cuda_copy"},
     {"idle_sender", test_idle_sender, WEFT_ONLY, STAGED},
+    {"late_copy", test_late_copy, WEFT_ONLY, STAGED},
     {"many_at_once", test_many_at_once, WEFT_ONLY | ENDS_ALONE, STAGED},
     {"fence", test_fence, WEFT_ONLY, STAGED},
     {"sleep", test_sleep, WEFT_ONLY, STAGED IPC},

@@ -136,6 +136,7 @@ void test_many_at_once(void);
 void test_stored(void);
 void test_stopped_peers(void);
 void test_idle_sender(void);
+void test_late_copy(void);
 void test_fence(void);
 void test_sleep(void);
 

@@ -314,28 +314,88 @@ void test_stopped_peers(void)
     buffer_free(buffer);
 }
 
-/* What there is room for arrives with no further call by its sender. */
-void test_idle_sender(void)
+typedef struct posting {
+    operation_t operation;
+    buffer_t buffer;
+    window_t window;
+    void *request;
+    bool is_posted;
+} posting_t;
+
+static void post_now(posting_t *posting)
+{
+    buffer_t buffer = posting->buffer;
+
+    posting->request = posting->operation == TAG      ? post(buffer)
+                       : posting->operation == STREAM ? post_stream(buffer)
+                       : is_sender
+                           ? ucp_put_nbx(ep, buffer.data, buffer.length, posting->window.address,
+                                         posting->window.rkey, &no_param)
+                           : NULL;
+    posting->is_posted = true;
+}
+
+static ucs_status_t on_trigger(void *posting, const void *header, size_t header_length, void *data,
+                               size_t length, const ucp_am_recv_param_t *param)
+{
+    (void)header, (void)header_length, (void)data, (void)length, (void)param;
+    post_now(posting);
+    return UCS_OK;
+}
+
+/* The sender posts from an active message's handler, in the last progress call that it makes. */
+static void post_in_callback(posting_t *posting)
+{
+    set_handler(on_trigger, posting);
+    barrier_with_idle_sender();
+    if (is_receiver) {
+        CHECK(await(ucp_am_send_nbx(ep, 0, NULL, 0, NULL, 0, &no_param)) == UCS_OK);
+        post_now(posting);
+    }
+    while (!posting->is_posted) {
+        progress();
+    }
+}
+
+static void check_idle_sender(void (*start)(posting_t *))
 {
     static const operation_t operations[] = {TAG, STREAM, PUT};
 
     for (int i = 0; i < 3; i++) {
-        operation_t each = operations[i];
         buffer_t buffer = buffer_new(DEVICE, 70 * KIB, is_sender);
-        window_t window = window_open(buffer);
-        void *request = each == TAG      ? post(buffer)
-                        : each == STREAM ? post_stream(buffer)
-                        : is_sender ? ucp_put_nbx(ep, buffer.data, buffer.length, window.address,
-                                                  window.rkey, &no_param)
-                                    : NULL;
-        while (is_receiver && (is_pending(request) || !buffer_holds(buffer, 1))) {
-            progress();
+        posting_t posting = {
+            .operation = operations[i], .buffer = buffer, .window = window_open(buffer)};
+        start(&posting);
+        for (double since = seconds();
+             is_receiver && (is_pending(posting.request) || !buffer_holds(buffer, 1)); progress()) {
+            CHECK(seconds() - since < 10);
         }
         barrier_with_idle_sender();
-        CHECK(await(request) == UCS_OK && await(ucp_ep_flush_nbx(ep, &no_param)) == UCS_OK);
-        window_close(window);
+        CHECK(await(posting.request) == UCS_OK && await(ucp_ep_flush_nbx(ep, &no_param)) == UCS_OK);
+        window_close(posting.window);
         buffer_free(buffer);
     }
+}
+
+/* What there is room for arrives with no further call by its sender. */
+void test_idle_sender(void)
+{
+    check_idle_sender(post_now);
+    check_idle_sender(post_in_callback);
+}
+
+/* But progress does not wait for a GPU that is late with a callback's send. */
+void test_late_copy(void)
+{
+    posting_t posting = {.operation = TAG, .buffer = buffer_new(DEVICE, 70 * KIB, is_sender)};
+
+    need_stand_in();
+    CU(softcuda_hold)(is_sender);
+    post_in_callback(&posting);
+    CHECK(is_receiver || (is_pending(posting.request) && is_busy(posting.buffer)));
+    CU(softcuda_hold)(false);
+    CHECK(await(posting.request) == UCS_OK && buffer_holds(posting.buffer, 1));
+    buffer_free(posting.buffer);
 }
 
 /* Neither a flag after a fence nor a flush passes a put that the target's GPU has yet to copy. */

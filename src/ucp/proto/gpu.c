@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define UCP_GPU_TICK_NS (10 * UCS_NS_PER_MS)
+#define UCP_GPU_LATE_NS UCS_NS_PER_MS /* The longest that a callback waits for a bounce buffer. */
 
 enum {
     UCP_GPU_PINNED_MAX = 64,  /* Bounce buffers. Further ones are ordinary memory. */
@@ -16,8 +17,9 @@ enum {
 
 typedef struct ucp_gpu_op {
     ucs_list_link_t link;
-    uct_gpu_copy_t copy;    /* With no length, it only takes its turn. */
-    bool is_unpinned;       /* So it starts once it is first, and goes by the stream's `spare`. */
+    uct_gpu_copy_t copy; /* With no length, it only takes its turn. */
+    bool is_unpinned;    /* So it starts once it is first, and goes by the stream's `spare`. */
+    bool is_late;        /* A callback has given up waiting for it, and no other waits behind it. */
     uct_gpu_event_t *event; /* NULL until it has started. */
     ucs_status_t status;
     ucp_request_t *req;
@@ -332,16 +334,37 @@ ucs_status_t ucp_gpu_copy_bounce(ucp_request_t *req, uct_gpu_stream_t stream, uc
                                            .arg = bounce});
 }
 
+static void ucp_gpu_end_unless_late(ucp_gpu_worker_t *self, ucp_gpu_op_t *op)
+{
+    if (ucp_gpu_end(self, op, false)) {
+        return;
+    }
+    /* The last poll comes after the deadline, even if this thread has been preempted. */
+    for (uint64_t deadline = ucs_clock_ns() + UCP_GPU_LATE_NS; !op->is_late;) {
+        op->is_late = ucs_clock_ns() > deadline;
+        if (ucp_gpu_end(self, op, false)) {
+            return;
+        }
+    }
+}
+
 void ucp_gpu_await_bounce(ucp_worker_t *worker, const ucp_bounce_t *bounce)
 {
     ucp_gpu_worker_t *self = worker->proto->gpu;
+    bool is_behind = false;
     ucp_gpu_op_t *op;
 
     ucs_list_for_each (op, &self->ops[UCT_GPU_TO_HOST], link) {
-        if (op->arg == bounce) {
-            ucp_gpu_end(self, op, true);
-            return;
+        is_behind |= op->is_late;
+        if (op->arg != bounce) {
+            continue;
         }
+        if (!worker->progressing || is_behind) {
+            ucp_gpu_end(self, op, !worker->progressing);
+        } else {
+            ucp_gpu_end_unless_late(self, op);
+        }
+        return;
     }
 }
 

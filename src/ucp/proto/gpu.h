@@ -26,7 +26,7 @@ ucp_bounce_t *ucp_gpu_get_bounce(ucp_worker_t *worker, void *memory, size_t leng
  * run. */
 ucs_status_t ucp_gpu_copy_bounce(ucp_request_t *req, uct_gpu_stream_t stream, ucp_bounce_t *bounce,
                                  ucp_gpu_done_t done);
-/* Waits until one is filled, and runs its `done`. */
+/* Waits until one is filled, and runs its `done`. Inside progress it gives up on a late copy. */
 void ucp_gpu_await_bounce(ucp_worker_t *worker, const ucp_bounce_t *bounce);
 
 /* Whether copies are in progress on a stream. */

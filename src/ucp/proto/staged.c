@@ -77,11 +77,13 @@ static ucs_status_t ucp_staged_read_ahead(ucp_request_t *req)
 
 /*
  * What there is room for has to leave with no further call, so a posting call waits for the GPU as
- * it would for a memcpy. Progress never does, and there is never room for more than a window.
+ * it would for a memcpy, even in a callback. Progress does not wait for what it takes from a queue,
+ * and there is never room for more than a window.
  */
 static bool ucp_staged_may_wait(const ucp_request_t *req)
 {
-    return !req->worker->progressing && req->dt.length <= UCP_FLOW_WINDOW_MAX;
+    return !(req->worker->progressing && (req->flags & UCP_REQUEST_QUEUED)) &&
+           req->dt.length <= UCP_FLOW_WINDOW_MAX;
 }
 
 ucs_status_t ucp_staged_send_piece(ucp_request_t *req, size_t *length_p)
@@ -105,8 +107,8 @@ ucs_status_t ucp_staged_send_piece(ucp_request_t *req, size_t *length_p)
     if (is_filling) {
         ucp_gpu_await_bounce(req->worker, bounce);
     }
-    if (req->result != UCS_OK) {
-        return req->result;
+    if (req->result != UCS_OK || (is_filling && !bounce->is_ready)) {
+        return req->result != UCS_OK ? req->result : UCS_ERR_NO_RESOURCE;
     }
     if (bounce != NULL) {
         ucs_copy(frame, bounce->data + bounce->used, length);
