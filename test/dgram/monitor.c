@@ -45,7 +45,7 @@ static void monitor_close(uct_dgram_monitor_t *monitor)
 
 static uint16_t listen_on(uct_dgram_monitor_t *monitor, const uct_rdma_nic_t *nic UCS_V_UNUSED)
 {
-    return mock_fails() ? 0 : ((monitor_t *)monitor)->service;
+    return fabric.cannot_listen || mock_fails() ? 0 : ((monitor_t *)monitor)->service;
 }
 
 static void ask(uct_dgram_monitor_t *base, uct_rdma_nic_t *nic, const void *place UCS_V_UNUSED,

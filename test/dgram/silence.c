@@ -137,6 +137,52 @@ static void with_no_monitor_a_stop_ends_in_a_warning(void)
     expect_timeout(&ends);
 }
 
+static void outlast_a_stop(side_t *from, side_t *to)
+{
+    end_t *out, *in;
+
+    pair(from, to, &out, &in);
+    sim_freeze(to, true);
+    send_more(out, 10, 1000);
+    sim_run(100);
+    sim_freeze(to, false);
+    await_all(out, in);
+    CHECK_OK(flush(out));
+    CHECK(!out->conn->needs_no_join && fabric.packets == 0);
+}
+
+/* Its peers have datagrams, or have none either. */
+static void do_without_datagrams(bool *fault)
+{
+    side_t *whole[] = {side_open("1", ""), side_open("1", "")};
+
+    *fault = true;
+    side_t *a = side_open("0", ""), *b = side_open("1", "");
+    take_line("/dev/infiniband/rdma_cm");
+    outlast_a_stop(whole[0], a);
+    outlast_a_stop(a, whole[1]);
+    outlast_a_stop(a, b);
+}
+
+static void with_no_monitor_a_pool_sends_no_datagrams(void)
+{
+    do_without_datagrams(&fabric.has_no_monitors);
+}
+
+static void with_a_monitor_that_cannot_listen_a_pool_sends_none(void)
+{
+    do_without_datagrams(&fabric.cannot_listen);
+}
+
+static void with_no_monitor_device_atomics_keep_their_datagrams(void)
+{
+    end_t *ab, *ba;
+
+    fabric.has_no_monitors = true;
+    pair(side_open("0", "ATOMIC_MODE=device"), side_open("1", "ATOMIC_MODE=device"), &ab, &ba);
+    CHECK(ab->conn->needs_no_join);
+}
+
 const test_case_t silence_cases[] = {
     CASE(a_stopped_peer_stalls_only_its_own_traffic, ALL),
     CASE(a_sender_that_leaves_waits_for_a_stopped_peer, ALL),
@@ -145,4 +191,7 @@ const test_case_t silence_cases[] = {
     CASE(a_killed_peer_is_seen_in_seconds, ALL),
     CASE(a_stopped_peer_whose_host_goes_is_given_up, ALL),
     CASE(with_no_monitor_a_stop_ends_in_a_warning, UD),
+    CASE(with_no_monitor_a_pool_sends_no_datagrams, POOL),
+    CASE(with_a_monitor_that_cannot_listen_a_pool_sends_none, POOL),
+    CASE(with_no_monitor_device_atomics_keep_their_datagrams, POOL),
     {0}};

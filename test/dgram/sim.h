@@ -52,7 +52,7 @@ void sim_event_set(ucs_fd_t event, bool is_readable);
 
 typedef struct fabric {
     bool is_srd; /* It reports the fate of each packet, and reorders nearly all. */
-    bool can_read, can_write, has_no_events, has_no_datagrams, has_no_monitors;
+    bool can_read, can_write, has_no_events, has_no_datagrams, has_no_monitors, cannot_listen;
     unsigned mtu;
     unsigned lost, repeated, late; /* Percentages. */
     unsigned host;                 /* Of the queues that are opened from now on. */

@@ -145,6 +145,25 @@ stopped_receiver() {
     wait "$receiver" && return "$status"
 }
 
+# Runs a command as in a container that was given the adapters, but not rdma_cm.
+without_rdma_cm() {
+    mkdir -p /run/infiniband && cp -a /dev/infiniband/uverbs* /run/infiniband &&
+        unshare --mount sh -c 'mount --bind /run/infiniband /dev/infiniband && "$@"' sh "$@"
+}
+
+# The receiver has no datagrams and says so in one line, and the sender has them.
+one_lacks_rdma_cm() {
+    local status=0
+    rm -f ./*.address
+    UCX_NET_DEVICES=rxe1:1,lo without_rdma_cm timeout 60 ./node b.address a.address send 8 \
+        recv 3000000 >b.log 2>&1 &
+    UCX_NET_DEVICES=rxe0:1,lo prints "" timeout 60 ./node a.address b.address recv 8 \
+        send 3000000 || status=1
+    wait $! || status=1
+    cat b.log
+    grep -q 'sends no datagrams' b.log && (($(wc -l <b.log) == 1)) && return "$status"
+}
+
 # Only the killed peer's kernel can end this wait, and its child keeps its queue pair.
 killed_with_no_timeout() {
     local status=0
@@ -221,6 +240,7 @@ taskset -pc 0 $$ >/dev/null
 check "a killed peer with a child" carries 1 0 with UCX_TLS=rc orphan_on_another_host
 check "a killed peer, by datagrams" with UCX_TLS=ud killed_with_no_timeout
 check "a stopped peer, by datagrams" with UCX_TLS=ud UCX_UD_TIMEOUT=10s stopped_receiver
+check "a peer with no rdma_cm" carries 100 100 with UCX_TLS=rc one_lacks_rdma_cm
 for way in exit flush; do
     for size in 0 inf; do
         check "a sender leaves by $way, with a pool of $size" leaves $way with UCX_TLS=rc \

@@ -87,6 +87,7 @@ static void close_rails(uct_dgram_port_t *port)
         uct_dgram_rail_close(&port->rails[i]);
         memset(port->rdma.address.nics[i].datagram, 0, UCT_RDMA_DATAGRAM_SIZE);
     }
+    port->rail_count = 0;
     if (port->monitor != NULL) {
         port->backend->monitor->close(port->monitor);
         port->monitor = NULL;
@@ -114,6 +115,38 @@ static ucs_status_t open_rails(uct_dgram_port_t *port)
     }
     port->rail_count = address->count;
     return UCS_OK;
+}
+
+static bool is_monitored(const uct_dgram_port_t *port)
+{
+    for (unsigned i = 0; i < port->rail_count; i++) {
+        if (port->rails[i].queue->address.service == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Returns whether a port that can do without datagrams has them. */
+static bool try_rails(uct_dgram_port_t *port, bool needs_datagrams)
+{
+    static atomic_bool has_told;
+
+    if ((port->config->pool_size == UCS_ULUNITS_INF && !needs_datagrams) ||
+        open_rails(port) != UCS_OK) {
+        return false;
+    }
+    if (needs_datagrams || is_monitored(port)) {
+        return true;
+    }
+    if (!atomic_exchange(&has_told, true)) {
+        ucs_warn("%s sends no datagrams, so each peer takes a queue pair and a socket: without "
+                 "rdma_cm a stopped peer would look dead; provide /dev/infiniband/rdma_cm (the "
+                 "rdma_ucm module), or set UCX_RC_POOL_SIZE=inf to silence this",
+                 port->rdma.base.tl->name);
+    }
+    close_rails(port);
+    return false;
 }
 
 /* Whether what was reported sent, or at first anything else, may yet arrive. */
@@ -183,10 +216,9 @@ ucs_status_t uct_dgram_port_open(uct_md_h md, const uct_port_params_t *params, u
 
     /* Only the datagram engine does every atomic with no progress by its target. */
     bool needs_datagrams = port->config->rdma.atomic_mode == UCT_RDMA_ATOMIC_MODE_DEVICE;
-    bool shuns_datagrams = port->config->pool_size == UCS_ULUNITS_INF && !needs_datagrams;
 
     /* Without datagrams it is just a port of the reliable engine. */
-    if (has_pool && (!params->may_skip_join || shuns_datagrams || open_rails(port) != UCS_OK)) {
+    if (has_pool && (!params->may_skip_join || !try_rails(port, needs_datagrams))) {
         *port_p = base;
         return UCS_OK;
     }

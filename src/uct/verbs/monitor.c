@@ -85,7 +85,8 @@ static struct rdma_cm_id *open_listener(struct rdma_event_channel *channel, bool
         uct_verbs_id_bind(id, &any) && rdma_listen(id, 1) == 0) {
         return id;
     }
-    uct_verbs_error("rdma_cm", "listen for the peers that ask if this process is alive", errno);
+    ucs_diag("rdma_cm: cannot listen for the peers that ask if this process is alive: %s",
+             strerror(errno));
     if (id != NULL) {
         uct_verbs_id_close(id);
     }
