@@ -71,6 +71,20 @@ static void that_wait_may_be_given_a_limit(void)
     kill_side(ends.b);
 }
 
+/* As when a signal handler calls `exit`. There is one line, however many ports are locked. */
+static void an_exit_that_finds_a_lock_held_says_so(void)
+{
+    ends_t ends = stop_one("");
+
+    uct_dgram_lock(conn_of(ends.ab));
+    uct_dgram_lock(conn_of(ends.ba));
+    uct_rdma_wait_at_exit();
+    uct_dgram_unlock(conn_of(ends.ba));
+    uct_dgram_unlock(conn_of(ends.ab));
+    take_line("unflushed messages may be lost");
+    sim_freeze(ends.b, false);
+}
+
 static void a_peer_that_was_stopped_before_they_met_is_waited_for(void)
 {
     side_t *b = side_open("01", "");
@@ -187,6 +201,7 @@ const test_case_t silence_cases[] = {
     CASE(a_stopped_peer_stalls_only_its_own_traffic, ALL),
     CASE(a_sender_that_leaves_waits_for_a_stopped_peer, ALL),
     CASE(that_wait_may_be_given_a_limit, UD),
+    CASE(an_exit_that_finds_a_lock_held_says_so, ALL),
     CASE(a_peer_that_was_stopped_before_they_met_is_waited_for, ALL),
     CASE(a_killed_peer_is_seen_in_seconds, ALL),
     CASE(a_stopped_peer_whose_host_goes_is_given_up, ALL),

@@ -277,19 +277,27 @@ static void the_exit_waits_beside_a_progress_thread(void)
     wait_at_exit_with("", true);
 }
 
-/* As when a signal handler calls `exit`, and as when a peer never has room. */
+/* As when a signal handler calls `exit`. */
+static void an_exit_that_finds_a_lock_held_says_so(void)
+{
+    ucs_mutex_t *lock = &((uct_rdma_port_t *)side_open("0", "")->port)->lock;
+
+    ucs_mutex_lock(lock);
+    uct_rdma_wait_at_exit();
+    ucs_mutex_unlock(lock);
+    take_line("unflushed messages may be lost");
+}
+
+/* As when a peer never has room. */
 static void the_exit_does_not_wait_for_ever(void)
 {
     side_t *a = side_open("0", "RC_LINGER=50ms"), *b = side_open("1", "");
-    ucs_mutex_t *lock = &((uct_rdma_port_t *)b->port)->lock;
     end_t *ab, *ba;
 
     pair(a, b, &ab, &ba);
     mock.is_paused = true;
     send_more(ab, 1, 8);
-    ucs_mutex_lock(lock);
     uct_rdma_wait_at_exit();
-    ucs_mutex_unlock(lock);
     take_line("UCX_RC_LINGER");
 
     /* A later destructor can still use the connection. */
@@ -359,6 +367,7 @@ const test_case_t delivery_cases[] = {
     {"a_closed_connection_goes_on_delivering", a_closed_connection_goes_on_delivering, JOINING},
     {"the_exit_waits_for_a_dry_receive_queue", the_exit_waits_for_a_dry_receive_queue, JOINING},
     {"the_exit_waits_beside_a_progress_thread", the_exit_waits_beside_a_progress_thread, MOCK},
+    {"an_exit_that_finds_a_lock_held_says_so", an_exit_that_finds_a_lock_held_says_so, JOINING},
     {"the_exit_does_not_wait_for_ever", the_exit_does_not_wait_for_ever, JOINING},
     {"a_child_has_none_of_its_parents_ports", a_child_has_none_of_its_parents_ports, JOINING},
     {"messages_outlive_a_process", messages_outlive_a_process, VERBS},

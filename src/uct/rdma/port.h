@@ -477,7 +477,7 @@ bool uct_rdma_backlog_spill(uct_rdma_rail_t *rail);
 void uct_rdma_exit_add(uct_rdma_port_t *port);
 /* Does nothing the second time. */
 void uct_rdma_exit_remove(uct_rdma_port_t *port);
-/* Takes a lock, unless it is held for so long that its holder must be the exiting thread. */
+/* Takes a lock, or warns if it is held for so long that its holder must be the exiting thread. */
 bool uct_rdma_lock_patiently(ucs_mutex_t *lock);
 
 /* halt.c: stops a connection's lanes. On return the adapters are done with all of its memory. */
