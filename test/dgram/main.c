@@ -66,8 +66,8 @@ void orphan_side(side_t *side)
     uct_dgram_port_t *port = (uct_dgram_port_t *)side->port;
 
     sim_freeze(side, true);
-    if (port->tie != NULL) {
-        ucs_lifeline_untie(port->tie);
+    if (port->vitals != NULL) {
+        ucs_lifeline_untie(&port->vitals->tie);
     }
     if (port->monitor != NULL) {
         ucs_watch_stop(port->monitor_watch);

@@ -259,10 +259,56 @@ static void a_link_tells_a_stopped_peer_from_a_dead_one(void)
     take_line("it is alive");
 
     double start = sim_seconds();
-    ucs_lifeline_untie(((uct_dgram_port_t *)b->port)->tie);
+    ucs_lifeline_untie(&((uct_dgram_port_t *)b->port)->vitals->tie);
     await_failure(ab);
     CHECK(sim_seconds() - start < 2);
     kill_side(b);
+}
+
+/* Credit returns by datagrams, so the sender stalls. The receiver makes progress, or computes. */
+static void a_running_peer_that_only_its_link_reaches_is_given_up(void)
+{
+    for (unsigned computes = 0; computes < 2; computes++) {
+        side_t *b = side_open("1", "UD_TIMEOUT=inf");
+        end_t *ab, *ba;
+
+        fabric.filter = NULL;
+        pair(side_open("0", ""), b, &ab, &ba);
+        link_up(ab, ba);
+        fabric.filter = lose_all;
+        b->is_stopped = computes;
+        send_more(ab, 1000, 8);
+        sim_run(29);
+        CHECK(ab->failures == 0);
+        sim_run(7);
+        CHECK(ab->failures == 1 && ab->status == UCS_ERR_CONNECTION_RESET);
+        CHECK(strstr(logged, "UCX_UD_TIMEOUT") != NULL);
+        logged[0] = '\0';
+        kill_side(b);
+    }
+}
+
+/* Its host cannot be asked, and it ran for most of the timeout before it was stopped. */
+static void a_stopped_peer_that_only_its_link_reaches_is_waited_for(void)
+{
+    side_t *b = side_open("1", "");
+    end_t *ab, *ba;
+
+    pair(side_open("0", ""), b, &ab, &ba);
+    link_up(ab, ba);
+    for (unsigned round = 0; round < 2; round++) {
+        fabric.filter = lose_all;
+        send_more(ab, 1000, 8);
+        sim_run(20);
+        sim_freeze(b, true);
+        sim_run(100);
+        sim_freeze(b, false);
+        sim_run(3);
+        fabric.filter = NULL;
+        await_all(ab, ba);
+    }
+    CHECK(strstr(logged, "is waited for") != NULL && strstr(logged, "lost") == NULL);
+    logged[0] = '\0';
 }
 
 /* It has no datagrams, or it is told to send none. */
@@ -321,18 +367,21 @@ static void closing_waits_for_a_stopped_peer(void)
     CHECK(ba->received == 31);
 }
 
-const test_case_t pool_cases[] = {CASE(a_small_job_sends_by_reliable_connections, POOL),
-                                  CASE(idle_links_go_to_busy_peers, POOL),
-                                  CASE(order_holds_while_a_link_ends, POOL),
-                                  CASE(ending_a_link_needs_nothing_of_a_peer_that_computes, POOL),
-                                  CASE(a_target_cannot_end_a_link_that_its_origin_uses, POOL),
-                                  CASE(a_long_transfer_moves_to_a_new_link, POOL),
-                                  CASE(zero_copy_sends_end_in_order, POOL),
-                                  CASE(a_key_is_used_only_on_the_rails_that_it_covers, POOL),
-                                  CASE(datagrams_go_on_where_a_link_cannot_be_made, POOL),
-                                  CASE(a_link_that_breaks_fails_both_ends, POOL),
-                                  CASE(a_link_tells_a_stopped_peer_from_a_dead_one, POOL),
-                                  CASE(a_peer_with_no_datagrams_is_joined, POOL),
-                                  CASE(a_port_whose_link_was_down_works_again, UD | POOL),
-                                  CASE(closing_waits_for_a_stopped_peer, POOL),
-                                  {0}};
+const test_case_t pool_cases[] = {
+    CASE(a_small_job_sends_by_reliable_connections, POOL),
+    CASE(idle_links_go_to_busy_peers, POOL),
+    CASE(order_holds_while_a_link_ends, POOL),
+    CASE(ending_a_link_needs_nothing_of_a_peer_that_computes, POOL),
+    CASE(a_target_cannot_end_a_link_that_its_origin_uses, POOL),
+    CASE(a_long_transfer_moves_to_a_new_link, POOL),
+    CASE(zero_copy_sends_end_in_order, POOL),
+    CASE(a_key_is_used_only_on_the_rails_that_it_covers, POOL),
+    CASE(datagrams_go_on_where_a_link_cannot_be_made, POOL),
+    CASE(a_link_that_breaks_fails_both_ends, POOL),
+    CASE(a_link_tells_a_stopped_peer_from_a_dead_one, POOL),
+    CASE(a_running_peer_that_only_its_link_reaches_is_given_up, POOL),
+    CASE(a_stopped_peer_that_only_its_link_reaches_is_waited_for, POOL),
+    CASE(a_peer_with_no_datagrams_is_joined, POOL),
+    CASE(a_port_whose_link_was_down_works_again, UD | POOL),
+    CASE(closing_waits_for_a_stopped_peer, POOL),
+    {0}};

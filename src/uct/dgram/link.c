@@ -137,9 +137,9 @@ static void on_lifeline_read(uct_completion_t *reading)
 {
     uct_dgram_link_t *link = ucs_container_of(reading, uct_dgram_link_t, reading);
 
-    if (reading->status == UCS_OK && !ucs_lifeline_is_tied(&link->tie)) {
+    if (reading->status == UCS_OK) {
         uct_dgram_lock(link->conn);
-        uct_dgram_conn_fail(link->conn, UCS_ERR_CONNECTION_RESET);
+        uct_dgram_on_vitals(link);
         uct_dgram_unlock(link->conn);
     }
 }
@@ -147,7 +147,7 @@ static void on_lifeline_read(uct_completion_t *reading)
 /* A dead process's adapter stops answering, unless a child of it keeps the device open. */
 void uct_dgram_link_check(uct_dgram_link_t *link)
 {
-    uct_iov_t iov = {.buffer = &link->tie.holder, .length = sizeof(link->tie.holder), .count = 1};
+    uct_iov_t iov = {.buffer = &link->vitals, .length = UCT_DGRAM_VITALS_SIZE, .count = 1};
     uct_rdma_conn_t *rc = link->rc;
 
     if (link->state < UCT_DGRAM_UP || rc == NULL || rc->state != UCT_RDMA_READY ||

@@ -25,8 +25,8 @@ ucs_config_field_t uct_dgram_config_table[] = {
      "unless ATOMIC_MODE is device.",
      offsetof(uct_dgram_config_t, pool_size), UCS_CONFIG_TYPE_ULUNITS},
     {"UD_TIMEOUT", "30s",
-     "How long a peer with no reliable connection may be cut off before it counts as dead. One\n"
-     "that computes or is stopped is waited for with no limit. A new peer has half of this.",
+     "How long datagrams may fail to reach a peer before it counts as dead. One that computes or\n"
+     "is stopped is waited for with no limit. A new peer has half of this.",
      offsetof(uct_dgram_config_t, timeout), UCS_CONFIG_TYPE_TIME},
     {0}};
 

@@ -10,7 +10,6 @@
 #ifndef UCT_DGRAM_PORT_H
 #define UCT_DGRAM_PORT_H
 
-#include <ucs/sys/lifeline.h>
 #include <uct/dgram/engine.h>
 #include <uct/dgram/wire.h>
 #include <uct/rdma/port.h>
@@ -134,8 +133,11 @@ typedef struct uct_dgram_link {
     uint64_t flushed; /* What `flush` will show to be at the peer. */
     uct_waiter_t flush;
     uct_rdma_key_t lifeline;
-    ucs_lifeline_tie_t tie; /* The peer's, as it was read. */
+    uct_dgram_vitals_t vitals; /* The peer's, as they were read. */
     uct_completion_t reading;
+    /* The peer's clock at the first reading in the silence that began at `silent_since`. */
+    bool has_first_clock;
+    uint32_t first_clock, silent_since;
     ucs_list_link_t all;
 } uct_dgram_link_t;
 
@@ -249,9 +251,9 @@ struct uct_dgram_port {
     uct_dgram_record_t *reserved; /* The user's alone. */
     uct_dgram_pool_t pool;
 
-    ucs_lifeline_tie_t *tie; /* A word that the kernel changes when this process ends. */
-    uct_mem_h tie_memh;
-    uct_rdma_key_t lifeline;      /* To that, if the rails can read. */
+    uct_dgram_vitals_t *vitals; /* NULL until a peer may read them. */
+    uct_mem_h vitals_memh;
+    uct_rdma_key_t lifeline;      /* To those, if the rails can read. */
     uct_dgram_monitor_t *monitor; /* May be NULL. */
     ucs_watch_t *monitor_watch;
     atomic_bool has_answers; /* The monitor has work, and its watch is paused. */
@@ -426,12 +428,14 @@ void uct_dgram_probe(uct_dgram_conn_t *conn);
 void uct_dgram_on_timer(uct_dgram_conn_t *conn);
 
 /* silence.c. The first two need no lock, and are the user's. */
-/* Packs a key to the port's `tie`, if there can be one. */
+/* Packs a key to the port's `vitals`, if there can be one. */
 void uct_dgram_lifeline_pack(uct_dgram_port_t *port, uct_rdma_key_t *key);
 void uct_dgram_lifeline_close(uct_dgram_port_t *port);
 void uct_dgram_take_answers(uct_dgram_port_t *port);
 /* Takes what the adapter says of a work request. It sends nothing. */
 void uct_dgram_on_fate(uct_dgram_conn_t *conn, const uct_dgram_slot_t *slot, ucs_status_t status);
+/* Takes what a link has read. It fails the connection if the peer is not to be waited for. */
+void uct_dgram_on_vitals(uct_dgram_link_t *link);
 /* At each timeout. It fails the connection if the peer is not to be waited for. */
 void uct_dgram_judge(uct_dgram_conn_t *conn);
 
@@ -544,7 +548,7 @@ void uct_dgram_link_lose(uct_dgram_link_t *link, ucs_status_t status);
 void uct_dgram_link_free(uct_dgram_link_t *link);
 /* Finds out when the peer's host has the messages so far. */
 void uct_dgram_link_flush(uct_dgram_link_t *link);
-/* Fails the connection if the peer's process is gone, though its adapter may still answer. */
+/* Reads the vitals of a silent peer, whose adapter may answer though its process is gone. */
 void uct_dgram_link_check(uct_dgram_link_t *link);
 
 #endif

@@ -27,6 +27,9 @@ static void read_clock(uct_dgram_port_t *port)
 
     port->clock_ns += ticks * UCT_DGRAM_TICK_NS;
     port->now += (uint32_t)ucs_min(ticks, (uint64_t)GAP_MAX);
+    if (port->vitals != NULL) {
+        __atomic_store_n(&port->vitals->clock, port->now, __ATOMIC_RELAXED);
+    }
 }
 
 void uct_dgram_start_ticking(uct_dgram_port_t *port)

@@ -2,7 +2,7 @@
  * Judges a peer that does not answer. Its service thread would if it ran, so it is stopped, dead or
  * cut off. A stopped one is waited for, which takes the word of something on its host:
  *
- *   its link       the adapter answers a read of the peer's lifeline
+ *   its link       the adapter answers a read of the peer's vitals, whose clock stands still
  *   the monitor    the kernel says that the process is stopped, or has gone
  *   EFA            the adapter takes packets until the queue has no buffer, and then says so
  *
@@ -18,30 +18,54 @@ enum {
     QUESTION_GAP_MAX = 4 * UCT_DGRAM_SECOND
 };
 
+static void open_vitals(uct_dgram_port_t *port)
+{
+    uct_dgram_vitals_t *vitals = ucs_aligned_alloc(ucs_page_size(), ucs_page_size());
+
+    if (vitals == NULL) {
+        return;
+    }
+    *vitals = (uct_dgram_vitals_t){0};
+    vitals->has_tie = ucs_lifeline_tie(&vitals->tie);
+    uct_rdma_mem_reg(port->rdma.base.md, vitals, UCT_DGRAM_VITALS_SIZE,
+                     UCT_MD_MEM_ACCESS_REMOTE_GET | UCT_MD_MEM_ACCESS_LOCAL_WRITE |
+                         UCT_MD_MEM_FLAG_HIDE_ERRORS,
+                     &port->vitals_memh);
+    ucs_mutex_lock(&port->lock);
+    vitals->clock = port->now;
+    port->vitals = vitals;
+    ucs_mutex_unlock(&port->lock);
+}
+
 void uct_dgram_lifeline_pack(uct_dgram_port_t *port, uct_rdma_key_t *key)
 {
-    if (port->tie == NULL &&
-        (port->tie = ucs_aligned_alloc(ucs_page_size(), ucs_page_size())) != NULL &&
-        ucs_lifeline_tie(port->tie)) {
-        uct_rdma_mem_reg(port->rdma.base.md, port->tie, sizeof(port->tie->holder),
-                         UCT_MD_MEM_ACCESS_REMOTE_GET | UCT_MD_MEM_ACCESS_LOCAL_WRITE |
-                             UCT_MD_MEM_FLAG_HIDE_ERRORS,
-                         &port->tie_memh);
+    if (port->vitals == NULL) {
+        open_vitals(port);
     }
-    if (port->tie_memh != NULL) {
-        uct_rdma_key_pack(port->rdma.base.md, port->tie_memh, key);
+    if (port->vitals_memh != NULL) {
+        uct_rdma_key_pack(port->rdma.base.md, port->vitals_memh, key);
     }
 }
 
 void uct_dgram_lifeline_close(uct_dgram_port_t *port)
 {
-    if (port->tie_memh != NULL) {
-        uct_rdma_mem_dereg(port->rdma.base.md, port->tie_memh);
+    uct_dgram_vitals_t *vitals = port->vitals;
+
+    ucs_mutex_lock(&port->lock);
+    port->vitals = NULL;
+    ucs_mutex_unlock(&port->lock);
+    if (port->vitals_memh != NULL) {
+        uct_rdma_mem_dereg(port->rdma.base.md, port->vitals_memh);
     }
-    if (port->tie != NULL) {
-        ucs_lifeline_untie(port->tie);
-        ucs_aligned_free(port->tie);
+    if (vitals != NULL) {
+        ucs_lifeline_untie(&vitals->tie);
+        ucs_aligned_free(vitals);
     }
+}
+
+static bool has_ended(const uct_dgram_vitals_t *vitals)
+{
+    return vitals->has_tie && !ucs_lifeline_is_tied(&vitals->tie);
 }
 
 /* A dead process's queue has no buffers either, while a child of it keeps the device open. */
@@ -50,8 +74,7 @@ static void read_lifeline(uct_dgram_conn_t *conn)
     uct_dgram_slot_t *slot = uct_dgram_rail_slot(conn->rail);
 
     if (slot != NULL) {
-        uct_rdma_sge_t sge = {slot->buffer, ucs_field_sizeof(ucs_lifeline_tie_t, holder),
-                              slot->key};
+        uct_rdma_sge_t sge = {slot->buffer, UCT_DGRAM_VITALS_SIZE, slot->key};
         uct_rdma_work_t work = {.opcode = UCT_RDMA_READ,
                                 .sges = &sge,
                                 .sge_count = 1,
@@ -122,7 +145,7 @@ void uct_dgram_on_fate(uct_dgram_conn_t *conn, const uct_dgram_slot_t *slot, ucs
         uct_dgram_on_refusal(conn, slot->number);
     } else if (status == UCS_ERR_NOT_CONNECTED ||
                (status == UCS_OK && slot->use == UCT_DGRAM_USE_LIFELINE &&
-                !ucs_lifeline_is_tied((const ucs_lifeline_tie_t *)slot->buffer))) {
+                has_ended((const uct_dgram_vitals_t *)slot->buffer))) {
         on_gone(conn);
     } else if (status == UCS_OK && slot->use == UCT_DGRAM_USE_GREETING &&
                conn->rail->queue->refuses && silence_of(conn) >= UCT_DGRAM_PATIENCE) {
@@ -155,6 +178,30 @@ static void time_out(uct_dgram_conn_t *conn)
                          uct_dgram_rail_name(conn->rail), conn->port->config->timeout);
     }
     uct_dgram_conn_fail(conn, UCS_ERR_CONNECTION_RESET);
+}
+
+/* A link carries no credit, so a peer that only that reaches is cut off too, unless it is stopped.
+ */
+void uct_dgram_on_vitals(uct_dgram_link_t *link)
+{
+    uct_dgram_conn_t *conn = link->conn;
+    uint32_t silence = silence_of(conn);
+
+    if (has_ended(&link->vitals)) {
+        uct_dgram_conn_fail(conn, UCS_ERR_CONNECTION_RESET);
+    } else if (conn->status != UCS_OK || silence < UCT_DGRAM_PATIENCE) {
+        link->has_first_clock = false;
+    } else if (!link->has_first_clock || link->silent_since != conn->waiting_since) {
+        link->has_first_clock = true;
+        link->first_clock = link->vitals.clock;
+        link->silent_since = conn->waiting_since;
+    } else if (ucs_min(silence, link->vitals.clock - link->first_clock) > conn->port->timeout) {
+        ucs_warn_limited("a peer on %s is given up, and its last messages may be lost, as it has "
+                         "run for %g s and answered only by its reliable connection: check that "
+                         "the fabric carries datagrams, or raise UCX_UD_TIMEOUT",
+                         uct_dgram_rail_name(conn->rail), conn->port->config->timeout);
+        uct_dgram_conn_fail(conn, UCS_ERR_CONNECTION_RESET);
+    }
 }
 
 void uct_dgram_judge(uct_dgram_conn_t *conn)

@@ -7,6 +7,7 @@
 #ifndef UCT_DGRAM_WIRE_H
 #define UCT_DGRAM_WIRE_H
 
+#include <ucs/sys/lifeline.h>
 #include <uct/dgram/backend.h>
 #include <uct/rdma/wire.h>
 
@@ -59,6 +60,15 @@ typedef struct uct_dgram_header {
     uint8_t id;
 } uct_dgram_header_t;
 
+/* What a peer's adapter can read of a port: the first UCT_DGRAM_VITALS_SIZE bytes. */
+typedef struct uct_dgram_vitals {
+    uint32_t clock; /* The port's, which stands still while its process is stopped. */
+    uint32_t has_tie;
+    ucs_lifeline_tie_t tie; /* The kernel clears its `holder` when the process ends. */
+} uct_dgram_vitals_t;
+
+#define UCT_DGRAM_VITALS_SIZE offsetof(uct_dgram_vitals_t, tie.unused)
+
 /* Until its sender's end is open, it is padded to the longest packet, to prove the path. */
 typedef struct uct_dgram_hello {
     uint32_t magic;
@@ -69,7 +79,7 @@ typedef struct uct_dgram_hello {
     uint64_t conn;
     uint32_t pair; /* Which of the two ports' pairs of adapters it goes by. */
     uint32_t lifeline_key;
-    uint64_t lifeline; /* The address of a ucs_lifeline_tie_t, or zero. */
+    uint64_t lifeline; /* The address of a uct_dgram_vitals_t, or zero. */
     uct_rdma_nic_address_t nic;
 } uct_dgram_hello_t;
 
@@ -97,7 +107,7 @@ typedef enum uct_dgram_step {
 typedef struct uct_dgram_offer {
     uint32_t pair;           /* The first to use. */
     uint32_t is_new;         /* The connection is, and has yet to show that it is busy. */
-    uct_rdma_key_t lifeline; /* To a ucs_lifeline_tie_t, or with a count of zero. */
+    uct_rdma_key_t lifeline; /* To a uct_dgram_vitals_t, or with a count of zero. */
     uct_rdma_port_address_t port;
     uct_rdma_conn_address_t conn; /* Not in a WANT. */
 } uct_dgram_offer_t;

@@ -4,7 +4,7 @@
 
 #include <uct/rdma/backend.h>
 
-#define UCT_RDMA_MAGIC 0x04435257u /* "WRC", and the version. */
+#define UCT_RDMA_MAGIC 0x05435257u /* "WRC", and the version. */
 
 /*
  * A sender may have as many data messages unreturned as the receiver's window. Credits return in
