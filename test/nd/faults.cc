@@ -162,17 +162,49 @@ API_TEST(Nd, ADiallerThatIsBusyAfterItsRequestDialsAgain, processes)
         });
 }
 
-/* To the dialler, this peer is the same as a host that is down. */
-API_TEST(Nd, APeerThatNeverAnswersIsGivenUp, processes)
+Options impatient()
 {
     Options options = surviving();
     options.settings = {"ND_CONNECT_TIMEOUT=300ms"};
+    return options;
+}
+
+API_TEST(Nd, APeerWhoseHostAnswersIsWaitedForWithNoLimit, processes)
+{
+    for (const char *settings : {"timeout=50,documents=0", "timeout=50,documents=1"}) {
+        run_with(
+            settings, impatient(),
+            [](Side &s) {
+                Data data(8, 1);
+                s.barrier(false);
+                Op &send = s.post_send(data, 1);
+                s.settle(1.5);
+                EXPECT_FALSE(send.done());
+                expect_one_line({"is waited for"});
+                softnd::configure("");
+                s.tell("go on");
+                EXPECT_EQ(s.wait(send), UCS_OK);
+            },
+            [](Side &s) {
+                s.barrier(false);
+                s.hear(0, false);
+                softnd::configure("");
+                s.recv(8, 1);
+            });
+    }
+}
+
+API_TEST(Nd, APeerWhoseHostGoesDownIsGivenUp, processes)
+{
     run_with(
-        "timeout=50", options,
+        "timeout=50", impatient(),
         [](Side &s) {
             Data data(8, 1);
             s.barrier(false);
-            EXPECT_EQ(s.wait(s.post_send(data, 1)), UCS_ERR_UNREACHABLE);
+            Op &send = s.post_send(data, 1);
+            s.settle(0.2);
+            softnd::configure("timeout=50,cut_off=1");
+            EXPECT_EQ(s.wait(send), UCS_ERR_UNREACHABLE);
             await_failure(s);
             EXPECT_TRUE(log_mentions("UCX_ND_CONNECT_TIMEOUT"));
             s.tell("given up");

@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Nothing listens on the discard port, so a host that is up refuses a call to it. */
+#define CLOSED_PORT 9
+
 struct uct_rdma_cm {
     uct_port_t *port;
     uct_rdma_nic_t *const *nics;
@@ -32,6 +35,7 @@ typedef enum step {
     IDLE,
     GET_CONNECTION_REQUEST,
     CONNECT,
+    PROBE_HOST, /* A Connect to CLOSED_PORT. */
     COMPLETE_CONNECT,
     ACCEPT,
     NOTIFY_DISCONNECT
@@ -52,6 +56,9 @@ struct uct_nd_link {
     uint8_t data[UCT_RDMA_HELLO_MAX];
     uint8_t offer[UCT_RDMA_HELLO_MAX]; /* The dialler's data, kept for dialling again. */
     uint64_t dialled;                  /* When it first did. */
+    uint64_t host_heard;               /* That, or when the peer's host last answered. */
+    bool told_of_wait;
+    ucs_sockaddr_t called; /* By the last Connect. */
 };
 
 static ULONG size_of(const struct sockaddr_storage *address)
@@ -356,16 +363,19 @@ static uct_nd_link_t *pair(uct_rdma_link_t *base, uct_rdma_qp_t *qp)
 }
 
 /* Here and below, the provider lowers the read limits to what the peer offers. */
-static void dial(uct_nd_link_t *link)
+static void dial(uct_nd_link_t *link, step_t step)
 {
     const nd_adapter_info_t *info = &link->nic->info;
-    const struct sockaddr_storage *remote = &link->base.remote;
 
-    await(link, CONNECT,
-          link->connector->ops->Connect(link->connector, link->qp->qp, (struct sockaddr *)remote,
-                                        size_of(remote), info->MaxInboundReadLimit,
-                                        info->MaxOutboundReadLimit, link->offer, UCT_RDMA_HELLO_MAX,
-                                        &link->ov));
+    memcpy(&link->called, &link->base.remote, sizeof(link->called));
+    if (step == PROBE_HOST) {
+        link->called.v4.sin_port = htons(CLOSED_PORT);
+    }
+    await(link, step,
+          link->connector->ops->Connect(link->connector, link->qp->qp, &link->called.any,
+                                        size_of(&link->base.remote), info->MaxInboundReadLimit,
+                                        info->MaxOutboundReadLimit, link->offer,
+                                        step == CONNECT ? UCT_RDMA_HELLO_MAX : 0, &link->ov));
 }
 
 ucs_status_t uct_nd_link_connect(uct_rdma_link_t *link, uct_rdma_qp_t *qp, const void *data)
@@ -373,8 +383,8 @@ ucs_status_t uct_nd_link_connect(uct_rdma_link_t *link, uct_rdma_qp_t *qp, const
     uct_nd_link_t *self = pair(link, qp);
 
     memcpy(self->offer, data, sizeof(self->offer));
-    self->dialled = ucs_clock_ns();
-    dial(self);
+    self->dialled = self->host_heard = ucs_clock_ns();
+    dial(self, CONNECT);
     return UCS_OK;
 }
 
@@ -457,6 +467,9 @@ static ucs_status_t end_status(uct_nd_link_t *link, step_t step)
         (status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED)) {
         return UCS_ERR_TIMED_OUT;
     }
+    if (step == PROBE_HOST) {
+        return UCS_ERR_UNREACHABLE;
+    }
     if (step != CONNECT) {
         return status == UCS_ERR_NO_DEVICE ? status : UCS_ERR_CONNECTION_RESET;
     }
@@ -470,21 +483,39 @@ static ucs_status_t end_status(uct_nd_link_t *link, step_t step)
     return status;
 }
 
-/* A peer accepts only in its progress, so silence may mean that it is busy. */
-static bool should_dial_again(const uct_nd_link_t *link)
+static bool has_timed_out(const uct_nd_link_t *link)
 {
-    double waited = (double)(ucs_clock_ns() - link->dialled) / UCS_NS_PER_SEC;
+    return link->result == ND_IO_TIMEOUT || link->result == ND_TIMEOUT;
+}
 
-    if (link->result != ND_IO_TIMEOUT && link->result != ND_TIMEOUT) {
-        return false;
-    }
-    if (waited < link->nic->connect_timeout) {
+static bool is_overdue(const uct_nd_link_t *link, uint64_t since)
+{
+    return (double)(ucs_clock_ns() - since) / UCS_NS_PER_SEC >= link->nic->connect_timeout;
+}
+
+/* At the end of a probe. A peer accepts only in its progress, so its host's answer is enough. */
+static bool should_dial_again(uct_nd_link_t *link)
+{
+    char name[UCS_SOCKADDR_STRING_LEN];
+
+    ucs_sockaddr_str((struct sockaddr *)&link->base.remote, name, sizeof(name));
+    if (link->result == ND_CONNECTION_REFUSED) {
+        link->host_heard = ucs_clock_ns();
+        if (!link->told_of_wait && is_overdue(link, link->dialled)) {
+            link->told_of_wait = true;
+            ucs_warn_limited("the NetworkDirect peer at %s is waited for: its host answers, but it "
+                             "has not accepted; let it make progress, or go on if it is stopped",
+                             name);
+        }
         return true;
     }
-    ucs_warn_limited("a NetworkDirect peer has not answered for %.0f s: if it is only busy, raise "
-                     "UCX_ND_CONNECT_TIMEOUT",
-                     waited);
-    return false;
+    if (is_overdue(link, link->host_heard)) {
+        ucs_warn_limited("neither the NetworkDirect peer at %s nor its host has answered for %g s: "
+                         "check the fabric and the firewall, or raise UCX_ND_CONNECT_TIMEOUT",
+                         name, link->nic->connect_timeout);
+        return false;
+    }
+    return link->result != ND_SUCCESS; /* Which has spent the queue pair. */
 }
 
 /* Acts on the end of a link's request, and returns whether that makes an event. */
@@ -498,12 +529,12 @@ static bool advance(uct_nd_link_t *link, uct_rdma_event_t *event)
     if (step == GET_CONNECTION_REQUEST) {
         return on_caller(link, event);
     }
-    if (step == CONNECT && should_dial_again(link)) {
-        dial(link);
+    if (step == CONNECT ? has_timed_out(link) : step == PROBE_HOST && should_dial_again(link)) {
+        dial(link, step == CONNECT ? PROBE_HOST : CONNECT);
         return false;
     }
     link->qp->accepting = false;
-    if (link->result != ND_SUCCESS || step == NOTIFY_DISCONNECT) {
+    if (link->result != ND_SUCCESS || step == NOTIFY_DISCONNECT || step == PROBE_HOST) {
         event->type = UCT_RDMA_ENDED;
         event->status = end_status(link, step);
         return true;

@@ -224,6 +224,9 @@ static HRESULT WINAPI soft_connect(nd_connector_t *self, nd_qp_t *qp,
     connector->mine->address = connector->address;
     connector->theirs->address = target;
     soft_offer(connector, qp, reads_in, reads_out, data, data_length);
+    if (soft_settings.cut_off) {
+        return soft_pend(&connector->object, SOFT_WAIT_PEER, ov, NULL);
+    }
     DWORD process = soft_fault(&soft_settings.reject_connect) ? 0 : soft_port_call(&target, wire);
     if (process == 0) {
         connector->theirs->closed = true;

@@ -38,6 +38,7 @@ static const struct {
     SOFT_SETTING(fail_completion), SOFT_SETTING(fail_register),
     SOFT_SETTING(reject_connect),  SOFT_SETTING(removed),
     SOFT_SETTING(version_1),       SOFT_SETTING(timeout),
+    SOFT_SETTING(cut_off),
 };
 
 static ULONG *soft_find_setting(const char *name, size_t length)

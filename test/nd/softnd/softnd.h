@@ -40,6 +40,7 @@ typedef struct soft_settings {
     /* Faults. Each counts down on its call, and strikes when it reaches zero. */
     ULONG remove_at_post, fail_post, fail_completion, fail_register, reject_connect;
     ULONG removed;   /* 1: every open adapter is removed. */
+    ULONG cut_off;   /* 1: Connect reaches no host, and can only time out. */
     ULONG version_1; /* 1: it has none of these interfaces, like an older provider. */
 } soft_settings_t;
 
