@@ -303,6 +303,24 @@ static void a_closing_peer_says_whether_it_read_all(void)
     }
 }
 
+/* The service thread has seen the close, and progress has yet to report it. */
+static void a_flush_fails_only_once_it_is_known_what_the_peer_read(void)
+{
+    side_t *a = side_open("0", "");
+    end_t *ab, *ba;
+
+    pair(a, side_open("1", ""), &ab, &ba);
+    sim_run(0.1);
+    send_more(ab, 3, 8);
+    await_all(ab, ba);
+    a->is_stopped = true;
+    end_close(ba);
+    sim_run(1);
+    a->is_stopped = false;
+    CHECK(flush(ab) == UCS_ERR_CONNECTION_RESET && ab->conn->peer_read_all);
+    await_failure(ab);
+}
+
 /* Each end in turn closes and connects again at once, with old packets still on their way. */
 static void a_new_connection_follows_the_old_one(void)
 {
@@ -553,6 +571,7 @@ const test_case_t dgram_delivery_cases[] = {
     CASE(an_abandoned_connection_is_not_waited_for, ALL),
     CASE(a_lone_message_is_acknowledged_before_it_is_handed_up, UD),
     CASE(a_closing_peer_says_whether_it_read_all, ALL),
+    CASE(a_flush_fails_only_once_it_is_known_what_the_peer_read, ALL),
     CASE(a_new_connection_follows_the_old_one, ALL),
     CASE(a_new_connection_waits_for_a_peer_that_computes, ALL),
     CASE(a_host_with_no_route_is_not_looked_for_by_each_rank, UD),

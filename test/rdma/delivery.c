@@ -145,6 +145,18 @@ static void a_flush_fails_if_the_peer_is_gone(void)
     }
 }
 
+/* It has broken outside progress, as when the adapter refuses a request. */
+static void a_flush_fails_only_once_it_is_known_what_the_peer_read(void)
+{
+    end_t *ab, *ba;
+
+    pair(side_open("0", ""), side_open("1", ""), &ab, &ba);
+    CHECK_OK(flush(ab));
+    uct_rdma_conn_break((uct_rdma_conn_t *)ab->conn, UCS_ERR_CONNECTION_RESET);
+    CHECK(flush(ab) == UCS_ERR_CONNECTION_RESET && ab->conn->peer_read_all);
+    await_failure(ab);
+}
+
 static void a_closing_peer_says_whether_it_read_all(void)
 {
     for (unsigned round = 0; round < 4; round++) {
@@ -357,6 +369,8 @@ const test_case_t delivery_cases[] = {
     {"many_flushes_each_end_once", many_flushes_each_end_once, ANY},
     {"a_flush_wakes_a_sleeper", a_flush_wakes_a_sleeper, ANY},
     {"a_flush_fails_if_the_peer_is_gone", a_flush_fails_if_the_peer_is_gone, ANY},
+    {"a_flush_fails_only_once_it_is_known_what_the_peer_read",
+     a_flush_fails_only_once_it_is_known_what_the_peer_read, MOCK},
     {"a_closing_peer_says_whether_it_read_all", a_closing_peer_says_whether_it_read_all, ANY},
     {"a_busy_receiver_takes_what_it_gave_credits_for",
      a_busy_receiver_takes_what_it_gave_credits_for, ANY},

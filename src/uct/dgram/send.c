@@ -222,6 +222,10 @@ ucs_status_t uct_dgram_conn_flush(uct_conn_t *base, uct_waiter_t *waiter)
         if (!conn->sends_by_link && conn->unsent == NULL) {
             uct_dgram_probe(conn);
         }
+    } else if (status != UCS_OK && !conn->is_reported && !conn->is_closing) {
+        /* It fails with the report, by when `peer_read_all` is known. */
+        status = UCS_INPROGRESS;
+        uct_rdma_waiters_add(&conn->flushes, waiter, UINT64_MAX);
     }
     uct_dgram_unlock(conn);
     return status;

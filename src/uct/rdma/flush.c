@@ -97,6 +97,11 @@ ucs_status_t uct_rdma_conn_flush(uct_conn_t *base, uct_waiter_t *waiter)
 {
     uct_rdma_conn_t *conn = (uct_rdma_conn_t *)base;
 
+    /* It fails with the report, by when `peer_read_all` is known. */
+    if (conn->state == UCT_RDMA_BROKEN) {
+        uct_rdma_waiters_add(&conn->flushes, waiter, UINT64_MAX);
+        return UCS_INPROGRESS;
+    }
     if (conn->status != UCS_OK || uct_rdma_conn_is_delivered(conn)) {
         return conn->status;
     }
