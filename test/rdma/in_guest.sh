@@ -84,6 +84,13 @@ with_roce_dropped() {
     ip rule del pref 10 && return "$status"
 }
 
+# Usage: api_cases FILTER FIRST-DEVICE SECOND-DEVICE
+api_cases() {
+    with WEFT_TEST_TLS="${TLS:-rc}" WEFT_TEST_SCALE=200 WEFT_TEST_ADDRESS=198.51.100.$(($2 + 1)) \
+        WEFT_TEST_NET_DEVICES="rxe$2:1,lo" WEFT_TEST_PEER_NET_DEVICES="rxe$3:1,lo" \
+        built api --gtest_brief=1 --gtest_filter="$1"
+}
+
 # Usage: api SHARD FIRST-DEVICE SECOND-DEVICE
 # The emulator is too slow to run every case in every set-up, so each takes its share of them.
 # Injection opens the devices anew for each call that it fails, which takes too long here.
@@ -91,10 +98,20 @@ with_roce_dropped() {
 api() {
     local shards=${WEFT_TEST_SHARDS:-24} left_out='*Injection*'
     [[ -n ${WEFT_TEST_SHARDS-} ]] || left_out+=':*DeadPeerPromises*'
-    with GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX=$(($1 % shards)) WEFT_TEST_TLS="${TLS:-rc}" \
-        WEFT_TEST_SCALE=200 WEFT_TEST_ADDRESS=198.51.100.$(($2 + 1)) \
-        WEFT_TEST_NET_DEVICES="rxe$2:1,lo" WEFT_TEST_PEER_NET_DEVICES="rxe$3:1,lo" \
-        built api --gtest_brief=1 --gtest_filter="-$left_out"
+    with GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX=$(($1 % shards)) \
+        api_cases "-$left_out" "$2" "$3"
+}
+
+# A few cases of delivery, death and forced close, which run whatever the shards hold.
+promises() {
+    local IFS=: cases=(
+        'rc/workers/ForcedClosePromises.*'
+        '*.BurstLeavesWithNoFurtherCall'
+        '*.NothingFlushedIsMissingAndNothingIsWrittenLate'
+        '*.EndpointThatWasNeverUsedIsTold'
+        '*.CloseSucceedsIfThePeerReadEveryMessageAndLeft'
+    )
+    api_cases "${cases[*]}" 0 1 | tee promises.log && grep -q 'PASSED  ] 7 tests' promises.log
 }
 
 adapter_atomics() {
@@ -240,7 +257,7 @@ taskset -pc 0 $$ >/dev/null
 check "a killed peer with a child" carries 1 0 with UCX_TLS=rc orphan_on_another_host
 check "a killed peer, by datagrams" with UCX_TLS=ud killed_with_no_timeout
 check "a stopped peer, by datagrams" with UCX_TLS=ud UCX_UD_TIMEOUT=10s stopped_receiver
-check "a peer with no rdma_cm" carries 100 100 with UCX_TLS=rc one_lacks_rdma_cm
+check "a peer with no rdma_cm" carries 500 1 with UCX_TLS=rc one_lacks_rdma_cm
 for way in exit flush; do
     for size in 0 inf; do
         check "a sender leaves by $way, with a pool of $size" leaves $way with UCX_TLS=rc \
@@ -252,6 +269,7 @@ check "UCT" with UCX_UD_TIMEOUT=6s WEFT_TEST_NET_DEVICES=rxe0:1 built uct --gtes
     --gtest_filter='*rc_*:*ud_*'
 check "UCT, no SRQ" with UCX_RC_SRQ=n WEFT_TEST_NET_DEVICES=rxe1:1 built uct --gtest_brief=1 \
     --gtest_filter='*rc_*'
+check "UCP's promises" promises
 check "UCP on one device" api 0 0 0
 # Only its listeners use the loopback device.
 check "UCP between devices, by datagrams" with TLS=ud UCX_WARN_INVALID_CONFIG=n api 1 0 1
