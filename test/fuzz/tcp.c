@@ -1,6 +1,7 @@
 /*
  * Feeds a tcp port untrusted bytes. The first byte chooses whether the rest is a peer's address, a
- * caller's handshake, or the frames that follow a good one. The second sets the size of each write.
+ * caller's handshake, or the frames or marks that follow a good one. The second sets the size of
+ * each write.
  */
 #include <uct/base/registry.h>
 #include <uct/tcp/tcp.h>
@@ -84,7 +85,7 @@ static void feed(ucs_fd_t fd, const void *data, size_t length, size_t piece)
     }
 }
 
-static void call(bool is_greeted, const uint8_t *data, size_t length, size_t piece)
+static void call(bool is_greeted, bool has_marks, const uint8_t *data, size_t length, size_t piece)
 {
     ucs_sockaddr_t address = uct_tcp_path_unpack(&uct_tcp_port(port)->address.paths[0]);
     uct_tcp_hello_t hello = {.magic = UCT_TCP_MAGIC,
@@ -92,7 +93,8 @@ static void call(bool is_greeted, const uint8_t *data, size_t length, size_t pie
                              .word = UCT_TCP_ASK_MAIN,
                              .source = 1,
                              .target = port->id,
-                             .token = port->token};
+                             .token = port->token,
+                             .flags = has_marks ? UCT_TCP_FLAG_NEEDS_CLOSE : 0};
     ucs_fd_t fd;
 
     require(ucs_sock_open(address.any.sa_family, 0, 0, &fd) == UCS_OK &&
@@ -122,7 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         port->tl->reaches(port, data + 2, size - 2, true);
     } else {
         /* At most 64 writes, to keep a run short. */
-        call(data[0] != 1, data + 2, size - 2, 1 + size / 64 + data[1] * data[1]);
+        call(data[0] != 1, data[0] % 4 == 3, data + 2, size - 2, 1 + size / 64 + data[1] * data[1]);
     }
     return 0;
 }

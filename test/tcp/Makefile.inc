@@ -8,6 +8,7 @@ test_tcp_test_tcp_SOURCES = \
     test/tcp/handshake.cc \
     test/tcp/peer.cc \
     test/tcp/peer.h \
+    test/tcp/receipts.cc \
     test/tcp/stream.cc
 test_tcp_test_tcp_CXXFLAGS = $(AM_CXXFLAGS) $(GTEST_CFLAGS)
 test_tcp_test_tcp_LDADD    = libuct.la libucs.la $(GTEST_LIBS) $(SYSTEM_LIBS)

@@ -75,16 +75,6 @@ void keep_polling(Peer &peer, void (*on_message)(uct_conn_t *, const void *, siz
     usleep(50000);
 }
 
-void call_as_windows(Socket &caller, const uct_tcp_address_t &address)
-{
-    uct_tcp_hello_t hello = hello_for(address);
-
-    hello.flags = UCT_TCP_FLAG_NEEDS_CLOSE;
-    caller.connect(sockaddr_of(address));
-    caller.write(bytes_of(hello));
-    ASSERT_EQ(caller.read_hello().word, UCT_TCP_SAY_YES);
-}
-
 using Exit = Tcp;
 
 } // namespace
@@ -331,7 +321,8 @@ TEST_F(Exit, OfAWindowsPeerIsAnsweredWithNoCall)
     Socket caller;
 
     call_as_windows(caller, receiver.address());
-    caller.write_without_progress(bytes_of(uct_tcp_frame_t{4, 1, 0, 0}) + "last");
+    caller.write_without_progress((default_key == nullptr ? mark(UCT_TCP_MARK_DATA, 12) : "") +
+                                  bytes_of(uct_tcp_frame_t{4, 1, 0, 0}) + "last");
     ucs_sock_shutdown(caller.fd, false);
     EXPECT_TRUE(wait_without_progress([&] { return is_readable(caller.fd, 0); }));
     EXPECT_TRUE(caller.is_closed());

@@ -136,6 +136,21 @@ class Socket
     bool is_client = false;
 };
 
+inline std::string mark(uct_tcp_mark_kind_t kind, uint64_t bytes)
+{
+    return bytes_of(uct_tcp_mark(kind, bytes));
+}
+
+inline void call_as_windows(Socket &caller, const uct_tcp_address_t &address)
+{
+    uct_tcp_hello_t hello = hello_for(address);
+
+    hello.flags = UCT_TCP_FLAG_NEEDS_CLOSE;
+    caller.connect(sockaddr_of(address));
+    caller.write(bytes_of(hello));
+    ASSERT_EQ(caller.read_hello().word, UCT_TCP_SAY_YES);
+}
+
 /* Fails a test that leaves a warning or an error that it did not ask for. */
 class Tcp : public testing::Test
 {

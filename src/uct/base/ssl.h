@@ -35,7 +35,7 @@ typedef struct uct_ssl {
     const uct_ssl_ops_t *ops;
     uint64_t key_id;
     bool is_ready;  /* The handshake is over, and the peer has the key. */
-    bool has_input; /* `recv` has something to give, which no poller knows of. */
+    bool has_input; /* `recv` has something to give, which no poller knows of. Read atomically. */
     /*
      * The caller's, or NULL: whether others may have read the socket too. Input then ends as if
      * reset, since a hole in it would break the session's output as well.

@@ -11,7 +11,9 @@ libuct_la_SOURCES += \
     src/uct/tcp/flush.c \
     src/uct/tcp/hello.c \
     src/uct/tcp/linger.c \
-    src/uct/tcp/move.c src/uct/tcp/port.c \
+    src/uct/tcp/move.c \
+    src/uct/tcp/port.c \
+    src/uct/tcp/receipts.c \
     src/uct/tcp/receive.c \
     src/uct/tcp/send.c \
     src/uct/tcp/setup.c \

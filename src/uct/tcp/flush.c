@@ -1,7 +1,8 @@
 /*
  * Flushes. One is done when the peer's system has acknowledged, on each rail, the last message that
- * came before it. That takes no call by the peer, nor its service thread. No event tells of an
- * acknowledgement, so the owner asks its own system, ever less often while nothing changes.
+ * came before it. That takes no call by the peer, nor its service thread, but see receipts.c. No
+ * event tells of an acknowledgement, so the owner asks its own system, ever less often while
+ * nothing changes.
  */
 #include <uct/tcp/tcp.h>
 
@@ -73,6 +74,9 @@ static ucs_sock_output_t query(uct_tcp_conn_t *conn, unsigned rail)
     ucs_mutex_unlock(&conn->tx.lock);
 
     note_acked(conn, rail, written - ucs_min(output.unacked, written));
+    if (uct_tcp_has_input(conn)) {
+        uct_tcp_conn_schedule(conn); /* It was in front of a receipt. */
+    }
     return output;
 }
 

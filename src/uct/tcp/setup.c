@@ -5,17 +5,12 @@
 #include <uct/tcp/tcp.h>
 
 enum {
-    EVENTS_PER_STEP = 64,
-    /*
-     * What a socket holds for an owner that is away. It is the most that a sender's socket holds by
-     * default, so an exit waits for a peer only where a library that never waits would block.
-     */
-    UNREAD_BYTES = 4 * 1024 * 1024
+    EVENTS_PER_STEP = 64
 };
 
 /* Handshakes with a key take long, and the service thread has other ports' sends to write. */
 #define STEP_NS UCS_NS_PER_MS
-/* How long a peer's close may go unanswered, where it waits for the answer. */
+/* How long a peer's flush or close may go unanswered, where it waits for the answer. */
 #define CLOSE_NS (250 * UCS_NS_PER_MS)
 
 static void check_silence(uct_tcp_conn_t *conn)
@@ -51,12 +46,17 @@ static void schedule_close(uct_tcp_port_t *port)
     uct_tcp_setup_wake_at(port, port->setup.close_due_ns);
 }
 
-/* With both outputs ended nothing can reset a socket, so its input waits safely for the owner. */
-static void answer_close(uct_tcp_conn_t *conn)
+static void answer_peer(uct_tcp_conn_t *conn)
 {
-    for (const ucs_fd_t *fd = conn->shared.fds; fd < conn->shared.fds + UCT_TCP_RAILS_MAX; fd++) {
-        if (*fd != UCS_FD_NONE && ucs_sock_output(*fd, 0).is_peer_gone) {
-            ucs_sock_shutdown(*fd, false);
+    const uct_tcp_link_t *link = &conn->shared;
+
+    for (unsigned rail = 0; rail < UCT_TCP_RAILS_MAX; rail++) {
+        if (uct_tcp_receipts_serve(link->ssls[rail])) {
+            uct_tcp_link_notify(conn);
+        }
+        /* With both outputs ended nothing can reset a socket, so its input waits safely. */
+        if (link->fds[rail] != UCS_FD_NONE && ucs_sock_output(link->fds[rail], 0).is_peer_gone) {
+            ucs_sock_shutdown(link->fds[rail], false);
         }
     }
     schedule_close(conn->port);
@@ -84,7 +84,7 @@ void uct_tcp_setup_tick(uct_tcp_port_t *port)
     ucs_list_for_each (conn, &setup->conns, shared.link) {
         uct_tcp_link_uncork(&conn->shared);
         if (is_close_due && conn->shared.needs_close) {
-            answer_close(conn);
+            answer_peer(conn);
         }
     }
     if (now >= setup->wake_due_ns) {
@@ -301,7 +301,12 @@ void uct_tcp_link_attach(uct_tcp_conn_t *conn, unsigned rail, uct_tcp_waiting_t 
     }
     link->records[rail] = link->is_same_process ? NULL : uct_tcp_record_open(conn, fd);
 
-    if (port->md->receive_buffer == 0 && ucs_sock_widen(fd, UNREAD_BYTES) != UCS_OK) {
+    if (link->needs_close && link->ssls[rail] == NULL &&
+        (link->ssls[rail] = uct_tcp_receipts_open(fd)) == NULL) {
+        link->status = ucs_sys_error("allocate a tcp socket's receipts");
+        ucs_sock_shutdown(fd, true);
+    }
+    if (port->md->receive_buffer == 0 && ucs_sock_widen(fd, UCT_TCP_UNREAD_BYTES) != UCS_OK) {
         link->status = ucs_sys_error("size a tcp socket's receive buffer");
     }
     if (port->md->user_timeout_ms != 0) {

@@ -6,7 +6,7 @@
  * one that has gone.
  *
  * With a key, each socket has a TLS session, which goes wherever the socket goes. Every count of
- * bytes here is of those inside it.
+ * bytes here is of those inside it. With an end on Windows, receipts.c takes that session's place.
  */
 #ifndef UCT_TCP_H
 #define UCT_TCP_H
@@ -34,6 +34,11 @@ enum {
     /* The size of the blocks that a connection borrows while it has bytes to write or parse. */
     UCT_TCP_BLOCK = UCT_TCP_FRAME_MAX + 4096,
     UCT_TCP_FREE_BLOCKS_MAX = 8,
+    /*
+     * What a socket holds for an owner that is away. It is the most that a sender's socket holds by
+     * default, so an exit waits for a peer only where a library that never waits would block.
+     */
+    UCT_TCP_UNREAD_BYTES = 4 * 1024 * 1024,
     /* Being in a poller slows each packet by about 5%, and leaving it takes two system calls. */
     UCT_TCP_STREAK = 32,
     /* This many short messages, each written alone and soon after the last, cork the socket. */
@@ -125,7 +130,7 @@ typedef struct uct_tcp_setup {
     ucs_watch_t *watch;
     uint64_t due_ns;       /* When the timer is set for. */
     uint64_t check_due_ns; /* When to look for silent peers. */
-    uint64_t close_due_ns; /* When to look for those that wait for this end to close. */
+    uint64_t close_due_ns; /* When to look for those that wait for a receipt or a close. */
     uint64_t write_due_ns; /* When to look at `unwritten`. */
     uint64_t wake_due_ns;  /* When to wake a sleeping owner. */
     uint64_t quiet_until_ns;
@@ -327,7 +332,7 @@ static inline bool uct_tcp_has_input(const uct_tcp_conn_t *conn)
 {
     const uct_ssl_t *ssl = conn->rails[conn->rx.rail].ssl;
 
-    return ucs_unlikely(ssl != NULL) && ssl->has_input;
+    return ucs_unlikely(ssl != NULL) && __atomic_load_n(&ssl->has_input, __ATOMIC_RELAXED);
 }
 
 /* Has the next progress call run uct_tcp_conn_serve. */
@@ -543,6 +548,11 @@ uint64_t uct_tcp_flush_poll(uct_tcp_port_t *port);
 void uct_tcp_flush_settle(uct_tcp_conn_t *conn);
 /* Ends every flush: those that are not done, with `status`. */
 void uct_tcp_flush_abort(uct_tcp_conn_t *conn, ucs_status_t status);
+
+/* receipts.c. The first returns NULL when out of memory. */
+uct_ssl_t *uct_tcp_receipts_open(ucs_fd_t fd);
+/* Reads and answers for an owner that may be away, and returns whether it must be told of input. */
+bool uct_tcp_receipts_serve(uct_ssl_t *receipts_or_other);
 
 /* receive.c */
 unsigned uct_tcp_receive(uct_tcp_conn_t *conn);

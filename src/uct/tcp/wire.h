@@ -6,7 +6,7 @@
 
 enum {
     UCT_TCP_MAGIC = 0x74666557, /* "Weft" */
-    UCT_TCP_VERSION = 3,
+    UCT_TCP_VERSION = 4,
     UCT_TCP_RAILS_MAX = 4,
     UCT_TCP_ZCOPY_MAX = 256 * 1024,
     UCT_TCP_FRAME_MAX = UCT_TCP_ZCOPY_MAX + UCT_ZCOPY_HEADER_MAX
@@ -26,9 +26,24 @@ typedef enum uct_tcp_word {
 
 /*
  * The sender's system cannot tell what has arrived, and drops unread input at a reset. So an end
- * that closes waits until the other has too, which that one's service thread does in answer.
+ * that closes waits until the other has too, which that one's service thread does in answer. And
+ * unless there is a key, what follows the hellos is cut up by marks.
  */
 #define UCT_TCP_FLAG_NEEDS_CLOSE 1
+
+/* A mark is 8 bytes: its kind, and above that a count of bytes. See receipts.c. */
+#define UCT_TCP_MARK_SHIFT 2
+
+typedef enum uct_tcp_mark_kind {
+    UCT_TCP_MARK_DATA = 1, /* So many bytes of frames follow. */
+    UCT_TCP_MARK_ASK,      /* For a receipt. The count is zero. */
+    UCT_TCP_MARK_RECEIPT   /* The sender's process has taken so many in all. */
+} uct_tcp_mark_kind_t;
+
+static inline uint64_t uct_tcp_mark(uct_tcp_mark_kind_t kind, uint64_t bytes)
+{
+    return bytes << UCT_TCP_MARK_SHIFT | kind;
+}
 
 typedef struct uct_tcp_hello {
     uint32_t magic;
