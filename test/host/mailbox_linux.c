@@ -113,7 +113,7 @@ static void revoked_copy_writes_no_more(void)
     pid_t child = stop_a_copy(false);
 
     shared->copy.permit = TICKET + 1;
-    CHECK(watch_until_still() == UCS_REVOCABLE_CUT_OFF);
+    CHECK(watch_until_still() == UCS_REVOCABLE_INTERRUPTED);
     CHECK(kill(child, SIGCONT) == 0 && reap(child) == 0);
     CHECK(pages[0] == 2 && pages[page] == 0 && pages[2 * page - 1] == 0);
     CHECK(ucs_revocable_watch(&shared->copy, TICKET, &spare) == UCS_REVOCABLE_CUT_OFF);
@@ -240,6 +240,38 @@ static void polling_target_needs_no_system_call(void)
 {
     need_two_cores_and_cma();
     run_ranks(2, ask_for_each_length);
+}
+
+static void hold_the_store(UCS_V_UNUSED int signal)
+{
+    CHECK(mprotect(pages, page, PROT_READ | PROT_WRITE) == 0);
+    char before = *(volatile char *)pages;
+    usleep(100000);
+    shared->is_over = true;
+    CHECK(*(volatile char *)pages == before);
+}
+
+/* The origin cannot see whether the store was made, so it must not make another meanwhile. */
+static void put_to_one_in_a_handler(void)
+{
+    page = (size_t)sysconf(_SC_PAGESIZE);
+    pages = (char *)window + -(uintptr_t)window % page;
+    join();
+    for (uint64_t number = 1; rank != 0 && !shared->is_over; number++) {
+        ucp_put_nbx(eps[0], &number, sizeof(number), (uintptr_t)pages, rkey, &plain);
+    }
+    if (rank == 0) {
+        CHECK(signal(SIGSEGV, hold_the_store) != SIG_ERR && mprotect(pages, page, PROT_READ) == 0);
+        poll_to_the_end();
+    }
+}
+
+static void word_is_not_put_again_behind_a_signal_handler(void)
+{
+    need_two_cores_and_cma();
+    SKIP_UNLESS(can_revoke);
+    ucs_log_push_handler(count_line); /* The kernel refuses the protected page. */
+    run_ranks(2, put_to_one_in_a_handler);
 }
 
 static void await_count(const atomic_uint *count, unsigned more)
@@ -390,6 +422,7 @@ int main(void)
     RUN(revoked_copy_writes_no_more);
     RUN(copy_stopped_at_its_end_has_finished);
     RUN(polling_target_needs_no_system_call);
+    RUN(word_is_not_put_again_behind_a_signal_handler);
     RUN(stopped_target_holds_up_and_spoils_nothing);
     RUN(origin_that_is_killed_frees_the_mailbox);
     RUN(target_that_is_killed_fails_the_put);

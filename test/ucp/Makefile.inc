@@ -1,7 +1,7 @@
 if OS_LINUX
 ucp_inner_tests = test/ucp/test_failover test/ucp/test_forged test/ucp/test_lanes \
-                  test/ucp/test_reads test/ucp/test_select test/ucp/test_timing \
-                  test/ucp/test_trace
+                  test/ucp/test_reads test/ucp/test_select test/ucp/test_stores \
+                  test/ucp/test_timing test/ucp/test_trace
 check_PROGRAMS += $(ucp_inner_tests)
 TESTS          += $(ucp_inner_tests)
 ucp_inner_libs  = libucp_inner.la libuct.la libucs.la
@@ -20,6 +20,9 @@ test_ucp_test_failover_SOURCES = test/ucp/failover.c test/ucp/pair.h test/ucp/tr
 
 test_ucp_test_select_LDADD   = $(ucp_inner_libs)
 test_ucp_test_select_SOURCES = test/ucp/select.c
+
+test_ucp_test_stores_LDADD   = $(ucp_inner_libs)
+test_ucp_test_stores_SOURCES = test/ucp/stores.c test/ucp/pair.h
 
 test_ucp_test_timing_LDADD   = $(ucp_inner_libs)
 test_ucp_test_timing_SOURCES = test/ucp/timing.c

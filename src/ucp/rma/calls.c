@@ -194,8 +194,11 @@ static UCS_F_ALWAYS_INLINE ucs_status_ptr_t ucp_call_move(ucp_ep_t *ep, ucp_rma_
         return ucp_call_transfer(ep, kind, buffer, count, address, rkey, param);
     }
     char *memory = rkey->mapped + (address - rkey->range.address);
-    ucs_copy(kind == UCP_RMA_PUT ? memory : (void *)buffer, kind == UCP_RMA_PUT ? buffer : memory,
-             count);
+    if (kind == UCP_RMA_PUT) {
+        ucs_copy_watched(memory, buffer, count);
+    } else {
+        ucs_copy((void *)buffer, memory, count);
+    }
     if (kind == UCP_RMA_GET && ucs_unlikely(!uct_lease_held(&rkey->lease))) {
         /* The owner freed the pages meanwhile, and the general path refuses that. */
         return ucp_call_transfer(ep, kind, buffer, count, address, rkey, param);

@@ -14,7 +14,9 @@
               : op == UCP_ATOMIC_OP_XOR                                                            \
                   ? atomic_fetch_xor(word, value)                                                  \
                   : (atomic_compare_exchange_strong(word, &old, value), old);                      \
-        ucs_copy(access->buffer, &old, access->buffer != NULL ? sizeof(old) : 0);                  \
+        if (access->buffer != NULL) {                                                              \
+            memcpy(access->buffer, &old, sizeof(old));                                             \
+        }                                                                                          \
     }
 
 UCP_RMA_DEFINE_ATOMIC(32)
@@ -23,7 +25,7 @@ UCP_RMA_DEFINE_ATOMIC(64)
 void ucp_rma_apply(const ucp_access_t *access, void *memory)
 {
     if (access->kind == UCP_RMA_PUT) {
-        memmove(memory, access->buffer, access->length);
+        ucs_move_watched(memory, access->buffer, access->length);
     } else if (access->kind == UCP_RMA_GET) {
         memmove(access->buffer, memory, access->length);
     } else if (access->length == sizeof(uint64_t)) {

@@ -42,7 +42,7 @@ void ucp_target_on_put(uct_conn_t *conn, const void *data, size_t length)
     void *memory = ucp_target_memory(put.address);
     ucs_status_t status = UCS_OK;
     if (ucs_likely(mem->memory_type == UCS_MEMORY_TYPE_HOST)) {
-        ucs_copy(memory, (const ucp_put_t *)data + 1, length);
+        ucs_copy_watched(memory, (const ucp_put_t *)data + 1, length);
     } else {
         status = ucp_gpu_write(peer->worker, memory, (const ucp_put_t *)data + 1, length);
     }

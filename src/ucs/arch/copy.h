@@ -4,6 +4,7 @@
 
 #include <ucs/sys/compiler_def.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -65,6 +66,51 @@ static inline __attribute__((always_inline)) void ucs_copy(void *to, const void 
         memcpy(to, from, length);
     } else {
         ucs_copy_pages(to, from, length);
+    }
+}
+
+typedef volatile uint64_t __attribute__((may_alias, aligned(1))) ucs_word64_t;
+typedef volatile uint32_t __attribute__((may_alias, aligned(1))) ucs_word32_t;
+typedef volatile uint16_t __attribute__((may_alias, aligned(1))) ucs_word16_t;
+
+/*
+ * Copies 1, 2, 4 or 8 bytes by one store, and returns false for any other length. The other copies,
+ * like memcpy, may store a word twice, and so set a flag again that its reader has just cleared.
+ */
+static inline __attribute__((always_inline)) bool ucs_copy_word(void *to, const void *from,
+                                                                size_t length)
+{
+    if (length > 8) {
+        return false;
+    }
+    if (length == 8) {
+        *(ucs_word64_t *)to = *(const ucs_word64_t *)from;
+    } else if (length == 4) {
+        *(ucs_word32_t *)to = *(const ucs_word32_t *)from;
+    } else if (length == 2) {
+        *(ucs_word16_t *)to = *(const ucs_word16_t *)from;
+    } else if (length == 1) {
+        *(volatile char *)to = *(const char *)from;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* ucs_copy and memmove, for memory that another thread or process may be watching. */
+
+static inline __attribute__((always_inline)) void ucs_copy_watched(void *to, const void *from,
+                                                                   size_t length)
+{
+    if (!ucs_copy_word(to, from, length)) {
+        ucs_copy(to, from, length);
+    }
+}
+
+static inline void ucs_move_watched(void *to, const void *from, size_t length)
+{
+    if (!ucs_copy_word(to, from, length)) {
+        memmove(to, from, length);
     }
 }
 

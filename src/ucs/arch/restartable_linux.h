@@ -24,6 +24,7 @@ static inline struct rseq *ucs_restartable_area(void)
 #define UCS_RESTARTABLE_MOVE(instruction, size)                                                    \
     __asm__ volatile("   lea 3f(%%rip), %%rax\n"                                                   \
                      "   mov %%rax, %[end_pc]\n"                                                   \
+                     "   mov %%rsp, %[stack]\n"                                                    \
                      "   jmp 1f\n"                                                                 \
                      "   .long %c[signature]\n"                                                    \
                      "1: lea 5f(%%rip), %%rax\n"                                                   \
@@ -33,11 +34,13 @@ static inline struct rseq *ucs_restartable_area(void)
                      "   rep " instruction "\n"                                                    \
                      "3: mov %[ticket], %[finished]\n"                                             \
                      "4: movq $0, %[descriptor]\n"                                                 \
+                     "   movq $0, %[stack]\n"                                                      \
                      "   .pushsection __rseq_cs, \"aw\"\n"                                         \
                      "   .balign 32\n"                                                             \
                      "5: .quad 0, 2b, 3b - 2b, 1b\n"                                               \
                      "   .popsection"                                                              \
-                     : "+D"(to), "+S"(from), "=c"(length), [end_pc] "=m"(copy->end_pc),            \
+                     : "+D"(to), "+S"(from),                                                       \
+                       "=c"(length), [end_pc] "=m"(copy->end_pc), [stack] "=m"(copy->stack),       \
                        [finished] "+m"(copy->finished), [descriptor] "=m"(rseq->rseq_cs)           \
                      : "2"(length / (size)), [ticket] "r"(ticket), [permit] "m"(copy->permit),     \
                        [signature] "i"(RSEQ_SIG)                                                   \

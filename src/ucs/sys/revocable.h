@@ -17,6 +17,7 @@ typedef struct ucs_revocable {
     _Atomic uint64_t permit;   /* The ticket. Any other value revokes the copy. */
     _Atomic uint64_t finished; /* The ticket, from one instruction after the copy's last. */
     _Atomic uint64_t end_pc;   /* The address of that instruction. */
+    _Atomic uint64_t stack;    /* The stack pointer from just before the copy to just after it. */
     _Atomic uint32_t thread;
     uint32_t process; /* Zero if it makes no such copies. */
 } ucs_revocable_t;
@@ -24,7 +25,8 @@ typedef struct ucs_revocable {
 typedef enum {
     UCS_REVOCABLE_MAY_WRITE,
     UCS_REVOCABLE_FINISHED,
-    UCS_REVOCABLE_CUT_OFF /* It will write no more, and is not known to have finished. */
+    UCS_REVOCABLE_CUT_OFF,    /* It will write no more, and has not finished. */
+    UCS_REVOCABLE_INTERRUPTED /* It will write no more. A signal handler hides how far it was. */
 } ucs_revocable_state_t;
 
 BEGIN_C_DECLS

@@ -4,6 +4,7 @@
  */
 #include <uct/public/iface.h>
 
+#include <ucs/arch/copy.h>
 #include <ucs/debug/log_def.h>
 #include <ucs/sys/string.h>
 
@@ -54,8 +55,8 @@ static ucs_status_t copy_mapped(uct_ep_h ep, uct_direction_t direction, const uc
         char *remote = (char *)start + offset;
 
         if (iov[i].length > 0) {
-            memmove(direction == UCT_PUT ? remote : iov[i].buffer,
-                    direction == UCT_PUT ? iov[i].buffer : remote, iov[i].length);
+            ucs_move_watched(direction == UCT_PUT ? remote : iov[i].buffer,
+                             direction == UCT_PUT ? iov[i].buffer : remote, iov[i].length);
         }
     }
     return UCS_OK;

@@ -1,6 +1,7 @@
 /* The transport from a port to itself: a private ring for messages, and memcpy for put and get. */
 #include <uct/base/ring.h>
 
+#include <ucs/arch/copy.h>
 #include <ucs/debug/log_def.h>
 
 #include <stdlib.h>
@@ -54,7 +55,7 @@ static ucs_status_t uct_self_put(UCS_V_UNUSED uct_conn_t *conn, const uct_iov_t 
 {
     for (size_t i = 0; i < count; address += iov[i++].length) {
         if (iov[i].length != 0) {
-            memmove((void *)(uintptr_t)address, iov[i].buffer, iov[i].length);
+            ucs_move_watched((void *)(uintptr_t)address, iov[i].buffer, iov[i].length);
         }
     }
     return UCS_OK;

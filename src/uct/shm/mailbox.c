@@ -118,7 +118,10 @@ static bool uct_shm_mailbox_settle(uct_shm_conn_t *conn, uint64_t ticket,
         ucs_revocable_state_t state = access->is_put && ucs_segment_is_owned(&conn->slots.peer)
                                           ? ucs_revocable_watch(&box->copy, ticket, &port->spare)
                                           : UCS_REVOCABLE_CUT_OFF;
-        if (state != UCS_REVOCABLE_MAY_WRITE && !uct_shm_mailbox_has_answered(box, ticket)) {
+        /* A word may be a flag that its reader clears, so it must not be put twice. */
+        bool is_unknown = state == UCS_REVOCABLE_INTERRUPTED && access->length <= sizeof(uint64_t);
+        if (state != UCS_REVOCABLE_MAY_WRITE && !is_unknown &&
+            !uct_shm_mailbox_has_answered(box, ticket)) {
             return state == UCS_REVOCABLE_FINISHED;
         }
         ucs_thread_nap(); /* It is waiting for a processor, perhaps this one. */

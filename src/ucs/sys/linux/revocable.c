@@ -52,7 +52,8 @@ bool ucs_revocable_copy(ucs_revocable_t *copy, uint64_t ticket, void *to, const 
     return atomic_load_explicit(&copy->finished, memory_order_relaxed) == ticket;
 }
 
-/* Reads "running", or numbers that end with where the thread waits. Returns an errno, or zero. */
+/* Reads "running", or numbers that end with the thread's stack and pc. Returns an errno, or zero.
+ */
 static int read_position(uint32_t thread, char line[POSITION_MAX], ucs_fd_t *fd)
 {
     char path[32];
@@ -83,12 +84,20 @@ ucs_revocable_state_t ucs_revocable_watch(const ucs_revocable_t *copy, uint64_t 
 {
     char line[POSITION_MAX];
     int error = read_position(atomic_load(&copy->thread), line, spare);
-    const char *pc = strrchr(line, ' ');
+    uint64_t copying_stack = atomic_load(&copy->stack), stack = 0, pc = 0;
+    bool is_still = strchr(line, ' ') != NULL;
 
-    if (atomic_load(&copy->finished) == ticket ||
-        (pc != NULL && strtoull(pc, NULL, 16) == atomic_load(&copy->end_pc))) {
+    for (char *next = line; is_still && next != NULL; next = strchr(next + 1, ' ')) {
+        stack = pc;
+        pc = strtoull(next, NULL, 16);
+    }
+    if (atomic_load(&copy->finished) == ticket || (is_still && pc == atomic_load(&copy->end_pc))) {
         return UCS_REVOCABLE_FINISHED;
     }
-    return pc != NULL || error == ENOENT || error == ESRCH ? UCS_REVOCABLE_CUT_OFF
-                                                           : UCS_REVOCABLE_MAY_WRITE;
+    /* A thread that has ended shows zeros. */
+    if (stack != 0 && copying_stack != 0 && stack != copying_stack) {
+        return UCS_REVOCABLE_INTERRUPTED;
+    }
+    return is_still || error == ENOENT || error == ESRCH ? UCS_REVOCABLE_CUT_OFF
+                                                         : UCS_REVOCABLE_MAY_WRITE;
 }
