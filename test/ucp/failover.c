@@ -6,6 +6,8 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -16,6 +18,7 @@ static _Atomic int swallowed_fd = -1; /* Its writes succeed, and go nowhere. */
 static ucs_status_t failures[2];
 static unsigned warnings;
 static ucp_context_h context;
+static ucp_worker_params_t worker_params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE};
 
 static int reset(int fd)
 {
@@ -110,7 +113,7 @@ static ucp_ep_h connect_side(unsigned side, ucp_err_handling_mode_t mode)
 static void make_workers(void)
 {
     for (unsigned side = 0; side < 2; side++) {
-        CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &workers[side]) == UCS_OK);
+        CHECK(ucp_worker_create(context, &worker_params, &workers[side]) == UCS_OK);
         failures[side] = UCS_OK;
     }
 }
@@ -300,7 +303,7 @@ static void destroy_unheard(unsigned side)
     await_acknowledgements(side);
     until_reset = 0;
     ucp_worker_destroy(workers[side]);
-    CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &workers[side]) == UCS_OK);
+    CHECK(ucp_worker_create(context, &worker_params, &workers[side]) == UCS_OK);
 }
 
 /* The other has to find its port gone. */
@@ -375,11 +378,9 @@ static ucs_status_t on_late(UCS_V_UNUSED void *arg, UCS_V_UNUSED const void *hea
     return UCS_OK;
 }
 
-/* Opens a pair, and loses the bytes of some sends with their connection. */
-static void lose_completed_sends(void)
+/* Loses the bytes of some sends with their connection. */
+static void lose_sends_of_first(void)
 {
-    open_pair(UCP_ERR_HANDLING_MODE_FAILOVER, UCP_ERR_HANDLING_MODE_FAILOVER);
-    await_sessions();
     swallowed_fd = uct_tcp_conn(eps[0]->peer->session->path->lane->conn)->rails[0].fd;
     for (uint64_t i = 0; i < BATCH; i++) {
         CHECK(finish(ucp_tag_send_nbx(eps[0], &i, sizeof(i), 7, &plain), 0, 1) == UCS_OK);
@@ -388,9 +389,116 @@ static void lose_completed_sends(void)
     swallowed_fd = -1;
 }
 
-static void exit_after_a_break(bool flushes, int log_fd)
+static void lose_completed_sends(void)
 {
-    alarm(300);
+    open_pair(UCP_ERR_HANDLING_MODE_FAILOVER, UCP_ERR_HANDLING_MODE_FAILOVER);
+    await_sessions();
+    lose_sends_of_first();
+}
+
+static void receive_lost_sends(void)
+{
+    for (uint64_t i = 0, got = BATCH; i < BATCH; i++) {
+        void *receive = ucp_tag_recv_nbx(workers[1], &got, sizeof(got), 7, UINT64_MAX, &plain);
+        while (UCS_PTR_IS_PTR(receive) && ucp_request_check_status(receive) == UCS_INPROGRESS) {
+            CHECK(failures[1] == UCS_OK);
+            ucp_worker_progress(workers[1]);
+        }
+        CHECK(finish(receive, 1, 1) == UCS_OK && got == i);
+    }
+}
+
+/* Makes one side of a pair whose other is in the process at the other end of `fd`. */
+static void open_side(unsigned side, int fd)
+{
+    static char address[UCP_ADDRESS_MAX];
+
+    context = open_context();
+    make_workers();
+    const ucp_address_t *own = workers[side]->wireup->address;
+    CHECK(write(fd, own, ucp_address_header(own).length) > 0);
+    CHECK(read(fd, address, sizeof(address)) > 0);
+    eps[side] = make_ep(side, UCP_ERR_HANDLING_MODE_FAILOVER,
+                        (ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                          .address = (ucp_address_t *)address});
+}
+
+static void *poll_for_ever(void *worker)
+{
+    for (;;) {
+        ucp_worker_progress(worker);
+    }
+    return NULL;
+}
+
+static void *exit_elsewhere(UCS_V_UNUSED void *arg)
+{
+    exit(0);
+}
+
+static void exit_after_a_break(int fd)
+{
+    pthread_t thread;
+
+    open_side(0, fd);
+    CHECK(finish(ucp_tag_send_sync_nbx(eps[0], NULL, 0, 8, &plain), 0, 1) == UCS_OK);
+    while (eps[0]->peer->session->is_pinned) {
+        ucp_worker_progress(workers[0]);
+    }
+    lose_sends_of_first();
+    if (worker_params.thread_mode != UCS_THREAD_MODE_SINGLE) {
+        bool is_multi = worker_params.thread_mode == UCS_THREAD_MODE_MULTI;
+        CHECK(pthread_create(&thread, NULL, is_multi ? poll_for_ever : exit_elsewhere,
+                             workers[0]) == 0);
+        CHECK(is_multi || pthread_join(thread, NULL) == 0);
+    }
+    exit(0);
+}
+
+static void receive_from_one_that_exits(int fd)
+{
+    open_side(1, fd);
+    CHECK(finish(ucp_tag_recv_nbx(workers[1], NULL, 0, 8, UINT64_MAX, &plain), 1, 1) == UCS_OK);
+    receive_lost_sends();
+    while (failures[1] == UCS_OK) {
+        ucp_worker_progress(workers[1]);
+    }
+    _exit(0);
+}
+
+static pid_t start_child(void (*body)(int fd), int fd)
+{
+    pid_t child = fork();
+
+    if (child == 0) {
+        alarm(100);
+        ucs_log_push_handler(keep_line);
+        body(fd);
+    }
+    close(fd);
+    return child;
+}
+
+static void await_child(pid_t child)
+{
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void an_exit_first_sends_again_what_was_lost(void)
+{
+    for (int mode = UCS_THREAD_MODE_LAST, pair[2]; mode-- > 0;) {
+        worker_params.thread_mode = mode;
+        CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair) == 0);
+        pid_t sender = start_child(exit_after_a_break, pair[0]);
+        await_child(start_child(receive_from_one_that_exits, pair[1]));
+        await_child(sender);
+    }
+}
+
+static void exit_from_a_handler(int log_fd)
+{
+    ucs_log_pop_handler();
     dup2(log_fd, STDERR_FILENO);
     context = open_context();
     lose_completed_sends();
@@ -398,29 +506,20 @@ static void exit_after_a_break(bool flushes, int log_fd)
     while (!eps[0]->peer->session->is_broken) {
         ucp_worker_progress(workers[0]);
     }
-    is_cut_off = !flushes;
-    CHECK(!flushes || finish(ucp_ep_flush_nbx(eps[0], &plain), 0, 1) == UCS_OK);
-    exit(0);
+    signal(SIGUSR1, exit); /* NOLINT: programs do it. */
+    raise(SIGUSR1);
 }
 
-static void an_exit_warns_of_what_it_cannot_send_again(void)
+static void an_exit_from_a_signal_handler_only_warns(void)
 {
-    for (int flushes = 0; flushes < 2; flushes++) {
-        char output[4096] = "";
-        int pair[2], status;
+    int pair[2], status;
 
-        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-        pid_t child = fork();
-        if (child == 0) {
-            exit_after_a_break(flushes, pair[1]);
-        }
-        close(pair[1]);
-        CHECK(recv(pair[0], output, sizeof(output) - 1, MSG_WAITALL) >= 0);
-        close(pair[0]);
-        snprintf(logged, sizeof(logged), "%.1000s", output);
-        CHECK(waitpid(child, &status, 0) == child && status == 0);
-        CHECK((strstr(output, "may be lost") == NULL) == flushes);
-    }
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+    pid_t child = start_child(exit_from_a_handler, pair[1]);
+    CHECK(recv(pair[0], logged, sizeof(logged) - 1, MSG_WAITALL) > 0);
+    close(pair[0]);
+    CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == SIGUSR1);
+    CHECK(strstr(logged, "may be lost") != NULL);
 }
 
 static void a_worker_that_is_destroyed_first_sends_again_what_was_lost(void)
@@ -443,15 +542,7 @@ static void a_worker_that_is_destroyed_first_sends_again_what_was_lost(void)
         }
         ucp_worker_destroy(workers[0]);
         CHECK(ucp_worker_create(context, &(ucp_worker_params_t){0}, &workers[0]) == UCS_OK);
-
-        for (uint64_t i = 0, got = BATCH; i < BATCH; i++) {
-            void *receive = ucp_tag_recv_nbx(workers[1], &got, sizeof(got), 7, UINT64_MAX, &plain);
-            while (UCS_PTR_IS_PTR(receive) && ucp_request_check_status(receive) == UCS_INPROGRESS) {
-                CHECK(failures[1] == UCS_OK);
-                ucp_worker_progress(workers[1]);
-            }
-            CHECK(finish(receive, 1, 1) == UCS_OK && got == i);
-        }
+        receive_lost_sends();
         finish(late, 1, 1);
         close_pair(context);
     }
@@ -560,7 +651,9 @@ int main(void)
     seed_traffic();
     setenv("UCX_TLS", "tcp", 1);
     setenv("UCX_NET_DEVICES", "lo", 1);
-    RUN(an_exit_warns_of_what_it_cannot_send_again); /* It forks, so before there are threads. */
+    /* These fork, so they come before there are threads. */
+    RUN(an_exit_first_sends_again_what_was_lost);
+    RUN(an_exit_from_a_signal_handler_only_warns);
     logged[0] = 0;
     ucs_log_push_handler(keep_line);
     context = open_context();

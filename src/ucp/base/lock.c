@@ -1,6 +1,7 @@
 /* The lock of a worker that several threads use. */
 #include <ucp/base/worker.h>
 #include <ucs/arch/cpu.h>
+#include <ucs/sys/clock.h>
 
 enum {
     UCP_LOCK_SPINS = 128 /* Most calls hold it for less time than a sleep would take. */
@@ -68,9 +69,26 @@ bool ucp_lock_try(ucp_lock_t *lock)
     return true;
 }
 
+bool ucp_lock_take_within(ucp_lock_t *lock, uint64_t patience_ns)
+{
+    uint64_t until_ns = ucs_clock_ns() + patience_ns;
+    bool is_taken;
+
+    atomic_fetch_add_explicit(&lock->waiting, 1, memory_order_relaxed);
+    while (!(is_taken = ucs_mutex_trylock(&lock->mutex)) && ucs_clock_ns() < until_ns) {
+        ucs_thread_yield();
+    }
+    atomic_fetch_sub_explicit(&lock->waiting, 1, memory_order_relaxed);
+    if (is_taken) {
+        ucp_lock_own(lock, ucs_thread_id());
+    }
+    return is_taken;
+}
+
 void ucp_lock_release(ucp_lock_t *lock)
 {
-    if (--lock->depth == 0) {
+    /* A call that has made its worker `threaded` did not take the lock. */
+    if (lock->depth != 0 && --lock->depth == 0) {
         atomic_store_explicit(&lock->owner, 0, memory_order_relaxed);
         ucs_mutex_unlock(&lock->mutex);
     }

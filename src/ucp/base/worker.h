@@ -66,6 +66,8 @@ struct ucp_worker {
 void ucp_lock_take(ucp_lock_t *lock);
 /* Fails rather than wait, or go ahead of a thread that is waiting. */
 bool ucp_lock_try(ucp_lock_t *lock);
+/* Fails if it stays taken for so long, as it does if the caller has it. */
+bool ucp_lock_take_within(ucp_lock_t *lock, uint64_t patience_ns);
 void ucp_lock_release(ucp_lock_t *lock);
 
 static inline bool ucp_watch_has_tripped(const uintptr_t *word)
@@ -94,6 +96,16 @@ static inline void ucp_worker_wake(ucp_worker_t *worker)
         worker->armed = false;
         ucs_notifier_signal(worker->notifier);
     }
+}
+
+/* From here it calls nobody back, and a thread that unmaps memory leaves its transfers alone. */
+static inline void ucp_worker_begin_ending(ucp_worker_t *worker)
+{
+    ucs_mutex_lock(&worker->context->lock);
+    worker->destroying = true;
+    ucs_mutex_unlock(&worker->context->lock);
+    worker->progressing = true;
+    worker->armed = false;
 }
 
 /* Takes a link out of its list, if it is in one. It points to itself while it is in none. */

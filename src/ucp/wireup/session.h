@@ -8,7 +8,7 @@
  *   session_start.c   giving a peer one
  *   session.c         sending, keeping and resending; flushes
  *   session_recv.c    receiving, and the session's own messages
- *   session_linger.c  delivering what is kept as the worker is destroyed
+ *   session_linger.c  delivering what is kept as the worker is destroyed, or the process exits
  *   failover.c        choosing its path
  *
  * A position counts what has been sent: the bytes of bulk data, and for each other message its
@@ -116,7 +116,9 @@ typedef struct ucp_failover {
     uct_port_t uct;
     uct_upcalls_t plain; /* The worker's own, which session_recv.c stands in front of. */
     ucp_time_t ticked_at;
-    bool is_active; /* Some session may have work for the next tick. */
+    bool is_active;           /* Some session may have work for the next tick. */
+    _Atomic uintptr_t thread; /* That opened or last ticked it. */
+    ucs_list_link_t link;     /* In the list for an exit. */
 } ucp_failover_t;
 
 static inline ucp_time_t ucp_time_of(double seconds)
@@ -183,6 +185,8 @@ void ucp_session_say_end(ucp_session_t *session);
 
 /* session_linger.c */
 
+/* Has an exit deliver what the worker's sessions keep. */
+void ucp_failover_list(ucp_worker_t *worker);
 /* Updates `is_stranded`, of which an exit warns. */
 void ucp_session_note_stranded(ucp_session_t *session);
 

@@ -3,10 +3,12 @@
  * sends are complete, and a path may have broken unnoticed. So the worker goes on with failover
  * alone until they are. It delivers nothing meanwhile, starts no message, and calls nobody back.
  *
- * An exit cannot do that, since another thread may be using the worker. It only warns.
+ * An exit does the same for each worker that it can have to itself, and otherwise only warns.
  */
 #include <ucp/wireup/session.h>
 
+#include <ucp/base/memtype.h>
+#include <ucs/sys/clock.h>
 #include <ucs/sys/thread.h>
 
 #include <inttypes.h>
@@ -17,7 +19,12 @@ enum {
     UCP_LINGER_LOCAL = 2 * UCP_TIME_PER_SEC
 };
 
+/* How long an exit waits for another thread to leave a worker. */
+#define UCP_LINGER_LOCK_NS UCS_NS_PER_SEC
+
 static atomic_int ucp_stranded_count;
+static ucs_mutex_t ucp_listed_lock; /* An exit keeps it while it waits, so it is no fork guard. */
+static UCS_LIST_HEAD(ucp_listed);
 
 static bool ucp_linger_is_owed(const ucp_peer_t *peer)
 {
@@ -40,26 +47,6 @@ void ucp_session_note_stranded(ucp_session_t *session)
         ucp_stranded_count += is_stranded ? 1 : -1;
     }
 }
-
-static void ucp_linger_forget_parent(void)
-{
-    ucp_stranded_count = 0;
-}
-
-UCS_F_CTOR static void ucp_linger_init(void)
-{
-    ucs_thread_after_fork(ucp_linger_forget_parent);
-}
-
-static void ucp_linger_warn_at_exit(void)
-{
-    if (ucp_stranded_count > 0) {
-        ucs_warn("exiting in the middle of a failover, so the last messages to a peer may be lost; "
-                 "flush or destroy the worker first");
-    }
-}
-
-UCS_AT_EXIT(ucp_linger_warn_at_exit)
 
 /* Returns whether to go on waiting. With no path, the session's own timeout ends that. */
 static bool ucp_linger_step(ucp_session_t *session)
@@ -134,3 +121,101 @@ void ucp_failover_linger(ucp_worker_t *worker)
         }
     }
 }
+
+/* Exiting. */
+
+void ucp_failover_list(ucp_worker_t *worker)
+{
+    ucp_failover_t *failover = worker->wireup->failover;
+
+    /* Only a lock can tell an exit that no thread is using a serialized worker. */
+    if (!worker->threaded && !worker->wireup->has_one_thread) {
+        worker->threaded = true;
+        ucp_memtype_watch(worker);
+    }
+    failover->thread = ucs_thread_id();
+    ucs_mutex_lock(&ucp_listed_lock);
+    ucs_list_add_tail(&ucp_listed, &failover->link);
+    ucs_mutex_unlock(&ucp_listed_lock);
+}
+
+void ucp_failover_unlist(ucp_worker_t *worker)
+{
+    if (worker->wireup->failover != NULL) {
+        ucs_mutex_lock(&ucp_listed_lock);
+        ucs_list_del(&worker->wireup->failover->link);
+        ucs_mutex_unlock(&ucp_listed_lock);
+    }
+}
+
+/* The parent's workers are left in a circle of their own. */
+static void ucp_linger_forget_parent(void)
+{
+    ucp_stranded_count = 0;
+    ucp_listed_lock = (ucs_mutex_t){0};
+    ucp_unlink(&ucp_listed);
+}
+
+UCS_F_CTOR static void ucp_linger_init(void)
+{
+    ucs_thread_after_fork(ucp_linger_forget_parent);
+}
+
+/* Like ucp_worker_enter, but it fails if another thread stays, or may be, in the worker. */
+static bool ucp_linger_enter(ucp_worker_t *worker)
+{
+    return worker->threaded ? ucp_lock_take_within(&worker->lock, UCP_LINGER_LOCK_NS)
+                            : worker->wireup->failover->thread == ucs_thread_id();
+}
+
+/* A worker that owes nothing stays usable for later destructors. Any other's endpoints fail. */
+static void ucp_linger_for_exit(ucp_worker_t *worker)
+{
+    const ucp_failover_t *failover = worker->wireup->failover;
+    ucp_session_t *session;
+    bool owes = false;
+
+    ucs_list_for_each (session, &failover->uct.conns, conn.link) {
+        if (ucp_linger_is_owed(session->lane->peer)) {
+            ucp_session_probe(session, false);
+            owes |= ucp_linger_is_owed(session->lane->peer);
+        }
+    }
+    if (owes) {
+        ucp_worker_begin_ending(worker);
+        ucp_failover_linger(worker);
+    }
+    ucs_list_for_each (session, &failover->uct.conns, conn.link) {
+        if (owes) {
+            ucp_peer_fail(session->lane->peer, UCS_ERR_CANCELED);
+        }
+        ucp_session_note_stranded(session);
+    }
+    worker->destroying = worker->progressing = false;
+}
+
+static void ucp_linger_at_exit(void)
+{
+    ucp_failover_t *failover;
+
+    /* A signal handler may have interrupted the holder of any lock. */
+    if (!ucs_thread_may_be_in_handler()) {
+        ucs_mutex_lock(&ucp_listed_lock);
+        ucs_list_for_each (failover, &ucp_listed, link) {
+            ucp_worker_t *worker = ((ucp_port_t *)failover->uct.owner)->worker;
+            if (ucp_linger_enter(worker)) {
+                if (!worker->progressing) {
+                    ucp_linger_for_exit(worker);
+                }
+                ucp_worker_leave(worker);
+            }
+        }
+        ucs_mutex_unlock(&ucp_listed_lock);
+    }
+    if (ucp_stranded_count > 0) {
+        ucs_warn("exiting in the middle of a failover, so the last messages to a peer may be lost; "
+                 "exit from the worker's own thread, and not from a callback or a signal handler");
+    }
+}
+
+UCS_AT_EXIT(ucp_linger_at_exit)

@@ -64,7 +64,9 @@ static ucp_failover_t *ucp_failover_open(ucp_worker_t *worker)
                                  ucp_proto_figures(&caps, NULL, &worker->context->settings, true)}};
     ucs_list_head_init(&failover->uct.conns);
     ucp_session_intercept(failover, worker->wireup->upcalls);
-    return worker->wireup->failover = failover;
+    worker->wireup->failover = failover;
+    ucp_failover_list(worker);
+    return failover;
 }
 
 bool ucp_failover_start(ucp_peer_t *peer)

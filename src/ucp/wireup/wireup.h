@@ -38,6 +38,7 @@ typedef struct ucp_wired {
 typedef struct ucp_wireup_worker {
     ucp_address_t *address;
     uint64_t client_id;
+    bool has_one_thread; /* UCS_THREAD_MODE_SINGLE */
     ucs_list_link_t listeners, conn_requests;
     struct ucp_failover *failover; /* NULL until a peer has a session. */
     uct_upcalls_t *upcalls;        /* The ports' table, which that changes. */
@@ -155,6 +156,8 @@ bool ucp_failover_on_lane_ended(ucp_wired_t *wired);
 /* For a worker that has `failover`, whenever it has read the clock. */
 void ucp_failover_tick(ucp_worker_t *worker);
 bool ucp_failover_needs_ticks(const ucp_worker_t *worker);
+/* The first step of destroying a worker: from here on an exit leaves it alone. */
+void ucp_failover_unlist(ucp_worker_t *worker);
 /* For a worker that is being destroyed: waits until peers' hosts have what its sessions keep. */
 void ucp_failover_linger(ucp_worker_t *worker);
 void ucp_session_on_message(uct_conn_t *conn, const void *data, size_t length);

@@ -103,6 +103,7 @@ static ucs_status_t ucp_worker_configure(ucp_full_worker_t *full, const ucp_work
     worker->threaded = full->thread_mode == UCS_THREAD_MODE_MULTI ||
                        (full->thread_mode == UCS_THREAD_MODE_SERIALIZED && worker->context->shared);
     ucp_memtype_watch(worker);
+    full->wireup.has_one_thread = full->thread_mode == UCS_THREAD_MODE_SINGLE;
     full->wireup.client_id = fields & UCP_WORKER_PARAM_FIELD_CLIENT_ID ? params->client_id : 0;
     full->am.alignment = alignment != 0 ? alignment : 1;
     ucp_entity_name(full->name, fields & UCP_WORKER_PARAM_FIELD_NAME ? params->name : NULL, worker);
@@ -227,12 +228,7 @@ static void ucp_worker_close_all(ucp_full_worker_t *full)
     ucp_lane_t *lane;
     ucp_peer_t *peer;
 
-    /* From here a thread that unmaps memory leaves the worker's transfers alone. */
-    ucs_mutex_lock(&worker->context->lock);
-    worker->destroying = true;
-    ucs_mutex_unlock(&worker->context->lock);
-    worker->progressing = true;
-    worker->armed = false;
+    ucp_worker_begin_ending(worker);
     ucp_listener_cleanup(worker);
     ucp_failover_linger(worker);
     ucp_wireup_close_refused(&full->wireup.refuser.work);
@@ -280,6 +276,7 @@ void ucp_worker_destroy(ucp_worker_h worker)
 {
     ucp_full_worker_t *full = ucp_full_worker(worker);
 
+    ucp_failover_unlist(worker);
     if (worker->context->settings.print_stats && full->wireup.address != NULL) {
         ucp_print_counters(worker, stdout);
     }

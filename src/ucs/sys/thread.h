@@ -79,6 +79,8 @@ extern int (*ucs_runtime_atexit)(void (*func)(void)) __asm__("__imp_atexit");
 
 /* Never zero, and different in each live thread of the process. */
 uintptr_t ucs_thread_id(void);
+/* Whether it blocks a signal that has a handler, as it does while it runs that handler. */
+bool ucs_thread_may_be_in_handler(void);
 /* Lets another thread have the processor. */
 void ucs_thread_yield(void);
 /* Sleeps for about a millisecond. */
