@@ -256,6 +256,32 @@ API_TEST(DeliveryPromises, BurstLeavesWithNoFurtherCall, processes)
     }
 }
 
+/* A job that says how small it is, as MPI does, gets credit for more than 288 KiB. */
+API_TEST(DeliveryPromises, LongBurstOfASmallJobLeavesWithNoFurtherCall, processes)
+{
+    constexpr size_t count = 1000;
+    Options options = all_features();
+    options.settings.emplace_back("NUM_EPS=2");
+    if (variant().tls != "tcp") {
+        skip("the transport has no room for it");
+    }
+    run(
+        options,
+        [&](Side &s) {
+            Sink sink(s, Kind::tag, count);
+            s.exchange(8);
+            sink.expect(count);
+            s.tell("all here");
+        },
+        [&](Side &s) {
+            Source source(s, Kind::tag);
+            s.exchange(8);
+            source.post(count);
+            s.hear(0, false);
+            s.wait_all();
+        });
+}
+
 API_TEST(DeliveryPromises, SmallPutLandsWhileNeitherEndCallsTheLibrary, processes)
 {
     if (variant().name != "shm+cma") {

@@ -13,7 +13,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is little-endian");
 
 enum {
-    UCP_WIRE_VERSION = 4,
+    UCP_WIRE_VERSION = 5,
     UCP_ADDRESS_MAX = 4096,
     UCP_KEY_MAX = 1020,
     UCP_RESULT_MAX = 4096 /* A longer get is answered in segments. */

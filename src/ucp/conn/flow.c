@@ -12,7 +12,7 @@
 
 #define UCP_BUDGET_DEFAULT      ((size_t)256 * 1024 * 1024)
 #define UCP_BUDGET_PATIENCE_NS  (5 * UCS_NS_PER_SEC)
-#define UCP_FLOW_WINDOW_MIN     ((size_t)UCP_FLOW_FIRST_CREDIT >> UCP_FLOW_SHIFT_MAX)
+#define UCP_FLOW_WINDOW_MIN     ucp_flow_first_credit(UCP_FLOW_SHIFT_MAX)
 #define UCP_FLOW_ANNOUNCING_MAX ((size_t)32 * 1024) /* The credit of a peer that is denied. */
 
 static ucp_budget_t *ucp_budget_of(const ucp_peer_t *peer)
@@ -133,7 +133,7 @@ static void ucp_flow_grant(ucp_peer_t *peer)
 {
     size_t pool = ucp_flow_limit(peer) / 8, window = ucp_flow_share(peer);
     size_t others = ucp_budget_of(peer)->promised - peer->flow.promised;
-    size_t first = UCP_FLOW_FIRST_CREDIT >> ucp_budget_of(peer)->first_shift;
+    size_t first = ucp_flow_first_credit(ucp_budget_of(peer)->first_shift);
     size_t unpromised = ucs_max(pool - ucs_min(others, pool), first);
 
     window = ucs_min(window, unpromised);
@@ -359,7 +359,8 @@ void ucp_budget_init(ucp_budget_t *budget, ucp_worker_t *worker)
     budget->limit = budget->base = budget->is_hard ? setting : UCP_BUDGET_DEFAULT;
     /* The first credit of all the peers that are expected takes another eighth. */
     size_t share = budget->base / 8 / worker->context->estimated_num_eps;
-    while ((size_t)UCP_FLOW_FIRST_CREDIT >> budget->first_shift > share &&
+    budget->first_shift = worker->context->estimated_num_eps > 1 ? 0 : UCP_FLOW_SHIFT_DEFAULT;
+    while (ucp_flow_first_credit(budget->first_shift) > share &&
            budget->first_shift < UCP_FLOW_SHIFT_MAX) {
         budget->first_shift++;
     }
@@ -372,7 +373,7 @@ void ucp_flow_init(ucp_peer_t *peer)
 {
     ucp_flow_t *flow = &peer->flow;
 
-    flow->rx_credit = UCP_FLOW_FIRST_CREDIT >> ucp_budget_of(peer)->first_shift;
+    flow->rx_credit = ucp_flow_first_credit(ucp_budget_of(peer)->first_shift);
     flow->rx_low = flow->rx_credit / 2;
     ucs_list_head_init(&flow->deferred_sends);
     ucs_list_head_init(&flow->deferred_payloads);

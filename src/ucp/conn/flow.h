@@ -14,9 +14,11 @@
 enum {
     UCP_FLOW_OVERHEAD = 256, /* What storing a message costs beyond its payload. */
     UCP_FLOW_LARGE = 256 * 1024,
-    /* Enough, with no word from the peer, for any message that is not large. */
-    UCP_FLOW_FIRST_CREDIT = 288 * 1024,
-    UCP_FLOW_SHIFT_MAX = 9, /* It is halved for a worker that expects many peers, up to so often. */
+    /* A peer's first credit is this, halved as often as the receiver's address says. */
+    UCP_FLOW_FIRST_CREDIT = 4608 * 1024,
+    /* If the peers' number is unknown: 288 KiB, enough for any message that is not large. */
+    UCP_FLOW_SHIFT_DEFAULT = 4,
+    UCP_FLOW_SHIFT_MAX = 13,
     UCP_FLOW_WINDOW_MAX = 8 * 1024 * 1024 /* The most credit that is granted unasked. */
 };
 
@@ -64,6 +66,11 @@ void ucp_budget_init(ucp_budget_t *budget, ucp_worker_t *worker);
 void ucp_flow_init(ucp_peer_t *peer);
 /* Forgets what a failed peer was promised, or was waiting for. */
 void ucp_flow_cleanup(ucp_peer_t *peer);
+
+static inline size_t ucp_flow_first_credit(unsigned shift)
+{
+    return (size_t)UCP_FLOW_FIRST_CREDIT >> shift;
+}
 
 static inline size_t ucp_flow_cost(size_t length)
 {

@@ -326,11 +326,12 @@ static ucs_status_t ucp_server_new_ep(ucp_worker_t *worker, ucp_conn_request_h r
 static ucp_wireup_t ucp_server_acceptance(const ucp_ep_t *ep, unsigned flags)
 {
     size_t share = ucp_flow_share(ep->peer);
+    size_t first = ucp_flow_first_credit(ep->worker->conn->budget.first_shift);
 
     return (ucp_wireup_t){.kind = UCP_WIREUP_ACCEPT,
                           .flags = flags,
                           .ep_id = ep->remote_id,
-                          .credit = share < UCP_FLOW_FIRST_CREDIT ? share : 0};
+                          .credit = share < first ? share : 0};
 }
 
 /* Accepting by the worker that has the lane that the client dialled. */

@@ -40,7 +40,7 @@ ucp_peer_t *ucp_wireup_get_peer(ucp_worker_t *worker, const ucp_address_t *addre
         worker->conn->last_peer_index += worker->conn->last_peer_index == UINT32_MAX ? 2 : 1;
         peer->index = worker->conn->last_peer_index;
         peer->same_host = ucp_address_is_local(address);
-        peer->flow.tx_credit = UCP_FLOW_FIRST_CREDIT >> header.credit_shift;
+        peer->flow.tx_credit = ucp_flow_first_credit(header.credit_shift);
         peer->listed = true;
         ucs_hash_insert(&worker->conn->peers_by_uuid, &peer->uuid, header.uuid);
     }
