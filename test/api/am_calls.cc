@@ -530,3 +530,34 @@ API_TEST(AmPromises, OldHandlerHearsOneLocalPeerInEachProgress, two_workers)
             }
         });
 }
+
+/* The server makes no endpoint of its own, and at most 65,536 may be open there for one client. */
+API_TEST(AmPromises, ClientMayUseANewEndpointForEachRequest, two_workers | once)
+{
+    constexpr size_t count = 66000;
+    run(
+        am_options(),
+        [](Side &s) {
+            const ucp_request_param_t forced = flagged({}, UCP_EP_CLOSE_FLAG_FORCE);
+            size_t served = 0;
+            AmInbox inbox(s, 1, 0, [&](auto, auto, auto, const ucp_am_recv_param_t &param) {
+                ucp_request_free(ucp_ep_close_nbx(param.reply_ep, &forced));
+                ++served;
+                return UCS_OK;
+            });
+            s.barrier();
+            s.wait([&] { return served == count; });
+            s.barrier();
+        },
+        [](Side &s) {
+            const Data data(8, 1);
+            s.barrier();
+            for (size_t i = 0; i < count; ++i) {
+                ucp_ep_h ep = s.connect(s.peers[0].address);
+                post_am(s, 1, no_header, data, UCP_AM_SEND_FLAG_REPLY, ep);
+                s.wait_all();
+                s.close(ep, UCP_EP_CLOSE_FLAG_FORCE);
+            }
+            s.barrier();
+        });
+}

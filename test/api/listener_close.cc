@@ -188,6 +188,51 @@ API_TEST(ListenerPromises, ClientMayCallAgainAtAnyMomentAfterItsClose, apart)
     run(server_options(), rank, rank);
 }
 
+/* The sends wait for the old connection to end, and the flush comes at each step of that. */
+API_TEST(ListenerPromises, FlushCoversSendsThatWaitedForTheLastClose, apart)
+{
+    for (unsigned bits = 0; bits < 8; ++bits) {
+        SCOPED_TRACE(bits);
+        const unsigned steps = bits / 2;
+        const bool closes = bits % 2;
+        run(
+            server_options(),
+            [](Side &s) {
+                Server(s).accept_peer();
+                s.exchange(8);
+                s.barrier();
+                s.hear(0, false);
+                await_failure(s, UCS_ERR_CONNECTION_RESET);
+                s.close(s.ep());
+                s.settle();
+                s.tell("forgotten");
+                s.recv(100, 5);
+                s.barrier();
+            },
+            [&](Side &s) {
+                const ucp_request_param_t plain = {};
+                Data data(100, 5);
+                Failure failure;
+                dial_peer(s);
+                s.exchange(8);
+                s.barrier();
+                s.close(s.ep(), UCP_EP_CLOSE_FLAG_FORCE);
+                s.settle();
+                ucp_ep_h ep = s.connect(s.peers[0].address, &failure);
+                Op &send = s.post_send(data, 5, ep);
+                s.tell("posted");
+                s.hear(0, false);
+                for (unsigned i = 0; i < steps; ++i) {
+                    ucp_worker_progress(s.worker);
+                }
+                require_ok(closes ? s.close(ep) : s.wait(ucp_worker_flush_nbx(s.worker, &plain)));
+                EXPECT_EQ(UCS_OK, send.status);
+                s.barrier();
+                require_ok(closes ? UCS_OK : s.close(ep, UCP_EP_CLOSE_FLAG_FORCE));
+            });
+    }
+}
+
 API_TEST(ListenerPromises, EndpointFromAnAddressOutlivesTheDialledOnes, apart)
 {
     for (unsigned keeper : {0, 1}) {

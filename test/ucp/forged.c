@@ -88,9 +88,17 @@ static void too_long_for_memory(void)
                     "envelope");
 }
 
-static void an_endpoint_far_ahead(void)
+static void too_many_endpoints(void)
 {
-    uint64_t frame[2] = {70000};
+    uint64_t frame[2] = {2};
+
+    while (frame[0] < 2 + 65536) {
+        frame[0] += forge(UCP_ID_STREAM, frame, sizeof(frame));
+        ucp_worker_progress(workers[VICTIM]);
+    }
+    while (ucp_worker_progress(workers[VICTIM]) != 0) {
+    }
+    CHECK(failure == UCS_OK);
     expect_refusal(UCP_ID_STREAM, frame, sizeof(frame), "endpoints");
 }
 
@@ -169,7 +177,7 @@ int main(void)
     static void (*const cases[])(void) = {more_than_its_credit,
                                           too_long_to_be_eager,
                                           too_long_for_memory,
-                                          an_endpoint_far_ahead,
+                                          too_many_endpoints,
                                           the_end_of_a_receive_that_is_empty,
                                           the_end_of_a_send,
                                           short_gets_that_it_never_reads,

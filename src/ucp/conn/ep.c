@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    /* How many endpoints a peer may use before the user has made their partners. */
+    /* How many endpoints a peer may have in use here before the user has made their partners. */
     UCP_EP_AHEAD_MAX = 1 << 16
 };
 
@@ -20,10 +20,24 @@ static void ucp_ep_list(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id)
     ucs_hash_insert(&ep->worker->conn->eps_by_id, &ep->key, ucp_ep_key(peer, id));
 }
 
+void ucp_ep_set_made(ucp_ep_t *ep)
+{
+    ep->peer->eps_ahead -= ep->is_ahead;
+    ep->is_ahead = false;
+}
+
 static void ucp_ep_unlist(ucp_ep_t *ep)
 {
+    ucp_ep_set_made(ep);
     ucs_list_del(&ep->link);
     ucs_hash_remove(&ep->worker->conn->eps_by_id, &ep->key);
+}
+
+/* A worker's flush covers it from here on. */
+static void ucp_ep_mark_peer_used(ucp_peer_t *peer)
+{
+    ucs_list_del(&peer->link);
+    ucs_list_add_tail(&peer->worker->conn->peers, &peer->link);
 }
 
 ucp_ep_t *ucp_ep_new(ucp_peer_t *peer, uint32_t id, uint32_t remote_id, size_t extra)
@@ -63,6 +77,7 @@ void ucp_ep_move(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id)
     peer->flushes += old->flushes;
     old->flushes = 0;
     ucp_peer_set_lane(peer, peer->lane);
+    ucp_ep_mark_peer_used(peer);
     ep->connected = NULL;
     ucp_peer_collect(old);
 }
@@ -109,10 +124,14 @@ ucp_ep_t *ucp_ep_for_message(ucp_peer_t *peer, uint32_t id, bool for_reply)
     bool closed = id <= peer->last_ep_id;
 
     if (ep == NULL && !(id & UCP_EP_OWN_ID) && (!closed || for_reply)) {
-        if (!closed && id - peer->last_ep_id > UCP_EP_AHEAD_MAX) {
-            ucp_peer_refuse(peer, "messages for over 65536 endpoints that do not exist here");
+        if (!closed && peer->eps_ahead == UCP_EP_AHEAD_MAX) {
+            ucp_peer_refuse(
+                peer, "messages for over 65536 endpoints that are neither made nor closed here");
         } else if ((ep = ucp_ep_new(peer, id, ucp_ep_partner(peer, id), 0)) == NULL) {
             ucp_peer_fail(peer, UCS_ERR_NO_MEMORY);
+        } else {
+            ep->is_ahead = !closed;
+            peer->eps_ahead += !closed;
         }
     }
     if (ep != NULL) {
@@ -134,8 +153,7 @@ ucs_status_t ucp_ep_connect(ucp_ep_t *ep)
     if (ep->status == UCS_OK) {
         ep->connected = peer;
         ep->counters->port = peer->lane != NULL ? peer->lane->port : NULL;
-        ucs_list_del(&peer->link);
-        ucs_list_add_tail(&ep->worker->conn->peers, &peer->link);
+        ucp_ep_mark_peer_used(peer);
     } else if (ep->on_error == NULL && peer->status != UCS_OK) {
         ucp_peer_report(peer);
     }

@@ -62,6 +62,7 @@ struct ucp_peer {
     uint16_t tried;         /* The ports that wireup has chosen for it, as bits. */
     uint32_t index;         /* With an endpoint's id, that endpoint's key in the worker. */
     uint32_t last_ep_id;    /* Of the endpoints made from its address. */
+    uint32_t eps_ahead;     /* How many of its endpoints have `is_ahead`. */
     unsigned refcount;      /* One until it is closed, and one for each stored message. */
     ucp_address_t *address; /* NULL, as `index` is zero, while a client waits for its server. */
     uct_conn_t *copier;     /* See ucp_peer_copier. */

@@ -96,7 +96,7 @@ static void ucp_retire_connect(ucp_peer_t *heir)
     ucp_ep_t *ep;
 
     ucs_list_for_each (ep, &heir->eps, link) {
-        if (ep->status == UCS_OK && (ep->counters != NULL || ep->dial != NULL)) {
+        if (ucp_ep_is_in_use(ep) || (ep->status == UCS_OK && ep->dial != NULL)) {
             ucp_ep_use(ep);
         }
     }

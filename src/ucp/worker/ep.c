@@ -25,6 +25,7 @@ static ucs_status_t ucp_ep_from_address(ucp_worker_t *worker, const ucp_address_
         ucp_ep_move(*ep_p, peer, ucp_ep_next_own_id(worker));
     } else if (*ep_p != NULL) {
         peer->last_ep_id++;
+        ucp_ep_set_made(*ep_p);
         if (peer->status != UCS_OK) {
             (*ep_p)->reported = false;
             ucp_work_defer(worker, &(*ep_p)->work);
@@ -44,6 +45,10 @@ static ucs_status_t ucp_ep_from_address(ucp_worker_t *worker, const ucp_address_
                   " on %s host; give both ends one "
                   "in common with UCX_TLS and UCX_NET_DEVICES",
                   peer->uuid.key, peer->same_host ? "this" : "another");
+    } else if (peer->last_ep_id + 1 == UCP_EP_OWN_ID) {
+        status = UCS_ERR_EXCEEDS_LIMIT;
+        ucs_error("2^31 endpoints have been made to worker %016" PRIx64 "; keep and reuse them",
+                  peer->uuid.key);
     } else {
         uint32_t id = loopback ? ucp_ep_next_own_id(worker) : peer->last_ep_id + 1;
         *ep_p = ucp_ep_new(peer, id, loopback ? id : ucp_ep_partner(peer, id), 0);

@@ -22,7 +22,7 @@ static bool ucp_peer_is_connecting(const ucp_peer_t *peer)
 void ucp_ep_flush_start(ucp_ep_t *ep, ucp_request_t *req, bool closing)
 {
     /* Programs flush a new endpoint in order to wait for its connection. */
-    if (ep->connected != NULL &&
+    if (ucp_ep_is_in_use(ep) &&
         (ucp_peer_needs_flush(ep->peer) || (!closing && ucp_peer_is_connecting(ep->peer)))) {
         ucp_peer_flush(ep->peer, ep, req, closing);
     }
