@@ -9,8 +9,8 @@ namespace
 
 uct_tcp_hello_t answer(uct_tcp_word_t word, uint64_t source)
 {
-    return {
-        UCT_TCP_MAGIC, UCT_TCP_VERSION, static_cast<uint8_t>(word), 0, source, 0, 0, 0, 0, 0, 0};
+    return {UCT_TCP_MAGIC, UCT_TCP_VERSION, static_cast<uint8_t>(word), 0, source, 0, 0, 0, 0, 0,
+            bare_process};
 }
 
 /* Puts a path first that claims to be the fastest. */

@@ -348,7 +348,7 @@ uct_tcp_hello_t hello_for(const uct_tcp_address_t &address, uint64_t source)
             1,
             uct_tcp_token_check(address.token),
             0,
-            0};
+            bare_process};
 }
 
 ucs_sockaddr_t loopback(uint16_t port)
@@ -488,6 +488,15 @@ void Tcp::SetUp()
 {
     log_lines.clear();
     ucs_log_push_handler(on_log);
+#ifdef _WIN32
+    if (bare_process == 0) {
+        Peer peer;
+        Socket caller;
+        caller.connect(sockaddr_of(peer.address()));
+        caller.write(bytes_of(hello_for(peer.address())));
+        bare_process = caller.read_hello().process;
+    }
+#endif
 }
 
 void Tcp::TearDown()

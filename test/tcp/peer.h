@@ -25,6 +25,8 @@ inline const Settings tiny_buffers = {{"SNDBUF", "4k"}, {"RCVBUF", "4k"}};
 /* What peers and sockets encrypt with, unless told otherwise. test/tls sets these. */
 inline uct_ssl_key_t *default_key;
 inline void (*before_tests)();
+/* What a bare socket says its process is: on Windows this one, so that it needs no marks. */
+inline uint64_t bare_process;
 
 class Peer
 {
@@ -146,6 +148,7 @@ inline void call_as_windows(Socket &caller, const uct_tcp_address_t &address)
     uct_tcp_hello_t hello = hello_for(address);
 
     hello.flags = UCT_TCP_FLAG_NEEDS_CLOSE;
+    hello.process = 0;
     caller.connect(sockaddr_of(address));
     caller.write(bytes_of(hello));
     ASSERT_EQ(caller.read_hello().word, UCT_TCP_SAY_YES);
