@@ -47,6 +47,8 @@ done
 check "threads, asleep, with lists" measures -t tag_bw -m cuda -T 2 -E sleep -D iov,iov -s 8,300k
 UCX_TLS=tcp check "ucx_perftest without cuda" refuses "add cuda to UCX_TLS" \
     ucx_perftest -l -t tag_lat -m cuda
+compile_cases "$WEFT_PREFIX"
+check "device memory without cuda is refused" ./test_cuda 'unlisted|old_driver'
 CUDA_VISIBLE_DEVICES='' check "ucx_verify without a GPU" refuses CUDA_VISIBLE_DEVICES \
     ucx_verify -l -t gpu
 for tls in sm,cuda tcp,cuda_copy; do

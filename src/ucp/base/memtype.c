@@ -2,6 +2,7 @@
 #include <ucp/base/memtype.h>
 
 #include <ucp/base/config_table.h>
+#include <ucs/sys/module.h>
 
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@ ucs_status_t ucp_memtype_open(ucp_context_t *context, const ucp_config_t *config
 {
     const uct_gpu_t *gpu;
 
+    ucs_modules_load_gpu(); /* A list of built-in transports has loaded no module. */
     for (unsigned i = 0; (gpu = uct_gpu_at(i)) != NULL; i++) {
         bool ipc = ucp_memtype_is_selected(gpu, gpu->ipc_name, config);
         bool is_list = config->tls.mode == UCS_CONFIG_ALLOW_LIST_ALLOW;

@@ -100,10 +100,21 @@ static void load(const char *subfolder, report_t report)
     ucs_loader_leave();
 }
 
+void ucs_modules_load_gpu(void)
+{
+    static atomic_bool done;
+
+    if (!done) {
+        load("gpu", remember);
+        done = true;
+    }
+}
+
 const ucs_module_t *ucs_modules_load(void)
 {
     if (!loaded) {
         load("", remember);
+        ucs_modules_load_gpu();
         loaded = true;
     }
     return modules;

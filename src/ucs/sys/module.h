@@ -20,6 +20,8 @@ typedef struct ucs_module {
  * the library. One that cannot be loaded is skipped quietly. Returns the first of those tried.
  */
 const ucs_module_t *ucs_modules_load(void);
+/* Loads only a part of those: the ones in the subfolder `gpu` of each. */
+void ucs_modules_load_gpu(void);
 
 /*
  * Loads those in a folder inside these two, which holds modules that few jobs need. Returns the
