@@ -1,7 +1,7 @@
 #!/bin/bash
 # Cross-builds Weft with MinGW-w64, and runs its tests and tools under Wine on shm, tcp and nd.
 # Stage: windows
-# Packages: g++-mingw-w64-x86-64-posix wine wine64 googletest
+# Packages: g++-mingw-w64-x86-64-posix wine wine64 googletest procps
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/../../contrib/common.sh"
 
@@ -123,20 +123,31 @@ sender_leaves() {
     build_leave && leaves "$1" windows_tool leave
 }
 
-# The receiver has no room, and reads only once the exit has waited long enough to say so.
+# Usage: await_file NAME PID
+await_file() {
+    until [[ -e $1 ]]; do
+        kill -0 "$2" && sleep 0.1 || return
+    done
+}
+
+# The receiver is stopped until the exit has waited long enough to say so. It has a folder of its
+# own, so that the sender hears "ready" only once it is stopped.
 exit_outwaits() {
-    local receiver
-    rm -f address ready gone exit.log
-    build_leave || return
-    UCX_TCP_RCVBUF=4k windows_tool leave receive &
+    local receiver sender stopped
+    rm -rf address ready exit.log apart && mkdir apart && build_leave || return
+    env -C apart timeout -k 5 200 wine "$bin/leave.exe" receive &
     receiver=$!
-    UCX_TCP_SNDBUF=1m windows_tool leave exit >exit.log 2>&1 &
-    until grep -qs 'exiting waits for' exit.log || ! kill -0 $!; do
+    await_file apart/address "$receiver" && cp apart/address . || return
+    windows_tool leave exit >exit.log 2>&1 &
+    sender=$!
+    await_file apart/ready "$receiver" && stopped=$(pgrep -P "$receiver") &&
+        kill -STOP "$stopped" && touch ready || return
+    until grep -qs 'exiting waits for' exit.log || ! kill -0 "$sender"; do
         sleep 0.1
     done
-    sleep 0.5
-    touch gone
-    wait $! && wait "$receiver" && grep 'exiting waits for' exit.log && ! grep 'be lost' exit.log
+    kill -CONT "$stopped"
+    wait "$sender" && touch apart/gone && wait "$receiver" && grep 'exiting waits for' exit.log &&
+        ! grep 'be lost' exit.log
 }
 
 lists_transports() {
@@ -168,7 +179,9 @@ check 'ucx_verify on a feeble adapter' feeble windows_tool ucx_verify -c op=put,
     -c 'op=tag,am,stream size=8,9000,300k'
 check 'a sender on nd leaves by exit' on nd sender_leaves exit
 check 'a sender on nd leaves by flush' on nd sender_leaves flush
-check 'an exit on tcp waits for a slow receiver' on tcp exit_outwaits
+check 'a sender on tcp leaves by exit' on tcp sender_leaves exit
+check 'a sender on tcp leaves by flush' on tcp sender_leaves flush
+check 'an exit on tcp waits for a stopped receiver' on tcp exit_outwaits
 check 'api suite on self' on self suite api
 check 'api suite on shm' on shm api_suite
 check 'api suite on tcp' on tcp api_suite

@@ -62,7 +62,7 @@ static void carry_out(uct_dgram_conn_t *conn, const uct_dgram_request_t *request
     char *memory = (char *)(uintptr_t)request->address;
 
     if (kind == UCT_DGRAM_PUT) {
-        ucs_copy(memory, request + 1, request->length);
+        ucs_copy_watched(memory, request + 1, request->length);
     } else if (kind == UCT_DGRAM_ATOMIC) {
         uint64_t old = apply(id, memory, request->length, (const uint64_t *)(request + 1));
 

@@ -187,7 +187,7 @@ static void take_input(uct_tcp_receipts_t *self, size_t enough)
 {
     size_t length = READ_BYTES;
 
-    while (self->rx.status == UCS_OK && length == READ_BYTES &&
+    while (self->rx.status == UCS_OK && length != 0 &&
            self->rx.end - self->rx.start < enough &&
            (self->rx.status = make_room(self)) == UCS_OK) {
         ucs_iovec_t iov = {self->rx.data + self->rx.end, READ_BYTES};
