@@ -180,8 +180,7 @@ static void time_out(uct_dgram_conn_t *conn)
     uct_dgram_conn_fail(conn, UCS_ERR_CONNECTION_RESET);
 }
 
-/* A link carries no credit, so a peer that only that reaches is cut off too, unless it is stopped.
- */
+/* A link carries no credit, so a running peer that only the link reaches is cut off too. */
 void uct_dgram_on_vitals(uct_dgram_link_t *link)
 {
     uct_dgram_conn_t *conn = link->conn;

@@ -24,9 +24,8 @@ static ucs_config_field_t uct_nd_config_table[] = {
      "A NetworkDirect provider's DLL, to use in place of those that are installed.",
      offsetof(uct_nd_config_t, provider), UCS_CONFIG_TYPE_STRING},
     {"ND_CONNECT_TIMEOUT", "300s",
-     "How long to keep dialling a peer whose host does not answer. One that computes or is "
-     "stopped\n"
-     "is waited for with no limit, and a warning after this long.",
+     "How long to keep dialling a peer whose host does not answer. One that computes or is\n"
+     "stopped is waited for with no limit, and a warning after this long.",
      offsetof(uct_nd_config_t, connect_timeout), UCS_CONFIG_TYPE_TIME},
     {0}};
 UCS_CONFIG_DECLARE_TABLE(uct_nd_config_table, "NetworkDirect transport", "", uct_nd_config_t)

@@ -4,8 +4,7 @@
  *
  *   unsupported           if the process has gone, as its listener went with it
  *   rejected, with data   by the process, if it runs
- *   rejected, with none   by the kernel, if it is stopped, once an earlier request fills the
- * backlog
+ *   rejected, with none   by the kernel, if it is stopped and an earlier request fills the backlog
  */
 #include <uct/verbs/verbs.h>
 
