@@ -247,20 +247,29 @@ static void hold_the_store(UCS_V_UNUSED int signal)
     CHECK(mprotect(pages, page, PROT_READ | PROT_WRITE) == 0);
     char before = *(volatile char *)pages;
     usleep(100000);
-    shared->is_over = true;
+    await_flag(&shared->is_paused);
     CHECK(*(volatile char *)pages == before);
+    shared->is_over = true;
 }
 
-/* The origin cannot see whether the store was made, so it must not make another meanwhile. */
+/* The origin cannot see whether the store was made. So its call returns, and its flush waits. */
 static void put_to_one_in_a_handler(void)
 {
     page = (size_t)sysconf(_SC_PAGESIZE);
     pages = (char *)window + -(uintptr_t)window % page;
     join();
-    for (uint64_t number = 1; rank != 0 && !shared->is_over; number++) {
-        ucp_put_nbx(eps[0], &number, sizeof(number), (uintptr_t)pages, rkey, &plain);
-    }
-    if (rank == 0) {
+    if (rank != 0) {
+        uint64_t number = 0, found;
+        while (!shared->is_over) {
+            number++;
+            ucp_put_nbx(eps[0], &number, sizeof(number), (uintptr_t)pages, rkey, &plain);
+            shared->is_paused = true;
+            finish(ucp_ep_flush_nbx(eps[0], &plain));
+            shared->is_paused = false;
+        }
+        finish(ucp_get_nbx(eps[0], &found, sizeof(found), (uintptr_t)pages, rkey, &plain));
+        CHECK(found == number);
+    } else {
         CHECK(signal(SIGSEGV, hold_the_store) != SIG_ERR && mprotect(pages, page, PROT_READ) == 0);
         poll_to_the_end();
     }

@@ -48,11 +48,15 @@ static ucs_status_t ucp_rma_copy_at_once(ucp_ep_t *ep, const ucp_access_t *acces
     if (ucp_rma_copy_is_shared(ep, access->length)) {
         return UCS_ERR_NO_RESOURCE;
     }
-    if (conn->ops.delegate != NULL && conn->ops.delegate(conn, &request, access->buffer)) {
-        return UCS_OK;
+    ucs_status_t status = conn->ops.delegate != NULL
+                              ? conn->ops.delegate(conn, &request, access->buffer)
+                              : UCS_ERR_NO_RESOURCE;
+    if (status != UCS_ERR_NO_RESOURCE) {
+        /* A put that is left to its target is confirmed as a message would be. */
+        return ucs_likely(status == UCS_OK) ? UCS_OK : ucp_rma_set_unconfirmed(ep);
     }
     _Atomic uint64_t *pin = uct_lease_pin(&access->rkey->lease);
-    ucs_status_t status = UCS_ERR_NO_ELEM;
+    status = UCS_ERR_NO_ELEM;
     if (pin != NULL) {
         status = ucp_copy_bytes(ep->peer->lane, access->buffer, access->length, access->address,
                                 request.is_put);

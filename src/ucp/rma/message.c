@@ -93,10 +93,9 @@ static ucs_status_t ucp_message_at_once(ucp_ep_t *ep, const ucp_access_t *access
         !(put || (access->kind == UCP_RMA_ATOMIC && access->buffer == NULL))) {
         return UCS_ERR_NO_RESOURCE;
     }
-    if (ucp_rma_ep(ep) == NULL) {
+    if (ucp_rma_set_unconfirmed(ep) != UCS_OK) {
         return UCS_ERR_NO_MEMORY;
     }
-    ep->rma->unconfirmed = true;
     return ucp_lane_sent(lane, NULL,
                          put ? ucp_message_send_put(lane, ep, access)
                              : ucp_message_send(lane, ucp_message_describe(ep, access), NULL));

@@ -125,6 +125,17 @@ ucp_rma_op_t *ucp_rma_op_new(ucp_peer_t *peer, ucp_ep_t *ep, const ucp_proto_t *
 void ucp_rma_done(void *request, ucs_status_t status, void *user_data);
 /* Makes the endpoint's state if it has none. NULL if out of memory. */
 ucp_rma_ep_t *ucp_rma_ep(ucp_ep_t *ep);
+
+/* Has the next flush or fence ask the target whether it has acted on all so far. */
+static inline ucs_status_t ucp_rma_set_unconfirmed(ucp_ep_t *ep)
+{
+    if (ucp_rma_ep(ep) == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+    ep->rma->unconfirmed = true;
+    return UCS_OK;
+}
+
 /* Does a checked access at once, or does nothing and answers UCS_ERR_NO_RESOURCE. */
 ucs_status_t ucp_rma_try(ucp_ep_t *ep, const ucp_access_t *access);
 /* Makes an operation of it, which `parent` waits for if there is one. */

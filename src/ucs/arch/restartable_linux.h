@@ -56,6 +56,8 @@ static inline void ucs_restartable_copy(ucs_revocable_t *copy, uint64_t ticket, 
         UCS_RESTARTABLE_MOVE("movsq", 8);
     } else if (length % 4 == 0) {
         UCS_RESTARTABLE_MOVE("movsl", 4);
+    } else if (length == 2) {
+        UCS_RESTARTABLE_MOVE("movsw", 2);
     } else {
         UCS_RESTARTABLE_MOVE("movsb", 1);
     }

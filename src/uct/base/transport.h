@@ -210,10 +210,11 @@ typedef struct uct_conn_ops {
     ucs_status_t (*put_short)(uct_conn_t *conn, const void *buffer, size_t length, uint64_t address,
                               uct_rkey_t key, uct_completion_t *comp);
     /*
-     * Has a peer that is polling do a short put or get now, and returns whether it did. Either way
-     * it will not write that memory afterwards. Only for a peer that this process may trace.
+     * Has a peer that is polling do a short put or get now. Only for one that this process may
+     * trace. UCS_ERR_NO_RESOURCE: it has not, and never will. UCS_INPROGRESS: it has a put's bytes,
+     * and will write them before it reads another message.
      */
-    bool (*delegate)(uct_conn_t *conn, const uct_access_t *access, void *buffer);
+    ucs_status_t (*delegate)(uct_conn_t *conn, const uct_access_t *access, void *buffer);
 } uct_conn_ops_t;
 
 struct uct_conn {

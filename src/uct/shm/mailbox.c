@@ -7,6 +7,10 @@
  *
  * Each ticket is decided in `copy.permit`: the target stores the ticket to take the request, and
  * the origin the ticket plus one to withdraw it. That also revokes a put which has been begun.
+ *
+ * A word may be a flag that its reader clears, so it must not be put twice. If a signal handler
+ * hides whether the target has written one, the origin permits it again and leaves it to the
+ * target.
  */
 #include <uct/shm/shm.h>
 
@@ -40,6 +44,14 @@ static bool uct_shm_mailbox_take(uct_shm_mailbox_t *box, uint64_t ticket)
     return last < ticket && atomic_compare_exchange_strong(&box->copy.permit, &last, ticket);
 }
 
+/* For a put that was revoked. Returns false if the origin has permitted it again. */
+static bool uct_shm_mailbox_give_up(uct_shm_mailbox_t *box, uint64_t ticket)
+{
+    uint64_t permit = ticket + 1;
+
+    return atomic_compare_exchange_strong(&box->copy.permit, &permit, 0) || permit != ticket;
+}
+
 static bool uct_shm_mailbox_do(uct_shm_mailbox_t *box, uint64_t ticket, const uct_access_t *access)
 {
     void *memory = (void *)(uintptr_t)access->address, *data = uct_shm_mailbox_data(box, access);
@@ -48,10 +60,15 @@ static bool uct_shm_mailbox_do(uct_shm_mailbox_t *box, uint64_t ticket, const uc
         !uct_shm_mailbox_take(box, ticket)) {
         return false;
     }
-    if (access->is_put) {
-        return ucs_revocable_copy(&box->copy, ticket, memory, data, access->length);
+    if (!access->is_put) {
+        ucs_copy(data, memory, access->length);
+        return true;
     }
-    ucs_copy(data, memory, access->length);
+    while (!ucs_revocable_copy(&box->copy, ticket, memory, data, access->length)) {
+        if (uct_shm_mailbox_give_up(box, ticket)) {
+            return false;
+        }
+    }
     return true;
 }
 
@@ -101,9 +118,9 @@ static bool uct_shm_mailbox_await(uct_shm_port_t *port, const uct_shm_mailbox_t 
     return true;
 }
 
-/* Waits until the target has done a request, or never will. Returns whether it has. */
-static bool uct_shm_mailbox_settle(uct_shm_conn_t *conn, uint64_t ticket,
-                                   const uct_access_t *access)
+/* Waits until the outcome of a request is certain, and returns it as `delegate` does. */
+static ucs_status_t uct_shm_mailbox_settle(uct_shm_conn_t *conn, uint64_t ticket,
+                                           const uct_access_t *access)
 {
     uct_shm_port_t *port = uct_shm_port_of(conn);
     uct_shm_mailbox_t *box = &uct_shm_peer(conn)->mailbox;
@@ -111,25 +128,28 @@ static bool uct_shm_mailbox_settle(uct_shm_conn_t *conn, uint64_t ticket,
     if (!uct_shm_mailbox_await(port, box, ticket,
                                UCT_SHM_PATIENCE_NS + access->length / UCT_SHM_BYTES_PER_NS) &&
         atomic_exchange(&box->copy.permit, ticket + 1) != ticket) {
-        return false;
+        return UCS_ERR_NO_RESOURCE;
     }
     while (!uct_shm_mailbox_await(port, box, ticket, UCT_SHM_BEGUN_PATIENCE_NS)) {
         /* A late get writes only the mailbox, which nobody uses until it has been answered. */
         ucs_revocable_state_t state = access->is_put && ucs_segment_is_owned(&conn->slots.peer)
                                           ? ucs_revocable_watch(&box->copy, ticket, &port->spare)
                                           : UCS_REVOCABLE_CUT_OFF;
-        /* A word may be a flag that its reader clears, so it must not be put twice. */
-        bool is_unknown = state == UCS_REVOCABLE_INTERRUPTED && access->length <= sizeof(uint64_t);
-        if (state != UCS_REVOCABLE_MAY_WRITE && !is_unknown &&
-            !uct_shm_mailbox_has_answered(box, ticket)) {
-            return state == UCS_REVOCABLE_FINISHED;
+        if (state == UCS_REVOCABLE_INTERRUPTED && access->length <= sizeof(uint64_t)) {
+            if (atomic_compare_exchange_strong(&box->copy.permit, &(uint64_t){ticket + 1},
+                                               ticket)) {
+                return UCS_INPROGRESS;
+            }
+        } else if (state != UCS_REVOCABLE_MAY_WRITE && !uct_shm_mailbox_has_answered(box, ticket)) {
+            return state == UCS_REVOCABLE_FINISHED ? UCS_OK : UCS_ERR_NO_RESOURCE;
         }
         ucs_thread_nap(); /* It is waiting for a processor, perhaps this one. */
     }
-    return atomic_load(&box->answered) == ticket;
+    return atomic_load(&box->answered) == ticket ? UCS_OK : UCS_ERR_NO_RESOURCE;
 }
 
-static bool uct_shm_mailbox_ask(uct_shm_conn_t *conn, const uct_access_t *access, void *buffer)
+static ucs_status_t uct_shm_mailbox_ask(uct_shm_conn_t *conn, const uct_access_t *access,
+                                        void *buffer)
 {
     uct_shm_mailbox_t *box = &uct_shm_peer(conn)->mailbox;
     uint64_t ticket = atomic_load(&box->asked) + 2;
@@ -138,7 +158,7 @@ static bool uct_shm_mailbox_ask(uct_shm_conn_t *conn, const uct_access_t *access
         (access->is_put && !conn->slots.can_watch &&
          !(conn->slots.can_watch =
                ucs_revocable_can_watch(&box->copy, &uct_shm_port_of(conn)->spare)))) {
-        return false;
+        return UCS_ERR_NO_RESOURCE;
     }
     if (access->is_put) {
         ucs_copy(uct_shm_mailbox_data(box, access), buffer, access->length);
@@ -149,14 +169,14 @@ static bool uct_shm_mailbox_ask(uct_shm_conn_t *conn, const uct_access_t *access
     box->is_put = access->is_put;
     atomic_store_explicit(&box->asked, ticket, memory_order_release);
 
-    bool done = uct_shm_mailbox_settle(conn, ticket, access);
-    if (done && !access->is_put) {
+    ucs_status_t status = uct_shm_mailbox_settle(conn, ticket, access);
+    if (status == UCS_OK && !access->is_put) {
         ucs_copy(buffer, uct_shm_mailbox_data(box, access), access->length);
     }
-    return done;
+    return status;
 }
 
-bool uct_shm_delegate(uct_conn_t *base, const uct_access_t *access, void *buffer)
+ucs_status_t uct_shm_delegate(uct_conn_t *base, const uct_access_t *access, void *buffer)
 {
     uct_shm_conn_t *conn = (uct_shm_conn_t *)base;
     uct_shm_port_t *port = uct_shm_port_of(conn);
@@ -165,7 +185,7 @@ bool uct_shm_delegate(uct_conn_t *base, const uct_access_t *access, void *buffer
 
     if (!conn->by_slots || conn->stopped || slots->out == NULL ||
         access->length - 1 >= UCT_SHM_MAILBOX_MAX) {
-        return false;
+        return UCS_ERR_NO_RESOURCE;
     }
     if (uct_shm_mailbox_is_asked(port)) {
         uct_shm_mailbox_serve(port);
@@ -173,17 +193,18 @@ bool uct_shm_delegate(uct_conn_t *base, const uct_access_t *access, void *buffer
     uct_shm_mailbox_t *box = &uct_shm_peer(conn)->mailbox;
     if (slots->unasked != 0 || (access->is_put && !slots->can_watch && box->copy.process == 0)) {
         slots->unasked -= slots->unasked != 0;
-        return false;
+        return UCS_ERR_NO_RESOURCE;
     }
     if (!atomic_compare_exchange_strong(&box->holder, &nobody, slots->out_index + 1)) {
-        return false;
+        return UCS_ERR_NO_RESOURCE;
     }
-    bool done = uct_shm_mailbox_ask(conn, access, buffer);
+    ucs_status_t status = uct_shm_mailbox_ask(conn, access, buffer);
     atomic_store_explicit(&box->holder, 0, memory_order_release);
 
     /* A miss costs more than a hit saves, so it takes several hits to make up for one. */
-    slots->unasked = done ? 0 : slots->back_off;
-    slots->back_off = done ? slots->back_off * 3 / 4
-                           : ucs_min(3 * slots->back_off + 1, (int)UCT_SHM_BACK_OFF_MAX);
-    return done;
+    slots->unasked = status == UCS_OK ? 0 : slots->back_off;
+    slots->back_off = status == UCS_OK
+                          ? slots->back_off * 3 / 4
+                          : ucs_min(3 * slots->back_off + 1, (int)UCT_SHM_BACK_OFF_MAX);
+    return status;
 }

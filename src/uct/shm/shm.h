@@ -283,7 +283,7 @@ bool uct_shm_pool_is_read(const uct_shm_conn_t *conn);
 void uct_shm_pool_collect(uct_shm_port_t *port, const uct_shm_conn_t *gone);
 
 /* mailbox.c */
-bool uct_shm_delegate(uct_conn_t *base, const uct_access_t *access, void *buffer);
+ucs_status_t uct_shm_delegate(uct_conn_t *base, const uct_access_t *access, void *buffer);
 void uct_shm_mailbox_serve(uct_shm_port_t *port);
 
 static inline bool uct_shm_mailbox_is_asked(const uct_shm_port_t *port)
