@@ -9,7 +9,8 @@
 #include <uct/tcp/tcp.h>
 
 enum {
-    READ_BYTES = 256 * 1024
+    READ_BYTES = 256 * 1024,
+    READS_PER_CALL = 64
 };
 
 typedef struct uct_tcp_receipts {
@@ -27,7 +28,7 @@ typedef struct uct_tcp_receipts {
     } tx;
 
     struct {
-        char *data; /* What the owner has yet to read, from `start` to `end`. NULL if nothing. */
+        char *data; /* What the owner has yet to read, from `start` to `end`. May be NULL. */
         size_t start, end, size;
         uint64_t mark;
         size_t mark_length; /* How much of that has come. */
@@ -128,7 +129,7 @@ static ucs_status_t obey_mark(uct_tcp_receipts_t *self)
     uint64_t bytes = self->rx.mark >> UCT_TCP_MARK_SHIFT;
 
     self->rx.mark_length = 0;
-    if (self->rx.mark == uct_tcp_mark(UCT_TCP_MARK_DATA, bytes)) {
+    if (self->rx.mark == uct_tcp_mark(UCT_TCP_MARK_DATA, bytes) && bytes != 0) {
         self->rx.left = bytes;
     } else if (self->rx.mark == uct_tcp_mark(UCT_TCP_MARK_ASK, 0)) {
         self->tx.must_answer = true;
@@ -187,9 +188,11 @@ static void take_input(uct_tcp_receipts_t *self, size_t enough)
 {
     size_t length = READ_BYTES;
 
-    while (self->rx.status == UCS_OK && length != 0 &&
-           self->rx.end - self->rx.start < enough &&
-           (self->rx.status = make_room(self)) == UCS_OK) {
+    for (unsigned i = 0;
+         i < READS_PER_CALL && length != 0 && self->rx.end - self->rx.start < enough; i++) {
+        if (self->rx.status != UCS_OK || (self->rx.status = make_room(self)) != UCS_OK) {
+            break;
+        }
         ucs_iovec_t iov = {self->rx.data + self->rx.end, READ_BYTES};
         ucs_status_t status = ucs_sock_recv(self->fd, &iov, 1, &length);
 
@@ -204,12 +207,8 @@ static void take_input(uct_tcp_receipts_t *self, size_t enough)
 /* Returns the new `has_input`. */
 static bool unlock_input(uct_tcp_receipts_t *self)
 {
-    if (self->rx.start == self->rx.end) {
-        free(self->rx.data);
-        self->rx.data = NULL;
-        self->rx.start = self->rx.end = self->rx.size = 0;
-    }
-    bool has_input = self->rx.data != NULL || self->rx.status != UCS_OK;
+    bool has_input = self->rx.start < self->rx.end || self->rx.status != UCS_OK;
+
     __atomic_store_n(&self->super.has_input, has_input, __ATOMIC_RELAXED);
     ucs_mutex_unlock(&self->lock);
     return has_input;
@@ -295,5 +294,10 @@ bool uct_tcp_receipts_serve(uct_ssl_t *super)
     bool had_input = super->has_input;
 
     take_input(self, UCT_TCP_UNREAD_BYTES);
+    if (self->rx.start == self->rx.end) {
+        free(self->rx.data); /* Only here, so that a polling owner does not allocate each time. */
+        self->rx.data = NULL;
+        self->rx.start = self->rx.end = self->rx.size = 0;
+    }
     return unlock_input(self) && !had_input;
 }
