@@ -531,7 +531,7 @@ API_TEST(AmPromises, OldHandlerHearsOneLocalPeerInEachProgress, two_workers)
         });
 }
 
-/* The server makes no endpoint of its own, and at most 65,536 may be open there for one client. */
+/* The server makes no endpoint of its own, and closes few of those that it is given. */
 API_TEST(AmPromises, ClientMayUseANewEndpointForEachRequest, two_workers | once)
 {
     constexpr size_t count = 66000;
@@ -541,8 +541,9 @@ API_TEST(AmPromises, ClientMayUseANewEndpointForEachRequest, two_workers | once)
             const ucp_request_param_t forced = flagged({}, UCP_EP_CLOSE_FLAG_FORCE);
             size_t served = 0;
             AmInbox inbox(s, 1, 0, [&](auto, auto, auto, const ucp_am_recv_param_t &param) {
-                ucp_request_free(ucp_ep_close_nbx(param.reply_ep, &forced));
-                ++served;
+                if (++served % 1000 == 0) {
+                    ucp_request_free(ucp_ep_close_nbx(param.reply_ep, &forced));
+                }
                 return UCS_OK;
             });
             s.barrier();

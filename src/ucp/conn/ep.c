@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    /* How many endpoints a peer may have in use here before the user has made their partners. */
+    /* How many endpoints may hold a peer's stream data before the user has them. */
     UCP_EP_AHEAD_MAX = 1 << 16
 };
 
@@ -20,15 +20,21 @@ static void ucp_ep_list(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id)
     ucs_hash_insert(&ep->worker->conn->eps_by_id, &ep->key, ucp_ep_key(peer, id));
 }
 
-void ucp_ep_set_made(ucp_ep_t *ep)
+static void ucp_ep_uncount(ucp_ep_t *ep)
 {
     ep->peer->eps_ahead -= ep->is_ahead;
     ep->is_ahead = false;
 }
 
+void ucp_ep_claim(ucp_ep_t *ep)
+{
+    ep->claimed = true;
+    ucp_ep_uncount(ep);
+}
+
 static void ucp_ep_unlist(ucp_ep_t *ep)
 {
-    ucp_ep_set_made(ep);
+    ucp_ep_uncount(ep);
     ucs_list_del(&ep->link);
     ucs_hash_remove(&ep->worker->conn->eps_by_id, &ep->key);
 }
@@ -124,18 +130,17 @@ ucp_ep_t *ucp_ep_for_message(ucp_peer_t *peer, uint32_t id, bool for_reply)
     bool closed = id <= peer->last_ep_id;
 
     if (ep == NULL && !(id & UCP_EP_OWN_ID) && (!closed || for_reply)) {
-        if (!closed && peer->eps_ahead == UCP_EP_AHEAD_MAX) {
-            ucp_peer_refuse(
-                peer, "messages for over 65536 endpoints that are neither made nor closed here");
+        if (!for_reply && peer->eps_ahead == UCP_EP_AHEAD_MAX) {
+            ucp_peer_refuse(peer, "stream data for over 65536 endpoints that do not exist here");
         } else if ((ep = ucp_ep_new(peer, id, ucp_ep_partner(peer, id), 0)) == NULL) {
             ucp_peer_fail(peer, UCS_ERR_NO_MEMORY);
         } else {
-            ep->is_ahead = !closed;
-            peer->eps_ahead += !closed;
+            ep->is_ahead = true;
+            peer->eps_ahead++;
         }
     }
-    if (ep != NULL) {
-        ep->claimed |= for_reply;
+    if (ep != NULL && for_reply) {
+        ucp_ep_claim(ep);
     }
     return ep;
 }

@@ -21,7 +21,7 @@ struct ucp_ep {
     ucs_status_t status;
     bool handles_failure : 1; /* UCP_ERR_HANDLING_MODE_PEER or _FAILOVER */
     bool claimed : 1;         /* The user has it. Otherwise it only holds the peer's stream data. */
-    bool is_ahead : 1;        /* The peer has used it, and the user has yet to make it. */
+    bool is_ahead : 1;        /* It was made for such data, and counts in `eps_ahead`. */
     bool reported : 1;
     bool lost : 1;        /* Its peer went with messages unread, and no flush has said so. */
     bool fails_close : 1; /* A close by flush is to give its status. */
@@ -50,8 +50,8 @@ uint32_t ucp_ep_partner(const ucp_peer_t *peer, uint32_t id);
 
 /* Makes an unclaimed endpoint, followed by `extra` zeroed bytes. */
 ucp_ep_t *ucp_ep_new(ucp_peer_t *peer, uint32_t id, uint32_t remote_id, size_t extra);
-/* Stops counting one that was made for a message against its peer's limit. */
-void ucp_ep_set_made(ucp_ep_t *ep);
+/* For one that the user is given. */
+void ucp_ep_claim(ucp_ep_t *ep);
 /* Gives it another peer or id. What it has posted, none of which has started, goes with it. */
 void ucp_ep_move(ucp_ep_t *ep, ucp_peer_t *peer, uint32_t id);
 /* Leaves it as before its first use. What it has sent goes on counting for its port. */

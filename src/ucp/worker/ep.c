@@ -25,7 +25,6 @@ static ucs_status_t ucp_ep_from_address(ucp_worker_t *worker, const ucp_address_
         ucp_ep_move(*ep_p, peer, ucp_ep_next_own_id(worker));
     } else if (*ep_p != NULL) {
         peer->last_ep_id++;
-        ucp_ep_set_made(*ep_p);
         if (peer->status != UCS_OK) {
             (*ep_p)->reported = false;
             ucp_work_defer(worker, &(*ep_p)->work);
@@ -112,7 +111,7 @@ ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, u
     ucp_worker_enter(worker);
     ucs_status_t status = ucp_ep_open(worker, params, &ep);
     if (status == UCS_OK) {
-        ep->claimed = true;
+        ucp_ep_claim(ep);
         ep->name = name;
         ep->handles_failure = (params->field_mask & UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE) &&
                               params->err_mode != UCP_ERR_HANDLING_MODE_NONE;
