@@ -256,7 +256,7 @@ API_TEST(DeliveryPromises, BurstLeavesWithNoFurtherCall, processes)
     }
 }
 
-/* A job that says how small it is, as MPI does, gets credit for more than 288 KiB. */
+/* A job that says how small it is, as MPI does, starts with credit for more than 288 KiB. */
 API_TEST(DeliveryPromises, LongBurstOfASmallJobLeavesWithNoFurtherCall, processes)
 {
     constexpr size_t count = 1000;
@@ -269,13 +269,12 @@ API_TEST(DeliveryPromises, LongBurstOfASmallJobLeavesWithNoFurtherCall, processe
         options,
         [&](Side &s) {
             Sink sink(s, Kind::tag, count);
-            s.exchange(8);
             sink.expect(count);
             s.tell("all here");
         },
         [&](Side &s) {
             Source source(s, Kind::tag);
-            s.exchange(8);
+            require_ok(s.flush(s.ep()));
             source.post(count);
             s.hear(0, false);
             s.wait_all();
