@@ -40,6 +40,7 @@ libucs_la_SOURCES = \
     src/ucs/sys/string.c \
     src/ucs/sys/text.c \
     src/ucs/sys/text.h \
+    src/ucs/sys/thread.c \
     src/ucs/type/names.c
 
 if OS_LINUX

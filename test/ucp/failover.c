@@ -446,13 +446,12 @@ static void exit_after_a_break(int fd)
         ucp_worker_progress(workers[0]);
     }
     lose_sends_of_first();
-    if (worker_params.thread_mode != UCS_THREAD_MODE_SINGLE) {
-        bool is_multi = worker_params.thread_mode == UCS_THREAD_MODE_MULTI;
-        CHECK(pthread_create(&thread, NULL, is_multi ? poll_for_ever : exit_elsewhere,
-                             workers[0]) == 0);
-        CHECK(is_multi || pthread_join(thread, NULL) == 0);
+    if (worker_params.thread_mode == UCS_THREAD_MODE_MULTI) {
+        CHECK(pthread_create(&thread, NULL, poll_for_ever, workers[0]) == 0);
+        exit(0);
     }
-    exit(0);
+    CHECK(pthread_create(&thread, NULL, exit_elsewhere, NULL) == 0);
+    pthread_join(thread, NULL);
 }
 
 static void receive_from_one_that_exits(int fd)
@@ -506,11 +505,12 @@ static void exit_from_a_handler(int log_fd)
     while (!eps[0]->peer->session->is_broken) {
         ucp_worker_progress(workers[0]);
     }
-    signal(SIGUSR1, exit); /* NOLINT: programs do it. */
+    signal(SIGUSR1, exit);        /* NOLINT: programs do it. */
+    ucp_worker_enter(workers[0]); /* As any call that it may interrupt has. */
     raise(SIGUSR1);
 }
 
-static void an_exit_from_a_signal_handler_only_warns(void)
+static void an_exit_inside_a_call_only_warns(void)
 {
     int pair[2], status;
 
@@ -653,7 +653,7 @@ int main(void)
     setenv("UCX_NET_DEVICES", "lo", 1);
     /* These fork, so they come before there are threads. */
     RUN(an_exit_first_sends_again_what_was_lost);
-    RUN(an_exit_from_a_signal_handler_only_warns);
+    RUN(an_exit_inside_a_call_only_warns);
     logged[0] = 0;
     ucs_log_push_handler(keep_line);
     context = open_context();

@@ -1,7 +1,6 @@
 /* The lock of a worker that several threads use. */
 #include <ucp/base/worker.h>
 #include <ucs/arch/cpu.h>
-#include <ucs/sys/clock.h>
 
 enum {
     UCP_LOCK_SPINS = 128 /* Most calls hold it for less time than a sleep would take. */
@@ -71,13 +70,11 @@ bool ucp_lock_try(ucp_lock_t *lock)
 
 bool ucp_lock_take_within(ucp_lock_t *lock, uint64_t patience_ns)
 {
-    uint64_t until_ns = ucs_clock_ns() + patience_ns;
-    bool is_taken;
-
-    atomic_fetch_add_explicit(&lock->waiting, 1, memory_order_relaxed);
-    while (!(is_taken = ucs_mutex_trylock(&lock->mutex)) && ucs_clock_ns() < until_ns) {
-        ucs_thread_yield();
+    if (atomic_load_explicit(&lock->owner, memory_order_relaxed) == ucs_thread_id()) {
+        return false;
     }
+    atomic_fetch_add_explicit(&lock->waiting, 1, memory_order_relaxed);
+    bool is_taken = ucs_mutex_lock_within(&lock->mutex, patience_ns);
     atomic_fetch_sub_explicit(&lock->waiting, 1, memory_order_relaxed);
     if (is_taken) {
         ucp_lock_own(lock, ucs_thread_id());

@@ -66,7 +66,7 @@ struct ucp_worker {
 void ucp_lock_take(ucp_lock_t *lock);
 /* Fails rather than wait, or go ahead of a thread that is waiting. */
 bool ucp_lock_try(ucp_lock_t *lock);
-/* Fails if it stays taken for so long, as it does if the caller has it. */
+/* Fails if the caller has it already, or if it stays taken for so long. */
 bool ucp_lock_take_within(ucp_lock_t *lock, uint64_t patience_ns);
 void ucp_lock_release(ucp_lock_t *lock);
 

@@ -402,7 +402,6 @@ void ucp_failover_tick(ucp_worker_t *worker)
         return;
     }
     failover->ticked_at = worker->clock;
-    failover->thread = ucs_thread_id();
     failover->is_active = false;
     ucs_list_for_each (session, &failover->uct.conns, conn.link) {
         if (session->lane->state != UCP_LANE_ENDED &&

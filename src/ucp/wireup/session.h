@@ -116,9 +116,8 @@ typedef struct ucp_failover {
     uct_port_t uct;
     uct_upcalls_t plain; /* The worker's own, which session_recv.c stands in front of. */
     ucp_time_t ticked_at;
-    bool is_active;           /* Some session may have work for the next tick. */
-    _Atomic uintptr_t thread; /* That opened or last ticked it. */
-    ucs_list_link_t link;     /* In the list for an exit. */
+    bool is_active;       /* Some session may have work for the next tick. */
+    ucs_list_link_t link; /* In the list for an exit. */
 } ucp_failover_t;
 
 static inline ucp_time_t ucp_time_of(double seconds)

@@ -3,7 +3,7 @@
  * sends are complete, and a path may have broken unnoticed. So the worker goes on with failover
  * alone until they are. It delivers nothing meanwhile, starts no message, and calls nobody back.
  *
- * An exit does the same for each worker that it can have to itself, and otherwise only warns.
+ * An exit does the same for each worker whose lock it can take, and otherwise only warns.
  */
 #include <ucp/wireup/session.h>
 
@@ -128,12 +128,11 @@ void ucp_failover_list(ucp_worker_t *worker)
 {
     ucp_failover_t *failover = worker->wireup->failover;
 
-    /* Only a lock can tell an exit that no thread is using a serialized worker. */
-    if (!worker->threaded && !worker->wireup->has_one_thread) {
+    /* Only a lock can tell an exit that no call is in progress. */
+    if (!worker->threaded) {
         worker->threaded = true;
         ucp_memtype_watch(worker);
     }
-    failover->thread = ucs_thread_id();
     ucs_mutex_lock(&ucp_listed_lock);
     ucs_list_add_tail(&ucp_listed, &failover->link);
     ucs_mutex_unlock(&ucp_listed_lock);
@@ -159,13 +158,6 @@ static void ucp_linger_forget_parent(void)
 UCS_F_CTOR static void ucp_linger_init(void)
 {
     ucs_thread_after_fork(ucp_linger_forget_parent);
-}
-
-/* Like ucp_worker_enter, but it fails if another thread stays, or may be, in the worker. */
-static bool ucp_linger_enter(ucp_worker_t *worker)
-{
-    return worker->threaded ? ucp_lock_take_within(&worker->lock, UCP_LINGER_LOCK_NS)
-                            : worker->wireup->failover->thread == ucs_thread_id();
 }
 
 /* A worker that owes nothing stays usable for later destructors. Any other's endpoints fail. */
@@ -198,12 +190,11 @@ static void ucp_linger_at_exit(void)
 {
     ucp_failover_t *failover;
 
-    /* A signal handler may have interrupted the holder of any lock. */
-    if (!ucs_thread_may_be_in_handler()) {
-        ucs_mutex_lock(&ucp_listed_lock);
+    if (ucs_mutex_lock_within(&ucp_listed_lock, UCP_LINGER_LOCK_NS)) {
         ucs_list_for_each (failover, &ucp_listed, link) {
             ucp_worker_t *worker = ((ucp_port_t *)failover->uct.owner)->worker;
-            if (ucp_linger_enter(worker)) {
+            if (ucp_lock_take_within(&worker->lock, UCP_LINGER_LOCK_NS)) {
+                /* The call that made it `threaded` has no lock. */
                 if (!worker->progressing) {
                     ucp_linger_for_exit(worker);
                 }
@@ -214,7 +205,7 @@ static void ucp_linger_at_exit(void)
     }
     if (ucp_stranded_count > 0) {
         ucs_warn("exiting in the middle of a failover, so the last messages to a peer may be lost; "
-                 "exit from the worker's own thread, and not from a callback or a signal handler");
+                 "flush first, or do not exit from a callback or a signal handler");
     }
 }
 

@@ -38,7 +38,6 @@ typedef struct ucp_wired {
 typedef struct ucp_wireup_worker {
     ucp_address_t *address;
     uint64_t client_id;
-    bool has_one_thread; /* UCS_THREAD_MODE_SINGLE */
     ucs_list_link_t listeners, conn_requests;
     struct ucp_failover *failover; /* NULL until a peer has a session. */
     uct_upcalls_t *upcalls;        /* The ports' table, which that changes. */

@@ -103,7 +103,6 @@ static ucs_status_t ucp_worker_configure(ucp_full_worker_t *full, const ucp_work
     worker->threaded = full->thread_mode == UCS_THREAD_MODE_MULTI ||
                        (full->thread_mode == UCS_THREAD_MODE_SERIALIZED && worker->context->shared);
     ucp_memtype_watch(worker);
-    full->wireup.has_one_thread = full->thread_mode == UCS_THREAD_MODE_SINGLE;
     full->wireup.client_id = fields & UCP_WORKER_PARAM_FIELD_CLIENT_ID ? params->client_id : 0;
     full->am.alignment = alignment != 0 ? alignment : 1;
     ucp_entity_name(full->name, fields & UCP_WORKER_PARAM_FIELD_NAME ? params->name : NULL, worker);

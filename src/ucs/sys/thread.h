@@ -18,6 +18,8 @@ typedef struct ucs_mutex {
 void ucs_mutex_lock(ucs_mutex_t *mutex);
 /* Takes the lock if it is free, and returns whether it did. */
 bool ucs_mutex_trylock(ucs_mutex_t *mutex);
+/* For an exit, which may have interrupted the holder: gives up after so long. */
+bool ucs_mutex_lock_within(ucs_mutex_t *mutex, uint64_t patience_ns);
 /* Releases a lock that the caller holds. */
 void ucs_mutex_unlock(ucs_mutex_t *mutex);
 
@@ -79,8 +81,6 @@ extern int (*ucs_runtime_atexit)(void (*func)(void)) __asm__("__imp_atexit");
 
 /* Never zero, and different in each live thread of the process. */
 uintptr_t ucs_thread_id(void);
-/* Whether it blocks a signal that has a handler, as it does while it runs that handler. */
-bool ucs_thread_may_be_in_handler(void);
 /* Lets another thread have the processor. */
 void ucs_thread_yield(void);
 /* Sleeps for about a millisecond. */

@@ -16,11 +16,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define IDLE_NS UCS_NS_PER_SEC
+#define IDLE_NS      UCS_NS_PER_SEC
+#define EXIT_WAIT_NS UCS_NS_PER_SEC
 
 enum {
-    TICK_MS = 250,
-    EXIT_WAIT_MS = 1000
+    TICK_MS = 250
 };
 
 struct uct_gpu_mapping {
@@ -158,11 +158,8 @@ static void close_idle(void *arg)
 static void halt_closer(void)
 {
     is_exiting = true;
-    for (int i = 0; i < EXIT_WAIT_MS; i++, ucs_thread_nap()) {
-        if (ucs_mutex_trylock(&closing)) {
-            ucs_mutex_unlock(&closing);
-            return;
-        }
+    if (ucs_mutex_lock_within(&closing, EXIT_WAIT_NS)) {
+        ucs_mutex_unlock(&closing);
     }
 }
 

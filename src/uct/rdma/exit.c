@@ -39,20 +39,14 @@ void uct_rdma_exit_remove(uct_rdma_port_t *port)
 bool uct_rdma_lock_patiently(ucs_mutex_t *lock)
 {
     static atomic_bool has_told;
-    uint64_t deadline = ucs_clock_ns() + LOCK_PATIENCE_NS;
+    bool is_taken = ucs_mutex_lock_within(lock, LOCK_PATIENCE_NS);
 
-    while (!ucs_mutex_trylock(lock)) {
-        if (ucs_clock_ns() > deadline) {
-            if (!atomic_exchange(&has_told, true)) {
-                ucs_warn("unflushed messages may be lost, because exit was called inside the "
-                         "library, as by a signal handler: flush first, or exit once the "
-                         "interrupted call has returned");
-            }
-            return false;
-        }
-        ucs_thread_nap();
+    if (!is_taken && !atomic_exchange(&has_told, true)) {
+        ucs_warn("unflushed messages may be lost, because exit was called inside the library, as "
+                 "by a signal handler: flush first, or exit once the interrupted call has "
+                 "returned");
     }
-    return true;
+    return is_taken;
 }
 
 /* Fixes what the exit waits for on a connection, and makes sure that it will have a result. */

@@ -146,21 +146,6 @@ uintptr_t ucs_thread_id(void)
     return (uintptr_t)pthread_self();
 }
 
-bool ucs_thread_may_be_in_handler(void)
-{
-    struct sigaction action;
-    sigset_t blocked;
-
-    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    for (int number = 1; number < NSIG; number++) {
-        if (sigismember(&blocked, number) == 1 && sigaction(number, NULL, &action) == 0 &&
-            action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
-            return true;
-        }
-    }
-    return false;
-}
-
 void ucs_thread_nap(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = UCS_NS_PER_MS}, NULL);

@@ -80,12 +80,6 @@ void ucs_thread_nap(void)
     Sleep(1);
 }
 
-/* A console's handlers have threads of their own. */
-bool ucs_thread_may_be_in_handler(void)
-{
-    return false;
-}
-
 void ucs_thread_yield(void)
 {
     SwitchToThread();
