@@ -1,5 +1,6 @@
 /* Calls in an unusual order, and callbacks that close, destroy or make what is in use. */
 #include "am.h"
+#include "rma.h"
 
 #include <ucs/sys/sock.h>
 
@@ -114,6 +115,9 @@ API_TEST(CornerPromises, IdleProgressLeavesTheWorkerArmed, two_workers)
 
 API_TEST(CornerPromises, HandlerThatReconnectsDoesNotTrapProgress, processes)
 {
+    if (is_transport("rc") || is_transport("ud")) {
+        skip("each call to a dead worker by datagrams takes half of UCX_UD_TIMEOUT");
+    }
     run(
         with(0),
         [](Side &s) {

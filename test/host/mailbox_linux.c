@@ -270,7 +270,8 @@ static void put_to_one_in_a_handler(void)
         finish(ucp_get_nbx(eps[0], &found, sizeof(found), (uintptr_t)pages, rkey, &plain));
         CHECK(found == number);
     } else {
-        CHECK(signal(SIGSEGV, hold_the_store) != SIG_ERR && mprotect(pages, page, PROT_READ) == 0);
+        CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = hold_the_store}, NULL) == 0);
+        CHECK(mprotect(pages, page, PROT_READ) == 0);
         poll_to_the_end();
     }
 }

@@ -12,4 +12,5 @@ export UCX_MODULE_DIR=$WEFT_PREFIX/lib/weft
 WEFT_TEST_TLS=tcp WEFT_TEST_SCALE=20 check "UCP" "$WEFT_BUILD/test/api/test_api"
 check "UCT" "$WEFT_BUILD/test/uct/test_uct" --gtest_filter='*tcp*'
 WEFT_TEST_SCALE=4 check "failover" "$WEFT_BUILD/test/ucp/test_failover"
+check "failover at exit" "$WEFT_BUILD/test/ucp/test_exits"
 finish

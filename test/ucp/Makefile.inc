@@ -1,7 +1,7 @@
 if OS_LINUX
-ucp_inner_tests = test/ucp/test_failover test/ucp/test_forged test/ucp/test_lanes \
-                  test/ucp/test_reads test/ucp/test_select test/ucp/test_stores \
-                  test/ucp/test_timing test/ucp/test_trace
+ucp_inner_tests = test/ucp/test_exits test/ucp/test_failover test/ucp/test_forged \
+                  test/ucp/test_lanes test/ucp/test_reads test/ucp/test_select \
+                  test/ucp/test_stores test/ucp/test_timing test/ucp/test_trace
 check_PROGRAMS += $(ucp_inner_tests)
 TESTS          += $(ucp_inner_tests)
 ucp_inner_libs  = libucp_inner.la libuct.la libucs.la
@@ -16,7 +16,11 @@ test_ucp_test_lanes_LDADD   = $(ucp_inner_libs)
 test_ucp_test_lanes_SOURCES = test/ucp/lanes.c test/ucp/pair.h test/ucp/traffic.h
 
 test_ucp_test_failover_LDADD   = $(ucp_inner_libs)
-test_ucp_test_failover_SOURCES = test/ucp/failover.c test/ucp/pair.h test/ucp/traffic.h
+test_ucp_test_failover_SOURCES = test/ucp/failover.c test/ucp/breaks.h test/ucp/pair.h \
+                                 test/ucp/traffic.h
+
+test_ucp_test_exits_LDADD   = $(ucp_inner_libs)
+test_ucp_test_exits_SOURCES = test/ucp/exits.c test/ucp/breaks.h test/ucp/pair.h test/ucp/traffic.h
 
 test_ucp_test_select_LDADD   = $(ucp_inner_libs)
 test_ucp_test_select_SOURCES = test/ucp/select.c

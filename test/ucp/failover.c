@@ -1,131 +1,5 @@
 /* Failover over TCP, with connections that are reset at chosen bytes, and that cannot be made. */
-#include "traffic.h"
-
-#include <ucp/wireup/session.h>
-#include <uct/tcp/tcp.h>
-
-#include <arpa/inet.h>
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-
-static _Atomic int64_t until_reset = INT64_MAX; /* In bytes, by any socket. */
-static _Atomic unsigned resets;
-static _Atomic bool is_cut_off;
-static _Atomic int swallowed_fd = -1; /* Its writes succeed, and go nowhere. */
-static ucs_status_t failures[2];
-static unsigned warnings;
-static ucp_context_h context;
-static ucp_worker_params_t worker_params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE};
-
-static int reset(int fd)
-{
-    struct sockaddr none = {.sa_family = AF_UNSPEC};
-    return (int)syscall(SYS_connect, fd, &none, sizeof(none));
-}
-
-#pragma GCC visibility push(default)
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
-{
-    struct iovec iov[1024];
-    struct msghdr part = {.msg_iov = iov};
-    int64_t allowed = until_reset, length = 0;
-
-    if (allowed <= 0) {
-        until_reset = INT64_MAX;
-        resets++;
-        reset(fd);
-        errno = ECONNRESET;
-        return -1;
-    }
-    for (; part.msg_iovlen < message->msg_iovlen && length < allowed; part.msg_iovlen++) {
-        struct iovec *next = &iov[part.msg_iovlen];
-        *next = message->msg_iov[part.msg_iovlen];
-        next->iov_len = ucs_min(next->iov_len, (size_t)(allowed - length));
-        length += (int64_t)next->iov_len;
-    }
-    if (fd == swallowed_fd) {
-        return length;
-    }
-    ssize_t sent = syscall(SYS_sendmsg, fd, &part, flags);
-    until_reset -= sent > 0 ? sent : 0;
-    return sent;
-}
-
-ssize_t send(int fd, const void *bytes, size_t length, int flags)
-{
-    struct iovec iov = {(void *)bytes, length};
-    return sendmsg(fd, &(struct msghdr){.msg_iov = &iov, .msg_iovlen = 1}, flags);
-}
-
-int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t length)
-{
-    errno = ENETUNREACH;
-    return is_cut_off ? -1 : (int)syscall(SYS_connect, fd, address, length);
-}
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
-#pragma GCC visibility pop
-
-static ucs_log_func_rc_t keep_line(UCS_V_UNUSED const char *file, UCS_V_UNUSED unsigned line,
-                                   UCS_V_UNUSED const char *function, ucs_log_level_t level,
-                                   UCS_V_UNUSED const ucs_log_component_config_t *component,
-                                   const char *format, va_list args)
-{
-    if (level <= UCS_LOG_LEVEL_WARN && gettid() == getpid()) {
-        vsnprintf(logged, sizeof(logged), format, args);
-        warnings++;
-    }
-    return level <= UCS_LOG_LEVEL_WARN ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
-}
-
-static void on_failure(void *side, UCS_V_UNUSED ucp_ep_h ep, ucs_status_t status)
-{
-    failures[(uintptr_t)side] = status;
-}
-
-static void progress_both(void)
-{
-    ucp_worker_progress(workers[0]);
-    ucp_worker_progress(workers[1]);
-}
-
-static ucp_ep_h make_ep(uintptr_t side, ucp_err_handling_mode_t mode, ucp_ep_params_t params)
-{
-    ucp_ep_h ep;
-
-    params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
-    params.err_mode = mode;
-    params.err_handler = (ucp_err_handler_t){on_failure, (void *)side};
-    CHECK(ucp_ep_create(workers[side], &params, &ep) == UCS_OK);
-    return ep;
-}
-
-static ucp_ep_h connect_side(unsigned side, ucp_err_handling_mode_t mode)
-{
-    return make_ep(side, mode,
-                   (ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                     .address = workers[!side]->wireup->address});
-}
-
-static void make_workers(void)
-{
-    for (unsigned side = 0; side < 2; side++) {
-        CHECK(ucp_worker_create(context, &worker_params, &workers[side]) == UCS_OK);
-        failures[side] = UCS_OK;
-    }
-}
-
-static void open_pair(ucp_err_handling_mode_t first, ucp_err_handling_mode_t second)
-{
-    make_workers();
-    eps[0] = connect_side(0, first);
-    eps[1] = connect_side(1, second);
-    open_window(context, 0);
-    open_window(context, 1);
-}
+#include "breaks.h"
 
 static void nothing(void)
 {
@@ -153,16 +27,6 @@ static void survive_resets(void)
     }
     CHECK(resets >= 12);
     end_pair();
-}
-
-static void await_sessions(void)
-{
-    for (unsigned side = 0; side < 2; side++) {
-        const ucp_peer_t *peer = eps[side]->peer;
-        while (peer->session == NULL || peer->session->is_pinned || !peer->session->is_confirmed) {
-            progress_both();
-        }
-    }
 }
 
 static void one_break_is_one_line_at_each_end_at_most(void)
@@ -378,150 +242,6 @@ static ucs_status_t on_late(UCS_V_UNUSED void *arg, UCS_V_UNUSED const void *hea
     return UCS_OK;
 }
 
-/* Loses the bytes of some sends with their connection. */
-static void lose_sends_of_first(void)
-{
-    swallowed_fd = uct_tcp_conn(eps[0]->peer->session->path->lane->conn)->rails[0].fd;
-    for (uint64_t i = 0; i < BATCH; i++) {
-        CHECK(finish(ucp_tag_send_nbx(eps[0], &i, sizeof(i), 7, &plain), 0, 1) == UCS_OK);
-    }
-    CHECK(reset(swallowed_fd) == 0);
-    swallowed_fd = -1;
-}
-
-static void lose_completed_sends(void)
-{
-    open_pair(UCP_ERR_HANDLING_MODE_FAILOVER, UCP_ERR_HANDLING_MODE_FAILOVER);
-    await_sessions();
-    lose_sends_of_first();
-}
-
-static void receive_lost_sends(void)
-{
-    for (uint64_t i = 0, got = BATCH; i < BATCH; i++) {
-        void *receive = ucp_tag_recv_nbx(workers[1], &got, sizeof(got), 7, UINT64_MAX, &plain);
-        while (UCS_PTR_IS_PTR(receive) && ucp_request_check_status(receive) == UCS_INPROGRESS) {
-            CHECK(failures[1] == UCS_OK);
-            ucp_worker_progress(workers[1]);
-        }
-        CHECK(finish(receive, 1, 1) == UCS_OK && got == i);
-    }
-}
-
-/* Makes one side of a pair whose other is in the process at the other end of `fd`. */
-static void open_side(unsigned side, int fd)
-{
-    static char address[UCP_ADDRESS_MAX];
-
-    context = open_context();
-    make_workers();
-    const ucp_address_t *own = workers[side]->wireup->address;
-    CHECK(write(fd, own, ucp_address_header(own).length) > 0);
-    CHECK(read(fd, address, sizeof(address)) > 0);
-    eps[side] = make_ep(side, UCP_ERR_HANDLING_MODE_FAILOVER,
-                        (ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
-                                          .address = (ucp_address_t *)address});
-}
-
-static void *poll_for_ever(void *worker)
-{
-    for (;;) {
-        ucp_worker_progress(worker);
-    }
-    return NULL;
-}
-
-static void *exit_elsewhere(UCS_V_UNUSED void *arg)
-{
-    exit(0);
-}
-
-static void exit_after_a_break(int fd)
-{
-    pthread_t thread;
-
-    open_side(0, fd);
-    CHECK(finish(ucp_tag_send_sync_nbx(eps[0], NULL, 0, 8, &plain), 0, 1) == UCS_OK);
-    while (eps[0]->peer->session->is_pinned) {
-        ucp_worker_progress(workers[0]);
-    }
-    lose_sends_of_first();
-    if (worker_params.thread_mode == UCS_THREAD_MODE_MULTI) {
-        CHECK(pthread_create(&thread, NULL, poll_for_ever, workers[0]) == 0);
-        exit(0);
-    }
-    CHECK(pthread_create(&thread, NULL, exit_elsewhere, NULL) == 0);
-    pthread_join(thread, NULL);
-}
-
-static void receive_from_one_that_exits(int fd)
-{
-    open_side(1, fd);
-    CHECK(finish(ucp_tag_recv_nbx(workers[1], NULL, 0, 8, UINT64_MAX, &plain), 1, 1) == UCS_OK);
-    receive_lost_sends();
-    while (failures[1] == UCS_OK) {
-        ucp_worker_progress(workers[1]);
-    }
-    _exit(0);
-}
-
-static pid_t start_child(void (*body)(int fd), int fd)
-{
-    pid_t child = fork();
-
-    if (child == 0) {
-        alarm(100);
-        ucs_log_push_handler(keep_line);
-        body(fd);
-    }
-    close(fd);
-    return child;
-}
-
-static void await_child(pid_t child)
-{
-    int status;
-    CHECK(waitpid(child, &status, 0) == child && status == 0);
-}
-
-static void an_exit_first_sends_again_what_was_lost(void)
-{
-    for (int mode = UCS_THREAD_MODE_LAST, pair[2]; mode-- > 0;) {
-        worker_params.thread_mode = mode;
-        CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair) == 0);
-        pid_t sender = start_child(exit_after_a_break, pair[0]);
-        await_child(start_child(receive_from_one_that_exits, pair[1]));
-        await_child(sender);
-    }
-}
-
-static void exit_from_a_handler(int log_fd)
-{
-    ucs_log_pop_handler();
-    dup2(log_fd, STDERR_FILENO);
-    context = open_context();
-    lose_completed_sends();
-    is_cut_off = true;
-    while (!eps[0]->peer->session->is_broken) {
-        ucp_worker_progress(workers[0]);
-    }
-    signal(SIGUSR1, exit);        /* NOLINT: programs do it. */
-    ucp_worker_enter(workers[0]); /* As any call that it may interrupt has. */
-    raise(SIGUSR1);
-}
-
-static void an_exit_inside_a_call_only_warns(void)
-{
-    int pair[2], status;
-
-    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-    pid_t child = start_child(exit_from_a_handler, pair[1]);
-    CHECK(recv(pair[0], logged, sizeof(logged) - 1, MSG_WAITALL) > 0);
-    close(pair[0]);
-    CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == SIGUSR1);
-    CHECK(strstr(logged, "may be lost") != NULL);
-}
-
 static void a_worker_that_is_destroyed_first_sends_again_what_was_lost(void)
 {
     const ucp_am_handler_param_t handler = {
@@ -641,8 +361,6 @@ static void a_busy_peer_is_not_left(void)
     end_pair();
 }
 
-#define RUN(test) (printf("%s\n", #test), alarm(300), test(), passed++)
-
 int main(void)
 {
     unsigned passed = 0;
@@ -651,10 +369,6 @@ int main(void)
     seed_traffic();
     setenv("UCX_TLS", "tcp", 1);
     setenv("UCX_NET_DEVICES", "lo", 1);
-    /* These fork, so they come before there are threads. */
-    RUN(an_exit_first_sends_again_what_was_lost);
-    RUN(an_exit_inside_a_call_only_warns);
-    logged[0] = 0;
     ucs_log_push_handler(keep_line);
     context = open_context();
     RUN(one_break_is_one_line_at_each_end_at_most);

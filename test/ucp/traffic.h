@@ -169,7 +169,7 @@ static ucp_context_h open_context(void)
 }
 
 /* Posts a batch each way, with `between` after each post, and checks them. */
-static void exchange(void (*between)(void))
+static inline void exchange(void (*between)(void))
 {
     for (unsigned i = 0; i < 2 * BATCH; i++) {
         post(i % 2, i / 2);
@@ -182,7 +182,7 @@ static void exchange(void (*between)(void))
     check_batch(1);
 }
 
-static void close_pair(ucp_context_h context)
+static inline void close_pair(ucp_context_h context)
 {
     for (unsigned side = 0; side < 2; side++) {
         ucp_rkey_destroy(keys[side]);
@@ -192,7 +192,7 @@ static void close_pair(ucp_context_h context)
     }
 }
 
-static void seed_traffic(void)
+static inline void seed_traffic(void)
 {
     const char *seed = getenv("WEFT_TEST_SEED");
     random_state = seed != NULL ? strtoull(seed, NULL, 10) : 1;

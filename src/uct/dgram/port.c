@@ -136,7 +136,7 @@ static bool try_rails(uct_dgram_port_t *port, bool needs_datagrams)
         open_rails(port) != UCS_OK) {
         return false;
     }
-    if (needs_datagrams || is_monitored(port)) {
+    if (needs_datagrams || port->backend->monitor == NULL || is_monitored(port)) {
         return true;
     }
     if (!atomic_exchange(&has_told, true)) {
