@@ -10,10 +10,10 @@ cuda_sources = \
     src/uct/cuda/memory.c
 
 # Every context loads what is in this folder, whatever UCX_TLS is.
-uct_gpudir = $(transportdir)/gpu
+gpudir = $(transportdir)/gpu
 
 if OS_LINUX
-uct_gpu_LTLIBRARIES    = libuct_cuda.la
+gpu_LTLIBRARIES        = libuct_cuda.la
 libuct_cuda_la_LDFLAGS = $(LINK_MODULE)
 libuct_cuda_la_LIBADD  = libuct.la libucs.la
 libuct_cuda_la_SOURCES = $(cuda_sources)
