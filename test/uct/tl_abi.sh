@@ -1,5 +1,5 @@
 #!/bin/bash
-# UCT_TL_ABI changes with the layouts of uct/base/transport.h, and contrib/tl-abi sees when they do.
+# UCT_TL_ABI changes with the layouts in the modules' headers, and contrib/tl-abi sees when they do.
 # shellcheck source=test/tools/helpers.sh
 source "$(dirname "$0")/../tools/helpers.sh"
 require gcc readelf
@@ -42,5 +42,6 @@ check "a type of the same size" notices "$header" 's/double latency;/long latenc
 check "an operation's parameters" notices "$header" 's/(\*conn_close)(/&int how, /'
 check "a constant" notices "$header" 's/UCT_TL_NETWORK = 1/UCT_TL_NETWORK = 1024/'
 check "a struct of another header" notices src/ucs/datastruct/hash.h 's/^typedef struct ucs_hash_entry {/& int added;/'
+check "an operation of a GPU module" notices src/uct/base/gpu.h 's/(\*mem_free)(/&int how, /'
 check "a released number is never recorded again" needs_a_new_number
 finish
