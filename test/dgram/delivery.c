@@ -457,6 +457,22 @@ static void nothing_is_reported_sent_by_a_dead_path(void)
     }
 }
 
+static void a_peer_that_has_ended_is_named_as_a_cause(void)
+{
+    side_t *a = side_open("0", ""), *b = side_open("1", "");
+    char address[UCT_PORT_ADDRESS_MAX];
+    size_t length = b->port->address_length;
+    uct_conn_t *conn;
+
+    tl->port_address(b->port, address);
+    side_close(b);
+    CHECK_OK(tl->connect(a->port, address, length, &conn));
+    end_t *ab = adopt(conn);
+    await_failure(ab);
+    CHECK(ab->status == UCS_ERR_UNREACHABLE);
+    take_line("the peer has ended");
+}
+
 static unsigned dead_nic;
 
 static bool lose_by_dead_nic(unsigned from_nic, uct_dgram_header_t *packet UCS_V_UNUSED)
@@ -579,6 +595,7 @@ const test_case_t dgram_delivery_cases[] = {
     CASE(a_port_that_takes_over_a_queue_number_hears_nothing_old, UD),
     CASE(a_port_reaches_itself, ALL),
     CASE(nothing_is_reported_sent_by_a_dead_path, ALL),
+    CASE(a_peer_that_has_ended_is_named_as_a_cause, ALL),
     CASE(the_next_pair_of_ports_is_tried, ALL),
     CASE(unequal_settings_are_refused, UD),
     CASE(a_message_wakes_a_sleeper, ALL),

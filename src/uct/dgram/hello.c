@@ -138,7 +138,13 @@ static void warn_of_first_path(const uct_dgram_conn_t *conn)
 
 void uct_dgram_give_up(uct_dgram_conn_t *conn)
 {
-    warn_of_first_path(conn);
+    char path[256];
+    const char *name = describe_first_path(conn, path, sizeof(path));
+
+    /* A datagram to a queue pair that is gone is dropped, just as on a dead path. */
+    ucs_warn_limited("%s is not used for a peer, since no answer came: either the peer has ended, "
+                     "or the fault is on the path %s",
+                     name, path);
     uct_dgram_conn_fail(conn, UCS_ERR_UNREACHABLE);
 }
 
