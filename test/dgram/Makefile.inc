@@ -11,6 +11,7 @@ test_dgram_test_dgram_LDFLAGS = $(AM_LDFLAGS) \
 test_dgram_test_dgram_CFLAGS  = $(AM_CFLAGS) $(VERBS_CFLAGS) -I$(top_srcdir)/test
 test_dgram_test_dgram_LDADD   = libuct_dgram.la libuct_rdma.la libucp.la libuct.la libucs.la $(SYSTEM_LIBS)
 test_dgram_test_dgram_SOURCES = \
+    test/dgram/connecting.c \
     test/dgram/delivery.c \
     test/dgram/fabric.c \
     test/dgram/main.c \

@@ -79,8 +79,9 @@ void orphan_side(side_t *side)
 
 int main(int argc UCS_V_UNUSED, char **argv)
 {
-    const test_case_t *groups[] = {dgram_delivery_cases, dgram_transfer_cases, pool_cases,
-                                   scale_cases,          silence_cases,        worker_cases};
+    const test_case_t *groups[] = {connecting_cases, dgram_delivery_cases, dgram_transfer_cases,
+                                   pool_cases,       scale_cases,          silence_cases,
+                                   worker_cases};
     const char *seed = getenv("WEFT_TEST_SEED");
 
     random_state = seed != NULL ? strtoull(seed, NULL, 0) : 1;

@@ -17,8 +17,8 @@ enum {
     ALL = UD | POOL | SRD
 };
 
-extern const test_case_t dgram_delivery_cases[], dgram_transfer_cases[], pool_cases[],
-    scale_cases[], silence_cases[], worker_cases[];
+extern const test_case_t connecting_cases[], dgram_delivery_cases[], dgram_transfer_cases[],
+    pool_cases[], scale_cases[], silence_cases[], worker_cases[];
 
 /* clang-format off */
 #define CASE(name, where) {#name, name, where}
