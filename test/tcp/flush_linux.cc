@@ -277,3 +277,18 @@ TEST_F(Rails, TheFirstIsReadToItsEndAfterAnotherIsReset)
     wait_for([&] { return !a.failed.empty(); });
     EXPECT_EQ(a.messages, std::vector<std::string>{"still on its way"});
 }
+
+/* The service thread's write takes the socket's error, so the flush finds only a closed socket. */
+TEST_F(Tcp, ATimeoutThatTheServiceThreadMetIsNotTakenForAReset)
+{
+    Settings settings = tiny_buffers;
+    settings["USER_TIMEOUT"] = "300ms";
+    Peer sender(settings), deaf(tiny_buffers);
+    uct_conn_t *conn = join(sender, deaf);
+    std::string data = pattern(UCT_TCP_ZCOPY_MAX, 1);
+
+    ASSERT_EQ(send_zcopy(conn, UCT_ID_BULK, "", data.data(), data.size()), UCS_INPROGRESS);
+    ASSERT_TRUE(wait_without_progress([] { return logged("timed out") != 0; }));
+    EXPECT_EQ(Flush(conn).wait(sender), UCS_ERR_ENDPOINT_TIMEOUT);
+    EXPECT_EQ(failure_of(sender, conn), UCS_ERR_ENDPOINT_TIMEOUT);
+}

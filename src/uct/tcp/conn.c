@@ -260,11 +260,22 @@ void uct_tcp_conn_close(uct_conn_t *tl_conn)
     free(conn);
 }
 
+/* A socket gives its error once. If the service thread got it, the owner sees only a reset. */
+static ucs_status_t first_cause(uct_tcp_conn_t *conn, ucs_status_t status)
+{
+    if (status == UCS_ERR_CONNECTION_RESET) {
+        ucs_mutex_lock(&conn->port->setup.lock);
+        status = conn->shared.status != UCS_OK ? conn->shared.status : status;
+        ucs_mutex_unlock(&conn->port->setup.lock);
+    }
+    return status;
+}
+
 void uct_tcp_conn_fail(uct_tcp_conn_t *conn, ucs_status_t status)
 {
     ucs_fd_t fd = conn->rails[0].fd;
 
-    conn->send_status = status;
+    conn->send_status = status = first_cause(conn, status);
     conn->super.peer_closed = fd != UCS_FD_NONE && ucs_sock_output(fd, 0).has_peer_closed;
     uct_tcp_flush_settle(conn);
     /* When the cause is only that another thread is exiting, the peer is still owed the queue. */
@@ -289,7 +300,7 @@ ucs_status_t uct_tcp_conn_explain(const uct_tcp_conn_t *conn, unsigned rail, ucs
 void uct_tcp_conn_break(uct_tcp_conn_t *conn, ucs_status_t status)
 {
     if (conn->send_status == UCS_OK) {
-        conn->send_status = status;
+        conn->send_status = status = first_cause(conn, status);
         uct_tcp_queue_drop(conn);
         uct_tcp_conn_schedule(conn);
         /* The input is read to its end, so a peer that has lost only another rail must close too.
