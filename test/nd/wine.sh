@@ -184,7 +184,8 @@ check 'a sender on tcp leaves by flush' on tcp sender_leaves flush
 check 'an exit on tcp waits for a stopped receiver' on tcp exit_outwaits
 check 'api suite on self' on self suite api
 check 'api suite on shm' on shm api_suite
-check 'api suite on tcp' on tcp api_suite
+# Wine's sockets are slow, and Linux runs every one of these cases on the same transport.
+GTEST_TOTAL_SHARDS=${WEFT_TEST_SHARDS:-2} GTEST_SHARD_INDEX=0 check 'api suite on tcp' on tcp api_suite
 check 'api suite on nd' on nd api_suite
 check 'ucx_perftest on nd' on nd perftest windows_tool windows_tool
 check 'ucx_perftest on shm' on shm perftest windows_tool windows_tool
