@@ -47,8 +47,9 @@ void finish_log(const Options &options)
         }
     }
     for (const std::string &line : take_log()) {
-        /* Datagrams tell a death only by silence, and say so. */
-        bool is_due = has_lost_a_peer && line.find("is taken for dead") != std::string::npos;
+        /* Datagrams tell a death only by silence, before or after a first answer, and say so. */
+        bool is_due = has_lost_a_peer && (line.find("the peer has ended") != std::string::npos ||
+                                          line.find("is taken for dead") != std::string::npos);
         EXPECT_TRUE(options.allow_log || is_due) << "the library logged: " << line;
     }
 }
